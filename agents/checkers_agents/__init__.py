@@ -1,0 +1,1 @@
+"""Bots, networks, search, learners and tablebases for `checkers_env`."""

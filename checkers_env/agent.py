@@ -1,0 +1,50 @@
+"""What an agent is, and how to ask one for moves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from checkers_env.board import Board
+from checkers_env.engine.records import Array
+from checkers_env.games import Games
+from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.pieces import Move
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything with `choose`. If it also has `choose_actions`, that is used for batches."""
+
+    def choose(self, board: Board) -> Move | str:
+        """A whole legal turn for the side to move."""
+
+
+class BatchAgent(ABC):
+    """A base for agents that answer for many games at once, one hop at a time."""
+
+    @abstractmethod
+    def choose_actions(self, games: Games) -> Array:
+        """One legal action for each game. Each has one, and some may be in mid-capture."""
+
+    def choose(self, board: Board) -> Move:
+        return choose_moves(self, [board])[0]
+
+
+def choose_moves(agent: Agent, boards: Sequence[Board]) -> list[Move]:
+    """The agent's legal move on each board, asked for all at once if the agent can answer so."""
+    for board in boards:
+        if not board.legal_moves():
+            raise IllegalMoveError(f"there is no move to choose ({board.outcome()})")
+    if not boards or not hasattr(agent, "choose_actions"):
+        return [board.parse_move(agent.choose(board.copy())) for board in boards]
+    games, playing = Games.from_boards(boards), np.arange(len(boards))
+    turns: list[list[int]] = [[] for _ in boards]
+    while len(playing):
+        actions = np.asarray(agent.choose_actions(games.select(slice(None))))
+        games.step(actions)
+        for index, action in zip(playing.tolist(), actions.tolist(), strict=True):
+            turns[index].append(action)
+        games, playing = games.select(games.mid_capture), playing[games.mid_capture]
+    return [board.move_from_actions(turn) for board, turn in zip(boards, turns, strict=True)]

@@ -1,0 +1,238 @@
+"""One game, for people: whole turns, text in and out, and errors that say why."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from checkers_env.engine.game import ENDING, NO_MOVES, PLY_LIMIT, REPETITION
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import play_route, routes
+from checkers_env.engine.tables import tables_of
+from checkers_env.engine.turns import OUT_OF_ROOM, TURN
+from checkers_env.notation.fen import read_fen, write_fen
+from checkers_env.notation.move_text import MAX_MOVE_LENGTH, matching_moves, read_path
+from checkers_env.notation.refusals import IllegalMoveError, name_moves, why_illegal
+from checkers_env.pieces import (
+    Move,
+    Piece,
+    game_from_pieces,
+    pieces_in,
+    squares_by_bit,
+    start_pieces,
+)
+from checkers_env.rules import Color, Rules, opposite
+from checkers_env.variants import Variant, get_rules, variant_name
+
+Reason = Literal[
+    "no_pieces", "blocked", "resignation", "repetition", "ply_limit", "ending", "agreement"
+]
+
+_DRAWS: dict[int, Reason] = {REPETITION: "repetition", PLY_LIMIT: "ply_limit", ENDING: "ending"}
+_EXPLANATIONS: dict[Reason, str] = {
+    "no_pieces": "{loser} has no pieces left",
+    "blocked": "{loser} has no move",
+    "resignation": "{loser} resigned",
+    "repetition": "the position has repeated",
+    "ply_limit": "too many moves without progress",
+    "ending": "the material that is left has had its time",
+    "agreement": "the players agreed",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a game ended. `winner` is None for a draw."""
+
+    winner: Color | None
+    reason: Reason
+
+    def __str__(self) -> str:
+        if self.winner is None:
+            return f"Draw: {_EXPLANATIONS[self.reason]}"
+        why = _EXPLANATIONS[self.reason].format(loser=opposite(self.winner).title())
+        return f"{self.winner.title()} wins: {why}"
+
+
+class Board:
+    """A position and the moves that led to it.
+
+    `outcome()` reports a draw by rule, but as over the board, play may go on if nobody claims it.
+    """
+
+    def __init__(self, variant: Variant = "american") -> None:
+        rules = get_rules(variant)
+        self._start(rules, game_from_pieces(rules, rules.first, start_pieces(rules)))
+
+    @classmethod
+    def from_fen(cls, fen: str, variant: Variant = "american") -> Self:
+        rules = get_rules(variant)
+        return cls.from_record(rules, game_from_pieces(rules, *read_fen(rules, fen)))
+
+    @classmethod
+    def from_record(cls, rules: Rules, record: Array) -> Self:
+        """A board over an array of one engine `Game`, which must not be changed afterwards."""
+        if record["jumper"][0]:
+            raise ValueError("a Board holds whole turns, and this game is in the middle of one")
+        board = cls.__new__(cls)
+        board._start(rules, record)
+        return board
+
+    def _start(self, rules: Rules, record: Array) -> None:
+        self.rules = rules
+        self._records = [record]  # one a position; never written to, so copies share them
+        self._moves: list[Move] = []
+        self._declared: Outcome | None = None
+        self._routes: dict[Move, bytes] | None = None
+
+    @property
+    def record(self) -> Array:
+        """The present state as an array of one engine `Game`, for kernels to read."""
+        return self._records[-1]
+
+    @property
+    def turn(self) -> Color:
+        """The colour to move."""
+        return self.rules.colors[self.record["player"][0]]
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """The moves played on this board, oldest first."""
+        return tuple(self._moves)
+
+    def pieces(self) -> dict[int, Piece]:
+        """The pieces by square number."""
+        return pieces_in(self.rules, self.record[0])
+
+    def fen(self) -> str:
+        return write_fen(self.rules.geometry, self.turn, self.pieces())
+
+    def legal_moves(self) -> list[Move]:
+        """Every legal route, in order of its squares."""
+        return list(self._legal_routes())
+
+    def parse_move(self, move: Move | str) -> Move:
+        """The legal move that `move` stands for. IllegalMoveError says why there is none."""
+        if not isinstance(move, Move | str):
+            raise TypeError(f"a move is a Move or its text, not {move!r}")
+        legal = self._legal_routes()
+        if move in legal:
+            return move  # type: ignore[return-value]
+        text = str(move)
+        try:
+            if not legal:
+                raise ValueError(f"the game is over ({self.outcome()})")
+            path = read_path(self.rules.geometry, text)
+        except ValueError as error:
+            raise IllegalMoveError(f"{text[:MAX_MOVE_LENGTH]!r} is illegal: {error}") from None
+        matches = matching_moves(legal, path)
+        if not matches:
+            why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), path)
+            raise IllegalMoveError(f"{text!r} is illegal: {why}")
+        if len(matches) > 1 and len({self._after(m).fen() for m in matches}) > 1:
+            raise IllegalMoveError(f"{text!r} is ambiguous: it could be {name_moves(matches)}")
+        return matches[0]
+
+    def push(self, move: Move | str) -> Move:
+        """Play a whole turn, and return it in full."""
+        move = self.parse_move(move)
+        self._records.append(self._played(move)[0])
+        self._moves.append(move)
+        self._routes = None
+        return move
+
+    def pop(self) -> Move:
+        """Take back the last move, along with any resignation or agreement that followed it."""
+        if not self._moves:
+            raise IndexError("there is no move to take back")
+        self._records.pop()
+        self._declared = self._routes = None
+        return self._moves.pop()
+
+    def actions(self, move: Move | str) -> list[int]:
+        """The environment actions, one a hop, that play this legal move."""
+        return self._played(self.parse_move(move))[1].tolist()
+
+    def move_from_actions(self, actions: Iterable[int]) -> Move:
+        """The legal move that these actions play."""
+        actions = [int(action) for action in actions]
+        for move in self._legal_routes():
+            if len(move.path) == len(actions) + 1 and self._played(move)[1].tolist() == actions:
+                return move
+        raise IllegalMoveError(f"the actions {actions} are not a whole legal turn in {self.fen()}")
+
+    def outcome(self) -> Outcome | None:
+        """None while the game goes on."""
+        if self._declared:
+            return self._declared
+        verdict = int(self.record["verdict"][0])
+        if verdict == NO_MOVES:
+            return Outcome(opposite(self.turn), "blocked" if self.record["own"][0] else "no_pieces")
+        return Outcome(None, _DRAWS[verdict]) if verdict in _DRAWS else None
+
+    def resign(self, color: Color | None = None) -> None:
+        """End the game as a loss for `color`, by default the side to move."""
+        if color not in (None, "black", "white"):
+            raise ValueError(f"the side that resigns is 'black' or 'white', not {color!r}")
+        self._declare(Outcome(opposite(color or self.turn), "resignation"))
+
+    def agree_draw(self) -> None:
+        self._declare(Outcome(None, "agreement"))
+
+    def copy(self) -> Self:
+        """An independent board with the same history."""
+        board = self.root()
+        board._records, board._moves = self._records.copy(), self._moves.copy()
+        board._declared, board._routes = self._declared, self._routes
+        return board
+
+    __copy__ = copy
+
+    def root(self) -> Self:
+        """A board at the position from which `moves` were played."""
+        return self.from_record(self.rules, self._records[0])
+
+    def __repr__(self) -> str:
+        return f"Board.from_fen({self.fen()!r}, variant={variant_name(self.rules)!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_routes": None}
+
+    def _declare(self, outcome: Outcome) -> None:
+        if not self._legal_routes():
+            raise IllegalMoveError(f"the game is over ({self.outcome()})")
+        self._declared, self._routes = outcome, None
+
+    def _after(self, move: Move) -> Self:
+        return self.from_record(self.rules, self._played(move)[0])
+
+    def _played(self, move: Move) -> tuple[Array, Array]:
+        """The record after a legal move, and the move's actions."""
+        hops = self._legal_routes()[move]
+        record, actions = self.record.take([0]), np.empty(len(hops), np.int64)
+        play_route(tables_of(self.rules), record, hops, actions)
+        return record, actions
+
+    def _legal_routes(self) -> dict[Move, bytes]:
+        """Each legal move with its hops."""
+        if self._routes is None:
+            self._routes = {} if self._declared else _list_routes(self.rules, self.record)
+        return self._routes
+
+
+def _list_routes(rules: Rules, record: Array) -> dict[Move, bytes]:
+    turns = np.empty(64, TURN)
+    while (found := routes(tables_of(rules), record, turns)) == OUT_OF_ROOM:
+        turns = np.empty(8 * len(turns), TURN)
+    square = squares_by_bit(rules.geometry, rules.colors[record["player"][0]])
+    columns = (turns[name][:found].tolist() for name in ("length", "origin", "hops", "victims"))
+    listed = [
+        (
+            (square[origin], *[square[hop & 63] for hop in hops[:length]]),
+            tuple([square[victim] for victim in victims[:length] if victim in square]),
+            bytes(hops[:length]),
+        )
+        for length, origin, hops, victims in zip(*columns, strict=True)
+    ]
+    return {Move(path, taken, rules.geometry): hops for path, taken, hops in sorted(listed)}

@@ -1,0 +1,1 @@
+"""Where games live and kernels run."""

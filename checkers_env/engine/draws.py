@@ -1,0 +1,127 @@
+"""The draws that come from counting moves."""
+
+from typing import NamedTuple
+
+from checkers_env.engine.bits import count
+from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.hops import any_hops, direction_of
+from checkers_env.engine.moves import jumps
+from checkers_env.engine.position import Position
+from checkers_env.engine.records import Int32
+from checkers_env.engine.tables import (
+    INTERNATIONAL_ENDINGS,
+    NEVER,
+    NO_ENDINGS,
+    TURKISH_ENDINGS,
+    Tables,
+)
+
+
+class Clocks(NamedTuple):
+    """Plies counted towards each draw. The last three run only while their material stands."""
+
+    reversible: int  # since a capture or a man's forward move: older positions cannot return
+    quiet: int  # towards the ply limit
+    balance: int  # kings on both sides, with no capture or crowning
+    long_hunt: int  # a lone king against a force that can often catch it
+    short_hunt: int  # a lone king against a force that cannot
+
+
+class StoredClocks:
+    """The fields of any record that holds clocks."""
+
+    reversible: Int32
+    quiet: Int32
+    balance: Int32
+    long_hunt: Int32
+    short_hunt: Int32
+
+
+@inlined
+def load_clocks(record: StoredClocks) -> Clocks:
+    # Adding 0 widens each count to the 64 bits that all arithmetic uses.
+    return Clocks(
+        record.reversible + 0,
+        record.quiet + 0,
+        record.balance + 0,
+        record.long_hunt + 0,
+        record.short_hunt + 0,
+    )
+
+
+@inlined
+def store_clocks(record: StoredClocks, clocks: Clocks) -> None:
+    record.reversible, record.quiet, record.balance, record.long_hunt, record.short_hunt = clocks
+
+
+@inlined
+def stopped_clocks() -> Clocks:
+    return Clocks(0, 0, 0, 0, 0)
+
+
+@inlined
+def clocks_after(
+    rules: Tables, clocks: Clocks, before: Position, hop: int, after: Position
+) -> Clocks:
+    """The clocks once `hop` has led from `before` to `after`, both from the mover's side."""
+    if after.foe != before.foe:
+        return stopped_clocks()
+    man_moved = after.own & ~after.kings != before.own & ~before.kings
+    advanced = man_moved and rules.is_forward[direction_of(hop)] != 0
+    crowned = man_moved and after.kings != before.kings
+    progress = crowned if rules.only_crowning_is_progress else advanced
+    balance = long_hunt = short_hunt = 0
+    if rules.endings != NO_ENDINGS and after.kings:
+        old, new = ending_limits(rules, before), ending_limits(rules, after)
+        if old[0] != NEVER and not crowned:
+            balance = clocks.balance + 1
+        if old[1] != NEVER and new[1] != NEVER:
+            long_hunt = clocks.long_hunt + 1
+        if old[2] != NEVER and new[2] != NEVER:
+            short_hunt = clocks.short_hunt + 1
+    return Clocks(
+        0 if advanced else clocks.reversible + 1,
+        0 if progress else clocks.quiet + 1,
+        balance,
+        long_hunt,
+        short_hunt,
+    )
+
+
+@outlined
+def ending_limits(rules: Tables, position: Position) -> tuple[int, int, int]:
+    """The plies allowed on the balance, long-hunt and short-hunt clocks for this material."""
+    own, foe, kings = position.own, position.foe, position.kings
+    balance = long_hunt = short_hunt = NEVER
+    if rules.endings == TURKISH_ENDINGS or not (own & kings and foe & kings):
+        return balance, long_hunt, short_hunt
+    hunters, hunted = (own, foe) if count(own) >= count(foe) else (foe, own)
+    force, alone = count(hunters), count(hunted) == 1
+    if alone and force <= 2:
+        short_hunt = 10
+    if rules.endings == INTERNATIONAL_ENDINGS:
+        if alone and force == 3:
+            long_hunt = 32
+        return balance, long_hunt, short_hunt
+    if alone and force == 3 and hunted & rules.long_diagonal:
+        short_hunt = 10
+    if alone and count(hunters & kings) >= 3:
+        long_hunt = 30
+    if 4 <= count(own | foe) <= 7:
+        balance = 60 if count(own | foe) <= 5 else 120
+    return balance, long_hunt, short_hunt
+
+
+@inlined
+def plies_left(rules: Tables, position: Position, clocks: Clocks) -> int:
+    """Plies until the nearest draw by count or material. At 0 or below, the game is drawn."""
+    left = rules.ply_limit - clocks.quiet
+    if rules.endings == NO_ENDINGS or position.jumper:
+        return left
+    if rules.endings == TURKISH_ENDINGS:
+        one_each = count(position.own) == 1 and count(position.foe) == 1
+        return 0 if one_each and not any_hops(jumps(rules, position)) else left
+    balance, long_hunt, short_hunt = ending_limits(rules, position)
+    return min(
+        left, balance - clocks.balance, long_hunt - clocks.long_hunt, short_hunt - clocks.short_hunt
+    )

@@ -1,0 +1,89 @@
+"""Observations and actions, both from the mover's side. docs/environments.md has the layout."""
+
+from checkers_env.engine.bits import bit, count, lowest, shift_right, without_lowest
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.game import View
+from checkers_env.engine.hops import (
+    NO_HOP,
+    Hops,
+    direction_of,
+    has_hop,
+    landings_toward,
+    make_hop,
+    origin_of,
+    passed_squares,
+)
+from checkers_env.engine.moves import neighbours
+from checkers_env.engine.position import Position
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import Tables
+
+ENCODING_VERSION = 0
+
+OWN_MEN, OWN_KINGS, FOE_MEN, FOE_KINGS, JUMPER, BLOCKERS, REPEATED, COUNTDOWN = range(8)
+
+
+@inlined
+def action_of(rules: Tables, position: Position, hop: int) -> int:
+    origin = origin_of(rules, position, hop)
+    line = rules.square_of_bit[origin] * 4 + direction_of(hop)
+    if not rules.kings_fly:
+        return line
+    return line * rules.reach + count(passed_squares(rules, origin, hop))
+
+
+@inlined
+def hop_of(rules: Tables, position: Position, legal: Hops, action: int) -> int:
+    """The hop that an action stands for, or NO_HOP if it is not legal. Any number is safe."""
+    if not 0 <= action < rules.square_count * 4 * rules.reach:
+        return NO_HOP
+    line, passed = (action // rules.reach, action % rules.reach) if rules.kings_fly else (action, 0)
+    origin, direction = rules.bit_of_square[line >> 2], line & 3
+    landing = neighbours(rules, bit(origin), direction)
+    for _ in range(passed):
+        landing = neighbours(rules, landing, direction)
+    if not rules.kings_fly and landing & position.foe:
+        landing = neighbours(rules, landing, direction)
+    hop = make_hop(direction, lowest(landing))
+    if landing and has_hop(legal, hop) and origin_of(rules, position, hop) == origin:
+        return hop
+    return NO_HOP
+
+
+@inlined
+def mark_actions(rules: Tables, position: Position, hops: Hops, mask: Array) -> None:
+    """Write the action mask."""
+    for action in range(len(mask)):
+        mask[action] = 0
+    for direction in range(4):
+        landings = landings_toward(hops, direction)
+        while landings:
+            mask[action_of(rules, position, make_hop(direction, lowest(landings)))] = 1
+            landings = without_lowest(landings)
+
+
+@inlined
+def _lit(plane: int) -> int:
+    return 1 << 8 * plane
+
+
+@inlined
+def draw_planes(rules: Tables, view: View, cells: Array) -> None:
+    """Write the observation. A cell's eight int8 planes are one little-endian word of `cells`."""
+    background = _lit(REPEATED) if view.repeats else 0
+    countdown = rules.countdown_length - view.plies_left
+    for cell in range(len(cells)):
+        cells[cell] = background | (_lit(COUNTDOWN) if cell < countdown else 0)
+    foe, kings = view.foe, view.kings
+    pieces = view.own | foe
+    while pieces:
+        index = lowest(pieces)
+        plane = FOE_MEN * (shift_right(foe, index) & 1) + (shift_right(kings, index) & 1)
+        cells[rules.cell_of_bit[index]] |= _lit(plane)
+        pieces = without_lowest(pieces)
+    if view.jumper:
+        cells[rules.cell_of_bit[lowest(view.jumper)]] |= _lit(JUMPER)
+        blockers = view.blockers
+        while blockers:
+            cells[rules.cell_of_bit[lowest(blockers)]] |= _lit(BLOCKERS)
+            blockers = without_lowest(blockers)

@@ -1,0 +1,109 @@
+"""A hop is one step or one jump. It is written as `64 * direction + landing bit`.
+
+Looking back from the landing square, the first piece of the mover's is the one that hops. So four
+bitboards of landing squares, one a direction, list every hop of a position in any rule set.
+"""
+
+from checkers_env.engine.bits import bit, count, highest, lowest, shift_left, without_lowest
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.position import Position
+from checkers_env.engine.tables import Tables
+
+Hops = tuple[int, int, int, int]
+
+NO_HOP = -1
+
+
+@inlined
+def make_hop(direction: int, landing: int) -> int:
+    return 64 * direction + landing
+
+
+@inlined
+def direction_of(hop: int) -> int:
+    return (hop >> 6) & 3
+
+
+@inlined
+def landing_of(hop: int) -> int:
+    return hop & 63
+
+
+@inlined
+def origin_of(rules: Tables, position: Position, hop: int) -> int:
+    direction = direction_of(hop)
+    behind = rules.rays[3 - direction, landing_of(hop)] & position.own
+    # Directions 0 and 1 lead to lower bits.
+    return (lowest(behind) if direction < 2 else highest(behind)) & 63
+
+
+@inlined
+def passed_squares(rules: Tables, origin: int, hop: int) -> int:
+    """The squares strictly between a hop's origin and its landing."""
+    direction = direction_of(hop)
+    return rules.rays[direction, origin] & rules.rays[3 - direction, landing_of(hop)]
+
+
+@inlined
+def victim_of(rules: Tables, position: Position, hop: int) -> int:
+    """The captured piece as a bitboard, which is empty for a step."""
+    return passed_squares(rules, origin_of(rules, position, hop), hop) & position.foe
+
+
+@inlined
+def any_hops(hops: Hops) -> bool:
+    return (hops[0] | hops[1] | hops[2] | hops[3]) != 0
+
+
+@inlined
+def count_hops(hops: Hops) -> int:
+    return count(hops[0]) + count(hops[1]) + count(hops[2]) + count(hops[3])
+
+
+@inlined
+def landings_toward(hops: Hops, direction: int) -> int:
+    # Indexing a tuple by a variable would compile to a jump that is hard to predict.
+    even, odd = (hops[2], hops[3]) if direction & 2 else (hops[0], hops[1])
+    return odd if direction & 1 else even
+
+
+@inlined
+def has_hop(hops: Hops, hop: int) -> bool:
+    return landings_toward(hops, direction_of(hop)) & bit(landing_of(hop)) != 0
+
+
+@inlined
+def with_hop(hops: Hops, hop: int) -> Hops:
+    direction, landing = direction_of(hop), bit(landing_of(hop))
+    return (
+        hops[0] | (landing if direction == 0 else 0),
+        hops[1] | (landing if direction == 1 else 0),
+        hops[2] | (landing if direction == 2 else 0),
+        hops[3] | (landing if direction == 3 else 0),
+    )
+
+
+@inlined
+def next_hop(hops: Hops, previous: int) -> int:
+    """The hop after `previous` in ascending order. NO_HOP both starts and ends the sequence."""
+    unseen = shift_left(-1, landing_of(previous + 1))
+    for direction in range((previous + 1) >> 6, 4):
+        landings = landings_toward(hops, direction) & unseen
+        if landings:
+            return make_hop(direction, lowest(landings))
+        unseen = -1
+    return NO_HOP
+
+
+@inlined
+def nth_hop(hops: Hops, n: int) -> int:
+    """The hop with `n` others before it in ascending order."""
+    direction = skipped = total = 0
+    for landings in (hops[0], hops[1], hops[2]):
+        total += count(landings)
+        direction += n >= total
+        skipped = total if n >= total else skipped
+    landings = landings_toward(hops, direction)
+    for _ in range(n - skipped):
+        landings = without_lowest(landings)
+    return make_hop(direction, lowest(landings))

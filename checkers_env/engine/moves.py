@@ -1,0 +1,198 @@
+"""Which hops are legal, and what each one does."""
+
+from checkers_env.engine.bits import bit, lowest, rotate_left, scratch
+from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.hops import (
+    NO_HOP,
+    Hops,
+    any_hops,
+    count_hops,
+    direction_of,
+    has_hop,
+    landing_of,
+    make_hop,
+    next_hop,
+    origin_of,
+    passed_squares,
+    victim_of,
+    with_hop,
+)
+from checkers_env.engine.position import Position, empty_squares
+from checkers_env.engine.tables import Tables
+
+_FRAME_WORDS = 6
+
+
+@inlined
+def neighbours(rules: Tables, squares: int, direction: int) -> int:
+    return rotate_left(squares & rules.has_neighbour[direction], rules.rotation[direction])
+
+
+@inlined
+def _flights(rules: Tables, origins: int, direction: int, empty: int) -> int:
+    """The squares that pieces reach by flying over empty ones."""
+    reached = 0
+    front = neighbours(rules, origins, direction) & empty
+    while front:
+        reached |= front
+        front = neighbours(rules, front, direction) & empty
+    return reached
+
+
+@inlined
+def _steps_toward(rules: Tables, position: Position, direction: int) -> int:
+    empty, kings = empty_squares(rules, position), position.own & position.kings
+    movers = position.own if direction < rules.man_step_directions else kings
+    landings = neighbours(rules, movers, direction) & empty
+    if rules.kings_fly:
+        landings |= _flights(rules, kings, direction, empty)
+    return landings
+
+
+@inlined
+def _jumps_toward(rules: Tables, position: Position, direction: int) -> int:
+    empty = empty_squares(rules, position)
+    pieces = position.jumper if position.jumper else position.own
+    kings = pieces & position.kings
+    movers = pieces if direction < rules.man_capture_directions else kings
+    victims = neighbours(rules, movers, direction) & position.foe
+    landings = neighbours(rules, victims, direction) & empty
+    if rules.kings_fly and kings:
+        approach = kings | _flights(rules, kings, direction, empty)
+        victims = neighbours(rules, approach, direction) & position.foe
+        landings |= neighbours(rules, victims, direction) & empty
+        if rules.kings_land_anywhere:
+            landings |= _flights(rules, victims, direction, empty)
+    return landings
+
+
+@inlined
+def steps(rules: Tables, position: Position) -> Hops:
+    """The hops that capture nothing, whether or not a capture forbids them."""
+    return (
+        _steps_toward(rules, position, 0),
+        _steps_toward(rules, position, 1),
+        _steps_toward(rules, position, 2),
+        _steps_toward(rules, position, 3),
+    )
+
+
+@inlined
+def jumps(rules: Tables, position: Position) -> Hops:
+    """The hops that capture, before any duty to choose among them."""
+    return (
+        _jumps_toward(rules, position, 0),
+        _jumps_toward(rules, position, 1),
+        _jumps_toward(rules, position, 2),
+        _jumps_toward(rules, position, 3),
+    )
+
+
+@inlined
+def legal_hops(rules: Tables, position: Position) -> Hops:
+    captures = jumps(rules, position)
+    if not any_hops(captures):
+        return steps(rules, position)
+    if rules.must_take_most and count_hops(captures) > 1:
+        return _taking_most(rules, position, captures)
+    if rules.kings_land_anywhere and position.own & position.kings:
+        return _going_on_where_possible(rules, position, captures)
+    return captures
+
+
+@inlined
+def after_hop(rules: Tables, position: Position, hop: int) -> Position:
+    """The position after a legal hop, still from the mover's side.
+
+    If it has a jumper the turn goes on. Otherwise the caller hands it over.
+    """
+    start = origin_of(rules, position, hop)
+    origin, landing = bit(start), bit(landing_of(hop))
+    victim = passed_squares(rules, start, hop) & position.foe
+    own, foe = position.own ^ origin ^ landing, position.foe ^ victim
+    kings = position.kings & ~(origin | victim) | (landing if position.kings & origin else 0)
+    crowned = landing & rules.crown_row & ~kings
+    if victim and not (crowned and rules.crowning_ends_turn):
+        going_on = Position(
+            own,
+            foe,
+            kings | crowned if rules.crowns_in_passing else kings,
+            landing,
+            _blockers_after(rules, position, victim),
+        )
+        if any_hops(jumps(rules, going_on)):
+            return going_on
+    return Position(own, foe, kings | crowned, 0, 0)
+
+
+@inlined
+def _blockers_after(rules: Tables, position: Position, victim: int) -> int:
+    if rules.captured_block:
+        return position.blockers | victim
+    # Closing the last victim's square forbids exactly one thing: flying straight back.
+    return victim if rules.kings_fly else 0
+
+
+@outlined
+def _going_on_where_possible(rules: Tables, position: Position, captures: Hops) -> Hops:
+    """Behind each victim, only the landings from which the capture goes on, if there are any."""
+    going_on = victims_with_more = (0, 0, 0, 0)
+    hop = next_hop(captures, NO_HOP)
+    while hop != NO_HOP:
+        if after_hop(rules, position, hop).jumper:
+            going_on = with_hop(going_on, hop)
+            victims_with_more = with_hop(victims_with_more, _onto_victim(rules, position, hop))
+        hop = next_hop(captures, hop)
+    allowed = going_on
+    hop = next_hop(captures, NO_HOP)
+    while hop != NO_HOP:
+        if not has_hop(victims_with_more, _onto_victim(rules, position, hop)):
+            allowed = with_hop(allowed, hop)
+        hop = next_hop(captures, hop)
+    return allowed
+
+
+@inlined
+def _onto_victim(rules: Tables, position: Position, hop: int) -> int:
+    """The same value for all hops that take one piece in one direction."""
+    return make_hop(direction_of(hop), lowest(victim_of(rules, position, hop)))
+
+
+@outlined
+def _taking_most(rules: Tables, position: Position, captures: Hops) -> Hops:
+    """The first hops of the longest routes, found by walking every route."""
+    stack = scratch()
+    best, most = (0, 0, 0, 0), 0
+    depth, hop, first = 0, NO_HOP, NO_HOP
+    while True:
+        hop = next_hop(captures, hop)
+        if hop == NO_HOP:
+            if depth == 0:
+                return best
+            depth -= 1
+            position, hop = pop_frame(stack, depth)
+            captures = jumps(rules, position)
+            continue
+        if depth == 0:
+            first = hop
+        after = after_hop(rules, position, hop)
+        if after.jumper:
+            push_frame(stack, depth, position, hop)
+            depth, position, captures, hop = depth + 1, after, jumps(rules, after), NO_HOP
+        elif depth >= most:
+            best, most = with_hop(best if depth == most else (0, 0, 0, 0), first), depth
+
+
+@inlined
+def push_frame(stack: list[int], depth: int, position: Position, hop: int) -> None:
+    """Note in `scratch()` memory that a route leaves `position` by `hop`."""
+    at = depth * _FRAME_WORDS
+    stack[at], stack[at + 1], stack[at + 2], stack[at + 3], stack[at + 4] = position
+    stack[at + 5] = hop
+
+
+@inlined
+def pop_frame(stack: list[int], depth: int) -> tuple[Position, int]:
+    at = depth * _FRAME_WORDS
+    position = Position(stack[at], stack[at + 1], stack[at + 2], stack[at + 3], stack[at + 4])
+    return position, stack[at + 5]

@@ -1,0 +1,130 @@
+"""What Python asks of games. Each function handles game `index`; a device runs it over many."""
+
+from checkers_env.engine.chance import random_below
+from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
+from checkers_env.engine.game import NO_MOVES, ONGOING, Game, begin, copy_view, hops_of, play
+from checkers_env.engine.hops import NO_HOP, count_hops, nth_hop
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import Tables
+from checkers_env.engine.turns import list_turns
+
+_OPENING_ATTEMPTS = 16
+
+
+@inlined
+def random_hop(game: Game, streams: Array, index: int) -> int:
+    hops = hops_of(game)
+    return nth_hop(hops, random_below(streams, index, count_hops(hops)))
+
+
+@outlined
+def restart(
+    index: int,
+    rules: Tables,
+    games: Array,
+    streams: Array,
+    starts: Array,
+    fewest_plies: int,
+    most_plies: int,
+) -> None:
+    """Begin from one of `starts` (views), then play some random turns that leave the game open."""
+    game, start = games[index], starts[random_below(streams, index, len(starts))]
+    for _ in range(_OPENING_ATTEMPTS):
+        begin(rules, game, load_position(start), start.player)
+        plies = fewest_plies + random_below(streams, index, most_plies - fewest_plies + 1)
+        while plies and game.verdict == ONGOING:
+            play(rules, game, random_hop(game, streams, index))
+            plies -= game.jumper == 0
+        if game.verdict == ONGOING:
+            game.steps = 0
+            return
+    begin(rules, game, load_position(start), start.player)
+
+
+@inlined
+def observe(index: int, rules: Tables, games: Array, cells: Array, masks: Array) -> None:
+    game = games[index]
+    draw_planes(rules, game, cells[index])
+    mark_actions(rules, load_position(game), hops_of(game), masks[index])
+
+
+@inlined
+def draw_last_view(
+    index: int, rules: Tables, views: Array, ended: Array, cells: Array, players: Array
+) -> None:
+    if ended[index]:
+        draw_planes(rules, views[index], cells[index])
+        players[index] = views[index].player
+
+
+@inlined
+def sample_action(index: int, rules: Tables, games: Array, streams: Array, actions: Array) -> None:
+    game = games[index]
+    actions[index] = action_of(rules, load_position(game), random_hop(game, streams, index))
+
+
+@inlined
+def decode_action(index: int, rules: Tables, games: Array, actions: Array, hops: Array) -> None:
+    game = games[index]
+    hops[index] = hop_of(rules, load_position(game), hops_of(game), actions[index])
+
+
+@inlined
+def play_hop(index: int, rules: Tables, games: Array, hops: Array) -> None:
+    if hops[index] != NO_HOP:
+        play(rules, games[index], hops[index])
+
+
+@inlined
+def step_and_observe(
+    index: int,
+    rules: Tables,
+    games: Array,
+    streams: Array,
+    starts: Array,
+    fewest_plies: int,
+    most_plies: int,
+    hops: Array,
+    max_steps: int,
+    cells: Array,
+    masks: Array,
+    to_play: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    last_views: Array,
+) -> None:
+    """One step of a batch: play, pay, start again if the game is over, and observe."""
+    game = games[index]
+    play(rules, game, hops[index])
+    over, capped = game.verdict != ONGOING, game.steps >= max_steps
+    terminated[index], truncated[index] = over, capped and not over
+    loss = 1 if game.verdict == NO_MOVES else 0
+    rewards[index, game.player], rewards[index, game.player ^ 1] = -loss, loss
+    if over or capped:
+        copy_view(game, last_views[index])
+        restart(index, rules, games, streams, starts, fewest_plies, most_plies)
+    to_play[index] = game.player
+    observe(index, rules, games, cells, masks)
+
+
+@kernel
+def set_up(rules: Tables, games: Array) -> None:
+    """Complete a single game of which only the position and the player are filled in."""
+    begin(rules, games[0], load_position(games[0]), games[0].player)
+
+
+@kernel
+def routes(rules: Tables, games: Array, turns: Array) -> int:
+    """`list_turns` for a single game."""
+    return list_turns(rules, load_position(games[0]), turns, 0)
+
+
+@kernel
+def play_route(rules: Tables, games: Array, hops: bytes, actions: Array) -> None:
+    """Play the hops of one turn in a single game, and note their actions."""
+    for index in range(len(hops)):
+        actions[index] = action_of(rules, load_position(games[0]), hops[index])
+        play(rules, games[0], hops[index] + 0)

@@ -1,0 +1,117 @@
+"""`Rules` in the form that kernels read. One compiled engine thus serves every rule set."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Annotated, cast
+
+import numpy as np
+
+from checkers_env.engine.bits import signed
+from checkers_env.engine.records import Array, dtype_of
+from checkers_env.geometry import Geometry
+from checkers_env.rules import Rules
+
+NO_ENDINGS, INTERNATIONAL_ENDINGS, RUSSIAN_ENDINGS, TURKISH_ENDINGS = range(4)
+NEVER = 2**30  # stands for a limit that is switched off
+
+_ENDINGS = {
+    "none": NO_ENDINGS,
+    "international": INTERNATIONAL_ENDINGS,
+    "russian": RUSSIAN_ENDINGS,
+    "turkish": TURKISH_ENDINGS,
+}
+
+
+class Tables:
+    """The switches of a rule set, and its board as bit masks."""
+
+    kings_fly: int
+    kings_land_anywhere: int
+    must_take_most: int
+    captured_block: int
+    crowning_ends_turn: int
+    crowns_in_passing: int
+    man_step_directions: int  # men use the directions below this number
+    man_capture_directions: int
+    ply_limit: int
+    only_crowning_is_progress: int
+    repetition_limit: int
+    endings: int
+
+    square_count: int
+    cell_count: int
+    reach: int
+    countdown_length: int
+
+    squares: int
+    crown_row: int
+    long_diagonal: int
+    spare_bits: int  # above the last square
+    rotation: Annotated[Array, (np.int64, 4)]  # turns a bit into its neighbour in each direction
+    has_neighbour: Annotated[Array, (np.int64, 4)]
+    is_forward: Annotated[Array, (np.int64, 4)]
+    rays: Annotated[Array, (np.int64, (4, 64))]  # by direction and bit: all squares to the edge
+    square_of_bit: Annotated[Array, (np.int8, 64)]  # squares count from 0 here
+    bit_of_square: Annotated[Array, (np.int8, 64)]
+    cell_of_bit: Annotated[Array, (np.int8, 64)]  # row * size + column
+
+
+TABLES = dtype_of(Tables)
+
+
+def bitboard(geometry: Geometry, squares: Iterable[int]) -> int:
+    return signed(sum(1 << geometry.bit_index(square) for square in squares))
+
+
+@cache
+def tables_of(rules: Rules) -> Tables:
+    """The record to pass to kernels."""
+    tables = np.zeros(1, TABLES)[0]
+    for name, value in (_switches(rules) | _masks(rules)).items():
+        tables[name] = value
+    geometry = rules.geometry
+    for square in geometry.squares:
+        index, (row, column) = geometry.bit_index(square), geometry.cell(square)
+        tables["square_of_bit"][index] = square - 1
+        tables["bit_of_square"][square - 1] = index
+        tables["cell_of_bit"][index] = row * rules.size + column
+        for direction in range(4):
+            if ray := geometry.ray(square, direction):
+                tables["rays"][direction, index] = bitboard(geometry, ray)
+                tables["has_neighbour"][direction] |= bitboard(geometry, [square])
+                tables["rotation"][direction] = (geometry.bit_index(ray[0]) - index) % 64
+    return cast(Tables, tables)
+
+
+def _switches(rules: Rules) -> dict[str, object]:
+    man_directions = sum(down <= 0 for down, _ in rules.geometry.directions)
+    return {
+        "kings_fly": rules.kings != "step",
+        "kings_land_anywhere": rules.kings == "fly",
+        "must_take_most": rules.must_take_most,
+        "captured_block": rules.captured_leave == "after_turn",
+        "crowning_ends_turn": rules.crowning == "ends_turn",
+        "crowns_in_passing": rules.crowning == "continues_as_king",
+        "man_step_directions": man_directions,
+        "man_capture_directions": 4 if rules.men_capture_backward else man_directions,
+        "ply_limit": rules.ply_limit or NEVER,
+        "only_crowning_is_progress": rules.progress == "crowning",
+        "repetition_limit": rules.repetition_limit or NEVER,
+        "endings": _ENDINGS[rules.endings],
+        "square_count": len(rules.geometry.squares),
+        "cell_count": rules.size**2,
+        "reach": rules.reach,
+        "countdown_length": min(rules.size**2, rules.ply_limit or NEVER),
+    }
+
+
+def _masks(rules: Rules) -> dict[str, object]:
+    geometry, last = rules.geometry, rules.size - 1
+    cells = {square: geometry.cell(square) for square in geometry.squares}
+    return {
+        "squares": bitboard(geometry, cells),
+        "crown_row": bitboard(geometry, (s for s, (row, _) in cells.items() if row == 0)),
+        "long_diagonal": bitboard(geometry, (s for s, cell in cells.items() if sum(cell) == last)),
+        "spare_bits": 63 - geometry.bit_index(geometry.squares[-1]),
+        "is_forward": [down < 0 for down, _ in geometry.directions],
+    }

@@ -1,0 +1,129 @@
+"""Whole turns: every route from a position, and the count of leaves that proves them right."""
+
+from typing import Annotated
+
+import numpy as np
+
+from checkers_env.engine.bits import lowest, scratch
+from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.hops import (
+    NO_HOP,
+    any_hops,
+    count_hops,
+    landing_of,
+    next_hop,
+    origin_of,
+    victim_of,
+)
+from checkers_env.engine.moves import after_hop, jumps, legal_hops, pop_frame, push_frame, steps
+from checkers_env.engine.position import (
+    Position,
+    StoredPosition,
+    hand_over,
+    load_position,
+    store_position,
+)
+from checkers_env.engine.records import Array, Int8, dtype_of
+from checkers_env.engine.tables import Tables
+
+MAX_ROUTE = 24  # no side has more pieces to lose
+OUT_OF_ROOM = -1
+
+
+class Turn(StoredPosition):
+    """One route, and the position that it leaves to the other player."""
+
+    length: Int8
+    origin: Int8
+    hops: Annotated[Array, (np.uint8, MAX_ROUTE)]
+    victims: Annotated[Array, (np.int8, MAX_ROUTE)]  # bit indices; 64 for a step
+
+
+TURN = dtype_of(Turn)
+
+
+@outlined
+def list_turns(rules: Tables, position: Position, turns: Array, end: int) -> int:
+    """Write every legal route to `turns`, from `end` on. Returns the new end, or OUT_OF_ROOM."""
+    stack = scratch()
+    hops, depth, hop = legal_hops(rules, position), 0, NO_HOP
+    while True:
+        hop = next_hop(hops, hop)
+        if hop == NO_HOP:
+            if depth == 0:
+                return end
+            depth -= 1
+            position, hop = pop_frame(stack, depth)
+            hops = legal_hops(rules, position)
+            continue
+        push_frame(stack, depth, position, hop)
+        after = after_hop(rules, position, hop)
+        if after.jumper:
+            depth, position, hops, hop = depth + 1, after, legal_hops(rules, after), NO_HOP
+        elif end == len(turns):
+            return OUT_OF_ROOM
+        else:
+            store_position(turns[end], hand_over(rules, after))
+            _write_route(rules, turns[end], stack, depth + 1)
+            end += 1
+
+
+@inlined
+def _write_route(rules: Tables, turn: Turn, stack: list[int], length: int) -> None:
+    turn.length = length
+    for depth in range(length):
+        position, hop = pop_frame(stack, depth)
+        if depth == 0:
+            turn.origin = origin_of(rules, position, hop)
+        turn.hops[depth] = hop
+        turn.victims[depth] = lowest(victim_of(rules, position, hop))
+
+
+@inlined
+def _repeats_a_route(turns: Array, start: int, index: int) -> bool:
+    """Whether an earlier route has the same ends and leads to the same position."""
+    turn = turns[index]
+    if turn.length == 1:
+        return False
+    for earlier in range(start, index):
+        other = turns[earlier]
+        if (
+            load_position(other) == load_position(turn)
+            and other.origin == turn.origin
+            and landing_of(other.hops[other.length - 1]) == landing_of(turn.hops[turn.length - 1])
+        ):
+            return True
+    return False
+
+
+@kernel
+def count_leaves(
+    rules: Tables, root: Array, depth: int, merge_routes: bool, turns: Array, levels: Array
+) -> int:
+    """Perft from `root[0]`, or OUT_OF_ROOM. `levels` is (depth + 1, 3) of working space."""
+    starts, cursors, ends = levels[:, 0], levels[:, 1], levels[:, 2]
+    store_position(turns[0], load_position(root[0]))
+    turns[0].length = 1
+    starts[0], cursors[0], ends[0] = 0, 0, 1
+    level = leaves = 0
+    while level >= 0:
+        index = cursors[level]
+        if index == ends[level]:
+            level -= 1
+            continue
+        cursors[level] += 1
+        if merge_routes and _repeats_a_route(turns, starts[level], index):
+            continue
+        position = load_position(turns[index])
+        if level == depth:
+            leaves += 1
+        elif level == depth - 1 and not any_hops(jumps(rules, position)):
+            leaves += count_hops(steps(rules, position))
+        else:
+            start = ends[level]
+            end = list_turns(rules, position, turns, start)
+            if end == OUT_OF_ROOM:
+                return OUT_OF_ROOM
+            level += 1
+            starts[level], cursors[level], ends[level] = start, start, end
+    return leaves

@@ -1,0 +1,1 @@
+"""The environments: PettingZoo, batched and Gymnasium."""

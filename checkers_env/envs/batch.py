@@ -1,0 +1,189 @@
+"""Thousands of games a call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.select import open_device
+from checkers_env.engine.chance import new_streams
+from checkers_env.engine.game import GAME, VIEW
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import draw_last_view, restart, sample_action, step_and_observe
+from checkers_env.engine.tables import NEVER
+from checkers_env.envs.starts import Plies, Starts, ply_range, start_views
+from checkers_env.games import Games, hops_on, observe_on
+from checkers_env.rules import Rules
+from checkers_env.variants import Variant, get_rules
+
+MAX_GAMES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The result of one call, as NumPy arrays on the CPU and torch tensors on CUDA.
+
+    Where a game has ended, `reward` and the two flags tell of that game, and the first three
+    fields already show the next one. No later call writes to these arrays.
+    """
+
+    observation: Buffer  # (games, size, size, 8) int8, from the side of `to_play`
+    action_mask: Buffer  # (games, actions) int8
+    to_play: Buffer  # (games,) int8: 0 or 1
+    reward: Buffer  # (games, 2) float32: one column a player
+    terminated: Buffer  # (games,) bool: won, or drawn by rule
+    truncated: Buffer  # (games,) bool: stopped by `max_steps`
+    _look_back: Callable[["Step"], tuple[Buffer, Buffer]] = field(repr=False)
+
+    @property
+    def final_observation(self) -> Buffer:
+        """`observation` as it was before the games that ended were replaced."""
+        return self._before_reset[0]
+
+    @property
+    def final_to_play(self) -> Buffer:
+        """Whose side `final_observation` is seen from."""
+        return self._before_reset[1]
+
+    @cached_property
+    def _before_reset(self) -> tuple[Buffer, Buffer]:
+        return self._look_back(self)
+
+
+class BatchEnv:
+    """Many two-player games in step, each replaced by a new one as it ends.
+
+    Args:
+        num_games: How many games run side by side.
+        variant: A rule set's name, or a `Rules`.
+        seed: Decides the openings and `sample_actions`. Each game has its own random stream.
+        device: "cpu", "cuda" or "cuda:N".
+        threads: CPU threads, by default one a core. Results do not depend on it.
+        starts: FENs or boards, of which each game draws one. By default the usual start.
+        random_plies: Random turns played before a game begins: a number, or (fewest, most).
+        max_steps: Actions after which a game is truncated.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        variant: Variant = "american",
+        seed: int | None = None,
+        device: str = "cpu",
+        *,
+        threads: int | None = None,
+        starts: Starts = None,
+        random_plies: Plies = 0,
+        max_steps: int | None = None,
+    ) -> None:
+        if not 1 <= index(num_games) <= MAX_GAMES:
+            raise ValueError(f"num_games must be from 1 to {MAX_GAMES}, not {num_games}")
+        if max_steps is not None and not 1 <= index(max_steps) <= NEVER:
+            raise ValueError(f"max_steps must be from 1 to {NEVER}, or None, not {max_steps}")
+        self.num_games = index(num_games)
+        self.rules = get_rules(variant)
+        self.device = open_device(device, threads)
+        self._max_steps = index(max_steps or NEVER)
+        self._opening = (
+            self.device.upload(start_views(self.rules, starts)),
+            *ply_range(random_plies),
+        )
+        self.records = self.device.upload(np.zeros(self.num_games, GAME))  # for kernels to read
+        self._streams = self.device.upload(new_streams(seed, self.num_games))
+        self._started = False
+
+    def __len__(self) -> int:
+        return self.num_games
+
+    def reset(self, seed: int | None = None) -> Step:
+        """Start every game anew. Without a seed, the random streams go on from where they are."""
+        if seed is not None:
+            self._streams = self.device.upload(new_streams(seed, self.num_games))
+        self._run(restart, self._streams, *self._opening)
+        self._started = True
+        return self.observe()
+
+    def observe(self) -> Step:
+        """The games as they stand, with no rewards and no flags set."""
+        count, upload = self.num_games, self.device.upload
+        return Step(
+            *observe_on(self.device, self.rules, self.records),
+            to_play=upload(self.games().to_play),
+            reward=upload(np.zeros((count, 2), np.float32)),
+            terminated=upload(np.zeros(count, bool)),
+            truncated=upload(np.zeros(count, bool)),
+            _look_back=_nothing_ended,
+        )
+
+    def step(self, actions: Any) -> Step:
+        """Play one action in each game. If any is illegal, it raises and no game changes."""
+        self._require_reset()
+        count, rules, device = self.num_games, self.rules, self.device
+        hops = hops_on(device, rules, self.records, actions)
+        cells = device.empty((count, rules.size**2), np.int64)
+        results = (
+            device.empty((count, rules.num_actions), np.int8),
+            device.empty(count, np.int8),
+            device.empty((count, 2), np.float32),
+            device.empty(count, bool),
+            device.empty(count, bool),
+        )
+        last_views = device.empty(count, VIEW)
+        inputs = self._streams, *self._opening, hops, self._max_steps
+        self._run(step_and_observe, *inputs, cells, *results, last_views, grain=1024)
+        observation = device.planes(cells, (count, *rules.observation_shape))
+        return Step(observation, *results, partial(_before_reset, device, rules, last_views))
+
+    def sample_actions(self) -> Buffer:
+        """A uniformly random legal action for each game."""
+        self._require_reset()
+        actions = self.device.empty(self.num_games, np.int64)
+        self._run(sample_action, self._streams, actions)
+        return actions
+
+    def games(self) -> Games:
+        """A copy of the games in host memory, to look at or to hand to an agent."""
+        self._require_reset()
+        return Games(self.rules, self.device.download(self.records)).select(slice(None))
+
+    def state_dict(self) -> dict[str, Array]:
+        """Plain arrays from which `load_state_dict` continues exactly."""
+        games = self.games().records.view(np.uint8).reshape(self.num_games, -1)
+        return {"games": games, "streams": self.device.download(self._streams).copy()}
+
+    def load_state_dict(self, state: dict[str, Array]) -> None:
+        """Continue from the `state_dict` of a batch with the same size and rules."""
+        games, streams = state["games"], state["streams"]
+        if games.shape != (self.num_games, GAME.itemsize) or streams.shape != (self.num_games,):
+            raise ValueError(f"this is not the state of a batch of {self.num_games} games")
+        self.records = self.device.upload(np.ascontiguousarray(games).view(GAME).reshape(-1))
+        self._streams = self.device.upload(streams)
+        self._started = True
+
+    def _run(self, body: Callable[..., None], *arguments: Any, **options: int) -> None:
+        self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise RuntimeError("call reset() first")
+
+
+def _nothing_ended(step: Step) -> tuple[Buffer, Buffer]:
+    return step.observation, step.to_play
+
+
+def _before_reset(
+    device: Device, rules: Rules, last_views: Buffer, step: Step
+) -> tuple[Buffer, Buffer]:
+    """Drawn only on request, since most steps of most learners never ask."""
+    count = len(last_views)
+    cells, players = device.empty((count, rules.size**2), np.int64), device.empty(count, np.int8)
+    ended = step.terminated | step.truncated
+    device.run(draw_last_view, count, rules, last_views, ended, cells, players)
+    observation = device.planes(cells, (count, *rules.observation_shape))
+    observation[~ended], players[~ended] = step.observation[~ended], step.to_play[~ended]
+    return observation, players

@@ -1,0 +1,93 @@
+"""Many games side by side, as agents that answer for a whole batch receive them."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from checkers_env.board import Board
+from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.game import GAME, ONGOING
+from checkers_env.engine.hops import NO_HOP
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import decode_action, observe, play_hop
+from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.rules import Rules
+
+_CPU = Cpu()
+
+
+class Games:
+    """Games of one rule set in host memory. Unlike a `Board`, one may be in mid-capture."""
+
+    def __init__(self, rules: Rules, records: Array) -> None:
+        self.rules = rules
+        self.records = records  # engine `Game` records, for kernels
+
+    @classmethod
+    def from_boards(cls, boards: Sequence[Board]) -> Self:
+        """Copies of the boards' games, with their draw counts and repetitions."""
+        if not boards:
+            raise ValueError("there must be at least one board")
+        if any(board.rules != boards[0].rules for board in boards):
+            raise ValueError("the boards must share one rule set")
+        joined = bytearray().join(board.record.tobytes() for board in boards)
+        return cls(boards[0].rules, np.frombuffer(joined, GAME))
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def select(self, which: Any) -> Self:
+        """A copy of the games at these indices, or where this mask is true."""
+        return type(self)(self.rules, self.records.take(np.arange(len(self))[which]).reshape(-1))
+
+    def board(self, index: int) -> Board:
+        """One game as a `Board` with no moves to take back. It must be between turns."""
+        return Board.from_record(self.rules, self.records.take([index]))
+
+    @property
+    def to_play(self) -> Array:
+        return self.records["player"].copy()
+
+    @property
+    def mid_capture(self) -> Array:
+        return self.records["jumper"] != 0
+
+    @property
+    def finished(self) -> Array:
+        return self.records["verdict"] != ONGOING
+
+    def observe(self) -> tuple[Array, Array]:
+        """The observations and the action masks, as the environments give them."""
+        return observe_on(_CPU, self.rules, self.records)
+
+    def step(self, actions: Any) -> None:
+        """Play one action in each game. If any is illegal, no game changes."""
+        hops = hops_on(_CPU, self.rules, self.records, actions)
+        _CPU.run(play_hop, len(self), self.rules, self.records, hops)
+
+
+def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, Buffer]:
+    count = len(records)
+    cells = device.empty((count, rules.size**2), np.int64)
+    masks = device.empty((count, rules.num_actions), np.int8)
+    device.run(observe, count, rules, records, cells, masks)
+    return device.planes(cells, (count, *rules.observation_shape)), masks
+
+
+def hops_on(device: Device, rules: Rules, records: Buffer, actions: Any) -> Buffer:
+    """The hop for each game's action. IllegalMoveError names the first game that has none."""
+    count, actions = len(records), device.integers(actions)
+    if tuple(actions.shape) != (count,):
+        raise ValueError(f"expected {count} actions, one a game, got shape {tuple(actions.shape)}")
+    hops = device.empty(count, np.int64)
+    device.run(decode_action, count, rules, records, actions, hops)
+    if count and hops.min() == NO_HOP:
+        game = int(hops.argmin())
+        legal = device.download(observe_on(device, rules, records[game : game + 1])[1])[0]
+        raise IllegalMoveError(
+            f"action {int(actions[game])} is illegal in game {game}, "
+            f"whose legal actions are {np.flatnonzero(legal).tolist()}"
+        )
+    return hops

@@ -1,0 +1,52 @@
+"""The `NAME:key=value,...` spelling that rule sets and agents share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+Option = bool | int | float | str | None
+
+_OPTIONS_START = re.compile(r":(?=\s*\w+\s*=)")
+_WORDS: dict[str, Option] = {"true": True, "false": False, "none": None}
+
+
+def split_options(text: str) -> tuple[str, dict[str, Option]]:
+    """The name and the options in `text`. The name may be a path that holds colons."""
+    start = _OPTIONS_START.search(text)
+    if start is None:
+        return text.strip(), {}
+    options: dict[str, Option] = {}
+    for item in text[start.end() :].split(","):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key and equals and value):
+            raise ValueError(f"expected key=value in {text!r}, found {item!r}")
+        if key in options:
+            raise ValueError(f"{key} is given twice in {text!r}")
+        options[key] = _parse_value(value)
+    return text[: start.start()].strip(), options
+
+
+def join_options(name: str, options: dict[str, Option]) -> str:
+    """The inverse of `split_options`."""
+    listed = ",".join(
+        f"{key}={value if isinstance(value, str) else str(value).lower()}"
+        for key, value in options.items()
+    )
+    return f"{name}:{listed}" if listed else name
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among `known`, with the likeliest correction."""
+    known = list(known)
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    return f"unknown {kind} {name!r}; {hint}"
+
+
+def _parse_value(text: str) -> Option:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)

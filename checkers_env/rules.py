@@ -1,0 +1,128 @@
+"""A rule set as a frozen value: the switches that tell one kind of checkers from another."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, Self, get_args, get_origin
+
+from checkers_env.geometry import Geometry, geometry_of
+from checkers_env.options import unknown_name
+
+Color = Literal["black", "white"]
+
+MAX_PLY_LIMIT = 10_000
+
+
+def opposite(color: Color) -> Color:
+    return "white" if color == "black" else "black"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """One rule set. The defaults are American checkers; `replace` derives another.
+
+    Attributes:
+        name: A label. It takes no part in comparisons.
+        size: Squares along one edge.
+        rows: Rows of men that each side starts with.
+        lines: Play along the dark diagonals, or along the ranks and files of the whole board.
+        first: The colour that moves first.
+        men_capture_backward: Men may capture in the directions in which they cannot move.
+        kings: Kings move one square, or fly. A flying king lands anywhere beyond the piece that
+            it captures, or right behind it.
+        must_take_most: Only the captures that take the most pieces are legal.
+        captured_leave: When captured pieces come off. Until then they block. Either way, a king
+            may not turn straight back between two captures.
+        crowning: What happens to a man that reaches the last row in a capture.
+        ply_limit: Plies without progress that draw the game, or None for no such draw.
+        progress: What restarts that count besides a capture: a man's forward move, or a crowning.
+        repetition_limit: The occurrence of one position that draws, or None for no such draw.
+        endings: Whose draws for little material apply.
+    """
+
+    name: str = field(default="american", compare=False)
+    size: int = 8
+    rows: int = 3
+    lines: Literal["diagonal", "orthogonal"] = "diagonal"
+    first: Color = "black"
+    men_capture_backward: bool = False
+    kings: Literal["step", "fly", "fly_land_behind"] = "step"
+    must_take_most: bool = False
+    captured_leave: Literal["at_once", "after_turn"] = "at_once"
+    crowning: Literal["ends_turn", "continues_as_king", "after_turn"] = "ends_turn"
+    ply_limit: int | None = 80
+    progress: Literal["man_move", "crowning"] = "man_move"
+    repetition_limit: int | None = 3
+    endings: Literal["none", "international", "russian", "turkish"] = "none"
+
+    def __post_init__(self) -> None:
+        self._check_switches()
+        largest = 10 if self.lines == "diagonal" else 8  # what 64 bits hold
+        if type(self.size) is not int or self.size not in range(4, largest + 1, 2):
+            raise ValueError(
+                f"size must be even and from 4 to {largest} on {self.lines} lines, "
+                f"not {self.size!r}"
+            )
+        _check_range("rows", self.rows, 1, self.size // 2 - 1 - self.first_row)
+        if self.ply_limit is not None:
+            _check_range("ply_limit", self.ply_limit, 1, MAX_PLY_LIMIT)
+        if self.repetition_limit is not None:
+            _check_range("repetition_limit", self.repetition_limit, 2, 10)
+        if self.endings in ("international", "russian") and (
+            self.kings == "step" or self.lines != "diagonal"
+        ):
+            raise ValueError(
+                f"endings={self.endings!r} are draws for kings that fly along diagonals; "
+                "use endings='none' with these kings and lines"
+            )
+
+    def _check_switches(self) -> None:
+        for switch in fields(self):
+            value = getattr(self, switch.name)
+            if switch.type is bool and not isinstance(value, bool):
+                raise ValueError(f"{switch.name} must be true or false, not {value!r}")
+            if get_origin(switch.type) is Literal and value not in get_args(switch.type):
+                raise ValueError(unknown_name(switch.name, str(value), get_args(switch.type)))
+
+    def replace(self, **changes: Any) -> Self:
+        """These rules with some switches changed."""
+        known = [switch.name for switch in fields(self)]
+        for name in changes:
+            if name not in known:
+                raise ValueError(unknown_name("rule", name, known))
+        return replace(self, **changes)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return geometry_of(self.size, self.lines == "diagonal")
+
+    @property
+    def colors(self) -> tuple[Color, Color]:
+        """The colours of player 0 and player 1."""
+        return self.first, opposite(self.first)
+
+    @property
+    def first_row(self) -> int:
+        """Empty rows behind the men at the start."""
+        return 0 if self.lines == "diagonal" else 1
+
+    @property
+    def men_per_side(self) -> int:
+        return self.rows * len(self.geometry.squares) // self.size
+
+    @property
+    def reach(self) -> int:
+        """Actions for each origin and direction."""
+        return 1 if self.kings == "step" else self.size - 1
+
+    @property
+    def num_actions(self) -> int:
+        return len(self.geometry.squares) * 4 * self.reach
+
+    @property
+    def observation_shape(self) -> tuple[int, int, int]:
+        return self.size, self.size, 8
+
+
+def _check_range(name: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")

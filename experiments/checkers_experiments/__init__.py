@@ -1,0 +1,1 @@
+"""Training runs, matches, statistics and the `checkers` command."""

@@ -1,0 +1,1 @@
+"""The `checkers` command: one module a subcommand, each with `main(arguments)`."""

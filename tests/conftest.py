@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside truth beside the checkout."""
+    if not (SHARED / "reference").is_dir():
+        pytest.skip(f"no reference data in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    return shared / "reference"
