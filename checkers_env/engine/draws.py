@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from checkers_env.engine.bits import count
 from checkers_env.engine.compiling import inlined, outlined
-from checkers_env.engine.hops import any_hops, direction_of
-from checkers_env.engine.moves import jumps
+from checkers_env.engine.hops import direction_of
+from checkers_env.engine.moves import can_capture
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Int32
 from checkers_env.engine.tables import (
@@ -120,7 +120,7 @@ def plies_left(rules: Tables, position: Position, clocks: Clocks) -> int:
         return left
     if rules.endings == TURKISH_ENDINGS:
         one_each = count(position.own) == 1 and count(position.foe) == 1
-        return 0 if one_each and not any_hops(jumps(rules, position)) else left
+        return 0 if one_each and not can_capture(rules, position) else left
     balance, long_hunt, short_hunt = ending_limits(rules, position)
     return min(
         left, balance - clocks.balance, long_hunt - clocks.long_hunt, short_hunt - clocks.short_hunt

@@ -10,6 +10,7 @@ from checkers_env.engine.hops import (
     has_hop,
     landings_toward,
     make_hop,
+    next_hop,
     origin_of,
     passed_squares,
 )
@@ -55,11 +56,32 @@ def mark_actions(rules: Tables, position: Position, hops: Hops, mask: Array) -> 
     """Write the action mask."""
     for action in range(len(mask)):
         mask[action] = 0
-    for direction in range(4):
-        landings = landings_toward(hops, direction)
-        while landings:
-            mask[action_of(rules, position, make_hop(direction, lowest(landings)))] = 1
-            landings = without_lowest(landings)
+    if rules.kings_fly:
+        hop = next_hop(hops, NO_HOP)
+        while hop != NO_HOP:
+            mask[action_of(rules, position, hop)] = 1
+            hop = next_hop(hops, hop)
+        return
+    # Short hops are marked a piece at a time, which takes fewer branches.
+    origins = (
+        _short_origins(rules, position, hops, 0),
+        _short_origins(rules, position, hops, 1),
+        _short_origins(rules, position, hops, 2),
+        _short_origins(rules, position, hops, 3),
+    )
+    movers = origins[0] | origins[1] | origins[2] | origins[3]
+    while movers:
+        index = lowest(movers)
+        line = rules.square_of_bit[index] * 4
+        for direction in range(4):
+            mask[line + direction] = shift_right(origins[direction], index) & 1
+        movers = without_lowest(movers)
+
+
+@inlined
+def _short_origins(rules: Tables, position: Position, hops: Hops, direction: int) -> int:
+    behind = neighbours(rules, landings_toward(hops, direction), 3 - direction)
+    return behind & position.own | neighbours(rules, behind & position.foe, 3 - direction)
 
 
 @inlined

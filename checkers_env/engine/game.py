@@ -27,7 +27,7 @@ from checkers_env.engine.position import (
 from checkers_env.engine.records import Array, Int8, Int32, dtype_of
 from checkers_env.engine.tables import Tables
 
-HISTORY = 256  # plies within which a repetition is noticed
+HISTORY = 256  # plies within which a repetition is noticed; a power of two
 
 # With NO_MOVES the player to move has lost. The later verdicts are draws.
 ONGOING, NO_MOVES, REPETITION, PLY_LIMIT, ENDING = range(5)
@@ -67,10 +67,10 @@ def copy_view(source: View, target: View) -> None:
 @inlined
 def times_seen(history: Array, reversible: int, newest: int, key: int) -> int:
     """How often the position at index `reversible` stands in `history`, up to index `newest`."""
-    latest = min(reversible - 4, newest - (reversible - newest) % 2)  # same mover, a cycle ago
+    latest = min(reversible - 4, newest - (reversible - newest & 1))  # same mover, a cycle ago
     seen = 0
     for index in range(latest, max(reversible - HISTORY, -1), -2):
-        seen += history[index % HISTORY] == key
+        seen += history[index & HISTORY - 1] == key
     return seen
 
 
@@ -81,7 +81,7 @@ def begin(rules: Tables, game: Game, position: Position, player: int) -> None:
     _arrive(rules, game, position, stopped_clocks())
 
 
-@inlined
+@outlined
 def play(rules: Tables, game: Game, hop: int) -> None:
     """Play one legal hop."""
     before = load_position(game)
@@ -94,7 +94,7 @@ def play(rules: Tables, game: Game, hop: int) -> None:
     _arrive(rules, game, position, clocks)
 
 
-@inlined
+@outlined
 def _arrive(rules: Tables, game: Game, position: Position, clocks: Clocks) -> None:
     key, hops = position_key(position), legal_hops(rules, position)
     repeats = times_seen(game.history, clocks.reversible, clocks.reversible, key)
@@ -102,7 +102,7 @@ def _arrive(rules: Tables, game: Game, position: Position, clocks: Clocks) -> No
     store_position(game, position)
     store_clocks(game, clocks)
     game.hops[0], game.hops[1], game.hops[2], game.hops[3] = hops
-    game.history[clocks.reversible % HISTORY] = key
+    game.history[clocks.reversible & HISTORY - 1] = key
     game.repeats, game.plies_left = repeats, left
     if not any_hops(hops):
         game.verdict = NO_MOVES

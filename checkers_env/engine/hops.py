@@ -73,14 +73,18 @@ def has_hop(hops: Hops, hop: int) -> bool:
 
 
 @inlined
-def with_hop(hops: Hops, hop: int) -> Hops:
-    direction, landing = direction_of(hop), bit(landing_of(hop))
+def with_landings(hops: Hops, direction: int, landings: int) -> Hops:
     return (
-        hops[0] | (landing if direction == 0 else 0),
-        hops[1] | (landing if direction == 1 else 0),
-        hops[2] | (landing if direction == 2 else 0),
-        hops[3] | (landing if direction == 3 else 0),
+        hops[0] | (landings if direction == 0 else 0),
+        hops[1] | (landings if direction == 1 else 0),
+        hops[2] | (landings if direction == 2 else 0),
+        hops[3] | (landings if direction == 3 else 0),
     )
+
+
+@inlined
+def with_hop(hops: Hops, hop: int) -> Hops:
+    return with_landings(hops, direction_of(hop), bit(landing_of(hop)))
 
 
 @inlined

@@ -16,6 +16,7 @@ from checkers_env.engine.hops import (
     passed_squares,
     victim_of,
     with_hop,
+    with_landings,
 )
 from checkers_env.engine.position import Position, empty_squares
 from checkers_env.engine.tables import Tables
@@ -40,55 +41,72 @@ def _flights(rules: Tables, origins: int, direction: int, empty: int) -> int:
 
 
 @inlined
-def _steps_toward(rules: Tables, position: Position, direction: int) -> int:
-    empty, kings = empty_squares(rules, position), position.own & position.kings
-    movers = position.own if direction < rules.man_step_directions else kings
-    landings = neighbours(rules, movers, direction) & empty
-    if rules.kings_fly:
-        landings |= _flights(rules, kings, direction, empty)
-    return landings
+def _step_toward(rules: Tables, position: Position, direction: int) -> int:
+    able = rules.squares if direction < rules.man_step_directions else position.kings
+    return neighbours(rules, position.own & able, direction) & empty_squares(rules, position)
 
 
 @inlined
-def _jumps_toward(rules: Tables, position: Position, direction: int) -> int:
-    empty = empty_squares(rules, position)
-    pieces = position.jumper if position.jumper else position.own
-    kings = pieces & position.kings
-    movers = pieces if direction < rules.man_capture_directions else kings
-    victims = neighbours(rules, movers, direction) & position.foe
-    landings = neighbours(rules, victims, direction) & empty
-    if rules.kings_fly and kings:
-        approach = kings | _flights(rules, kings, direction, empty)
-        victims = neighbours(rules, approach, direction) & position.foe
-        landings |= neighbours(rules, victims, direction) & empty
-        if rules.kings_land_anywhere:
-            landings |= _flights(rules, victims, direction, empty)
-    return landings
+def _jump_toward(rules: Tables, position: Position, direction: int) -> int:
+    able = rules.squares if direction < rules.man_capture_directions else position.kings
+    victims = neighbours(rules, _jumpers(position) & able, direction) & position.foe
+    return neighbours(rules, victims, direction) & empty_squares(rules, position)
+
+
+@inlined
+def _jumpers(position: Position) -> int:
+    return position.jumper if position.jumper else position.own
 
 
 @inlined
 def steps(rules: Tables, position: Position) -> Hops:
     """The hops that capture nothing, whether or not a capture forbids them."""
-    return (
-        _steps_toward(rules, position, 0),
-        _steps_toward(rules, position, 1),
-        _steps_toward(rules, position, 2),
-        _steps_toward(rules, position, 3),
+    hops = (
+        _step_toward(rules, position, 0),
+        _step_toward(rules, position, 1),
+        _step_toward(rules, position, 2),
+        _step_toward(rules, position, 3),
     )
+    if rules.kings_fly and position.own & position.kings:
+        return _with_flights(rules, position, hops, False)
+    return hops
 
 
 @inlined
 def jumps(rules: Tables, position: Position) -> Hops:
     """The hops that capture, before any duty to choose among them."""
-    return (
-        _jumps_toward(rules, position, 0),
-        _jumps_toward(rules, position, 1),
-        _jumps_toward(rules, position, 2),
-        _jumps_toward(rules, position, 3),
+    hops = (
+        _jump_toward(rules, position, 0),
+        _jump_toward(rules, position, 1),
+        _jump_toward(rules, position, 2),
+        _jump_toward(rules, position, 3),
     )
+    if rules.kings_fly and _jumpers(position) & position.kings:
+        return _with_flights(rules, position, hops, True)
+    return hops
 
 
-@inlined
+@outlined
+def can_capture(rules: Tables, position: Position) -> bool:
+    return any_hops(jumps(rules, position))
+
+
+@outlined
+def _with_flights(rules: Tables, position: Position, hops: Hops, capturing: bool) -> Hops:
+    """Add the steps, or the jumps, that only a flying king can make."""
+    empty, kings = empty_squares(rules, position), _jumpers(position) & position.kings
+    for direction in range(4):
+        landings = _flights(rules, kings, direction, empty)
+        if capturing:
+            victims = neighbours(rules, kings | landings, direction) & position.foe
+            landings = neighbours(rules, victims, direction) & empty
+            if rules.kings_land_anywhere:
+                landings |= _flights(rules, landings, direction, empty)
+        hops = with_landings(hops, direction, landings)
+    return hops
+
+
+@outlined
 def legal_hops(rules: Tables, position: Position) -> Hops:
     captures = jumps(rules, position)
     if not any_hops(captures):
@@ -120,7 +138,7 @@ def after_hop(rules: Tables, position: Position, hop: int) -> Position:
             landing,
             _blockers_after(rules, position, victim),
         )
-        if any_hops(jumps(rules, going_on)):
+        if can_capture(rules, going_on):
             return going_on
     return Position(own, foe, kings | crowned, 0, 0)
 
@@ -165,20 +183,19 @@ def _taking_most(rules: Tables, position: Position, captures: Hops) -> Hops:
     best, most = (0, 0, 0, 0), 0
     depth, hop, first = 0, NO_HOP, NO_HOP
     while True:
-        hop = next_hop(captures, hop)
+        hop = next_hop(jumps(rules, position) if depth else captures, hop)
         if hop == NO_HOP:
             if depth == 0:
                 return best
             depth -= 1
             position, hop = pop_frame(stack, depth)
-            captures = jumps(rules, position)
             continue
         if depth == 0:
             first = hop
         after = after_hop(rules, position, hop)
         if after.jumper:
             push_frame(stack, depth, position, hop)
-            depth, position, captures, hop = depth + 1, after, jumps(rules, after), NO_HOP
+            depth, position, hop = depth + 1, after, NO_HOP
         elif depth >= most:
             best, most = with_hop(best if depth == most else (0, 0, 0, 0), first), depth
 

@@ -10,7 +10,7 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
 from checkers_env.engine.turns import list_turns
 
-_OPENING_ATTEMPTS = 16
+_OPENING_ATTEMPTS = 16  # after which the start itself, known to be open, has to do
 
 
 @inlined
@@ -31,16 +31,15 @@ def restart(
 ) -> None:
     """Begin from one of `starts` (views), then play some random turns that leave the game open."""
     game, start = games[index], starts[random_below(streams, index, len(starts))]
-    for _ in range(_OPENING_ATTEMPTS):
-        begin(rules, game, load_position(start), start.player)
+    attempts = 0
+    while attempts == 0 or game.verdict != ONGOING:
+        begin(rules, game, load_position(start), start.player + 0)
         plies = fewest_plies + random_below(streams, index, most_plies - fewest_plies + 1)
-        while plies and game.verdict == ONGOING:
+        attempts += 1
+        while plies and game.verdict == ONGOING and attempts <= _OPENING_ATTEMPTS:
             play(rules, game, random_hop(game, streams, index))
             plies -= game.jumper == 0
-        if game.verdict == ONGOING:
-            game.steps = 0
-            return
-    begin(rules, game, load_position(start), start.player)
+    game.steps = 0
 
 
 @inlined
@@ -113,7 +112,7 @@ def step_and_observe(
 @kernel
 def set_up(rules: Tables, games: Array) -> None:
     """Complete a single game of which only the position and the player are filled in."""
-    begin(rules, games[0], load_position(games[0]), games[0].player)
+    begin(rules, games[0], load_position(games[0]), games[0].player + 0)
 
 
 @kernel
