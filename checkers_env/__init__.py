@@ -3,19 +3,27 @@
 from checkers_env.agent import Agent, BatchAgent, choose_moves
 from checkers_env.board import Board, Outcome
 from checkers_env.counting import perft
+from checkers_env.envs.aec import CheckersEnv
 from checkers_env.envs.batch import BatchEnv, Step
+from checkers_env.envs.registry import ENV_IDS, register_environments
 from checkers_env.games import Games
 from checkers_env.notation.refusals import IllegalMoveError
 from checkers_env.pieces import Move, Piece
 from checkers_env.rules import Rules
 from checkers_env.variants import VARIANTS, get_rules, variant_name
 
+env = CheckersEnv  # the name under which PettingZoo users look for an AEC environment
+
+register_environments()
+
 __all__ = [
+    "ENV_IDS",
     "VARIANTS",
     "Agent",
     "BatchAgent",
     "BatchEnv",
     "Board",
+    "CheckersEnv",
     "Games",
     "IllegalMoveError",
     "Move",
@@ -24,6 +32,7 @@ __all__ = [
     "Rules",
     "Step",
     "choose_moves",
+    "env",
     "get_rules",
     "perft",
     "variant_name",

@@ -1,0 +1,181 @@
+"""The PettingZoo environment: two agents, one action a hop."""
+
+import copy
+import warnings
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from checkers_env.board import Board
+from checkers_env.engine.chance import new_streams
+from checkers_env.engine.encoding import ENCODING_VERSION
+from checkers_env.engine.records import Array
+from checkers_env.envs.contract import (
+    Illegal,
+    Observation,
+    checked_cap,
+    checked_illegal,
+    observation_space,
+    opening_of,
+    requested_opening,
+)
+from checkers_env.envs.single import SingleGame
+from checkers_env.envs.starts import Plies, Starts
+from checkers_env.options import unknown_name
+from checkers_env.render.modes import RENDER_FPS, RENDER_MODES, checked_mode, render_scene
+from checkers_env.variants import Variant, get_rules
+
+AGENTS = ("player_0", "player_1")
+
+
+class CheckersEnv(AECEnv):
+    """An AEC environment in which the same agent acts again inside a multi-jump.
+
+    Args:
+        variant: A rule set's name, or a `Rules`.
+        render_mode: None, "ansi", "rgb_array" or "human".
+        illegal: An illegal action raises and changes nothing, or forfeits the game.
+        starts: FENs or boards, of which each game draws one. By default the usual start.
+        random_plies: Random turns played before a game begins: a number, or (fewest, most).
+        max_steps: Actions after which a game is truncated.
+        max_cycles: PettingZoo's name for such a cap. One cycle is two actions.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": f"checkers_v{ENCODING_VERSION}",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        variant: Variant = "american",
+        render_mode: str | None = None,
+        illegal: Illegal = "raise",
+        *,
+        starts: Starts = None,
+        random_plies: Plies = 0,
+        max_steps: int | None = None,
+        max_cycles: int | None = None,
+    ) -> None:
+        self.rules = rules = get_rules(variant)
+        self.render_mode = checked_mode(render_mode)
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
+        self.observation_spaces = {agent: observation_space(rules) for agent in AGENTS}
+        self.action_spaces: dict[str, spaces.Discrete] = {
+            agent: spaces.Discrete(rules.num_actions) for agent in AGENTS
+        }
+        self.state_space = spaces.Box(0, 1, (rules.size, rules.size, 9), np.int8)
+        self._illegal = checked_illegal(illegal)
+        self._opening = opening_of(rules, starts, random_plies)
+        self._max_steps = min(
+            checked_cap("max_steps", max_steps), 2 * checked_cap("max_cycles", max_cycles)
+        )
+        self._stream = new_streams(None, 1)
+        self._game: SingleGame | None = None
+        self._finished = False
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game, from exactly `options["fen"]` if there is one."""
+        opening = requested_opening(self.rules, options) or self._opening
+        if seed is not None:
+            self._stream = new_streams(seed, 1)
+        self._game = SingleGame(self.rules, opening, self._stream)
+        self._steps, self._finished = 0, False
+        self.agents = list(AGENTS)
+        self.agent_selection = AGENTS[self._game.player]
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in AGENTS}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        """Play one hop. Once the game has ended, each agent leaves with `step(None)`."""
+        game = self._game or self._require_reset()
+        if self._finished:
+            self._require_agents()
+            self._was_dead_step(action)
+            return
+        if not game.play(action):
+            if self._illegal == "raise":
+                raise game.refusal(action, self.agent_selection)
+            game.forfeit()
+        self._steps += 1
+        self.agent_selection = AGENTS[game.player]
+        if game.over or self._steps >= self._max_steps:
+            self._finish(game)
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        """The game from this agent's side. The mask is all zeros unless it is to act."""
+        game = self._game or self._require_reset()
+        if agent not in AGENTS:
+            raise ValueError(unknown_name("agent", str(agent), AGENTS))
+        observation = game.observe(AGENTS.index(agent))
+        if self._finished:
+            observation["action_mask"][:] = 0
+        return observation
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            self._require_agents()
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        self._require_reset()
+        return super().agent_iter(max_iter)
+
+    def state(self) -> Array:
+        """What player_0 observes, and a ninth plane that is lit when player_1 is to move."""
+        game = self._require_reset()
+        planes = game.observe(0)["observation"]
+        return np.dstack([planes, np.full(planes.shape[:2], game.player, np.int8)])
+
+    def board(self) -> Board:
+        """A copy of the game with its moves. In mid-capture, it stands before that turn."""
+        return self._require_reset().board()
+
+    def render(self) -> str | Array | None:
+        if self.render_mode is None:
+            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            return None
+        scene = self._require_reset().scene()
+        return render_scene(scene, self.render_mode, self.metadata["render_fps"])
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def _finish(self, game: SingleGame) -> None:
+        self._finished = True
+        flags = self.terminations if game.over else self.truncations
+        for player, agent in enumerate(AGENTS):
+            flags[agent] = True
+            self.rewards[agent] = self._cumulative_rewards[agent] = game.reward(player)
+
+    def _require_reset(self) -> SingleGame:
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def _require_agents(self) -> None:
+        self._require_reset()
+        if not self.agents:
+            raise RuntimeError("the game is over and both agents have left: call reset()")

@@ -1,0 +1,47 @@
+"""The kernels that the single-game and Gymnasium environments add to the engine's."""
+
+from checkers_env.engine.compiling import inlined, kernel
+from checkers_env.engine.encoding import hop_of
+from checkers_env.engine.game import hops_of, play
+from checkers_env.engine.hops import NO_HOP
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import observe, restart, sample_action
+from checkers_env.engine.tables import Tables
+
+REFUSED = -1
+
+
+@kernel
+def step_single(rules: Tables, games: Array, action: int, cells: Array, masks: Array) -> int:
+    """Play and observe. Returns `2 * verdict + player`, or REFUSED with nothing changed."""
+    game = games[0]
+    hop = hop_of(rules, load_position(game), hops_of(game), action)
+    if hop == NO_HOP:
+        return REFUSED
+    play(rules, game, hop)
+    observe(0, rules, games, cells, masks)
+    return 2 * game.verdict + game.player
+
+
+@inlined
+def restart_chosen(
+    index: int,
+    rules: Tables,
+    games: Array,
+    chosen: Array,
+    streams: Array,
+    starts: Array,
+    fewest_plies: int,
+    most_plies: int,
+) -> None:
+    if chosen[index]:
+        restart(index, rules, games, streams, starts, fewest_plies, most_plies)
+
+
+@inlined
+def sample_chosen(
+    index: int, rules: Tables, games: Array, chosen: Array, streams: Array, actions: Array
+) -> None:
+    if chosen[index]:
+        sample_action(index, rules, games, streams, actions)

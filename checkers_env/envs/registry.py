@@ -1,0 +1,22 @@
+"""One id for each rule set, the same in PettingZoo's registry and in Gymnasium's."""
+
+import gymnasium
+import pettingzoo
+
+from checkers_env.engine.encoding import ENCODING_VERSION
+from checkers_env.variants import VARIANTS
+
+ENV_IDS = {name: f"checkers_env/{name.title()}-v{ENCODING_VERSION}" for name in VARIANTS}
+
+
+def register_environments() -> None:
+    for variant, env_id in ENV_IDS.items():
+        pettingzoo.register(
+            "aec", env_id, "checkers_env.envs.aec:CheckersEnv", kwargs={"variant": variant}
+        )
+        gymnasium.register(
+            env_id,
+            "checkers_env.envs.versus:VersusEnv",
+            vector_entry_point="checkers_env.envs.versus_vector:VersusVectorEnv",
+            kwargs={"variant": variant},
+        )

@@ -1,0 +1,160 @@
+"""The Gymnasium environment: one learner against an opponent that is part of the world."""
+
+import warnings
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from checkers_env.agent import choose_moves
+from checkers_env.board import Board
+from checkers_env.engine.chance import new_streams
+from checkers_env.engine.records import Array
+from checkers_env.envs.contract import (
+    Illegal,
+    Observation,
+    checked_illegal,
+    observation_space,
+    opening_of,
+    requested_opening,
+)
+from checkers_env.envs.opponents import (
+    NO_TURN_FOR_LEARNER,
+    OPENING_ATTEMPTS,
+    Opponents,
+    Seat,
+    ask_for_actions,
+    checked_pool,
+    checked_seat,
+    draw_seats,
+    reseed_pool,
+    warn_of_forfeit,
+)
+from checkers_env.envs.single import SingleGame
+from checkers_env.envs.starts import Plies, Starts
+from checkers_env.games import Games
+from checkers_env.render.modes import RENDER_FPS, RENDER_MODES, checked_mode, render_scene
+from checkers_env.variants import Variant, get_rules
+
+
+class VersusEnv(gymnasium.Env):
+    """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
+
+    Args:
+        variant: A rule set's name, or a `Rules`.
+        opponent: An agent, None for random play, or a list of which each game draws one.
+        seat: 0 gives the learner the colour that moves first, 1 the other, "random" either.
+        illegal: An illegal action forfeits the game, or raises and changes nothing.
+        starts: FENs or boards, of which each game draws one. By default the usual start.
+        random_plies: Random turns played before a game begins: a number, or (fewest, most).
+        render_mode: None, "ansi", "rgb_array" or "human".
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        variant: Variant = "american",
+        *,
+        opponent: Opponents = None,
+        seat: Seat = "random",
+        illegal: Illegal = "forfeit",
+        starts: Starts = None,
+        random_plies: Plies = 0,
+        render_mode: str | None = None,
+    ) -> None:
+        self.rules = get_rules(variant)
+        self.render_mode = checked_mode(render_mode)
+        self.observation_space = observation_space(self.rules)
+        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+        self._pool = checked_pool(opponent)
+        self._seat_choice = checked_seat(seat)
+        self._illegal = checked_illegal(illegal)
+        self._opening = opening_of(self.rules, starts, random_plies)
+        self._game: SingleGame | None = None
+        self._warned = False
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the opponent or the pool, for the games that begin from now on."""
+        self._pool = checked_pool(opponent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start a game, from exactly `options["fen"]` if there is one."""
+        requested, pool = requested_opening(self.rules, options), checked_pool(self._pool)
+        super().reset(seed=seed)
+        rng = self.np_random
+        if seed is not None:
+            reseed_pool(pool, rng)
+        for _ in range(OPENING_ATTEMPTS):
+            self._seat = int(draw_seats(self._seat_choice, requested, rng, 1)[0])
+            self._drawn = int(rng.integers(len(pool)))
+            self._opponent = pool[self._drawn]
+            game = SingleGame(self.rules, requested or self._opening, new_streams(rng, 1))
+            self._game = game
+            self._show()
+            self._reply(game)
+            if not game.over:
+                return game.observe(self._seat), self._info()
+        raise ValueError(NO_TURN_FOR_LEARNER)
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        game = self._require_reset()
+        if game.over or game.player != self._seat:  # the second, after the opponent has raised
+            raise RuntimeError("this game cannot go on: call reset()")
+        if not game.play(action):
+            if self._illegal == "raise":
+                raise game.refusal(action, "the learner")
+            if not self._warned:
+                self._warned = True
+                warn_of_forfeit()
+            game.forfeit()
+        self._show()
+        self._reply(game)
+        return game.observe(self._seat), game.reward(self._seat), game.over, False, self._info()
+
+    def action_masks(self) -> Array:
+        """The learner's legal actions as booleans, as sb3-contrib asks for them."""
+        return self._require_reset().observe(self._seat)["action_mask"].view(bool)
+
+    def board(self) -> Board:
+        """A copy of the game with its moves. In mid-capture, it stands before that turn."""
+        return self._require_reset().board()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            return None
+        scene = self._require_reset().scene()
+        return render_scene(scene, self.render_mode, self.metadata["render_fps"])
+
+    def _reply(self, game: SingleGame) -> None:
+        while game.player != self._seat and not game.over:
+            for action in self._opponent_actions(game):
+                if not game.play(action):
+                    raise game.refusal(action, "the opponent")
+                self._show()
+
+    def _opponent_actions(self, game: SingleGame) -> list[int]:
+        """The opponent's next hop, or all the hops of its turn."""
+        if self._opponent is None:
+            legal = np.flatnonzero(game.observe(game.player)["action_mask"])
+            return [legal[self.np_random.integers(len(legal))]]
+        if hasattr(self._opponent, "choose_actions"):
+            games = Games(self.rules, game.record.take([0]))
+            return ask_for_actions(self._opponent, games).tolist()
+        board = game.board()
+        return board.actions(choose_moves(self._opponent, [board])[0])
+
+    def _info(self) -> dict[str, Any]:
+        return {"seat": self._seat, "opponent": self._drawn}
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
+    def _require_reset(self) -> SingleGame:
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game

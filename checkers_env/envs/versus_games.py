@@ -1,0 +1,110 @@
+"""Many games in which opponents answer a learner, under the vectorised Gymnasium environment."""
+
+from collections.abc import Callable, Sequence
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from checkers_env.agent import Agent, choose_moves
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.game import GAME, NO_MOVES
+from checkers_env.engine.hops import NO_HOP
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import decode_action, play_hop
+from checkers_env.envs.contract import Observation, Opening, from_other_side
+from checkers_env.envs.kernels import restart_chosen, sample_chosen
+from checkers_env.envs.opponents import Opponent, ask_for_actions
+from checkers_env.games import Games, observe_on
+from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.rules import Rules
+
+
+class VersusGames(Games):
+    """Games with a seat and an opponent each. A `chosen` argument has one boolean a game."""
+
+    def __init__(self, rules: Rules, streams: Array, cpu: Cpu) -> None:
+        count = len(streams)
+        super().__init__(rules, np.zeros(count, GAME))
+        self.streams, self.cpu = streams, cpu
+        self.seats = np.zeros(count, np.int64)
+        self.drawn = np.zeros(count, np.int64)  # the opponent's place in the pool at the start
+        self.forfeited = np.zeros(count, bool)
+        self._pool: tuple[Opponent, ...] = ()
+        self._roster: list[Opponent] = [None]  # the pool, then those who left it in mid-game
+        self._slots = np.zeros(count, np.int64)  # places in the roster
+
+    @property
+    def over(self) -> Array:
+        return self.finished | self.forfeited
+
+    def rewards(self) -> Array:
+        """What the learner has won or lost in each game."""
+        decided = (self.records["verdict"] == NO_MOVES) | self.forfeited
+        return np.where(decided, np.where(self.to_play == self.seats, -1.0, 1.0), 0.0)
+
+    def learner_view(self) -> Observation:
+        planes, masks = observe_on(self.cpu, self.rules, self.records)
+        turned = self.to_play != self.seats
+        planes[turned] = from_other_side(planes[turned])
+        masks[self.over] = 0
+        return {"observation": planes, "action_mask": masks}
+
+    def begin(
+        self, chosen: Array, opening: Opening, seats: Array, pool: Sequence[Opponent], drawn: Array
+    ) -> None:
+        """Start the chosen games anew, each against the member of `pool` that it has drawn."""
+        if len(pool) != len(self._pool) or not all(map(is_, pool, self._pool)):
+            in_use, places = np.unique(self._slots, return_inverse=True)
+            self._roster = [*pool, *(self._roster[slot] for slot in in_use)]
+            self._pool, self._slots = tuple(pool), len(pool) + places
+        self.seats[chosen], self.forfeited[chosen] = seats, False
+        self.drawn[chosen] = self._slots[chosen] = drawn
+        self._run(restart_chosen, chosen, self.streams, *opening)
+
+    def decode(self, actions: Array, chosen: Array) -> tuple[Array, Array]:
+        """The hops for the chosen games' actions, and where those actions are illegal."""
+        hops = np.empty(len(self), np.int64)
+        self._run(decode_action, actions, hops)
+        return np.where(chosen, hops, NO_HOP), chosen & (hops == NO_HOP)
+
+    def play(self, hops: Array) -> None:
+        self._run(play_hop, hops)
+
+    def refusal(self, actions: Array, illegal: Array, who: str) -> IllegalMoveError:
+        game = int(illegal.argmax())
+        legal = np.flatnonzero(self._copies([game]).observe()[1]).tolist()
+        return IllegalMoveError(
+            f"action {actions[game]} is illegal in game {game} for {who}, "
+            f"whose legal actions are {legal}"
+        )
+
+    def reply(self) -> None:
+        """Let the opponents play until every game is over or waits for the learner."""
+        while (waiting := (self.to_play != self.seats) & ~self.over).any():
+            actions = np.zeros(len(self), np.int64)
+            for slot in np.flatnonzero(np.bincount(self._slots[waiting])):
+                agent, chosen = self._roster[slot], waiting & (self._slots == slot)
+                if agent is None:
+                    self._run(sample_chosen, chosen, self.streams, actions)
+                elif hasattr(agent, "choose_actions"):
+                    actions[chosen] = ask_for_actions(agent, self._copies(chosen))
+                else:
+                    self._play_whole_turns(agent, chosen)
+                    waiting &= ~chosen
+            hops, illegal = self.decode(actions, waiting)
+            if illegal.any():
+                raise self.refusal(actions, illegal, "the opponent")
+            self.play(hops)
+
+    def _play_whole_turns(self, agent: Agent, chosen: Array) -> None:
+        for game in np.flatnonzero(chosen).tolist():
+            board = self.board(game)
+            board.push(choose_moves(agent, [board])[0])
+            self.records[game] = board.record[0]
+
+    def _copies(self, which: Any) -> Games:
+        return Games(self.rules, self.records).select(which)
+
+    def _run(self, body: Callable[..., None], *arguments: Any) -> None:
+        self.cpu.run(body, len(self), self.rules, self.records, *arguments)

@@ -1,0 +1,213 @@
+"""The vectorised Gymnasium environment. Kernels and opponents take all its games at once."""
+
+import warnings
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.chance import new_streams
+from checkers_env.engine.records import Array
+from checkers_env.envs.batch import MAX_GAMES
+from checkers_env.envs.contract import (
+    Illegal,
+    Observation,
+    Opening,
+    checked_cap,
+    checked_illegal,
+    observation_space,
+    opening_of,
+    requested_opening,
+)
+from checkers_env.envs.opponents import (
+    NO_TURN_FOR_LEARNER,
+    OPENING_ATTEMPTS,
+    Opponents,
+    Seat,
+    checked_pool,
+    checked_seat,
+    draw_seats,
+    reseed_pool,
+    warn_of_forfeit,
+)
+from checkers_env.envs.starts import Plies, Starts
+from checkers_env.envs.versus_games import VersusGames
+from checkers_env.render.modes import RENDER_FPS, checked_mode, render_scene
+from checkers_env.render.scene import Scene
+from checkers_env.variants import Variant, get_rules
+
+_RENDER_MODES = ("ansi", "rgb_array")
+
+
+class VersusVectorEnv(VectorEnv):
+    """Many games of `VersusEnv`, whose arguments it shares.
+
+    Args:
+        num_envs: How many games run side by side.
+        max_episode_steps: Actions of the learner's after which a game is truncated.
+        autoreset_mode: When a game that has ended is replaced, as Gymnasium defines it.
+        threads: CPU threads, by default one a core. Results do not depend on it.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        variant: Variant = "american",
+        *,
+        opponent: Opponents = None,
+        seat: Seat = "random",
+        illegal: Illegal = "forfeit",
+        starts: Starts = None,
+        random_plies: Plies = 0,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+    ) -> None:
+        if not 1 <= index(num_envs) <= MAX_GAMES:
+            raise ValueError(f"num_envs must be from 1 to {MAX_GAMES}, not {num_envs}")
+        self.num_envs = index(num_envs)
+        self.rules = get_rules(variant)
+        self.render_mode = checked_mode(render_mode, _RENDER_MODES)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {
+            "render_modes": list(_RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "autoreset_mode": self.autoreset_mode,
+        }
+        self.single_observation_space = observation_space(self.rules)
+        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._pool = checked_pool(opponent)
+        self._seat_choice = checked_seat(seat)
+        self._illegal = checked_illegal(illegal)
+        self._opening = opening_of(self.rules, starts, random_plies)
+        uncapped = max_episode_steps == -1  # as for gymnasium.make
+        self._max_steps = checked_cap("max_episode_steps", None if uncapped else max_episode_steps)
+        self._games = VersusGames(self.rules, np.zeros(self.num_envs, np.int64), Cpu(threads))
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._ready = False  # also while the opponents play, since they may raise
+        self._warned = False
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the opponent or the pool, for the games that begin from now on."""
+        self._pool = checked_pool(opponent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start all games, or those in `options["reset_mask"]`, from `options["fen"]` if given."""
+        requested, chosen = requested_opening(self.rules, options), np.ones(self.num_envs, bool)
+        if options and "reset_mask" in options:
+            self._require_reset()
+            chosen = np.array(options["reset_mask"])
+            if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
+                raise ValueError(f"reset_mask must be {self.num_envs} booleans, one a game")
+        super().reset(seed=seed)
+        if seed is not None:
+            reseed_pool(self._pool, self.np_random)
+        self._games.streams[chosen] = new_streams(self.np_random, self.num_envs)[chosen]
+        self._ready = False
+        self._begin(chosen, requested)
+        self._ready = True
+        return self._games.learner_view(), self._info()
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        """One action a game. That of a game which ended on the step before is ignored."""
+        games = self._require_reset()
+        ended = games.over | (self._steps >= self._max_steps)
+        if self.autoreset_mode == AutoresetMode.DISABLED and ended.any():
+            raise RuntimeError(f"game {ended.argmax()} has ended: reset it through reset_mask")
+        hops, illegal = self._decode(actions, ~ended)
+        self._ready = False
+        games.play(hops)
+        games.forfeited |= illegal
+        self._steps += 1
+        games.reply()
+        self._begin(ended)
+        rewards, terminated = games.rewards(), games.over
+        truncated = self._steps >= self._max_steps
+        final = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and (terminated | truncated).any():
+            final = self._final_info(terminated | truncated)
+            self._begin(terminated | truncated)
+        self._ready = True
+        return games.learner_view(), rewards, terminated, truncated, self._info() | final
+
+    def action_masks(self) -> Array:
+        """The learner's legal actions as booleans, one row a game."""
+        return self._require_reset().learner_view()["action_mask"].view(bool)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            return None
+        games = self._require_reset()
+        return tuple(
+            render_scene(Scene.of_game(self.rules, record), self.render_mode)
+            if record["jumper"]
+            else render_scene(Scene.of_board(games.board(game)), self.render_mode)
+            for game, record in enumerate(games.records)
+        )
+
+    def _decode(self, actions: Any, acting: Array) -> tuple[Array, Array]:
+        actions = self._games.cpu.integers(actions)
+        if actions.shape != (self.num_envs,):
+            raise ValueError(
+                f"expected {self.num_envs} actions, one a game, got shape {actions.shape}"
+            )
+        hops, illegal = self._games.decode(actions, acting)
+        if illegal.any():
+            if self._illegal == "raise":
+                raise self._games.refusal(actions, illegal, "the learner")
+            if not self._warned:
+                self._warned = True
+                warn_of_forfeit()
+        return hops, illegal
+
+    def _begin(self, chosen: Array, requested: Opening | None = None) -> None:
+        """Start these games, and play each up to the learner's first move."""
+        games, rng = self._games, self.np_random
+        self._steps[chosen] = 0
+        attempts = 0
+        while count := int(chosen.sum()):
+            if (attempts := attempts + 1) > OPENING_ATTEMPTS:
+                raise ValueError(NO_TURN_FOR_LEARNER)
+            pool = checked_pool(self._pool)
+            seats = draw_seats(self._seat_choice, requested, rng, count)
+            drawn = rng.integers(len(pool), size=count)
+            games.begin(chosen, requested or self._opening, seats, pool, drawn)
+            games.reply()
+            chosen = chosen & games.over
+
+    def _info(self, present: Array | None = None) -> dict[str, Any]:
+        """In Gymnasium's layout, where `_key` tells which games have a `key`."""
+        present = np.ones(self.num_envs, bool) if present is None else present
+        return {
+            "seat": self._games.seats.copy(),
+            "_seat": present.copy(),
+            "opponent": self._games.drawn.copy(),
+            "_opponent": present.copy(),
+        }
+
+    def _final_info(self, ended: Array) -> dict[str, Any]:
+        last = {key: value[ended] for key, value in self._games.learner_view().items()}
+        observations = np.full(self.num_envs, None, object)
+        for row, game in enumerate(np.flatnonzero(ended)):
+            observations[game] = {key: value[row] for key, value in last.items()}
+        return {
+            "final_obs": observations,
+            "_final_obs": ended,
+            "final_info": self._info(ended),
+            "_final_info": ended.copy(),
+        }
+
+    def _require_reset(self) -> VersusGames:
+        if not self._ready:
+            raise RuntimeError("call reset() first")
+        return self._games

@@ -1,0 +1,58 @@
+"""What there is to see of a game, whatever it is drawn with."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from checkers_env.pieces import Move, Piece, pieces_in, squares_by_bit
+from checkers_env.rules import Color, Rules
+
+if TYPE_CHECKING:
+    from checkers_env.board import Board, Outcome
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A position between turns or in mid-capture, with squares as numbers."""
+
+    rules: Rules
+    turn: Color
+    pieces: dict[int, Piece]
+    jumper: int | None  # the piece that must go on capturing
+    blockers: tuple[int, ...]  # pieces captured in this turn that have yet to leave
+    last_move: Move | None  # in mid-capture, the hops so far
+    outcome: "Outcome | None"
+
+    @classmethod
+    def of_game(
+        cls,
+        rules: Rules,
+        game: np.void,
+        last_move: Move | None = None,
+        outcome: "Outcome | None" = None,
+    ) -> Self:
+        turn = rules.colors[game["player"]]
+        by_bit = squares_by_bit(rules.geometry, turn)
+
+        def squares(field: str) -> tuple[int, ...]:
+            bits = int(game[field])
+            return tuple(sorted(square for index, square in by_bit.items() if bits >> index & 1))
+
+        jumper = next(iter(squares("jumper")), None)
+        blockers = squares("blockers") if rules.captured_leave == "after_turn" else ()
+        return cls(rules, turn, pieces_in(rules, game), jumper, blockers, last_move, outcome)
+
+    @classmethod
+    def of_board(cls, board: "Board") -> Self:
+        last_move = board.moves[-1] if board.moves else None
+        return cls.of_game(board.rules, board.record[0], last_move, board.outcome())
+
+    @property
+    def caption(self) -> str:
+        if self.outcome:
+            return str(self.outcome)
+        if self.jumper:
+            return f"{self.turn.title()} jumps on from {self.rules.geometry.name(self.jumper)}"
+        after = f" after {self.last_move}" if self.last_move else ""
+        return f"{self.turn.title()} to move{after}"
