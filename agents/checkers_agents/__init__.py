@@ -1,1 +1,9 @@
 """Bots, networks, search, learners and tablebases for `checkers_env`."""
+
+from checkers_agents.agent_files import AgentError
+from checkers_agents.bots.alphabeta.bot import AlphaBeta
+from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.simple import Greedy, Random
+from checkers_agents.loading import describe, load_agent
+
+__all__ = ["AgentError", "AlphaBeta", "Greedy", "Mcts", "Random", "describe", "load_agent"]

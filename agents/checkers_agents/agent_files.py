@@ -1,0 +1,79 @@
+"""Agents from Python files, which bring in any other library's model or an outside engine."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from checkers_env import Board, Move
+from checkers_env.options import Option, join_options
+
+_module_numbers = count()
+
+
+class AgentError(ValueError):
+    """An agent failed to load, raised an exception, or chose an illegal move."""
+
+
+class FileAgent:
+    """What a file's `make_agent(**options)` returned. Other attributes are that object's own."""
+
+    def __init__(self, path: Path, options: dict[str, Option], seed: int) -> None:
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no agent file at {path}")
+        self._source = path, options, seed
+        self._path = path.resolve()
+        self.description = join_options(str(path), dict(sorted(options.items())))
+        with self._blamed("could not be imported"):
+            make_agent = getattr(_run_module(self._path), "make_agent", None)
+        if not callable(make_agent):
+            raise AgentError(f"{path} must define make_agent(**options)")
+        with self._blamed("failed in make_agent"):
+            wants_seed = "seed" in inspect.signature(make_agent).parameters
+            self._agent = make_agent(**({"seed": seed} | options if wants_seed else options))
+        if not callable(getattr(self._agent, "choose", None)):
+            raise AgentError(
+                f"make_agent in {path} must return an object with choose(board), "
+                f"not {type(self._agent).__name__}"
+            )
+
+    def choose(self, board: Board) -> Move:
+        with self._blamed(f"failed in {board.fen()}"):
+            return board.parse_move(self._agent.choose(board.copy()))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._agent, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process cannot import the file's classes by name, so a copy loads it afresh.
+        return type(self), self._source
+
+    @contextmanager
+    def _blamed(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
+            where = f" (line {lines[-1]})" if lines else ""
+            raise AgentError(
+                f"{self.description} {doing}{where}: {type(error).__name__}: {error}"
+            ) from error
+
+
+def _run_module(path: Path) -> ModuleType:
+    """Run the file as a module of its own. Like a script, it may import the files beside it."""
+    module = ModuleType(f"agent_file_{next(_module_numbers)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses look their module up
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return module

@@ -1,0 +1,1 @@
+"""Compiled opponents that need no training and play every rule set."""

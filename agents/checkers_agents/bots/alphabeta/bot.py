@@ -1,0 +1,106 @@
+"""The alpha-beta bot: budgets, working memory and threads around the compiled search."""
+
+from time import perf_counter
+
+import numpy as np
+
+from checkers_agents.bots.alphabeta.evaluation import weights_of
+from checkers_agents.bots.alphabeta.search import advance
+from checkers_agents.bots.alphabeta.state import ENTRY, FINDING, FRAME, MAX_HEIGHT, SEARCH
+from checkers_agents.bots.base import Bot, require_moves
+from checkers_env import Games
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import tables_of
+from checkers_env.options import Option
+
+DEFAULT_NODES = 8000
+MAX_DEPTH, MAX_NODES, MAX_SECONDS = 24, 10**9, 600
+
+_SELECTIVE_DEPTH = 64
+_NODES_PER_SECOND = 5_000_000  # a rough figure, only to size the table
+_NODES_PER_CALL = 1_000_000  # between chances for Ctrl-C
+_NODES_PER_CLOCK_READING = 1000
+
+
+class AlphaBeta(Bot):
+    """Searches each hop to a `depth` in turns, or for a number of `nodes` or `seconds`.
+
+    With a depth it sees every line that long, and the captures that follow. Otherwise it searches
+    promising lines deeper than others. Of several budgets, the first to run out ends the search.
+    It draws no random numbers, so only a budget in seconds makes its play vary.
+    """
+
+    name, version = "alphabeta", 1
+
+    def __init__(
+        self,
+        depth: int | None = None,
+        *,
+        nodes: int | None = None,
+        seconds: float | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        version: int | None = None,
+    ) -> None:
+        super().__init__(seed=seed, threads=threads, version=version)
+        if depth is None and nodes is None and seconds is None:
+            nodes = DEFAULT_NODES
+        if seconds is not None and (
+            isinstance(seconds, bool)
+            or not isinstance(seconds, int | float)
+            or not 0 < seconds <= MAX_SECONDS
+        ):
+            raise ValueError(
+                f"alphabeta: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
+            )
+        self.depth = None if depth is None else self._whole("depth", depth, 1, MAX_DEPTH)
+        self.nodes = None if nodes is None else self._whole("nodes", nodes, 1, MAX_NODES)
+        self.seconds = seconds
+
+    def _budget(self) -> dict[str, Option]:
+        budget = {"depth": self.depth, "nodes": self.nodes, "seconds": self.seconds}
+        return {option: value for option, value in budget.items() if value is not None}
+
+    def choose_actions(self, games: Games) -> Array:
+        return self.search(games)["action"].copy()
+
+    def search(self, games: Games) -> Array:
+        """A record for each game, with its `action`, `value`, `depth` and `nodes`.
+
+        The value is the mover's, in hundredths of a man. A forced win is 30,000 less its hops.
+        Without a `depth`, a forced hop is not searched, and its value and depth are 0.
+        """
+        require_moves(games)
+        findings = np.empty(len(games), FINDING)
+        problem = tables_of(games.rules), weights_of(games.rules), games.records, findings
+
+        def work(start: int, stop: int) -> None:
+            search, frames, table = self._workspace(start)
+            while (game := int(search["game"][0])) < stop:
+                if self.seconds is None:
+                    advance(*problem, search, frames, table, stop, _NODES_PER_CALL)
+                    continue
+                search["max_nodes"] = self.nodes or 2**62
+                deadline = perf_counter() + self.seconds
+                while search["game"][0] == game:
+                    advance(*problem, search, frames, table, game + 1, _NODES_PER_CLOCK_READING)
+                    if perf_counter() >= deadline:
+                        search["max_nodes"] = 0
+
+        self._cpu.spread(work, len(games))
+        return findings
+
+    def _workspace(self, first_game: int) -> tuple[Array, Array, Array]:
+        search = np.zeros(1, SEARCH)
+        search["game"], search["selective"] = first_game, self.depth is None
+        search["max_depth"], search["max_nodes"] = (
+            self.depth or _SELECTIVE_DEPTH,
+            self.nodes or 2**62,
+        )
+        expected_nodes = min(
+            3 ** (self.depth or MAX_DEPTH) * 10,
+            self.nodes or MAX_NODES,
+            int((self.seconds or MAX_SECONDS) * _NODES_PER_SECOND),
+        )
+        entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
+        return search, np.empty(MAX_HEIGHT, FRAME), np.zeros(entries, ENTRY)

@@ -1,0 +1,230 @@
+"""What a position is worth to the mover, in hundredths of a man, without looking ahead."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, cast
+
+import numpy as np
+
+from checkers_env import Rules
+from checkers_env.engine.bits import count, lowest, without_lowest
+from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.moves import neighbours
+from checkers_env.engine.position import Position, empty_squares, hand_over
+from checkers_env.engine.records import Array, dtype_of
+from checkers_env.engine.tables import Tables, bitboard
+
+MAN = 100
+
+_FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
+
+
+class Weights:
+    """The worth of each feature under one rule set, and the squares that the features name."""
+
+    king: int
+    first_king: int
+    early_advance: int  # in quarters, for each row that a man has come, on a full board
+    late_advance: int  # and on an empty one
+    guard: int
+    bridge: int
+    central_man: int
+    edge_man: int
+    central_king: int
+    freedom: int
+    support: int
+    lopsided: int
+    runaway: int
+    trade: int
+    hunt: int
+    to_move: int
+
+    full_force: int  # pieces at the start
+    home_squares: int
+    bridge_squares: int  # the home squares that between them guard the whole row
+    centre_squares: int
+    edge_squares: int
+    left_squares: int
+    right_squares: int
+    near_crown_squares: int
+    row_digits: Annotated[Array, (np.int64, 4)]  # squares by each binary digit of their row
+    ahead: Annotated[Array, (np.int64, 64)]  # by bit: where a piece could stop that man
+    distance: Annotated[Array, (np.int8, (64, 64))]  # by bits, in king steps
+
+
+WEIGHTS = dtype_of(Weights)
+
+_STEPPING_KINGS = {
+    "king": 130,
+    "first_king": 10,
+    "early_advance": -4,
+    "late_advance": 12,
+    "guard": 6,
+    "bridge": 8,
+    "central_man": 4,
+    "edge_man": -2,
+    "central_king": 8,
+    "freedom": 3,
+    "support": 1,
+    "lopsided": -2,
+    "runaway": 20,
+    "trade": 150,
+    "hunt": 3,
+    "to_move": 2,
+}
+_FLYING_KINGS = _STEPPING_KINGS | {
+    "king": 240,
+    "first_king": 60,
+    "early_advance": 0,
+    "late_advance": 20,
+    "central_king": 4,
+    "freedom": 2,
+    "runaway": 60,
+    "hunt": 0,
+}
+_RANKS_AND_FILES = _FLYING_KINGS | {
+    "king": 400,
+    "early_advance": 8,
+    "guard": 0,
+    "bridge": 0,
+    "central_man": 0,
+    "edge_man": 2,
+    "freedom": 0,
+}
+
+
+@cache
+def weights_of(rules: Rules) -> Weights:
+    """The record to pass to `evaluate`."""
+    if rules.kings == "step":
+        worth = _STEPPING_KINGS
+    else:
+        worth = _FLYING_KINGS if rules.lines == "diagonal" else _RANKS_AND_FILES
+    weights = np.zeros(1, WEIGHTS)[0]
+    for name, value in (worth | _landmarks(rules)).items():
+        weights[name] = value
+    return cast(Weights, weights)
+
+
+def _landmarks(rules: Rules) -> dict[str, object]:
+    geometry, last, middle = rules.geometry, rules.size - 1, (rules.size - 1) / 2
+    cells = {square: geometry.cell(square) for square in geometry.squares}
+
+    def where(holds: Callable[[int, int], object]) -> int:
+        return bitboard(geometry, (square for square, cell in cells.items() if holds(*cell)))
+
+    def digit(place: int) -> int:
+        return where(lambda row, _: (last - row) >> place & 1)
+
+    def cone(row: int, column: int) -> int:
+        return where(lambda r, c: r < row and abs(c - column) <= row - r)
+
+    ahead, distance = np.zeros(64, np.int64), np.zeros((64, 64), np.int8)
+    bits, places = [geometry.bit_index(square) for square in cells], np.array(list(cells.values()))
+    gaps = np.abs(places[:, None] - places)
+    ahead[bits] = [cone(*cell) for cell in cells.values()]
+    distance[np.ix_(bits, bits)] = gaps.max(axis=2) if geometry.diagonal else gaps.sum(axis=2)
+    return {
+        "full_force": 2 * rules.men_per_side,
+        "home_squares": where(lambda row, column: row == last and column > 0),
+        "bridge_squares": where(lambda row, column: row == last and column % 4 == 2),
+        "centre_squares": where(lambda r, c: max(abs(r - middle), abs(c - middle)) < middle - 1),
+        "edge_squares": where(lambda _, column: column in (0, last)),
+        "left_squares": where(lambda _, column: column < middle - 1),
+        "right_squares": where(lambda _, column: column > middle + 1),
+        "near_crown_squares": where(lambda row, _: row <= 3),
+        "row_digits": [digit(place) for place in range(4)],
+        "ahead": ahead,
+        "distance": distance,
+    }
+
+
+@outlined
+def evaluate(rules: Tables, weights: Weights, position: Position, plies_left: int) -> int:
+    other = hand_over(rules, position)
+    pieces = count(position.own | position.foe)
+    lead = _material(weights, position) - _material(weights, other)
+    value = lead + _placement(rules, weights, position) - _placement(rules, weights, other)
+    # A lead counts for more among fewer pieces, so the side that is ahead trades.
+    value += _scaled(lead, weights.trade, MAN * (pieces + 2) // 4)
+    if weights.hunt and abs(lead) > MAN // 2:
+        gap = _hunting_gap(weights, position if lead > 0 else other)
+        value += weights.hunt * (-gap if lead > 0 else gap)
+    return _scaled(value + weights.to_move, min(plies_left, _FADING_PLIES) + 20, _FADING_PLIES + 20)
+
+
+@inlined
+def _scaled(value: int, numerator: int, denominator: int) -> int:
+    """Rounds toward zero, so that both sides agree on the size."""
+    return int(value * numerator / denominator)
+
+
+@inlined
+def _material(weights: Weights, position: Position) -> int:
+    kings = count(position.own & position.kings)
+    first_king = weights.first_king if kings else 0
+    return MAN * (count(position.own) - kings) + weights.king * kings + first_king
+
+
+@inlined
+def _placement(rules: Tables, weights: Weights, position: Position) -> int:
+    men, kings = position.own & ~position.kings, position.own & position.kings
+    rows = 0
+    for place in range(4):
+        rows += count(men & weights.row_digits[place]) << place
+    pieces = min(count(position.own | position.foe), weights.full_force)
+    advance = weights.early_advance * pieces + weights.late_advance * (weights.full_force - pieces)
+    value = _scaled(rows, advance, 4 * weights.full_force)
+    if position.foe & ~position.kings:
+        value += weights.guard * count(men & weights.home_squares)
+        value += weights.bridge * count(men & weights.bridge_squares)
+    value += weights.central_man * count(men & weights.centre_squares)
+    value += weights.edge_man * count(men & weights.edge_squares)
+    value += weights.central_king * count(kings & weights.centre_squares)
+    value += weights.lopsided * abs(
+        count(men & weights.left_squares) - count(men & weights.right_squares)
+    )
+    runners = men & weights.near_crown_squares
+    while runners:
+        value += 0 if weights.ahead[lowest(runners)] & position.foe else weights.runaway
+        runners = without_lowest(runners)
+    return value + _contacts(rules, weights, position)
+
+
+@inlined
+def _contacts(rules: Tables, weights: Weights, position: Position) -> int:
+    """Credit for single steps that do not offer the piece, and for men with a friend behind."""
+    empty, men = empty_squares(rules, position), position.own & ~position.kings
+    exposed = supported = 0
+    for direction in range(4):
+        # The foe's men look the other way, so their directions are the reverse of ours.
+        by_men = 3 - direction < rules.man_capture_directions
+        attackers = position.foe if by_men else position.foe & position.kings
+        reached = neighbours(rules, attackers, direction)
+        exposed |= reached & neighbours(rules, empty, 3 - direction)
+    free_steps = 0
+    for direction in range(4):
+        movers = position.own ^ men
+        if direction < rules.man_step_directions:
+            movers = position.own
+            supported += count(neighbours(rules, men, direction) & men)
+        # A piece that steps straight at an attacker leaves it a square to land on.
+        by_men = direction < rules.man_capture_directions
+        attackers = position.foe if by_men else position.foe & position.kings
+        faced = neighbours(rules, attackers, 3 - direction)
+        free_steps += count(neighbours(rules, movers, direction) & empty & ~(exposed | faced))
+    return weights.freedom * free_steps + weights.support * supported
+
+
+@inlined
+def _hunting_gap(weights: Weights, position: Position) -> int:
+    """How far the mover's kings are, in all, from standing two steps off the nearest prey."""
+    hunters, gap = position.own & position.kings, 0
+    while hunters and position.foe:
+        prey, nearest = position.foe, 64
+        while prey:
+            nearest = min(nearest, weights.distance[lowest(hunters), lowest(prey)])
+            prey = without_lowest(prey)
+        gap += max(nearest - 2, 0)
+        hunters = without_lowest(hunters)
+    return gap

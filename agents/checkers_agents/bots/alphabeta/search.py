@@ -1,0 +1,199 @@
+"""Iterative deepening of a principal variation search, one hop a node, on an explicit stack.
+
+A value changes sign, and depth is spent, only when a turn ends.
+"""
+
+from checkers_agents.bots.alphabeta.evaluation import Weights, evaluate
+from checkers_agents.bots.alphabeta.memory import (
+    judge_hop,
+    recall,
+    remember,
+    reset_merits,
+    take_hop,
+)
+from checkers_agents.bots.alphabeta.state import DECIDED, MAX_HEIGHT, UNKNOWN, WIN, Frame, Search
+from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.draws import (
+    clocks_after,
+    load_clocks,
+    plies_left,
+    stopped_clocks,
+    store_clocks,
+)
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import HISTORY, Game, hops_of
+from checkers_env.engine.hops import NO_HOP, any_hops, count_hops, next_hop, victim_of
+from checkers_env.engine.moves import after_hop, jumps, legal_hops
+from checkers_env.engine.position import hand_over, load_position, position_key, store_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import Tables
+
+# A later hop is first only tested against alpha, and searched again if it passes.
+_REDUCED, _NARROW, _FULL = range(3)
+
+_NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the counts apart
+_SAFE_LEAD = 25  # over beta, for each turn left, that ends a selective search of a quiet position
+
+
+@kernel
+def advance(
+    rules: Tables,
+    weights: Weights,
+    games: Array,
+    findings: Array,
+    searches: Array,
+    frames: Array,
+    table: Array,
+    stop: int,
+    allowance: int,
+) -> None:
+    """Go on with the games before `stop`, and pause after `allowance` nodes."""
+    search = searches[0]
+    while search.game < stop and allowance > 0:
+        game = games[search.game]
+        if not search.running:
+            _begin(search, frames[0], game)
+        while search.running and allowance > 0:
+            allowance -= 1
+            _visit(rules, weights, search, frames, table)
+        if not search.running:
+            finding = findings[search.game]
+            finding.action = action_of(rules, load_position(game), search.hop)
+            finding.value, finding.depth, finding.nodes = search.value, search.depth, search.nodes
+            search.game += 1
+
+
+@outlined
+def _begin(search: Search, root: Frame, game: Game) -> None:
+    search.running, search.hop = 1, next_hop(hops_of(game), NO_HOP)
+    search.nodes = search.depth = search.value = search.height = root.side = 0
+    reset_merits(search)
+    store_position(root, load_position(game))
+    # Past a draw that nobody claimed, every line would be worth the same.
+    store_clocks(root, load_clocks(game) if game.plies_left > 0 else stopped_clocks())
+    for back in range(1, min(root.reversible + 1, HISTORY)):
+        search.keys[HISTORY - back] = game.history[(game.reversible - back) % HISTORY]
+    root.depth, root.alpha, root.beta = 1, -WIN, WIN
+
+
+@inlined
+def _visit(rules: Tables, weights: Weights, search: Search, frames: Array, table: Array) -> None:
+    """Enter one node, pass up every value that this settles, and set up the next node."""
+    height = search.height
+    search.nodes += 1
+    value = _enter(rules, weights, search, table, frames[height], height)
+    while value != UNKNOWN and height > 0:
+        height -= 1
+        frame = frames[height]
+        value = _absorb(search, frame, value if frames[height + 1].side == frame.side else -value)
+        if value != UNKNOWN and frame.table_key:
+            remember(search, table, frame, height)
+    root = frames[0]
+    if height == 0 and root.best > -WIN:  # even an unfinished iteration has tried the old best
+        search.hop, search.value = root.best_hop, root.best
+    if value == UNKNOWN:
+        _descend(rules, search, frames[height], frames[height + 1])
+        search.height = height + 1
+    else:
+        search.depth, search.height = root.depth, 0
+        root.depth, root.alpha = root.depth + 1, -WIN
+        search.running = search.depth < min(search.max_depth, WIN - abs(value))
+    if search.nodes >= search.max_nodes or (root.choices == 1 and search.selective):
+        search.running = 0
+
+
+@inlined
+def _enter(
+    rules: Tables, weights: Weights, search: Search, table: Array, frame: Frame, height: int
+) -> int:
+    """The frame's value if it needs no search. Otherwise UNKNOWN, with its first hop picked."""
+    position = load_position(frame)
+    hops = legal_hops(rules, position)
+    if not any_hops(hops):
+        return height - WIN
+    left, key = plies_left(rules, position, load_clocks(frame)), position_key(position)
+    search.keys[HISTORY + height] = key
+    if height and (left <= 0 or _repeats(search, frame, height)):
+        return 0
+    frame.capturing = victim_of(rules, position, next_hop(hops, NO_HOP)) != 0
+    frame.table_key, frame.best_hop = 0, search.hop if height == 0 else NO_HOP
+    if height and frame.depth > 0 and not position.jumper:
+        frame.table_key = key ^ min(left, _NEAR_DRAW)
+        value = recall(search, table, frame, height)
+        if value != UNKNOWN:
+            return value
+    if height == MAX_HEIGHT - 1:
+        return evaluate(rules, weights, position, left)
+    if height and not frame.capturing:
+        value = _stand(rules, weights, search, frame, left)
+        if value != UNKNOWN:
+            return value
+    frame.untried[0], frame.untried[1], frame.untried[2], frame.untried[3] = hops
+    frame.choices, frame.tried = count_hops(hops), 0
+    frame.best, frame.first_alpha = -WIN, frame.alpha
+    frame.hop, frame.attempt = take_hop(search, frame), _FULL
+    return UNKNOWN
+
+
+@inlined
+def _repeats(search: Search, frame: Frame, height: int) -> bool:
+    """One return counts as a draw, since whoever chose it can choose it again."""
+    at = HISTORY + height
+    for back in range(4, min(frame.reversible + 1, HISTORY), 2):
+        if search.keys[at - back] == search.keys[at]:
+            return True
+    return False
+
+
+@inlined
+def _stand(rules: Tables, weights: Weights, search: Search, frame: Frame, left: int) -> int:
+    """The evaluation, if the search may stop at this frame, whose mover has no capture."""
+    position = load_position(frame)
+    if frame.depth > 0 and not (
+        search.selective and frame.beta - frame.alpha == 1 and abs(frame.beta) < DECIDED
+    ):
+        return UNKNOWN
+    if search.selective and frame.depth >= 0 and any_hops(jumps(rules, hand_over(rules, position))):
+        return UNKNOWN  # a threat has to be answered first
+    value = evaluate(rules, weights, position, left)
+    return value if frame.depth <= 0 or value - _SAFE_LEAD * frame.depth >= frame.beta else UNKNOWN
+
+
+@inlined
+def _descend(rules: Tables, search: Search, frame: Frame, child: Frame) -> None:
+    before = load_position(frame)
+    after = after_hop(rules, before, frame.hop)
+    store_clocks(child, clocks_after(rules, load_clocks(frame), before, frame.hop, after))
+    alpha, beta = frame.alpha, frame.beta if frame.attempt == _FULL else frame.alpha + 1
+    if after.jumper:
+        store_position(child, after)
+        child.side, child.depth, child.alpha, child.beta = frame.side, frame.depth, alpha, beta
+        return
+    store_position(child, hand_over(rules, after))
+    child.side, child.alpha, child.beta = frame.side ^ 1, -beta, -alpha
+    child.depth = frame.depth - 1
+    if frame.attempt == _REDUCED:
+        child.depth -= 2 if frame.tried >= 4 and frame.depth >= 5 else 1
+    elif search.selective and frame.choices == 1 and frame.capturing and frame.depth > 0:
+        child.depth += 1
+
+
+@inlined
+def _absorb(search: Search, frame: Frame, value: int) -> int:
+    """Take in the value of `frame.hop`. Returns the frame's own, or UNKNOWN with a hop picked."""
+    if value > frame.alpha and (
+        frame.attempt == _REDUCED or (frame.attempt == _NARROW and value < frame.beta)
+    ):
+        frame.attempt += 1
+        return UNKNOWN
+    if not frame.capturing and frame.depth > 0:
+        judge_hop(search, frame, value > frame.alpha)
+    if value > frame.alpha or frame.tried == 0:
+        frame.best_hop = frame.hop
+    frame.best, frame.alpha = max(frame.best, value), max(frame.alpha, value)
+    frame.tried += 1
+    if value >= frame.beta or frame.tried == frame.choices:
+        return frame.best
+    late = search.selective and frame.tried >= 2 and frame.depth >= 3 and not frame.capturing
+    frame.hop, frame.attempt = take_hop(search, frame), _REDUCED if late else _NARROW
+    return UNKNOWN

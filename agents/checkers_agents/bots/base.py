@@ -1,0 +1,64 @@
+"""What all bots share: a version, a description, a seed and threads."""
+
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+
+from checkers_env import BatchAgent, Games, IllegalMoveError
+from checkers_env.devices.cpu import MAX_THREADS, Cpu
+from checkers_env.options import Option, join_options
+
+
+class Bot(BatchAgent):
+    """A bot's `version` goes up whenever its play changes, so that a score keeps its meaning.
+
+    Asking for a version that this release does not have is refused. `threads` defaults to all
+    cores and never changes the play.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int]
+
+    def __init__(
+        self, *, seed: int = 0, threads: int | None = None, version: int | None = None
+    ) -> None:
+        if version not in (None, self.version):
+            raise ValueError(
+                f"this release has version {self.version} of {self.name}, not {version}"
+            )
+        self.seed = self._whole("seed", seed, 0, 2**64 - 1)
+        self._cpu = Cpu(
+            None if threads is None else self._whole("threads", threads, 1, MAX_THREADS)
+        )
+
+    @property
+    def description(self) -> str:
+        """The name from which `load_agent` gives this player back."""
+        return join_options(self.name, self._budget() | {"version": self.version})
+
+    def __repr__(self) -> str:
+        return f"load_agent({self.description!r}, seed={self.seed})"
+
+    def _budget(self) -> dict[str, Option]:
+        return {}
+
+    def _whole(self, option: str, value: object, low: int, high: int) -> int:
+        if isinstance(value, float) and value.is_integer():  # as in nodes=1e6
+            value = int(value)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not low <= int(value) <= high
+        ):
+            raise ValueError(
+                f"{self.name}: {option} must be a whole number from {low} to {high:,}, not {value!r}"
+            )
+        return int(value)
+
+
+def require_moves(games: Games) -> None:
+    """Kernels trust that each game has a legal hop."""
+    movable = games.records["hops"].any(axis=1)
+    if not movable.all():
+        raise IllegalMoveError(f"there is no move to choose in game {np.argmin(movable)}")

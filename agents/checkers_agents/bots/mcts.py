@@ -1,0 +1,169 @@
+"""Monte Carlo tree search with random rollouts (UCT; Kocsis and Szepesvari, 2006)."""
+
+import math
+
+import numpy as np
+
+from checkers_agents.bots.dice import ChanceBot
+from checkers_env import Games
+from checkers_env.engine.chance import random_below
+from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, hops_of, play
+from checkers_env.engine.hops import NO_HOP, count_hops, next_hop, nth_hop
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
+from checkers_env.engine.stepping import random_hop
+from checkers_env.engine.tables import Tables, tables_of
+from checkers_env.options import Option
+
+MAX_SIMS = 1_000_000
+
+_EXPLORATION = 1.4  # for results from -1 to 1
+_ROLLOUT_HOPS = 400  # a longer rollout counts as a draw
+_SIMS_PER_CALL = 20_000  # between chances for Ctrl-C
+_ROOT = _NONE = 0  # the root is nobody's child or sibling
+
+
+class Node:
+    parent: Int32
+    last_child: Int32
+    sibling: Int32  # the child that its parent added before it
+    visits: Int32
+    total: Int32  # wins less losses for `mover`
+    hop: Int16  # that leads here
+    children: Int16
+    mover: Int8  # who played `hop`
+
+
+NODE = dtype_of(Node)
+
+
+class Mcts(ChanceBot):
+    """Runs `sims` simulations for each hop, and plays the most visited."""
+
+    name, version = "mcts", 1
+
+    def __init__(
+        self,
+        sims: int = 1000,
+        *,
+        seed: int = 0,
+        threads: int | None = None,
+        version: int | None = None,
+    ) -> None:
+        super().__init__(seed=seed, threads=threads, version=version)
+        self.sims = self._whole("sims", sims, 1, MAX_SIMS)
+
+    def _budget(self) -> dict[str, Option]:
+        return {"sims": self.sims}
+
+    def choose_actions(self, games: Games) -> Array:
+        streams, actions = self._streams(games), np.empty(len(games), np.int64)
+        tables, stride = tables_of(games.rules), max(1, _SIMS_PER_CALL // self.sims)
+
+        def work(start: int, stop: int) -> None:
+            tree, trial = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
+            for first in range(start, stop, stride):
+                part = slice(first, min(first + stride, stop))
+                _choose(tables, games.records[part], streams[part], tree, trial, actions[part])
+
+        self._cpu.spread(work, len(games))
+        return actions
+
+
+@kernel
+def _choose(
+    rules: Tables, games: Array, streams: Array, tree: Array, trial: Array, actions: Array
+) -> None:
+    for index in range(len(games)):
+        game = games[index]
+        hop = next_hop(hops_of(game), NO_HOP)
+        if count_hops(hops_of(game)) > 1:
+            _clear(tree[_ROOT])
+            for spare in range(1, len(tree)):
+                trial[0] = game
+                trial[0].verdict = ONGOING  # a draw that nobody claimed
+                leaf = _descend(rules, trial[0], tree, spare, streams, index)
+                _roll_out(rules, trial[0], streams, index)
+                _back_up(tree, leaf, trial[0])
+            hop = _most_visited(tree)
+        actions[index] = action_of(rules, load_position(game), hop)
+
+
+@outlined
+def _play(rules: Tables, game: Game, hop: int) -> None:
+    play(rules, game, hop)
+
+
+@inlined
+def _clear(node: Node) -> None:
+    node.last_child = _NONE
+    node.visits = node.total = node.children = node.mover = 0
+
+
+@inlined
+def _descend(rules: Tables, game: Game, tree: Array, spare: int, streams: Array, index: int) -> int:
+    """Play down the tree, and add node `spare` below it unless the game ends first."""
+    at = _ROOT
+    while game.verdict == ONGOING and at != spare:
+        node, hops = tree[at], hops_of(game)
+        if node.children == count_hops(hops):
+            at = _most_promising(tree, node)
+        else:
+            # Hops are tried in their cyclic order, from a random one.
+            if node.children:
+                hop = next_hop(hops, tree[node.last_child].hop + 0)
+                hop = next_hop(hops, hop) if hop == NO_HOP else hop
+            else:
+                hop = nth_hop(hops, random_below(streams, index, count_hops(hops)))
+            child = tree[spare]
+            _clear(child)
+            child.parent, child.sibling = at, node.last_child
+            child.hop, child.mover = hop, game.player
+            node.children += 1
+            at = node.last_child = spare
+        _play(rules, game, tree[at].hop + 0)
+    return at
+
+
+@inlined
+def _most_promising(tree: Array, node: Node) -> int:
+    curiosity = _EXPLORATION * math.sqrt(math.log(node.visits))
+    chosen, best, at = _NONE, -math.inf, node.last_child + 0
+    while at != _NONE:
+        child = tree[at]
+        bound = child.total / child.visits + curiosity / math.sqrt(child.visits)
+        if bound > best:
+            chosen, best = at, bound
+        at = child.sibling
+    return chosen
+
+
+@inlined
+def _roll_out(rules: Tables, game: Game, streams: Array, index: int) -> None:
+    for _ in range(_ROLLOUT_HOPS):
+        if game.verdict != ONGOING:
+            return
+        _play(rules, game, random_hop(game, streams, index))
+
+
+@inlined
+def _back_up(tree: Array, at: int, end: Game) -> None:
+    decided = 1 if end.verdict == NO_MOVES else 0
+    tree[_ROOT].visits += 1
+    while at != _ROOT:
+        node = tree[at]
+        node.visits += 1
+        node.total += -decided if node.mover == end.player else decided
+        at = node.parent
+
+
+@inlined
+def _most_visited(tree: Array) -> int:
+    chosen = at = tree[_ROOT].last_child
+    while at != _NONE:
+        if (tree[at].visits, tree[at].total) > (tree[chosen].visits, tree[chosen].total):
+            chosen = at
+        at = tree[at].sibling
+    return tree[chosen].hop + 0

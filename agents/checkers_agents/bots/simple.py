@@ -1,0 +1,87 @@
+"""The two bots that do not look at the reply."""
+
+import numpy as np
+
+from checkers_agents.bots.dice import ChanceBot
+from checkers_env import Games
+from checkers_env.engine.bits import count, scratch
+from checkers_env.engine.chance import random_below
+from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import hops_of
+from checkers_env.engine.hops import NO_HOP, next_hop
+from checkers_env.engine.moves import after_hop, legal_hops, pop_frame, push_frame
+from checkers_env.engine.position import Position, load_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import sample_action
+from checkers_env.engine.tables import Tables
+
+_LEAST = -1000
+
+
+class Random(ChanceBot):
+    """Picks each hop uniformly."""
+
+    name, version = "random", 1
+
+    def choose_actions(self, games: Games) -> Array:
+        streams, actions = self._streams(games), np.empty(len(games), np.int64)
+        self._cpu.run(sample_action, len(games), games.rules, games.records, streams, actions)
+        return actions
+
+
+class Greedy(ChanceBot):
+    """Plays the turn that gains the most material at once, and breaks ties at random."""
+
+    name, version = "greedy", 1
+
+    def choose_actions(self, games: Games) -> Array:
+        streams, actions = self._streams(games), np.empty(len(games), np.int64)
+        self._cpu.run(_grab, len(games), games.rules, games.records, streams, actions, grain=2048)
+        return actions
+
+
+@inlined
+def _grab(index: int, rules: Tables, games: Array, streams: Array, actions: Array) -> None:
+    position, hops = load_position(games[index]), hops_of(games[index])
+    chosen, best, ties = NO_HOP, _LEAST, 0
+    hop = next_hop(hops, NO_HOP)
+    while hop != NO_HOP:
+        lead = _best_lead(rules, after_hop(rules, position, hop))
+        if lead > best:
+            best, ties = lead, 0
+        if lead == best:
+            ties += 1
+            chosen = hop if random_below(streams, index, ties) == 0 else chosen
+        hop = next_hop(hops, hop)
+    actions[index] = action_of(rules, position, chosen)
+
+
+@outlined
+def _best_lead(rules: Tables, position: Position) -> int:
+    """The mover's greatest lead at the end of the turn that has reached `position`."""
+    if not position.jumper:
+        return _lead(position)
+    stack = scratch()
+    best, depth, hop = _LEAST, 0, NO_HOP
+    while True:
+        hop = next_hop(legal_hops(rules, position), hop)
+        if hop == NO_HOP:
+            if depth == 0:
+                return best
+            depth -= 1
+            position, hop = pop_frame(stack, depth)
+            continue
+        after = after_hop(rules, position, hop)
+        if after.jumper:
+            push_frame(stack, depth, position, hop)
+            depth, position, hop = depth + 1, after, NO_HOP
+        else:
+            best = max(best, _lead(after))
+
+
+@inlined
+def _lead(position: Position) -> int:
+    """A man counts 2 and a king 3."""
+    own, foe, kings = position.own, position.foe, position.kings
+    return 2 * (count(own) - count(foe)) + count(own & kings) - count(foe & kings)

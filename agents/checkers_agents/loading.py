@@ -1,0 +1,71 @@
+"""From an agent's name, `NAME[:key=value,...]`, to the agent."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from checkers_agents.agent_files import FileAgent
+from checkers_agents.bots.alphabeta.bot import AlphaBeta
+from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.simple import Greedy, Random
+from checkers_env import Agent
+from checkers_env.options import split_options, unknown_name
+
+# Each takes `seed` and its own options by keyword.
+NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
+    "random": Random,
+    "greedy": Greedy,
+    "mcts": Mcts,
+    "alphabeta": AlphaBeta,
+}
+
+
+def load_agent(name: str | Path, seed: int = 0) -> Agent:
+    """A bot, a checkpoint, a run folder or a Python file, with options as in "mcts:sims=100".
+
+    A `seed` among the options outranks the argument.
+    """
+    base, options = split_options(str(name))
+    if base.lower() in NAMED_AGENTS:
+        return _build(NAMED_AGENTS[base.lower()], base, {"seed": seed} | options)
+    path = Path(base).expanduser()
+    if path.suffix == ".py":
+        return FileAgent(path, options, seed)
+    if base and path.is_dir():
+        path /= "model.safetensors"
+    if path.suffix == ".safetensors":
+        return _load_checkpoint(path, {"seed": seed} | options)
+    raise ValueError(_why_unknown(base))
+
+
+def describe(agent: Agent) -> str:
+    """What reports call an agent: its `description`, or else its class."""
+    return str(getattr(agent, "description", type(agent).__name__))
+
+
+def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *first: Any) -> Agent:
+    parameters = list(inspect.signature(make).parameters.values())[len(first) :]
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        known = [parameter.name for parameter in parameters]
+        for option in options:
+            if option not in known:
+                raise ValueError(f"{name}: {unknown_name('option', option, known)}")
+    return make(*first, **options)
+
+
+def _load_checkpoint(path: Path, options: dict[str, Any]) -> Agent:
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no checkpoint at {path}")
+    from checkers_agents.networks.agent import NetworkAgent  # loads torch
+
+    return _build(NetworkAgent.load, str(path), options, path)
+
+
+def _why_unknown(name: str) -> str:
+    before, colon, after = name.rpartition(":")
+    if colon and (before.lower() in NAMED_AGENTS or before.endswith((".py", ".safetensors"))):
+        return f"expected key=value after {before + colon!r}, found {after!r}"
+    if len(Path(name).parts) > 1 or Path(name).suffix:
+        return f"{name} is not a run folder, a .safetensors checkpoint or a .py agent file"
+    return unknown_name("agent", name, NAMED_AGENTS)

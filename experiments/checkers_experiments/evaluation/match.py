@@ -1,0 +1,120 @@
+"""A match: pairs of games from the same opening, with the colours swapped."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+from checkers_agents import describe, load_agent
+from checkers_env import Agent, Board, Rules, get_rules, variant_name
+from checkers_env.envs.starts import open_board
+from checkers_env.variants import Variant
+from checkers_experiments.evaluation.openings import DEFAULT_PAIRS, sample, standard_openings
+from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
+from checkers_experiments.evaluation.results import MatchResult
+
+MAX_PAIRS = 100_000
+
+Player = Agent | str | Path
+Openings = Iterable[Board | str] | str | Path | None
+Progress = Callable[[PlayedGame, int], object]  # a finished game, and how many there are in all
+
+
+def play_match(
+    a: Player,
+    b: Player,
+    variant: Variant | None = None,
+    pairs: int | None = None,
+    seed: int = 0,
+    openings: Openings = None,
+    *,
+    max_plies: int | None = None,
+    on_game: Progress | None = None,
+) -> MatchResult:
+    """Play A against B with both colours from each opening.
+
+    Args:
+        a, b: Agents, or their names. Names are loaded with the seeds `seed` and `seed + 1`.
+        variant: By default that of an agent with `rules`, such as a checkpoint, or else American.
+        pairs: By default, one for each of the given openings, or 156 standard ones.
+        seed: Also chooses the openings.
+        openings: Boards, FENs, or a file of either kind. With more pairs, they are used again.
+        max_plies: Stops a game as a draw this long after its opening. By default only rules with
+            no ply limit are capped, at 600.
+        on_game: Called as each game ends, with that game and the number of games in the match.
+    """
+    check_size(pairs, seed)
+    first, second = as_agent(a, seed), as_agent(b, seed + 1)
+    rules = rules_for([first, second], variant)
+    starts = _starts(rules, openings, pairs, seed)
+    return play_matches([(first, second, starts)], seed, max_plies, on_game)[0]
+
+
+def play_matches(
+    matches: Sequence[tuple[Agent, Agent, Sequence[Board]]],
+    seed: int,
+    max_plies: int | None = None,
+    on_game: Progress | None = None,
+) -> list[MatchResult]:
+    """Play several matches of one rule set together, so that each agent gets larger batches."""
+    rules = matches[0][2][0].rules
+    fixtures = [
+        Fixture(start, a, b, color)
+        for a, b, starts in matches
+        for start in starts
+        for color in rules.colors
+    ]
+    finished: dict[int, PlayedGame] = {}
+    for index, game in play_games(fixtures, ply_cap(rules, max_plies)):
+        finished[index] = game
+        if on_game:
+            on_game(game, len(fixtures))
+    games = (finished[index] for index in range(len(fixtures)))
+    return [
+        MatchResult(describe(a), describe(b), rules, seed, tuple(islice(games, 2 * len(starts))))
+        for a, b, starts in matches
+    ]
+
+
+def check_size(pairs: int | None, seed: int) -> None:
+    if pairs is not None and not 1 <= pairs <= MAX_PAIRS:
+        raise ValueError(f"pairs must be from 1 to {MAX_PAIRS:,}, not {pairs}")
+    if not 0 <= seed < 2**63:
+        raise ValueError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
+
+
+def as_agent(player: Player, seed: int) -> Agent:
+    if isinstance(player, str | Path):
+        return load_agent(player, seed)
+    if not callable(getattr(player, "choose", None)):
+        raise TypeError(f"a player is a name or an object with choose(board), not {player!r}")
+    return player
+
+
+def rules_for(agents: Sequence[Agent], variant: Variant | None) -> Rules:
+    """The variant's rules, or else those that the agents are bound to, or else American."""
+    bound = [(agent, getattr(agent, "rules", None)) for agent in agents]
+    own = [(agent, rules) for agent, rules in bound if isinstance(rules, Rules)]
+    if variant is not None:
+        return get_rules(variant)
+    if len({rules for _, rules in own}) > 1:
+        raise ValueError(
+            " but ".join(f"{describe(agent)} plays {variant_name(rules)}" for agent, rules in own)
+        )
+    return own[0][1] if own else get_rules("american")
+
+
+def _starts(rules: Rules, openings: Openings, pairs: int | None, seed: int) -> list[Board]:
+    """The opening of each pair."""
+    if openings is None:
+        boards = standard_openings(rules, pairs or DEFAULT_PAIRS, seed)
+    else:
+        if isinstance(openings, str | Path):
+            from checkers_env.pdn import read_openings
+
+            openings = read_openings(openings, rules)
+        boards = [open_board(rules, opening) for opening in openings]
+        if not boards:
+            raise ValueError("there must be at least one opening")
+        check_size(pairs or len(boards), seed)
+    count = pairs or len(boards)
+    return list(islice(cycle(sample(boards, count, seed)), count))

@@ -1,0 +1,88 @@
+"""The positions from which the games of a match start."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from checkers_agents import AlphaBeta
+from checkers_env import Board, Games, Rules, get_rules
+from checkers_env.variants import Variant
+from checkers_experiments.evaluation.three_move import THREE_MOVE_OPENINGS
+
+DEFAULT_PAIRS = len(THREE_MOVE_OPENINGS)
+
+_PLIES = range(4, 13)  # longer openings are drawn once the shorter ones run out
+_CANDIDATES = 64  # drawn and searched at a time
+_FEW = 4  # new openings in one draw
+_LEVEL_DEPTH = 5
+_LEVEL_VALUE = 40  # hundredths of a man
+
+
+def official_openings(variant: Variant) -> list[Board]:
+    """The approved three-move openings where pieces move as in American checkers, or none."""
+    rules, american = get_rules(variant), get_rules("american")
+    draws = {name: getattr(rules, name) for name in ("ply_limit", "progress", "repetition_limit")}
+    if rules != american.replace(**draws):
+        return []
+    start = Board(rules)
+    boards = [start.copy() for _ in THREE_MOVE_OPENINGS]
+    for board, moves in zip(boards, THREE_MOVE_OPENINGS, strict=True):
+        for move in moves:
+            board.push(move)
+    return [board for board in boards if not board.outcome()]
+
+
+def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 0) -> list[Board]:
+    """`count` distinct openings: official ones while they last, then seeded level ones.
+
+    A tiny board may have fewer. If it has none, the start position stands in.
+    """
+    rules = get_rules(variant)
+    official = official_openings(rules)
+    if count <= len(official):
+        return sample(official, count, seed)
+    seeded = _level_openings(rules, seed, {board.fen() for board in official})
+    return [*official, *islice(seeded, count - len(official))] or [Board(rules)]
+
+
+def sample(openings: list[Board], count: int, seed: int) -> list[Board]:
+    """A seeded choice of `count` openings, in their own order. All of them if that is too many."""
+    chosen = np.random.default_rng(seed).permutation(len(openings))[:count]
+    return [openings[index] for index in sorted(chosen)]
+
+
+def _level_openings(rules: Rules, seed: int, seen: set[str]) -> Iterator[Board]:
+    """New positions after random moves, equal in material, where a search finds no gain."""
+    chance, judge, start = np.random.default_rng(seed), AlphaBeta(_LEVEL_DEPTH), Board(rules)
+    for plies in _PLIES:
+        found = _CANDIDATES
+        while found >= _FEW:
+            candidates = []
+            for _ in range(_CANDIDATES):
+                board = _wander(start.copy(), plies, chance)
+                if _is_calm(board) and board.fen() not in seen:
+                    seen.add(board.fen())
+                    candidates.append(board)
+            values = judge.search(Games.from_boards(candidates))["value"] if candidates else []
+            level = [b for b, v in zip(candidates, values, strict=True) if abs(v) <= _LEVEL_VALUE]
+            found = len(level)
+            yield from level
+
+
+def _wander(board: Board, plies: int, chance: np.random.Generator) -> Board:
+    for fraction in chance.random(plies):
+        if moves := board.legal_moves():
+            board.push(moves[int(fraction * len(moves))])
+    return board
+
+
+def _is_calm(board: Board) -> bool:
+    """Whether the game is open, with as many men on each side, no king and nothing to capture."""
+    pieces = list(board.pieces().values())
+    return (
+        not board.outcome()
+        and not board.legal_moves()[0].captures
+        and not any(piece.king for piece in pieces)
+        and 2 * sum(piece.color == "black" for piece in pieces) == len(pieces)
+    )

@@ -1,0 +1,109 @@
+"""The result of a match, and what can be concluded from it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from checkers_env import Move, Rules, variant_name
+from checkers_experiments.evaluation.playing import PlayedGame
+from checkers_experiments.evaluation.statistics import elo_of, score_interval
+
+FORMAT_VERSION = 1
+
+_SUMMARY = (
+    *("a", "b", "seed", "games", "distinct_games", "openings", "capped"),
+    *("wins", "draws", "losses", "pair_counts"),
+    *("score", "score_low", "score_high", "elo", "elo_low", "elo_high"),
+)
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """Everything is from A's side. Intervals are at 95%, and an unbounded Elo is None."""
+
+    a: str
+    b: str
+    rules: Rules
+    seed: int
+    played: tuple[PlayedGame, ...] = field(repr=False)  # pair by pair
+
+    @property
+    def games(self) -> int:
+        return len(self.played)
+
+    @property
+    def wins(self) -> int:
+        return sum(game.score == 1 for game in self.played)
+
+    @property
+    def losses(self) -> int:
+        return sum(game.score == 0 for game in self.played)
+
+    @property
+    def draws(self) -> int:
+        return self.games - self.wins - self.losses
+
+    @property
+    def capped(self) -> int:
+        """Draws that came from the cap on plies, and not from the rules."""
+        return sum(game.outcome is None for game in self.played)
+
+    @property
+    def distinct_games(self) -> int:
+        return len(set(self._lines))
+
+    @property
+    def openings(self) -> int:
+        """The number of different start positions."""
+        return len({start for start, _ in self._lines})
+
+    @property
+    def pair_counts(self) -> list[int]:
+        """The numbers of pairs in which A scored 0, 1/2, 1, 3/2 and 2 points."""
+        pairs = zip(self.played[::2], self.played[1::2], strict=True)
+        halves = Counter(round(2 * (first.score + second.score)) for first, second in pairs)
+        return [halves[number] for number in range(5)]
+
+    @property
+    def evidence(self) -> list[float]:
+        """`pair_counts` scaled down to the distinct pairs: a replayed pair shows nothing new."""
+        distinct = len(set(zip(self._lines[::2], self._lines[1::2], strict=True)))
+        return [count * distinct / (self.games // 2) for count in self.pair_counts]
+
+    @property
+    def score(self) -> float:
+        return (self.wins + self.draws / 2) / self.games
+
+    @property
+    def score_low(self) -> float:
+        return self._interval[0]
+
+    @property
+    def score_high(self) -> float:
+        return self._interval[1]
+
+    @property
+    def elo(self) -> float | None:
+        return elo_of(self.score)
+
+    @property
+    def elo_low(self) -> float | None:
+        return elo_of(self.score_low)
+
+    @property
+    def elo_high(self) -> float | None:
+        return elo_of(self.score_high)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `checkers match --json` prints."""
+        summary = {name: getattr(self, name) for name in _SUMMARY}
+        return {"format": FORMAT_VERSION, "variant": variant_name(self.rules)} | summary
+
+    @cached_property
+    def _interval(self) -> tuple[float, float]:
+        return score_interval(self.evidence)
+
+    @cached_property
+    def _lines(self) -> list[tuple[str, tuple[Move, ...]]]:
+        return [(game.opening.fen(), game.moves) for game in self.played]

@@ -1,0 +1,103 @@
+"""Intervals for scores, and ratings.
+
+The sample is the pair of games from one opening, which scores 0, 1/4, 1/2, 3/4 or 1. Intervals
+come from the profile likelihood of the mean of those five counts. Unlike the normal interval,
+it stays honest in the drawish and the lopsided matches that are usual in checkers.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_expit
+
+from checkers_env.engine.records import Array
+
+PAIR_SCORES = np.linspace(0, 1, 5)
+
+_EMPTY_CELL = 0.001
+_CHI_SQUARED_95 = 3.841458820694124  # one degree of freedom
+_ELO_PER_LOGIT = 400 / math.log(10)
+_PRIOR_DRAWS = 1.0  # imagined for each player, and shared among its opponents
+
+
+def elo_of(score: float) -> float | None:
+    """The rating difference at which `score` is expected. None for 0 and 1, which have none."""
+    return _ELO_PER_LOGIT * math.log(score / (1 - score)) if 0 < score < 1 else None
+
+
+def score_interval(pair_counts: ArrayLike) -> tuple[float, float]:
+    """The 95% interval of the mean score, from the numbers of pairs that scored 0, 1/4, ... 1.
+
+    With a row of counts for each opponent, it is the interval of the mean over all the pairs.
+    """
+    counts = np.atleast_2d(np.asarray(pair_counts, float))
+    if counts.shape[1:] != (5,) or not ((counts >= 0).all() and (counts.sum(axis=1) > 0).all()):
+        raise ValueError(f"expected five counts of pairs, not all zero, but got {pair_counts}")
+    return _lowest_mean(counts), 1 - _lowest_mean(counts[:, ::-1])
+
+
+def _lowest_mean(counts: Array) -> float:
+    if not counts[:, 1:].any():
+        return 0.0
+    counts = np.where(counts > 0, counts, _EMPTY_CELL)
+    pairs = counts.sum(axis=1)
+    observed = counts / pairs[:, None]
+
+    def tilted(pull: float) -> Array:
+        return np.array([_tilt(shares, pull) for shares in observed])
+
+    def excess_deviance(log_pull: float) -> float:
+        deviance = 2 * (counts * np.log(observed / tilted(math.exp(log_pull)))).sum()
+        return float(deviance - _CHI_SQUARED_95)
+
+    pull = math.exp(brentq(excess_deviance, -20, 200))
+    return float(np.average(tilted(pull) @ PAIR_SCORES, weights=pairs))
+
+
+def _tilt(shares: Array, pull: float) -> Array:
+    """The likeliest chances that have some lower mean. `pull` is the Lagrange multiplier."""
+    slope = pull * PAIR_SCORES
+    offset = brentq(lambda at: (shares / (at + slope)).sum() - 1, shares[0] / 2, 2, xtol=1e-16)
+    return shares / (offset + slope)
+
+
+def fit_ratings(points: ArrayLike) -> Array:
+    """Bradley-Terry ratings in Elo, with player 0 fixed at 0.
+
+    `points[i][j]` is what player i scored against player j, a draw counting half. A weak prior
+    keeps a clean sweep finite: each player is given one more game, a draw.
+    """
+    scored = np.asarray(points, float)
+    met = scored + scored.T > 0
+    if (
+        len(scored) < 2
+        or not np.linalg.matrix_power(met | np.eye(len(met), dtype=bool), len(met)).all()
+    ):
+        raise ValueError("ratings need games that link every player to the others")
+    shared = met / met.sum(axis=1, keepdims=True)
+    scored = scored + _PRIOR_DRAWS * (shared + shared.T) / 4
+
+    def loss(others: Array) -> tuple[float, Array]:
+        strength = np.append(0, others)
+        lead = strength[:, None] - strength
+        surprise = scored * expit(-lead)
+        return -(scored * log_expit(lead)).sum(), (surprise.sum(0) - surprise.sum(1))[1:]
+
+    fit = minimize(loss, np.zeros(len(scored) - 1), jac=True, tol=1e-8)
+    return _ELO_PER_LOGIT * np.append(0, fit.x)
+
+
+def performance(score: float, games: int, opponents: ArrayLike) -> float:
+    """The rating that `fit_ratings` gives for a mean score against opponents held fixed.
+
+    The games must be shared equally among the opponents, whose ratings are given.
+    """
+    ratings = np.asarray(opponents, float)
+    score = (score * games + _PRIOR_DRAWS / 2) / (games + _PRIOR_DRAWS)
+
+    def shortfall(rating: float) -> float:
+        return float(score - expit((rating - ratings) / _ELO_PER_LOGIT).mean())
+
+    return float(brentq(shortfall, ratings.min() - 10_000, ratings.max() + 10_000))
