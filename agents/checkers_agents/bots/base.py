@@ -27,10 +27,14 @@ class Bot(BatchAgent):
             raise ValueError(
                 f"this release has version {self.version} of {self.name}, not {version}"
             )
-        self.seed = self._whole("seed", seed, 0, 2**64 - 1)
+        self.reseed(seed)
         self._cpu = Cpu(
             None if threads is None else self._whole("threads", threads, 1, MAX_THREADS)
         )
+
+    def reseed(self, seed: int) -> None:
+        """From now on, play as a new bot with this seed would."""
+        self.seed = self._whole("seed", seed, 0, 2**64 - 1)
 
     @property
     def description(self) -> str:
@@ -52,7 +56,8 @@ class Bot(BatchAgent):
             or not low <= int(value) <= high
         ):
             raise ValueError(
-                f"{self.name}: {option} must be a whole number from {low} to {high:,}, not {value!r}"
+                f"{self.name}: {option} must be a whole number from {low} to {high:,}, "
+                f"not {value!r}"
             )
         return int(value)
 

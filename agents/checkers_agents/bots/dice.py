@@ -22,7 +22,9 @@ _SALT, _FILLED = range(2)
 class ChanceBot(Bot):
     """A bot that draws random numbers."""
 
-    _memory: tuple[Array, Array, Array] | None = None
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self._memory: tuple[Array, Array, Array] | None = None
 
     def _streams(self, games: Games) -> Array:
         """A fresh random stream for each game."""

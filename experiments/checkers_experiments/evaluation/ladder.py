@@ -1,0 +1,123 @@
+"""One rating for an agent, from matches against a fixed ladder of bots."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from checkers_agents import load_agent
+from checkers_env import Rules, get_rules, variant_name
+from checkers_env.variants import Variant
+from checkers_experiments.evaluation.match import (
+    Player,
+    Progress,
+    as_agent,
+    check_size,
+    play_matches,
+    rules_for,
+)
+from checkers_experiments.evaluation.openings import standard_openings
+from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
+from checkers_experiments.evaluation.statistics import fit_ratings, performance, score_interval
+
+LADDER_VERSION = 1  # goes up with any change to the rungs or to their ratings
+RUNGS = (  # the first is the anchor, at 0
+    "random:version=1",
+    "greedy:version=1",
+    "alphabeta:depth=1,version=1",
+    "alphabeta:depth=2,version=1",
+    "alphabeta:depth=4,version=1",
+    "alphabeta:nodes=1500,version=1",
+    "alphabeta:nodes=8000,version=1",
+)
+DEFAULT_PAIRS = 32  # against each rung
+
+_MEASURING_PAIRS = 24
+# What `measure_ladder` returns for each. It is repeatable, and the tests repeat it.
+_MEASURED: dict[str, list[int]] = {}
+
+
+class Rung(NamedTuple):
+    rating: int
+    match: MatchResult  # from the rated agent's side
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """An agent's rating on the ladder's scale, with its 95% interval. None is unbounded."""
+
+    agent: str
+    rules: Rules
+    rating: float
+    rating_low: float | None
+    rating_high: float | None
+    rungs: tuple[Rung, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `checkers evaluate --json` prints."""
+        return {
+            "format": FORMAT_VERSION,
+            "ladder": LADDER_VERSION,
+            "agent": self.agent,
+            "variant": variant_name(self.rules),
+            "rating": self.rating,
+            "rating_low": self.rating_low,
+            "rating_high": self.rating_high,
+            "rungs": [{"rating": rating} | match.to_dict() for rating, match in self.rungs],
+        }
+
+
+def evaluate(
+    agent: Player,
+    variant: Variant | None = None,
+    pairs: int = DEFAULT_PAIRS,
+    seed: int = 0,
+    *,
+    on_game: Progress | None = None,
+) -> Evaluation:
+    """Play `pairs` pairs of games against every rung. The arguments are those of `play_match`."""
+    check_size(pairs, seed)
+    player = as_agent(agent, seed)
+    rules = rules_for([player], variant)
+    matches = play_matches(
+        [
+            (player, load_agent(name, seed + 1), standard_openings(rules, pairs, seed + step))
+            for step, name in enumerate(RUNGS)
+        ],
+        seed,
+        on_game=on_game,
+    )
+    ratings, games = ladder_ratings(rules), sum(match.games for match in matches)
+    score = sum(match.score * match.games for match in matches) / games
+    low, high = score_interval([match.evidence for match in matches])
+    return Evaluation(
+        agent=matches[0].a,
+        rules=rules,
+        rating=performance(score, games, ratings),
+        rating_low=performance(low, games, ratings) if low > 0 else None,
+        rating_high=performance(high, games, ratings) if high < 1 else None,
+        rungs=tuple(map(Rung, ratings, matches)),
+    )
+
+
+@cache
+def ladder_ratings(rules: Rules) -> tuple[int, ...]:
+    """The rungs' ratings: stored for the named rule sets, and measured on the spot for others."""
+    return tuple(_MEASURED.get(variant_name(rules)) or measure_ladder(rules))
+
+
+def measure_ladder(variant: Variant, pairs: int = _MEASURING_PAIRS) -> list[int]:
+    """The rungs' ratings from one Bradley-Terry fit to a seeded round robin among them."""
+    rules = get_rules(variant)
+    bots = [load_agent(name, seed) for seed, name in enumerate(RUNGS)]
+    meetings = list(combinations(range(len(bots)), 2))
+    matches = [
+        (bots[a], bots[b], standard_openings(rules, pairs, seed))
+        for seed, (a, b) in enumerate(meetings)
+    ]
+    points = np.zeros((len(bots), len(bots)))
+    for (a, b), match in zip(meetings, play_matches(matches, seed=0), strict=True):
+        points[a, b], points[b, a] = match.score * match.games, (1 - match.score) * match.games
+    return [round(rating) for rating in fit_ratings(points).tolist()]

@@ -1,0 +1,78 @@
+"""Results as people read them in a terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
+from rich.progress import Progress as ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from checkers_env import variant_name
+from checkers_experiments.evaluation.ladder import LADDER_VERSION, Evaluation
+from checkers_experiments.evaluation.match import Progress
+from checkers_experiments.evaluation.results import MatchResult
+
+
+def match_table(match: MatchResult) -> Table:
+    """The result from A's side."""
+    table = Table(show_header=False)
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    games = f"{match.games} ({match.distinct_games} distinct) from {match.openings} openings"
+    rows = {
+        "A": match.a,
+        "B": match.b,
+        "Rules": variant_name(match.rules),
+        "Games": games.removesuffix("s") if match.openings == 1 else games,
+        "Wins, draws, losses": f"{match.wins}, {match.draws}, {match.losses}",
+        "Score": f"{match.score:.3f} (95%: {match.score_low:.3f} to {match.score_high:.3f})",
+        "Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
+    }
+    if match.capped:
+        rows["Stopped as draws"] = f"{match.capped}, at the cap on plies"
+    for label, value in rows.items():
+        table.add_row(label, Text(value))
+    return table
+
+
+def evaluation_table(evaluation: Evaluation) -> Table:
+    """The result against each rung, and the rating beneath."""
+    rating = _estimate(evaluation.rating, evaluation.rating_low, evaluation.rating_high)
+    table = Table(
+        title=Text(f"{evaluation.agent}, {variant_name(evaluation.rules)}", "bold"),
+        caption=Text(f"Rating {rating} on ladder {LADDER_VERSION}, where random is 0", "bold"),
+    )
+    table.add_column("Opponent", overflow="fold")
+    for heading in ("Rating", "Wins", "Draws", "Losses", "Score", "95%"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for rung, match in evaluation.rungs:
+        table.add_row(
+            Text(match.b.rpartition("version=")[0][:-1]),  # the ladder's version fixes the bots'
+            *map(str, (rung, match.wins, match.draws, match.losses)),
+            f"{match.score:.3f}",
+            f"{match.score_low:.2f}-{match.score_high:.2f}",
+        )
+    return table
+
+
+@contextmanager
+def game_progress() -> Iterator[Progress]:
+    """An `on_game` that moves a bar on standard error, if that is a terminal."""
+    console = Console(stderr=True)
+    columns = "Games", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with ProgressBar(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda _, total: bar.update(task, advance=1, total=total)
+
+
+def _estimate(value: float | None, low: float | None, high: float | None, sign: str = "") -> str:
+    middle, least, most = (x is not None and f"{round(x):{sign}}" for x in (value, low, high))
+    if least and most:
+        bounds = f"{least} to {most}"
+    else:
+        bounds = f"at least {least}" if least else f"at most {most}"
+    return f"{middle} (95%: {bounds})" if middle else f"{bounds} (95%)"
