@@ -1,0 +1,89 @@
+"""Recorded games as arrays, for imitation and offline learning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from checkers_env.engine.compiling import kernel
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import play
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import observe
+from checkers_env.engine.tables import Tables, tables_of
+from checkers_env.pdn.game import PdnGame
+from checkers_env.pdn.replay import replay_moves
+from checkers_env.rules import Rules
+from checkers_env.variants import variant_name
+
+
+@dataclass(frozen=True, eq=False)
+class GameArrays:
+    """One row a hop, game after game. Each shows what an environment would before that hop."""
+
+    observation: Array  # (rows, size, size, 8) int8, from the side of `to_play`
+    action_mask: Array  # (rows, actions) int8
+    action: Array  # (rows,) int64: the one that was played
+    to_play: Array  # (rows,) int8: 0 or 1
+    result: Array  # (rows,) float32: 1, 0 or -1 for `to_play`, and NaN where it is not known
+    game: Array  # (rows,) int64: an index into the games that were given
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+
+def games_to_arrays(games: Iterable[PdnGame]) -> GameArrays:
+    """The rows of games that share one rule set. ValueError if one of them has an error."""
+    rules, starts, hops, scores = None, [], [], []
+    for index, game in enumerate(games):
+        if game.error:
+            raise ValueError(f"{game.error}; leave out the games that have an error")
+        start = game.start()
+        rules = rules or start.rules
+        if start.rules != rules:
+            raise ValueError(
+                f"game {game.number or index + 1} is {variant_name(start.rules)}, "
+                f"and those before it are {variant_name(rules)}"
+            )
+        starts.append(start.record.take([0]))
+        hops.append(replay_moves(start, game.moves).hops())
+        by_result = {rules.colors[0]: 1, "draw": 0, rules.colors[1]: -1, None: np.nan}
+        scores.append(by_result[game.result])
+    if rules is None:
+        raise ValueError("there must be at least one game")
+    return _unroll_all(rules, starts, hops, np.array(scores, np.float32))
+
+
+def _unroll_all(rules: Rules, starts: list[Array], hops: list[Array], scores: Array) -> GameArrays:
+    """`scores` are player 0's."""
+    game = np.repeat(np.arange(len(hops), dtype=np.int64), list(map(len, hops)))
+    cells = np.empty((len(game), rules.size**2), np.int64)
+    masks = np.empty((len(game), rules.num_actions), np.int8)
+    actions, players = np.empty(len(game), np.int64), np.empty(len(game), np.int8)
+    row = 0
+    for start, played in zip(starts, hops, strict=True):
+        outputs = (output[row:] for output in (cells, masks, actions, players))
+        _unroll(tables_of(rules), start, played, *outputs)
+        row += len(played)
+    observation = cells.view(np.int8).reshape(len(game), *rules.observation_shape)
+    result = np.where(players == 0, scores[game], 0 - scores[game])
+    return GameArrays(observation, masks, actions, players, result, game)
+
+
+@kernel
+def _unroll(
+    rules: Tables,
+    games: Array,
+    hops: Array,
+    cells: Array,
+    masks: Array,
+    actions: Array,
+    players: Array,
+) -> None:
+    """Play `hops` in the single game, and note a row before each."""
+    game = games[0]
+    for row in range(len(hops)):
+        observe(0, rules, games, cells[row:], masks[row:])
+        actions[row], players[row] = action_of(rules, load_position(game), hops[row]), game.player
+        play(rules, game, hops[row] + 0)

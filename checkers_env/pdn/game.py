@@ -1,0 +1,103 @@
+"""One recorded game."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from checkers_env.board import Board
+from checkers_env.pdn.customs import Result, names_rules, read_result, rule_tags, write_result
+from checkers_env.pdn.layout import custom_fen, lay_out, move_words
+from checkers_env.pdn.notes import Note
+from checkers_env.pieces import Move
+from checkers_env.rules import Rules
+
+_DERIVED_TAGS = ("gametype", "variant", "setup", "fen", "result")
+
+
+@dataclass(kw_only=True)
+class PdnGame:
+    """A game as `read_pdn` gives it and `write_pdn` takes it. `str(game)` is its PDN.
+
+    Attributes:
+        rules: None if the record names a rule set that we do not play.
+        tags: In writing, `rules`, `fen` and `result` overrule the tags that stand for them.
+        fen: The position that the moves start from, or None for the usual one.
+        moves: The main line, as far as it replays.
+        notes: Comments, annotations and variations, by the number of moves that precede them.
+        result: "black", "white", "draw", or None if it is not known.
+        error: None if all of the main line replays. Otherwise the game's number, line and cause.
+        number: The game's place in its file, from 1.
+        line: The line on which it begins there.
+        source: The text of a game that has an error. It is written back unchanged.
+    """
+
+    rules: Rules | None
+    tags: dict[str, str] = field(default_factory=dict)
+    fen: str | None = None
+    moves: list[Move] = field(default_factory=list)
+    notes: dict[int, list[Note]] = field(default_factory=dict)
+    result: Result | None = None
+    error: str | None = None
+    number: int | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
+    source: str | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_board(
+        cls, board: Board, tags: Mapping[str, object] | None = None, *, result: Result | None = None
+    ) -> Self:
+        """The game on a board. `result` is for a forfeit or an adjudication.
+
+        Without it, the result is the board's outcome, or else the Result in `tags`.
+        """
+        named, root = {name: str(value) for name, value in (tags or {}).items()}, board.root()
+        if result is None and (outcome := board.outcome()):
+            result = outcome.winner or "draw"
+        game = cls(
+            rules=board.rules,
+            tags=named,
+            fen=None if root.fen() == Board(board.rules).fen() else root.fen(),
+            moves=list(board.moves),
+            result=result or read_result(board.rules, named.get("Result", "")),
+        )
+        game.tags = game._full_tags(root)
+        return game
+
+    def start(self) -> Board:
+        """The position before the first move. ValueError if the record gives none that we play."""
+        if self.rules is None:
+            raise ValueError(self.error or "this game has no rules")
+        return Board(self.rules) if self.fen is None else Board.from_fen(self.fen, self.rules)
+
+    def end(self) -> Board:
+        """A board on which `moves` have been played."""
+        board = self.start()
+        for move in self.moves:
+            board.push(move)
+        return board
+
+    def text(self, *, long_captures: bool = False) -> str:
+        """The game as PDN. A capture lists its whole route only where needed, or on request."""
+        if self.error is not None:
+            if not self.source:
+                raise ValueError(f"cannot write a game that was not read: {self.error}")
+            return self.source
+        start = self.start()
+        words = move_words(start, self.moves, self.notes, long_captures)
+        return lay_out(self._full_tags(start), [*words, write_result(start.rules, self.result)])
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _full_tags(self, start: Board) -> dict[str, str]:
+        rules, given = start.rules, {name.lower(): str(value) for name, value in self.tags.items()}
+        tags = {name: text for name, text in self.tags.items() if name.lower() not in _DERIVED_TAGS}
+        tags["Result"] = write_result(rules, self.result)
+        if self.result is None and read_result(rules, given.get("result", "")) is None:
+            tags["Result"] = given.get("result", "*")  # such as 0-0, or the points of a tie-break
+        if "variant" in given and not names_rules(given["variant"]):
+            tags["Variant"] = given["variant"]
+        tags |= rule_tags(rules)
+        if self.fen is not None:
+            tags |= {"SetUp": "1", "FEN": custom_fen(start)}
+        return tags

@@ -1,0 +1,117 @@
+"""From records to games: which rules, which start, and whether the moves replay."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from checkers_env.board import Board
+from checkers_env.pdn.customs import declared_rules, names_rules, read_result
+from checkers_env.pdn.game import PdnGame
+from checkers_env.pdn.replay import Replay
+from checkers_env.pdn.scanning import Record, scan
+from checkers_env.rules import Rules
+from checkers_env.text_files import Source, stream_text
+from checkers_env.variants import VARIANTS, Variant, get_rules
+
+# A slip in a short game is too easily a legal move of some other rule set.
+_PLIES_TO_PROVE_A_RARE_GUESS = 8
+_ALGEBRAIC_SQUARE = re.compile(r"[a-j]\d")
+
+
+def read_pdn(source: Source, variant: Variant | None = None) -> Iterator[PdnGame]:
+    """The games in a path or an open file, one at a time. `variant` overrides the file's own.
+
+    A bad game has an `error`, and the games after it are read as usual.
+    """
+    rules = None if variant is None else get_rules(variant)
+    records = scan(stream_text(source))
+    return (_read_game(record, number, rules) for number, record in enumerate(records, 1))
+
+
+def _read_game(record: Record, number: int, rules: Rules | None) -> PdnGame:
+    game = PdnGame(
+        rules=None, tags=record.tags, notes=record.notes, number=number, line=record.line
+    )
+    if not record.ending and record.moves[-1:] == [record.tags.get("Result")]:
+        _take_last_move_as_ending(record)
+    fault = _fill_in(game, record, rules) or record.fault
+    if fault:
+        place, cause = fault
+        game.error = f"game {number}, line {record.line_at(place)}: {cause}"
+        game.source = record.text and record.text.rstrip() + ("\n" if record.ending else "\n*\n")
+    return game
+
+
+def _take_last_move_as_ending(record: Record) -> None:
+    """Some events score a game out of ten points, as in 4-6."""
+    if late_notes := record.notes.pop(len(record.moves), None):
+        record.notes.setdefault(len(record.moves) - 1, []).extend(late_notes)
+    record.ending = record.moves.pop()
+
+
+def _fill_in(game: PdnGame, record: Record, rules: Rules | None) -> tuple[int, str] | None:
+    """Give `game` its rules, start, moves and result. Returns the place and cause of any fault."""
+    try:
+        rules = rules or declared_rules(record.tags)
+    except ValueError as error:
+        tag = "Variant" if names_rules(record.tags.get("Variant", "")) else "GameType"
+        return record.tag_places[tag], str(error)
+    candidates = [rules] if rules else _likely_rules(record)
+    fen = record.tags.get("FEN", "").strip() or None
+    try:
+        replay = _best_replay(candidates, fen, record.moves)
+    except ValueError as error:
+        game.rules, game.fen = rules, fen
+        return record.tag_places["FEN"], str(error)
+    game.rules, game.moves = replay.start.rules, replay.moves()
+    game.fen = fen and replay.start.fen()
+    stated = read_result(game.rules, record.tags.get("Result", ""))
+    game.result = stated or read_result(game.rules, record.ending or "")
+    if replay.whole:
+        return None
+    doubt = "" if rules else f" (with no GameType, the best fit was {game.rules.name})"
+    return record.move_places[replay.plies], replay.fault() + doubt
+
+
+def _likely_rules(record: Record) -> list[Rules]:
+    """The rule sets to try on a game that names none, likeliest first."""
+    if record.moves:
+        algebraic = record.moves[0][0].isalpha()
+    else:
+        algebraic = bool(_ALGEBRAIC_SQUARE.search(record.tags.get("FEN", "")))
+    if algebraic:
+        names = ["russian", "brazilian", "turkish"]
+    elif record.tags.get("Result", record.ending) in ("2-0", "1-1", "0-2"):
+        names = ["international", "american"]
+    else:
+        names = ["american", "international"]
+    if len(record.moves) >= _PLIES_TO_PROVE_A_RARE_GUESS:
+        names += [name for name in VARIANTS if name not in names]
+    return [VARIANTS[name] for name in names]
+
+
+def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -> Replay:
+    """The first replay in which every move is legal, or else the longest."""
+    replays, refusals = [], {}
+    for rules in candidates:
+        # The standard allows "?" for the side to move.
+        unknown_mover = fen and fen.startswith("?") and fen[1:]
+        fens = [color[0] + unknown_mover for color in rules.colors] if unknown_mover else [fen]
+        for position in fens:
+            try:
+                start = Board.from_fen(position, rules) if position else _usual_start(rules)
+            except ValueError as error:
+                refusals[rules.size] = refusals.get(rules.size, error)
+                continue
+            replays.append(Replay(start, written))
+            if replays[-1].whole or replays[-1].ambiguous:
+                return replays[-1]
+    if not replays:
+        raise refusals[max(refusals)]  # a smaller board may only find the squares too high
+    return max(replays, key=lambda replay: replay.plies)
+
+
+@lru_cache(64)
+def _usual_start(rules: Rules) -> Board:
+    """Shared between games, so it is never played on."""
+    return Board(rules)

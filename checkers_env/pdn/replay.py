@@ -1,0 +1,131 @@
+"""Written moves to legal ones, a whole game a call."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from struct import pack
+
+import numpy as np
+
+from checkers_env.board import Board
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import tables_of
+from checkers_env.engine.turns import OUT_OF_ROOM, TURN
+from checkers_env.geometry import Geometry
+from checkers_env.notation.move_text import read_path
+from checkers_env.notation.refusals import IllegalMoveError, name_moves
+from checkers_env.pdn.following import AMBIGUOUS, LINK, ROW_LENGTH, follow
+from checkers_env.pdn.tokens import MOVE, plain_spelling
+from checkers_env.pieces import Move
+
+_MOVES_REMEMBERED = 8192
+_QUOTED_LENGTH = 40
+_MOVE = re.compile(MOVE, re.VERBOSE)
+_FILE_ALONE = re.compile(r"([a-j])[-x:]?(?=[a-j])")  # the Russian cd4 leaves out the first rank
+_NO_MOVE = pack("3q", 2, 0, 0)
+
+
+class Replay:
+    """As many of `written` as lead on from `start`, which is `plies` of them."""
+
+    def __init__(self, start: Board, written: Sequence[str]) -> None:
+        self.start, self._written = start, written
+        geometry = start.rules.geometry
+        squares = np.frombuffer(b"".join([_packed(geometry, text) for text in written]), np.int64)
+        inputs = tables_of(start.rules), start.record, start.turn == "black", squares
+        chosen = np.empty(len(written), np.int64)
+        rows = np.zeros((len(written), ROW_LENGTH), np.uint8)
+        room, verdict = len(written) + 128, OUT_OF_ROOM
+        while verdict == OUT_OF_ROOM:
+            self._turns, self._links = np.empty(room, TURN), np.empty(room, LINK)
+            verdict, self.plies = follow(*inputs, self._turns, self._links, chosen, rows)
+            room *= 4
+        self.ambiguous = verdict == AMBIGUOUS
+        self.whole = self.plies == len(written)
+        self._chosen, self._rows = chosen[: self.plies], rows[: self.plies]
+
+    def moves(self) -> list[Move]:
+        geometry = self.start.rules.geometry
+        return [_move(geometry, row) for row in self._rows.view(f"S{ROW_LENGTH}").ravel().tolist()]
+
+    def hops(self) -> Array:
+        """The engine's hops of all the moves, in order."""
+        turns = self._turns.take(self._chosen)
+        return turns["hops"][np.arange(turns["hops"].shape[1]) < turns["length"][:, None]]
+
+    def named_by_ends(self) -> list[bool]:
+        """For each move, whether it is the only route between its first and last square."""
+        return (self._links["same_ends"][self._chosen] == 1).tolist()
+
+    def fault(self) -> str:
+        """What is wrong with the first move that was not played."""
+        board = self.start.copy()
+        for move in self.moves():
+            board.push(move)
+        return f"ply {self.plies + 1}: {self._why_not(board, self._written[self.plies])}"
+
+    def _why_not(self, board: Board, text: str) -> str:
+        if not _MOVE.fullmatch(text):
+            return f"{text[:_QUOTED_LENGTH]!r} is not a move"
+        try:
+            squares = _squares(board.rules.geometry, text)
+        except ValueError as error:
+            return f"{text!r} is illegal: {error}"
+        legal = board.legal_moves()
+        if self.ambiguous:
+            fitting = [m for m in legal if m.path[0] in squares[0] and m.path[-1] in squares[-1]]
+            return (
+                f"{text!r} is ambiguous to the end of the game: it could be {name_moves(fitting)}"
+            )
+        if len(squares[0]) > 1:
+            return f"{text!r} is illegal: no piece on that file can go there"
+        try:
+            board.parse_move(plain_spelling(text))
+        except IllegalMoveError as error:
+            return str(error)
+        raise AssertionError(f"the replay refused {text!r}, which {board!r} accepts")
+
+
+def replay_moves(start: Board, moves: Sequence[Move]) -> Replay:
+    """The replay of moves that should be legal. IllegalMoveError if one is not."""
+    replay = Replay(start, [str(move) for move in moves])
+    if not replay.whole:
+        raise IllegalMoveError(replay.fault())
+    return replay
+
+
+def _squares(geometry: Geometry, text: str) -> list[list[int]]:
+    """For each square that a move's text names, the squares that it could be."""
+    text = plain_spelling(text)
+    if not (short := _FILE_ALONE.match(text)):
+        return [[square] for square in read_path(geometry, text)]
+    rest = text[short.end() :]
+    landings = [geometry.parse(name) for name in re.findall(r"[a-j]\d+", rest)]
+    on_file = [square for square in geometry.squares if geometry.algebraic(square)[0] == short[1]]
+    if not on_file:
+        raise ValueError(f"file {short[1]} is off the board")
+    return [on_file, *([landing] for landing in landings)]
+
+
+def _packed(geometry: Geometry, text: str) -> bytes:
+    """A move as `follow` reads it. Text that is no move becomes one that nothing fits."""
+    return (_pack_often if len(text) < _QUOTED_LENGTH else _pack)(geometry, text)
+
+
+def _pack(geometry: Geometry, text: str) -> bytes:
+    try:
+        squares = _squares(geometry, text) if _MOVE.fullmatch(text) else None
+    except ValueError:
+        squares = None
+    if squares is None:
+        return _NO_MOVE
+    sets = [sum(1 << square - 1 for square in choices) for choices in squares]
+    return pack(f"{len(sets) + 1}Q", len(sets), *sets)
+
+
+_pack_often = lru_cache(_MOVES_REMEMBERED)(_pack)
+
+
+@lru_cache(_MOVES_REMEMBERED)
+def _move(geometry: Geometry, row: bytes) -> Move:
+    return Move((row[0], *row[1::2]), tuple(row[2::2]), geometry)

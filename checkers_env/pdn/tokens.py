@@ -1,0 +1,71 @@
+"""The words of PDN, with the spellings that real files add to the standard's."""
+
+import re
+
+# Word processors change dashes, and Russian typists use the Cyrillic letters that look alike.
+_LOOK_ALIKES = {
+    "-": "\N{HYPHEN}\N{NON-BREAKING HYPHEN}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}",
+    "x": "\N{MULTIPLICATION SIGN}\N{CYRILLIC SMALL LETTER HA}",
+    "a": "\N{CYRILLIC SMALL LETTER A}",
+    "c": "\N{CYRILLIC SMALL LETTER ES}",
+    "e": "\N{CYRILLIC SMALL LETTER IE}",
+}
+_PLAIN = {ord(other): plain for plain, others in _LOOK_ALIKES.items() for other in others}
+_QUOTES = "\"'“”„«»"
+
+_DASH = rf"[-:{_LOOK_ALIKES['-']}]"
+_JOIN = rf"[^\S\n]{{0,2}}[-:xX{_LOOK_ALIKES['-']}{_LOOK_ALIKES['x']}]\s{{0,2}}"
+_FILE = rf"[a-jA-J{_LOOK_ALIKES['a']}{_LOOK_ALIKES['c']}{_LOOK_ALIKES['e']}]"
+_RANK = r"(?:10|[1-9])"
+_HALF = r"(?:1/2|½|0[.,]5)"
+_TO = rf"[ ]?{_DASH}[ ]?"
+_WORD = r"[^\s\d{}()\[\]]++(?!\d)"
+
+TAG_START = rf"\[[ \t]*+\w++[ \t]*+[{_QUOTES}]"
+MOVE = rf"""(?: [0-9]{{1,2}} (?:{_JOIN}[0-9]{{1,2}}){{1,30}}+
+              | {_FILE}{_RANK}? (?:(?:{_JOIN})?{_FILE}{_RANK}){{1,30}}+ ) (?![\d/])"""
+
+# Something always matches, so no text is passed over unseen. `lastgroup` is the token's kind.
+TOKEN = re.compile(
+    rf"""
+    (?: [\s,.…\0\x1a] | (?<=\S); | %[^\n]*+ | ^\#[^\n]*+ )*+
+    (?: (?P<result> (?: [12]{_TO}0 | 0{_TO}[012] | 1{_TO}1 | {_HALF}{_TO}{_HALF} ) (?!\d|[-x:]\d) )
+      | (?P<number> [0-9]{{1,5}}+ [ ]? [.…]++ )
+      | (?P<move> {MOVE} )
+      | (?P<tag> {TAG_START} | ^\[ [A-Z]\w*+ [ ]++ (?=[^\[\]\n]*+\][ \t]*+$) )
+      | (?P<comment> \{{ [^{{}}]*+ \}} | \[ [^\[\]\n"]*+ \] )
+      | (?P<brace> \{{ )
+      | (?P<annotation> [!?]++ | \([!?]++\) | \$[0-9]++ )
+      | (?P<forced> (?<=\d) \* (?! \s*+(?:\[|1\.|\Z) | [ \t]*+\n[ \t]*+\n ) )
+      | (?P<stop> \* )
+      | (?P<open> \( )
+      | (?P<close> \) )
+      | (?P<setup> /[ ]*+FEN[ ]*+"[^"\n/]*+"[ ]*+/ )
+      | (?P<remark> ;[^\n]*+ )
+      | (?P<words> (?!--?(?!\S)) {_WORD} (?: [ ]++ (?!\*|{MOVE}) {_WORD} )*+ )
+      | (?P<junk> [^\s{{()]++ )
+      | (?P<end> \Z )
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+_TAG_NAME = r"\[[ \t]*+(\w++)[ \t]*+"
+_TAG_FORMS = [
+    re.compile(_TAG_NAME + value, re.MULTILINE)
+    for value in (
+        r'"((?:[^"\\\n]|\\.)*+)"[ \t]*+(?:\]|$)',
+        r'"([^"\[\]]*+)"[ \t]*+\]',  # wrapped over lines
+        rf"[{_QUOTES}](.{{0,500}}?)[{_QUOTES}][ \t]*+\]",  # other quotes, or bare ones inside
+        rf"[{_QUOTES}]?([^\]\n]*+)\]?",  # quotes missing
+    )
+]
+
+
+def match_tag(text: str, start: int) -> re.Match[str]:
+    """The name and the value of the `tag` token at `start`."""
+    return next(match for form in _TAG_FORMS if (match := form.match(text, start)))
+
+
+def plain_spelling(text: str) -> str:
+    """A move or a result in lower-case ASCII, without spaces."""
+    return "".join(text.lower().translate(_PLAIN).split())

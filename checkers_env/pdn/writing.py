@@ -1,0 +1,56 @@
+"""Games to a file."""
+
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+from checkers_env.pdn.game import PdnGame
+from checkers_env.text_files import Source
+
+
+def write_pdn(
+    target: Source, games: Iterable[PdnGame] | PdnGame, *, long_captures: bool = False
+) -> int:
+    """Write games in UTF-8 to a path or an open file, and return how many there were.
+
+    A path is replaced only once every game is written, so `games` may be read from it.
+    """
+    games = [games] if isinstance(games, PdnGame) else games
+    if not isinstance(target, str | os.PathLike):
+        return _write(target, games, long_captures)
+    path = Path(target)
+    if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
+        with path.open("wb") as file:
+            return _write(file, games, long_captures)
+    path = path.resolve()
+    draft = path.with_name(f".{secrets.token_hex(8)}.pdn.tmp")
+    try:
+        with draft.open("xb") as file:
+            count = _write(file, games, long_captures)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        if error.filename != str(draft):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(target)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+    return count
+
+
+def _write(file: IO[Any], games: Iterable[PdnGame], long_captures: bool) -> int:
+    binary = isinstance(file, io.RawIOBase | io.BufferedIOBase) or "b" in getattr(file, "mode", "")
+    count = 0
+    for game in games:
+        if not isinstance(game, PdnGame):
+            raise TypeError(f"expected a PdnGame, as from PdnGame.from_board, not {game!r}")
+        text = game.text(long_captures=long_captures) + "\n"
+        file.write(text.encode() if binary else text)
+        count += 1
+    return count
