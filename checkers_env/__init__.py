@@ -8,6 +8,17 @@ from checkers_env.envs.batch import BatchEnv, Step
 from checkers_env.envs.registry import ENV_IDS, register_environments
 from checkers_env.games import Games
 from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.pdn import (
+    Annotation,
+    Comment,
+    GameArrays,
+    PdnGame,
+    Variation,
+    games_to_arrays,
+    read_openings,
+    read_pdn,
+    write_pdn,
+)
 from checkers_env.pieces import Move, Piece
 from checkers_env.rules import Rules
 from checkers_env.variants import VARIANTS, get_rules, variant_name
@@ -20,20 +31,29 @@ __all__ = [
     "ENV_IDS",
     "VARIANTS",
     "Agent",
+    "Annotation",
     "BatchAgent",
     "BatchEnv",
     "Board",
     "CheckersEnv",
+    "Comment",
+    "GameArrays",
     "Games",
     "IllegalMoveError",
     "Move",
     "Outcome",
+    "PdnGame",
     "Piece",
     "Rules",
     "Step",
+    "Variation",
     "choose_moves",
     "env",
+    "games_to_arrays",
     "get_rules",
     "perft",
+    "read_openings",
+    "read_pdn",
     "variant_name",
+    "write_pdn",
 ]

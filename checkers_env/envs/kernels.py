@@ -13,9 +13,9 @@ REFUSED = -1
 
 
 @kernel
-def step_single(rules: Tables, games: Array, action: int, cells: Array, masks: Array) -> int:
+def step_single(tables: Array, games: Array, action: int, cells: Array, masks: Array) -> int:
     """Play and observe. Returns `2 * verdict + player`, or REFUSED with nothing changed."""
-    game = games[0]
+    rules, game = tables[0], games[0]  # passing a bare record would cost more than the step
     hop = hop_of(rules, load_position(game), hops_of(game), action)
     if hop == NO_HOP:
         return REFUSED

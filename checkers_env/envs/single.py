@@ -27,7 +27,7 @@ class SingleGame:
     def __init__(self, rules: Rules, opening: Opening, stream: Array) -> None:
         self.rules = rules
         self.record = np.zeros(1, GAME)
-        self._tables = tables_of(rules)
+        self._tables = np.asarray(tables_of(rules)).reshape(1)
         self._shape, self._num_actions = rules.observation_shape, rules.num_actions
         self._cells = np.empty((1, rules.size**2), np.int64)
         self._masks = np.empty((1, rules.num_actions), np.int8)
@@ -79,11 +79,11 @@ class SingleGame:
 
     def observe(self, player: int) -> Observation:
         """New arrays, from this player's side. Only one who may act has a mask with ones."""
-        planes = self._cells.view(np.int8).reshape(self._shape)
+        planes = np.ndarray(self._shape, np.int8, self._cells.copy())
         moves = player == self.player
         acts = moves and not self.over
         return {
-            "observation": planes.copy() if moves else from_other_side(planes),
+            "observation": planes if moves else from_other_side(planes),
             "action_mask": self._masks[0].copy() if acts else np.zeros(self._num_actions, np.int8),
         }
 
