@@ -91,7 +91,11 @@ class PdnGame:
 
     def _full_tags(self, start: Board) -> dict[str, str]:
         rules, given = start.rules, {name.lower(): str(value) for name, value in self.tags.items()}
-        tags = {name: text for name, text in self.tags.items() if name.lower() not in _DERIVED_TAGS}
+        tags = {
+            name: text
+            for name, text in self.tags.items()
+            if name == "Result" or name.lower() not in _DERIVED_TAGS  # Result keeps its place
+        }
         tags["Result"] = write_result(rules, self.result)
         if self.result is None and read_result(rules, given.get("result", "")) is None:
             tags["Result"] = given.get("result", "*")  # such as 0-0, or the points of a tie-break

@@ -8,15 +8,14 @@ from checkers_env.pdn.customs import custom_of
 from checkers_env.pdn.escapes import escape_comment, escape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
 from checkers_env.pdn.replay import replay_moves
+from checkers_env.pdn.tokens import TAG_NAME
 from checkers_env.pieces import Move
 
 _LINE_LENGTH = 79
-_TAG_NAME = re.compile(r"\w+")
 
 
 def lay_out(tags: Mapping[str, str], words: Iterable[str]) -> str:
-    lines = [_tag_line(name, value) for name, value in tags.items()]
-    lines += ["", ""]
+    lines = [*(_tag_line(name, value) for name, value in tags.items()), "", ""]
     for word in words:
         if lines[-1] and len(lines[-1]) + 1 + len(word) > _LINE_LENGTH:
             lines.append("")
@@ -36,8 +35,7 @@ def move_words(
     start: Board, moves: Sequence[Move], notes: Mapping[int, Sequence[Note]], long_captures: bool
 ) -> list[str]:
     """Numbered moves among their notes. A line may break between any two of these words."""
-    if stray := [ply for ply in notes if ply not in range(len(moves) + 1)]:
-        raise ValueError(f"there is a note after ply {stray[0]}, but only {len(moves)} plies")
+    _check_notes(notes, len(moves))
     geometry = start.rules.geometry
     name = geometry.algebraic if custom_of(start.rules).algebraic else geometry.name
     # Where Black moves first, a problem's solution is numbered from whoever is to move.
@@ -53,8 +51,17 @@ def move_words(
     return words
 
 
+def _check_notes(notes: Mapping[int, Sequence[Note]], plies: int) -> None:
+    for ply, listed in notes.items():
+        if ply not in range(plies + 1):
+            raise ValueError(f"there is a note after ply {ply}, but only {plies} plies")
+        for note in listed:
+            if not isinstance(note, Note):
+                raise TypeError(f"a note is a Comment, an Annotation or a Variation, not {note!r}")
+
+
 def _tag_line(name: str, value: object) -> str:
-    if not _TAG_NAME.fullmatch(name):
+    if not re.fullmatch(TAG_NAME, name):
         raise ValueError(f"a tag's name is letters, digits and underscores, not {name!r}")
     return f'[{name} "{escape_tag(str(value))}"]'
 
@@ -74,7 +81,5 @@ def _words(items: Iterable[str | Note]) -> list[str]:
                 words.append(f"{{{escape_comment(text)}}}")
             case Variation(inner):
                 words += ["(", *_words(inner), ")"]
-            case _:
-                raise TypeError(f"a note is a Comment, an Annotation or a Variation, not {item!r}")
         after_move = isinstance(item, str) and item[-1:].isdigit()
     return words

@@ -25,7 +25,7 @@ def read_openings(path: Source, variant: Variant = "american") -> list[Board]:
     """
     rules, text = get_rules(variant), read_text(path, MAX_OPENINGS_LENGTH)
     pdn, fen = _PDN_LINE.search(text), _FEN_LINE.search(text)
-    is_pdn = pdn and not (fen and fen.start() < pdn.start())
+    is_pdn = pdn and not (fen and fen.start() <= pdn.start())
     boards = []
     try:
         for where, board in (_game_ends if is_pdn else _positions)(text, rules):

@@ -15,6 +15,7 @@ from checkers_env.variants import VARIANTS, Variant, get_rules
 
 # A slip in a short game is too easily a legal move of some other rule set.
 _PLIES_TO_PROVE_A_RARE_GUESS = 8
+_SQUARE_PAST_32 = re.compile(r"3[3-9]|4\d|50")
 _ALGEBRAIC_SQUARE = re.compile(r"[a-j]\d")
 
 
@@ -24,17 +25,24 @@ def read_pdn(source: Source, variant: Variant | None = None) -> Iterator[PdnGame
     A bad game has an `error`, and the games after it are read as usual.
     """
     rules = None if variant is None else get_rules(variant)
-    records = scan(stream_text(source))
-    return (_read_game(record, number, rules) for number, record in enumerate(records, 1))
+    return _read_games(source, rules)
 
 
-def _read_game(record: Record, number: int, rules: Rules | None) -> PdnGame:
+def _read_games(source: Source, rules: Rules | None) -> Iterator[PdnGame]:
+    previous = None
+    for number, record in enumerate(scan(stream_text(source)), 1):
+        game = _read_game(record, number, rules, previous)
+        previous = game.rules or previous
+        yield game
+
+
+def _read_game(record: Record, number: int, rules: Rules | None, previous: Rules | None) -> PdnGame:
     game = PdnGame(
         rules=None, tags=record.tags, notes=record.notes, number=number, line=record.line
     )
     if not record.ending and record.moves[-1:] == [record.tags.get("Result")]:
         _take_last_move_as_ending(record)
-    fault = _fill_in(game, record, rules) or record.fault
+    fault = _fill_in(game, record, rules, previous) or record.fault
     if fault:
         place, cause = fault
         game.error = f"game {number}, line {record.line_at(place)}: {cause}"
@@ -49,45 +57,50 @@ def _take_last_move_as_ending(record: Record) -> None:
     record.ending = record.moves.pop()
 
 
-def _fill_in(game: PdnGame, record: Record, rules: Rules | None) -> tuple[int, str] | None:
+def _fill_in(
+    game: PdnGame, record: Record, rules: Rules | None, previous: Rules | None
+) -> tuple[int, str] | None:
     """Give `game` its rules, start, moves and result. Returns the place and cause of any fault."""
     try:
         rules = rules or declared_rules(record.tags)
     except ValueError as error:
         tag = "Variant" if names_rules(record.tags.get("Variant", "")) else "GameType"
         return record.tag_places[tag], str(error)
-    candidates = [rules] if rules else _likely_rules(record)
+    candidates = [rules] if rules else _likely_rules(record, previous)
     fen = record.tags.get("FEN", "").strip() or None
     try:
         replay = _best_replay(candidates, fen, record.moves)
     except ValueError as error:
         game.rules, game.fen = rules, fen
         return record.tag_places["FEN"], str(error)
-    game.rules, game.moves = replay.start.rules, replay.moves()
+    game.rules, game.moves = rules or replay.start.rules, replay.moves()
     game.fen = fen and replay.start.fen()
     stated = read_result(game.rules, record.tags.get("Result", ""))
     game.result = stated or read_result(game.rules, record.ending or "")
     if replay.whole:
         return None
-    doubt = "" if rules else f" (with no GameType, the best fit was {game.rules.name})"
+    doubt = (
+        "" if rules else f" (no GameType; of the rule sets we play, {game.rules.name} fits best)"
+    )
     return record.move_places[replay.plies], replay.fault() + doubt
 
 
-def _likely_rules(record: Record) -> list[Rules]:
+def _likely_rules(record: Record, previous: Rules | None) -> list[Rules]:
     """The rule sets to try on a game that names none, likeliest first."""
-    if record.moves:
-        algebraic = record.moves[0][0].isalpha()
-    else:
-        algebraic = bool(_ALGEBRAIC_SQUARE.search(record.tags.get("FEN", "")))
-    if algebraic:
+    fen = record.tags.get("FEN", "")
+    if record.moves[0][0].isalpha() if record.moves else _ALGEBRAIC_SQUARE.search(fen):
         names = ["russian", "brazilian", "turkish"]
     elif record.tags.get("Result", record.ending) in ("2-0", "1-1", "0-2"):
         names = ["international", "american"]
-    else:
+    elif record.moves or _SQUARE_PAST_32.search(fen):
         names = ["american", "international"]
+    else:
+        names = ["american"]
     if len(record.moves) >= _PLIES_TO_PROVE_A_RARE_GUESS:
         names += [name for name in VARIANTS if name not in names]
-    return [VARIANTS[name] for name in names]
+    likely = [VARIANTS[name] for name in names]
+    # With no moves to tell by, as in a forfeit or a problem, a game is like the one before it.
+    return [previous, *likely] if previous and not record.moves else likely
 
 
 def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -> Replay:

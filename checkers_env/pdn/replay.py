@@ -22,6 +22,7 @@ _MOVES_REMEMBERED = 8192
 _QUOTED_LENGTH = 40
 _MOVE = re.compile(MOVE, re.VERBOSE)
 _FILE_ALONE = re.compile(r"([a-j])[-x:]?(?=[a-j])")  # the Russian cd4 leaves out the first rank
+_SQUARE_NUMBER = re.compile(r"(?<![a-j\d])\d++(?! others)")
 _NO_MOVE = pack("3q", 2, 0, 0)
 
 
@@ -62,27 +63,30 @@ class Replay:
         board = self.start.copy()
         for move in self.moves():
             board.push(move)
-        return f"ply {self.plies + 1}: {self._why_not(board, self._written[self.plies])}"
-
-    def _why_not(self, board: Board, text: str) -> str:
+        text, geometry = self._written[self.plies], board.rules.geometry
+        named = f"ply {self.plies + 1}: {text[:_QUOTED_LENGTH]!r}"
         if not _MOVE.fullmatch(text):
-            return f"{text[:_QUOTED_LENGTH]!r} is not a move"
+            return f"{named} is not a move"
         try:
-            squares = _squares(board.rules.geometry, text)
+            squares = _squares(geometry, text)
         except ValueError as error:
-            return f"{text!r} is illegal: {error}"
+            return f"{named} is illegal: {error}"
+        why = self._why_not(board, plain_spelling(text), squares)
+        if text[0].isalpha():  # speak of the squares as the record does
+            why = _SQUARE_NUMBER.sub(lambda square: geometry.algebraic(int(square[0])), why)
+        return f"{named} is {why}"
+
+    def _why_not(self, board: Board, text: str, squares: list[list[int]]) -> str:
         legal = board.legal_moves()
+        fitting = [m for m in legal if m.path[0] in squares[0] and m.path[-1] in squares[-1]]
         if self.ambiguous:
-            fitting = [m for m in legal if m.path[0] in squares[0] and m.path[-1] in squares[-1]]
-            return (
-                f"{text!r} is ambiguous to the end of the game: it could be {name_moves(fitting)}"
-            )
-        if len(squares[0]) > 1:
-            return f"{text!r} is illegal: no piece on that file can go there"
+            return f"ambiguous, and later moves do not settle it: it could be {name_moves(fitting)}"
+        if legal and _FILE_ALONE.match(text):
+            return f"illegal: the legal moves are {name_moves(legal)}"
         try:
-            board.parse_move(plain_spelling(text))
+            board.parse_move(text)
         except IllegalMoveError as error:
-            return str(error)
+            return str(error).partition("' is ")[2]
         raise AssertionError(f"the replay refused {text!r}, which {board!r} accepts")
 
 

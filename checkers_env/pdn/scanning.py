@@ -7,20 +7,15 @@ from dataclasses import dataclass, field
 from checkers_env.pdn.escapes import unescape_comment, unescape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
 from checkers_env.pdn.tokens import TAG_START, TOKEN, match_tag
+from checkers_env.pdn.window import LOOKAHEAD, Window
 
 MAX_GAME_LENGTH = 1_000_000  # characters
 MAX_PLIES = 20_000
 MAX_NESTING = 64
 
-_LOOKAHEAD = 4096  # characters past a game that show that it has ended
 _STANDARD_NAMES = {name.lower(): name for name in ("FEN", "GameType", "Result", "Variant")}
 _BRACE_OR_TAG = re.compile(rf"[{{}}]|\n(?=[ \t]*+{TAG_START})")
 _BRACE = re.compile(r"[{}]")
-_NEXT_GAME = re.compile(
-    rf"""\n (?: (?<!\]\n) (?<!\][ ]\n) (?=[ \t]*+{TAG_START})
-              | (?: (?<=\s\*\n) | (?<=\s[012]-[012]\n) | (?<=1/2\n) ) \n )""",
-    re.VERBOSE,
-)
 
 
 @dataclass
@@ -47,69 +42,32 @@ class _PastLimitError(Exception):
 
 def scan(pieces: Iterator[str]) -> Iterator[Record]:
     """The records in a text. Only a window of it is held at a time."""
-    window, games = _Window(pieces), 0
+    window, any_game, first_prose = Window(pieces), False, 0
     while window.skip_space():
+        line, scanner = window.line, _scan_game(window)
+        if scanner.is_game:
+            any_game, scanner.record.line = True, line
+            yield scanner.record
+        elif scanner.has_prose:
+            first_prose = first_prose or line
+    if first_prose and not any_game:
+        yield Record(fault=(0, "this is not PDN: it has no tags and no moves"), line=first_prose)
+
+
+def _scan_game(window: Window) -> "_Scanner":
+    """Scan the game at the start of the window, and move the window past it."""
+    while True:
         scanner = _Scanner(window.text, window.start)
-        while not scanner.run() and not window.complete and len(window) <= MAX_GAME_LENGTH:
-            window.extend()
-            scanner = _Scanner(window.text, window.start)
-        record, record.line = scanner.record, window.line
-        if scanner.end - scanner.start > MAX_GAME_LENGTH:
-            scanner.give_up(f"the game is longer than {MAX_GAME_LENGTH:,} characters")
-        if scanner.gave_up:
-            window.skip_game(min(scanner.end, scanner.start + MAX_GAME_LENGTH))
-        else:
-            record.text = window.take(scanner.end)
-        if not scanner.is_game:
-            if games or not (record.moves or scanner.saw_words):
-                continue  # a signature below the last game, or comments alone
-            record.moves, record.fault = [], (0, "this is not PDN: it has no tags and no moves")
-        games += 1
-        yield record
-
-
-class _Window:
-    """The part of the stream that is in memory, of which `text[start:]` is still to be read."""
-
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = pieces
-        self.text, self.start, self.line, self.complete = "", 0, 1, False
-
-    def __len__(self) -> int:
-        return len(self.text) - self.start
-
-    def extend(self) -> None:
-        """At least double the text, so that scanning a game anew stays cheap."""
-        pieces, wanted = [self.text[self.start :]], len(self) + _LOOKAHEAD
-        while wanted > 0 and not self.complete:
-            piece = next(self._pieces, None)
-            self.complete = piece is None
-            pieces.append(piece or "")
-            wanted -= len(pieces[-1])
-        self.text, self.start = "".join(pieces), 0
-
-    def take(self, end: int) -> str:
-        taken, self.start = self.text[self.start : end], end
-        self.line += taken.count("\n")
-        return taken
-
-    def skip_space(self) -> bool:
-        """Move to the next character that shows. False if there is none."""
-        while not (found := re.compile(r"\S").search(self.text, self.start)):
-            if self.complete:
-                return False
-            self.take(len(self.text))
-            self.extend()
-        self.take(found.start())
-        return True
-
-    def skip_game(self, after: int) -> None:
-        """Move to the next game by the look of the lines alone, which is quick."""
-        self.take(after)
-        while not (found := _NEXT_GAME.search(self.text, self.start)) and not self.complete:
-            self.take(max(self.start, len(self.text) - _LOOKAHEAD))
-            self.extend()
-        self.take(found.end() if found else len(self.text))
+        if scanner.run() or window.complete or len(window) > MAX_GAME_LENGTH + LOOKAHEAD:
+            break
+        window.extend()
+    if scanner.end - scanner.start > MAX_GAME_LENGTH:
+        scanner.give_up(f"the game is longer than {MAX_GAME_LENGTH:,} characters")
+    if scanner.gave_up:
+        window.skip_game(min(scanner.end, scanner.start + MAX_GAME_LENGTH))
+    else:
+        scanner.record.text = window.take(scanner.end)
+    return scanner
 
 
 class _Scanner:
@@ -118,17 +76,22 @@ class _Scanner:
     def __init__(self, text: str, start: int) -> None:
         self.text, self.start, self.end = text, start, start
         self.record = Record()
-        self.gave_up = self.saw_words = False
+        self.gave_up = self._saw_words = False
         self._looked_at = start
         self._in_moves = False
         self._variations: list[tuple[int, list[str | Note]]] = []  # open ones, with their places
 
     @property
     def is_game(self) -> bool:
+        """Titles and signatures also stand between games."""
         record = self.record
         return bool(
-            self._in_moves or record.tags or record.fault or (record.ending and record.moves)
+            self._in_moves or record.tags or self.gave_up or (record.ending and record.moves)
         )
+
+    @property
+    def has_prose(self) -> bool:
+        return bool(self._saw_words or self.record.moves or self.record.fault)
 
     def run(self) -> bool:
         """Scan the game. False if more text might change the outcome."""
@@ -139,21 +102,22 @@ class _Scanner:
             return True
         if self._variations:
             self._fault(self._variations[0][0], "a variation is never closed")
-        return max(self.end, self._looked_at) + _LOOKAHEAD < len(self.text)
+        return max(self.end, self._looked_at) + LOOKAHEAD < len(self.text)
 
     def give_up(self, cause: str) -> None:
         self.record.moves, self.record.notes, self.record.fault = [], {}, (0, cause)
         self.gave_up = True
 
     def _read_tokens(self) -> None:
-        record, variations = self.record, self._variations
+        variations = self._variations
         while self.end - self.start <= MAX_GAME_LENGTH:
             token = TOKEN.match(self.text, self.end)
             assert token and token.lastgroup
             kind, word = token.lastgroup, token[token.lastgroup]
             place = token.start(kind)
             if kind == "end":
-                self.end = place
+                self._looked_at = place
+                self.end = self.end if self.record.ending else place
                 return
             if self._starts_next_game(kind, word, place):
                 return
@@ -166,15 +130,15 @@ class _Scanner:
             elif kind == "number":
                 self._in_moves = True
             elif kind in ("result", "stop"):
-                record.ending = word
+                self.record.ending = self.record.ending or word
             else:
                 self._read_rare_token(kind, word, place)
 
     def _starts_next_game(self, kind: str, word: str, place: int) -> bool:
         record = self.record
-        if record.ending:  # what follows on the result's own line is still about this game
+        if record.ending:  # remarks up to the next blank line are still about this game
             remark = kind in ("comment", "brace", "remark", "words", "result", "stop")
-            return not remark or self.text.find("\n", self.end, place) >= 0
+            return not remark or self._after_blank_line(place)
         if kind == "tag":
             return self._in_moves or self._repeats_a_tag(place)
         return word == "1." and len(record.moves) > 1 and not (record.tags or self._variations)
@@ -182,9 +146,10 @@ class _Scanner:
     def _repeats_a_tag(self, place: int) -> bool:
         """This is all that parts two games that have neither moves nor a result."""
         name, tags = self._tag_name(match_tag(self.text, place)), self.record.tags
-        return name in tags and (
-            name in ("FEN", next(iter(tags))) or self.text.count("\n", self.end, place) > 1
-        )
+        return name in tags and (name in ("FEN", next(iter(tags))) or self._after_blank_line(place))
+
+    def _after_blank_line(self, place: int) -> bool:
+        return self.text.count("\n", self.end, place) > 1
 
     def _read_rare_token(self, kind: str, word: str, place: int) -> None:
         match kind:
@@ -195,7 +160,7 @@ class _Scanner:
             case "brace":
                 self._read_braces(place)
             case "remark" | "words":
-                self.saw_words |= kind == "words"
+                self._saw_words |= kind == "words"
                 self._add_note(Comment(word.removeprefix(";").strip()))
             case "annotation" | "forced":
                 self._add_note(Annotation("$7" if kind == "forced" else word))
@@ -215,8 +180,8 @@ class _Scanner:
                 self._add_move(word, place)  # replaying it says what is wrong
 
     def _read_tag(self, place: int) -> None:
-        record, tag = self.record, match_tag(self.text, place)
-        if not record.tags and (self.saw_words or record.moves or record.fault):  # a title
+        tag = match_tag(self.text, place)
+        if not self.record.tags and self.has_prose:  # a title
             title = Comment(self.text[self.start : place].strip())
             self.record = Record(notes={0: [title]})
             self._variations.clear()
@@ -225,25 +190,20 @@ class _Scanner:
 
     def _read_braces(self, place: int) -> None:
         """A comment that holds another, or holds a lone `{`, or is never closed."""
-        depth, first_close, close, stop = 0, 0, 0, len(self.text)
+        depth, close, stop = 0, 0, len(self.text)
         for mark in _BRACE_OR_TAG.finditer(self.text, place):
-            depth += 1 if mark[0] == "{" else -1
-            if mark[0] == "\n" or depth > MAX_NESTING:
+            depth += {"{": 1, "}": -1}.get(mark[0], 0)
+            if mark[0] == "}" and (depth == 0 or not close):  # its match, or else the first
+                close = mark.end()
+            if mark[0] == "\n" or not 0 < depth <= MAX_NESTING:
                 stop = mark.start()
                 break
-            if mark[0] == "}":
-                first_close, stop = first_close or mark.end(), mark.start()
-                if depth == 0:
-                    close = mark.end()
-                    break
-        else:
-            stop = len(self.text)
-        later_brace = _BRACE.search(self.text, stop)  # it may yet turn out to close this comment
-        self._looked_at = max(self._looked_at, later_brace.end() if later_brace else len(self.text))
-        if close := close or first_close:
-            self._add_note(Comment(unescape_comment(self.text[place + 1 : close - 1])))
-        elif depth > MAX_NESTING:
+        next_brace = _BRACE.search(self.text, stop)  # text past the window may yet close it
+        self._looked_at = max(self._looked_at, next_brace.end() if next_brace else len(self.text))
+        if depth > MAX_NESTING:
             raise _PastLimitError(f"comments are nested more than {MAX_NESTING} deep")
+        if close:
+            self._add_note(Comment(unescape_comment(self.text[place + 1 : close - 1])))
         else:
             self._in_moves = True
             self._fault(place, "a comment is never closed")

@@ -21,7 +21,8 @@ _HALF = r"(?:1/2|½|0[.,]5)"
 _TO = rf"[ ]?{_DASH}[ ]?"
 _WORD = r"[^\s\d{}()\[\]]++(?!\d)"
 
-TAG_START = rf"\[[ \t]*+\w++[ \t]*+[{_QUOTES}]"
+TAG_NAME = r"\w[\w-]*+"
+TAG_START = rf"\[[ \t]*+{TAG_NAME}[ \t]*+[{_QUOTES}]"
 MOVE = rf"""(?: [0-9]{{1,2}} (?:{_JOIN}[0-9]{{1,2}}){{1,30}}+
               | {_FILE}{_RANK}? (?:(?:{_JOIN})?{_FILE}{_RANK}){{1,30}}+ ) (?![\d/])"""
 
@@ -49,9 +50,8 @@ TOKEN = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 
-_TAG_NAME = r"\[[ \t]*+(\w++)[ \t]*+"
 _TAG_FORMS = [
-    re.compile(_TAG_NAME + value, re.MULTILINE)
+    re.compile(rf"\[[ \t]*+({TAG_NAME})[ \t]*+{value}", re.MULTILINE)
     for value in (
         r'"((?:[^"\\\n]|\\.)*+)"[ \t]*+(?:\]|$)',
         r'"([^"\[\]]*+)"[ \t]*+\]',  # wrapped over lines

@@ -1,0 +1,56 @@
+import io
+import re
+
+import pytest
+
+from checkers_env.pdn import read_pdn, write_pdn
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "count", "bad"),
+    [
+        ("tinsley.pdn", "american", 724, [541]),
+        ("russian_1998.pdn", "russian", 460, []),
+        ("valid/OCA_2.0.pdn", "american", 43, []),
+        ("valid/inferno.pdn", "american", 68, []),
+        ("valid/ussr1947.pdn", "russian", 153, []),
+        ("valid/wk2003.pdn", "international", 23, []),
+    ],
+)
+def test_collections_replay(reference, name, variant, count, bad):
+    games = list(read_pdn(reference / "pdn" / name))
+    assert len(games) == count
+    assert [game.number for game in games if game.error] == bad
+    assert {game.rules.name for game in games} == {variant}
+    assert all(game.result for game in games)
+    for game in games[::20]:  # Board agrees with the replay, captured squares and all
+        assert game.end().moves == tuple(game.moves)
+
+
+def test_tinsleys_bad_game(reference):
+    game = list(read_pdn(reference / "pdn" / "tinsley.pdn"))[540]
+    assert game.error.startswith("game 541, line 5588: ply 123: '32-28' is illegal")
+    assert len(game.moves) == 122
+
+
+def test_valid_files_parse(reference):
+    paths = sorted((reference / "pdn" / "valid").iterdir())
+    assert paths
+    for path in paths:
+        games = list(read_pdn(path))
+        assert games, path.name
+        if events := len(re.findall(rb"\[(?:Event|Dati) ", path.read_bytes())):
+            assert len(games) == events, path.name
+        for game in games:  # what fails is the play, never the grammar
+            assert not game.error or re.search("is illegal|bad FEN", game.error), path.name
+
+
+@pytest.mark.parametrize("folder", ["valid", "malformed"])
+def test_files_survive_a_round_trip(reference, folder):
+    def contents(games):
+        return [(g.rules, g.fen, g.moves, g.notes, g.result, bool(g.error)) for g in games]
+
+    for path in sorted((reference / "pdn" / folder).iterdir()):
+        games, written = list(read_pdn(path)), io.StringIO()
+        assert write_pdn(written, games) > 0
+        assert contents(read_pdn(io.StringIO(written.getvalue()))) == contents(games), path.name

@@ -1,0 +1,62 @@
+import gzip
+import io
+
+import pytest
+
+from checkers_env.text_files import read_text
+
+WESTERN = '[Site "São João, Hämeenlinna"]\n{69° “Ação”}\n'
+CYRILLIC = '[White "Блиндер Б."]\n[Black "Я."]\n'
+UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+
+
+def decoded(data, limit=10**7):
+    return read_text(io.BytesIO(data), limit)
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", ""])
+def test_unicode_of_any_length(encoding, mark, line_end):
+    text = (WESTERN + CYRILLIC + "高𝄞\n") * 2000
+    expected = text if line_end else text.replace("\n", "")
+    assert decoded((mark + text.replace("\n", line_end)).encode(encoding)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [(WESTERN, "cp1252"), ("à é\x81", "latin-1"), (CYRILLIC, "cp1251")]
+)
+def test_code_pages(text, encoding):
+    preamble = "plain\n" * 20_000
+    assert decoded((preamble + text).encode(encoding)) == preamble + text
+
+
+def test_files_joined_from_several_encodings():
+    parts = [(CYRILLIC, "utf-8-sig"), (CYRILLIC * 3, "cp1251"), ("Hämäläinen\n", "cp1252")] * 2
+    data = b"".join(text.encode(encoding) for text, encoding in parts)
+    assert decoded(data) == "".join(text for text, _ in parts)
+
+
+def test_paths_open_files_and_mixed_line_ends(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_bytes(b"a\r\nb\rc\n\r")
+    with path.open(newline="") as file:
+        assert {read_text(source, 7) for source in (path, str(path), file)} == {"a\nb\nc\n\n"}
+    with pytest.raises(ValueError, match=r"a\.txt is longer than 6 characters"):
+        read_text(path, 6)
+
+
+def test_a_long_file_is_refused_unread():
+    file = io.BytesIO(b"a" * 10**7)
+    with pytest.raises(ValueError, match="longer than 100 characters"):
+        read_text(file, 100)
+    assert file.tell() < 10**6
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(gzip.compress(b"text"), "compressed"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file")],
+)
+def test_other_kinds_of_file(data, cause):
+    with pytest.raises(ValueError, match=cause):
+        decoded(data)
