@@ -1,6 +1,8 @@
 """What all bots share: a version, a description, a seed and threads."""
 
+from collections.abc import Callable, Iterator
 from numbers import Integral
+from threading import Event
 from typing import ClassVar
 
 import numpy as np
@@ -46,6 +48,24 @@ class Bot(BatchAgent):
 
     def _budget(self) -> dict[str, Option]:
         return {}
+
+    def _spread(self, work: Callable[[int, int], Iterator[None]], count: int) -> None:
+        """Share games among threads. After Ctrl-C, each `work` stops at its next `yield`."""
+        abandoned = Event()
+
+        def run(start: int, stop: int) -> None:
+            try:
+                for _ in work(start, stop):
+                    if abandoned.is_set():
+                        return
+            except BaseException:
+                abandoned.set()
+                raise
+
+        try:
+            self._cpu.spread(run, count)
+        finally:
+            abandoned.set()
 
     def _whole(self, option: str, value: object, low: int, high: int) -> int:
         if isinstance(value, float) and value.is_integer():  # as in nodes=1e6

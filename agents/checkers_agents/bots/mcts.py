@@ -1,6 +1,7 @@
 """Monte Carlo tree search with random rollouts (UCT; Kocsis and Szepesvari, 2006)."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -62,13 +63,14 @@ class Mcts(ChanceBot):
         streams, actions = self._streams(games), np.empty(len(games), np.int64)
         tables, stride = tables_of(games.rules), max(1, _SIMS_PER_CALL // self.sims)
 
-        def work(start: int, stop: int) -> None:
+        def work(start: int, stop: int) -> Iterator[None]:
             tree, trial = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
             for first in range(start, stop, stride):
                 part = slice(first, min(first + stride, stop))
                 _choose(tables, games.records[part], streams[part], tree, trial, actions[part])
+                yield
 
-        self._cpu.spread(work, len(games))
+        self._spread(work, len(games))
         return actions
 
 

@@ -1,5 +1,6 @@
 """One rating for an agent, from matches against a fixed ladder of bots."""
 
+import sys
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -105,7 +106,11 @@ def evaluate(
 @cache
 def ladder_ratings(rules: Rules) -> tuple[int, ...]:
     """The rungs' ratings: stored for the named rule sets, and measured on the spot for others."""
-    return tuple(_MEASURED.get(variant_name(rules)) or measure_ladder(rules))
+    name = variant_name(rules)
+    if name in _MEASURED:
+        return tuple(_MEASURED[name])
+    print(f"checkers-env: rating the ladder's bots under {name}.", file=sys.stderr)
+    return tuple(measure_ladder(rules))
 
 
 def measure_ladder(variant: Variant, pairs: int = _MEASURING_PAIRS) -> list[int]:

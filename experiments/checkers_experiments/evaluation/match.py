@@ -1,15 +1,18 @@
 """A match: pairs of games from the same opening, with the colours swapped."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
 from checkers_agents import describe, load_agent
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.envs.starts import open_board
+from checkers_env.pdn import read_openings
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.openings import DEFAULT_PAIRS, sample, standard_openings
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
+from checkers_experiments.evaluation.records import PdnRecorder
 from checkers_experiments.evaluation.results import MatchResult
 
 MAX_PAIRS = 100_000
@@ -28,6 +31,7 @@ def play_match(
     openings: Openings = None,
     *,
     max_plies: int | None = None,
+    pdn: str | Path | None = None,
     on_game: Progress | None = None,
 ) -> MatchResult:
     """Play A against B with both colours from each opening.
@@ -40,13 +44,25 @@ def play_match(
         openings: Boards, FENs, or a file of either kind. With more pairs, they are used again.
         max_plies: Stops a game as a draw this long after its opening. By default only rules with
             no ply limit are capped, at 600.
+        pdn: A file to which each game is written as it ends.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
     check_size(pairs, seed)
     first, second = as_agent(a, seed), as_agent(b, seed + 1)
     rules = rules_for([first, second], variant)
     starts = _starts(rules, openings, pairs, seed)
-    return play_matches([(first, second, starts)], seed, max_plies, on_game)[0]
+    if pdn is None:
+        return play_matches([(first, second, starts)], seed, max_plies, on_game)[0]
+    if isinstance(openings, str | Path) and Path(pdn).exists() and Path(pdn).samefile(openings):
+        raise ValueError(f"{pdn} holds the openings, so the games must go to another file")
+
+    def record(game: PlayedGame, total: int) -> None:
+        recorder.write(game)
+        if on_game:
+            on_game(game, total)
+
+    with closing(PdnRecorder(pdn)) as recorder:
+        return play_matches([(first, second, starts)], seed, max_plies, record)[0]
 
 
 def play_matches(
@@ -64,8 +80,8 @@ def play_matches(
         for color in rules.colors
     ]
     finished: dict[int, PlayedGame] = {}
-    for index, game in play_games(fixtures, ply_cap(rules, max_plies)):
-        finished[index] = game
+    for game in play_games(fixtures, ply_cap(rules, max_plies)):
+        finished[game.number] = game
         if on_game:
             on_game(game, len(fixtures))
     games = (finished[index] for index in range(len(fixtures)))
@@ -92,10 +108,10 @@ def as_agent(player: Player, seed: int) -> Agent:
 
 def rules_for(agents: Sequence[Agent], variant: Variant | None) -> Rules:
     """The variant's rules, or else those that the agents are bound to, or else American."""
-    bound = [(agent, getattr(agent, "rules", None)) for agent in agents]
-    own = [(agent, rules) for agent, rules in bound if isinstance(rules, Rules)]
     if variant is not None:
         return get_rules(variant)
+    bound = [(agent, getattr(agent, "rules", None)) for agent in agents]
+    own = [(agent, rules) for agent, rules in bound if isinstance(rules, Rules)]
     if len({rules for _, rules in own}) > 1:
         raise ValueError(
             " but ".join(f"{describe(agent)} plays {variant_name(rules)}" for agent, rules in own)
@@ -109,8 +125,6 @@ def _starts(rules: Rules, openings: Openings, pairs: int | None, seed: int) -> l
         boards = standard_openings(rules, pairs or DEFAULT_PAIRS, seed)
     else:
         if isinstance(openings, str | Path):
-            from checkers_env.pdn import read_openings
-
             openings = read_openings(openings, rules)
         boards = [open_board(rules, opening) for opening in openings]
         if not boards:

@@ -26,6 +26,7 @@ class Fixture(NamedTuple):
 class PlayedGame:
     """A finished game. `moves` follow those of the opening."""
 
+    number: int  # its place among the games played together, from 0
     opening: Board
     moves: tuple[Move, ...]
     outcome: Outcome | None  # None if the cap on plies stopped it, which scores as a draw
@@ -57,8 +58,8 @@ def ply_cap(rules: Rules, max_plies: int | None) -> int | None:
     return max_plies
 
 
-def play_games(fixtures: Sequence[Fixture], cap: int | None) -> Iterator[tuple[int, PlayedGame]]:
-    """Each game as soon as it ends, with the index of its fixture."""
+def play_games(fixtures: Sequence[Fixture], cap: int | None) -> Iterator[PlayedGame]:
+    """Each game as soon as it ends."""
     for first in range(0, len(fixtures), _GAMES_AT_ONCE):
         wave = dict(enumerate(fixtures[first : first + _GAMES_AT_ONCE], first))
         boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
@@ -70,18 +71,18 @@ def play_games(fixtures: Sequence[Fixture], cap: int | None) -> Iterator[tuple[i
                     board = boards[index]
                     board.push(move)
                     if board.outcome() or len(board.moves) - len(wave[index].opening.moves) == cap:
-                        yield index, _finish(wave[index], boards.pop(index))
+                        yield _finish(index, wave[index], boards.pop(index))
 
 
 def _mover(fixture: Fixture, board: Board) -> Agent:
     return fixture.a if board.turn == fixture.color else fixture.b
 
 
-def _finish(fixture: Fixture, board: Board) -> PlayedGame:
+def _finish(number: int, fixture: Fixture, board: Board) -> PlayedGame:
     opening, a, b, color = fixture
-    black, white = (a, b) if color == "black" else (b, a)
+    black, white = map(describe, (a, b) if color == "black" else (b, a))
     moves = board.moves[len(opening.moves) :]
-    return PlayedGame(opening, moves, board.outcome(), describe(black), describe(white), color)
+    return PlayedGame(number, opening, moves, board.outcome(), black, white, color)
 
 
 def _ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:

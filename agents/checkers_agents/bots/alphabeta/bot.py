@@ -1,5 +1,7 @@
 """The alpha-beta bot: budgets, working memory and threads around the compiled search."""
 
+from collections.abc import Iterator
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -17,6 +19,7 @@ DEFAULT_NODES = 8000
 MAX_DEPTH, MAX_NODES, MAX_SECONDS = 24, 10**9, 600
 
 _SELECTIVE_DEPTH = 64
+_UNLIMITED = 2**62
 _NODES_PER_SECOND = 5_000_000  # a rough figure, only to size the table
 _NODES_PER_CALL = 1_000_000  # between chances for Ctrl-C
 _NODES_PER_CLOCK_READING = 1000
@@ -62,45 +65,45 @@ class AlphaBeta(Bot):
         return {option: value for option, value in budget.items() if value is not None}
 
     def choose_actions(self, games: Games) -> Array:
-        return self.search(games)["action"].copy()
+        return self._search(games, skips_forced=True)["action"].copy()
 
     def search(self, games: Games) -> Array:
         """A record for each game, with its `action`, `value`, `depth` and `nodes`.
 
         The value is the mover's, in hundredths of a man. A forced win is 30,000 less its hops.
-        Without a `depth`, a forced hop is not searched, and its value and depth are 0.
         """
+        return self._search(games, skips_forced=False)
+
+    def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
         findings = np.empty(len(games), FINDING)
         problem = tables_of(games.rules), weights_of(games.rules), games.records, findings
 
-        def work(start: int, stop: int) -> None:
-            search, frames, table = self._workspace(start)
+        def work(start: int, stop: int) -> Iterator[None]:
+            search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
+            search["game"], search["skips_forced"] = start, skips_forced
+            search["selective"] = self.depth is None
+            search["max_depth"] = self.depth or _SELECTIVE_DEPTH
+            go_on = partial(advance, *problem, search, frames, np.zeros(self._entries(), ENTRY))
             while (game := int(search["game"][0])) < stop:
+                search["max_nodes"] = self.nodes or _UNLIMITED
                 if self.seconds is None:
-                    advance(*problem, search, frames, table, stop, _NODES_PER_CALL)
+                    yield go_on(stop, _NODES_PER_CALL)
                     continue
-                search["max_nodes"] = self.nodes or 2**62
                 deadline = perf_counter() + self.seconds
                 while search["game"][0] == game:
-                    advance(*problem, search, frames, table, game + 1, _NODES_PER_CLOCK_READING)
+                    yield go_on(game + 1, _NODES_PER_CLOCK_READING)
                     if perf_counter() >= deadline:
                         search["max_nodes"] = 0
 
-        self._cpu.spread(work, len(games))
+        self._spread(work, len(games))
         return findings
 
-    def _workspace(self, first_game: int) -> tuple[Array, Array, Array]:
-        search = np.zeros(1, SEARCH)
-        search["game"], search["selective"] = first_game, self.depth is None
-        search["max_depth"], search["max_nodes"] = (
-            self.depth or _SELECTIVE_DEPTH,
-            self.nodes or 2**62,
-        )
+    def _entries(self) -> int:
+        """The size of the transposition table, which depends on the budget alone."""
         expected_nodes = min(
             3 ** (self.depth or MAX_DEPTH) * 10,
             self.nodes or MAX_NODES,
             int((self.seconds or MAX_SECONDS) * _NODES_PER_SECOND),
         )
-        entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
-        return search, np.empty(MAX_HEIGHT, FRAME), np.zeros(entries, ENTRY)
+        return 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)

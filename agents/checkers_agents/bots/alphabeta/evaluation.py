@@ -17,6 +17,7 @@ from checkers_env.engine.tables import Tables, bitboard
 MAN = 100
 
 _FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
+_MIDDLING_DISTANCE = 5
 
 
 class Weights:
@@ -54,42 +55,54 @@ class Weights:
 
 WEIGHTS = dtype_of(Weights)
 
+# Guided by a logistic fit to the results of this bot's games against itself.
 _STEPPING_KINGS = {
-    "king": 130,
-    "first_king": 10,
-    "early_advance": -4,
+    "king": 122,
+    "first_king": 22,
+    "early_advance": -10,
     "late_advance": 12,
-    "guard": 6,
-    "bridge": 8,
-    "central_man": 4,
-    "edge_man": -2,
-    "central_king": 8,
+    "guard": 24,
+    "bridge": 4,
+    "edge_man": 0,
+    "central_man": 0,
+    "central_king": 4,
     "freedom": 3,
-    "support": 1,
-    "lopsided": -2,
-    "runaway": 20,
+    "support": 0,
+    "lopsided": -4,
+    "runaway": 30,
     "trade": 150,
-    "hunt": 3,
-    "to_move": 2,
+    "hunt": 6,
+    "to_move": 3,
 }
 _FLYING_KINGS = _STEPPING_KINGS | {
-    "king": 240,
-    "first_king": 60,
-    "early_advance": 0,
-    "late_advance": 20,
-    "central_king": 4,
-    "freedom": 2,
+    "king": 210,
+    "first_king": 90,
+    "early_advance": 6,
+    "late_advance": 12,
+    "guard": 16,
+    "bridge": 8,
+    "central_man": 7,
+    "edge_man": -2,
+    "central_king": 0,
+    "support": 4,
+    "lopsided": -5,
     "runaway": 60,
     "hunt": 0,
+    "to_move": 5,
 }
 _RANKS_AND_FILES = _FLYING_KINGS | {
-    "king": 400,
-    "early_advance": 8,
+    "king": 380,
+    "first_king": 60,
+    "early_advance": 10,
+    "late_advance": 20,
     "guard": 0,
     "bridge": 0,
-    "central_man": 0,
-    "edge_man": 2,
+    "central_man": -8,
+    "edge_man": 14,
     "freedom": 0,
+    "support": 1,
+    "lopsided": -8,
+    "runaway": 100,
 }
 
 
@@ -148,8 +161,8 @@ def evaluate(rules: Tables, weights: Weights, position: Position, plies_left: in
     # A lead counts for more among fewer pieces, so the side that is ahead trades.
     value += _scaled(lead, weights.trade, MAN * (pieces + 2) // 4)
     if weights.hunt and abs(lead) > MAN // 2:
-        gap = _hunting_gap(weights, position if lead > 0 else other)
-        value += weights.hunt * (-gap if lead > 0 else gap)
+        pressure = _pressure(weights, position if lead > 0 else other)
+        value += weights.hunt * (pressure if lead > 0 else -pressure)
     return _scaled(value + weights.to_move, min(plies_left, _FADING_PLIES) + 20, _FADING_PLIES + 20)
 
 
@@ -217,14 +230,14 @@ def _contacts(rules: Tables, weights: Weights, position: Position) -> int:
 
 
 @inlined
-def _hunting_gap(weights: Weights, position: Position) -> int:
-    """How far the mover's kings are, in all, from standing two steps off the nearest prey."""
-    hunters, gap = position.own & position.kings, 0
+def _pressure(weights: Weights, position: Position) -> int:
+    """How near the mover's kings are to the foe. Closing in is what turns a lead into a win."""
+    hunters, pressure = position.own & position.kings, 0
     while hunters and position.foe:
         prey, nearest = position.foe, 64
         while prey:
             nearest = min(nearest, weights.distance[lowest(hunters), lowest(prey)])
             prey = without_lowest(prey)
-        gap += max(nearest - 2, 0)
+        pressure += _MIDDLING_DISTANCE - max(nearest, 2)
         hunters = without_lowest(hunters)
-    return gap
+    return pressure

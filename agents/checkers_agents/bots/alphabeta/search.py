@@ -98,7 +98,7 @@ def _visit(rules: Tables, weights: Weights, search: Search, frames: Array, table
         search.depth, search.height = root.depth, 0
         root.depth, root.alpha = root.depth + 1, -WIN
         search.running = search.depth < min(search.max_depth, WIN - abs(value))
-    if search.nodes >= search.max_nodes or (root.choices == 1 and search.selective):
+    if search.nodes >= search.max_nodes or (root.choices == 1 and search.skips_forced):
         search.running = 0
 
 

@@ -41,6 +41,7 @@ class Search:
     max_depth: int
     max_nodes: int
     selective: int  # whether unpromising lines are cut short
+    skips_forced: int  # whether a game's only hop is played without a search
     game: int
     running: int
     height: int  # of the frame to enter next

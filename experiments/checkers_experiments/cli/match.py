@@ -1,0 +1,60 @@
+"""`checkers match`: play two agents against each other."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+from rich.console import Console
+
+from checkers_experiments.evaluation.match import play_match
+from checkers_experiments.evaluation.reports import game_progress, match_table
+
+
+@dataclass
+class Options:
+    """Play A against B with both colours from each opening, and report from A's side."""
+
+    a: tyro.conf.Positional[str]
+    """A bot, a checkpoint, a run folder or a Python file, as in alphabeta:depth=6."""
+    b: tyro.conf.Positional[str]
+    """Its opponent."""
+    variant: str | None = None
+    """A rule set. By default a checkpoint's own, or else american."""
+    pairs: int | None = None
+    """Pairs of games. By default 156, or one for each of --openings."""
+    seed: int = 0
+    """Seeds the agents and the choice of openings."""
+    openings: Path | None = None
+    """A PDN file or a list of FENs to start from."""
+    max_plies: int | None = None
+    """Stop a game as a draw after this many. By default 600 if the rules have no ply limit."""
+    pdn: Path | None = None
+    """Write each game to this file as it ends."""
+    json: bool = False
+    """Print one JSON object in place of the table."""
+
+
+def main(arguments: list[str]) -> None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers match", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    # What an agent file prints must not land among the results.
+    with redirect_stdout(sys.stderr), game_progress() as on_game:
+        match = play_match(
+            options.a,
+            options.b,
+            options.variant,
+            options.pairs,
+            options.seed,
+            options.openings,
+            max_plies=options.max_plies,
+            pdn=options.pdn,
+            on_game=on_game,
+        )
+    if options.json:
+        print(json.dumps(match.to_dict(), allow_nan=False))
+    else:
+        Console().print(match_table(match))
