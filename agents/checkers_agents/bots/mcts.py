@@ -10,7 +10,7 @@ from checkers_env import Games
 from checkers_env.engine.chance import random_below
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of
-from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, hops_of, play
+from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, begin, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop, nth_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
@@ -85,7 +85,9 @@ def _choose(
             _clear(tree[_ROOT])
             for spare in range(1, len(tree)):
                 trial[0] = game
-                trial[0].verdict = ONGOING  # a draw that nobody claimed
+                if game.verdict != ONGOING:  # nobody claimed the draw, so count afresh
+                    begin(rules, trial[0], load_position(game), game.player + 0)
+                    trial[0].verdict = ONGOING
                 leaf = _descend(rules, trial[0], tree, spare, streams, index)
                 _roll_out(rules, trial[0], streams, index)
                 _back_up(tree, leaf, trial[0])

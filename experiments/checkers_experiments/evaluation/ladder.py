@@ -37,7 +37,15 @@ DEFAULT_PAIRS = 32  # against each rung
 
 _MEASURING_PAIRS = 24
 # What `measure_ladder` returns for each. It is repeatable, and the tests repeat it.
-_MEASURED: dict[str, list[int]] = {}
+_MEASURED = {
+    "american": [0, 102, 917, 1230, 1503, 1628, 1947],
+    "german": [0, 43, 931, 1062, 1316, 1498, 1850],
+    "international": [0, 43, 873, 1206, 1696, 1768, 2146],
+    "russian": [0, -43, 847, 1107, 1441, 1548, 1829],
+    "brazilian": [0, 0, 868, 1135, 1422, 1517, 1780],
+    "turkish": [0, 57, 898, 1145, 1673, 1534, 1878],
+    "american6": [0, 7, 722, 843, 1012, 1098, 1218],
+}
 
 
 class Rung(NamedTuple):

@@ -64,7 +64,9 @@ def _level_openings(rules: Rules, seed: int, seen: set[str]) -> Iterator[Board]:
                 if _is_calm(board) and board.fen() not in seen:
                     seen.add(board.fen())
                     candidates.append(board)
-            values = judge.search(Games.from_boards(candidates))["value"] if candidates else []
+            if not candidates:
+                break
+            values = judge.search(Games.from_boards(candidates))["value"]
             level = [b for b, v in zip(candidates, values, strict=True) if abs(v) <= _LEVEL_VALUE]
             found = len(level)
             yield from level

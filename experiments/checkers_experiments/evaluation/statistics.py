@@ -34,7 +34,7 @@ def score_interval(pair_counts: ArrayLike) -> tuple[float, float]:
     """
     counts = np.atleast_2d(np.asarray(pair_counts, float))
     if counts.shape[1:] != (5,) or not ((counts >= 0).all() and (counts.sum(axis=1) > 0).all()):
-        raise ValueError(f"expected five counts of pairs, not all zero, but got {pair_counts}")
+        raise ValueError(f"expected five counts of pairs, not all zero, but got {counts.tolist()}")
     return _lowest_mean(counts), 1 - _lowest_mean(counts[:, ::-1])
 
 

@@ -1,0 +1,124 @@
+"""The contract that every bot keeps, and what sets the simple ones apart."""
+
+import pickle
+from collections import Counter
+from hashlib import sha256
+
+import numpy as np
+import pytest
+
+from checkers_agents import load_agent
+from checkers_agents.bots.dice import REMEMBERED
+from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
+
+BOTS = ["random", "greedy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]
+DERIVED = ["american:size=4,rows=1", "turkish:kings=step,ply_limit=none,repetition_limit=none"]
+
+# If one of these changes, so must the bot's version, and with it the ladder's.
+PINNED = {
+    "random:version=1": "44b4d6bcb8a7",
+    "greedy:version=1": "47503e2cf628",
+    "mcts:sims=30,version=1": "343a5bb1649e",
+    "alphabeta:depth=4,version=1": "ef45b83adc61",
+    "alphabeta:nodes=1500,version=1": "477bb138a145",
+}
+
+
+def positions(variant, count=24):
+    """Distinct positions from all stages of one random game after another."""
+    chance, found, board = np.random.default_rng(0), {}, Board(variant)
+    while len(found) < count:
+        for _ in range(5):
+            moves = board.legal_moves()
+            board.push(moves[chance.integers(len(moves))])
+            board = Board(variant) if board.outcome() else board
+        found[board.fen()] = board.copy()
+    return list(found.values())
+
+
+@pytest.mark.parametrize("variant", [*VARIANTS, *DERIVED])
+@pytest.mark.parametrize("name", BOTS)
+def test_play_depends_on_neither_threads_nor_company(name, variant):
+    boards = positions(variant, 12)
+    threads = ("," if ":" in name else ":") + "threads="
+    together = choose_moves(load_agent(f"{name}{threads}1"), boards)
+    assert choose_moves(load_agent(f"{name}{threads}3"), boards[::-1]) == together[::-1]
+    alone = load_agent(name)
+    assert [alone.choose(board) for board in boards] == together
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_each_version_keeps_its_play(name):
+    record = sha256()
+    for variant in VARIANTS:
+        bot, board = load_agent(name, seed=7), Board(variant)
+        while not board.outcome():
+            record.update(f"{board.push(bot.choose(board))} ".encode())
+    assert record.hexdigest()[:12] == PINNED[name]
+
+
+@pytest.mark.parametrize("name", BOTS[:3])
+def test_seeds_decide_the_dice(name):
+    def openings(bot):
+        return [bot.choose(Board()) for _ in range(12)]
+
+    bot = load_agent(name, seed=1)
+    first = openings(bot)
+    assert len(set(first)) > 1
+    assert first == choose_moves(load_agent(name, seed=1), [Board()] * 12)
+    assert first != openings(load_agent(name, seed=2))
+    assert openings(pickle.loads(pickle.dumps(bot))) == openings(bot) != first
+    bot.reseed(1)
+    assert openings(bot) == first
+
+
+@pytest.mark.parametrize("name", BOTS)
+def test_a_game_without_a_move_is_refused(name):
+    games = Games.from_boards([Board(), Board.from_fen("W:B1")])
+    with pytest.raises(IllegalMoveError, match="no move to choose in game 1"):
+        load_agent(name).choose_actions(games)
+
+
+@pytest.mark.parametrize("name", ["mcts:sims=300", "alphabeta"])
+def test_searches_go_on_past_an_unclaimed_draw(name):
+    board = Board.from_fen("B:WK29:BK1,K18", "american:ply_limit=4")
+    for move in ["1-5", "29-25", "5-1", "25-29"]:
+        board.push(move)
+    assert board.outcome().reason == "ply_limit"
+    assert str(load_agent(name).choose(board)) == "18-22"  # traps the king
+
+
+def test_random_is_uniform():
+    counts = Counter(choose_moves(load_agent("random"), [Board()] * 1400))
+    assert len(counts) == 7
+    assert sum((count - 200) ** 2 / 200 for count in counts.values()) < 22.5  # p = 0.001
+
+
+def test_dice_outlast_their_memory():
+    bot, start = load_agent("random"), Games.from_boards([Board("international")])
+    games, seen = start.select([0] * 4096), 0
+    for _ in range(30):
+        seen += len(np.unique(games.records["own"]))
+        games.step(bot.choose_actions(games))
+        games = games.select(~games.finished)
+    assert seen > REMEMBERED
+    assert len(set(bot.choose_actions(start.select([0] * 200)).tolist())) == 9
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_greedy_gains_the_most_material(variant):
+    def lead_after(board, move):
+        after = board.copy()
+        after.push(move)
+        pieces = after.pieces().values()
+        return sum((2 + p.king) * (1 if p.color == board.turn else -1) for p in pieces)
+
+    boards = positions(variant, 80)
+    for board, move in zip(boards, choose_moves(load_agent("greedy"), boards), strict=True):
+        assert lead_after(board, move) == max(lead_after(board, m) for m in board.legal_moves())
+
+
+@pytest.mark.parametrize("name", ["mcts:sims=2000", "alphabeta:depth=2", "alphabeta"])
+def test_searches_give_one_man_for_two(name):
+    board = Board.from_fen("W:W27,31,32,28:B11,19,20")
+    assert str(load_agent(name).choose(board)) == "27-24"
