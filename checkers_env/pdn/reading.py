@@ -87,25 +87,28 @@ def _fill_in(
 
 def _likely_rules(record: Record, previous: Rules | None) -> list[Rules]:
     """The rule sets to try on a game that names none, likeliest first."""
-    fen = record.tags.get("FEN", "")
-    if record.moves[0][0].isalpha() if record.moves else _ALGEBRAIC_SQUARE.search(fen):
+    fen, moves = record.tags.get("FEN", ""), record.moves
+    if moves[0][0].isalpha() if moves else _ALGEBRAIC_SQUARE.search(fen):
         names = ["russian", "brazilian", "turkish"]
     elif record.tags.get("Result", record.ending) in ("2-0", "1-1", "0-2"):
         names = ["international", "american"]
-    elif record.moves or _SQUARE_PAST_32.search(fen):
+    elif (moves and not fen) or _SQUARE_PAST_32.search(" ".join([fen, *moves])):
         names = ["american", "international"]
     else:
         names = ["american"]
-    if len(record.moves) >= _PLIES_TO_PROVE_A_RARE_GUESS:
-        names += [name for name in VARIANTS if name not in names]
     likely = [VARIANTS[name] for name in names]
-    # With no moves to tell by, as in a forfeit or a problem, a game is like the one before it.
-    return [previous, *likely] if previous and not record.moves else likely
+    if len(moves) >= _PLIES_TO_PROVE_A_RARE_GUESS:
+        return likely + [rules for name, rules in VARIANTS.items() if name not in names]
+    # With little to tell by, as in a forfeit or a problem, a game is like the one before it.
+    if previous is None:
+        return likely
+    return [*likely, previous] if moves else [previous, *likely]
 
 
 def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -> Replay:
     """The first replay in which every move is legal, or else the longest."""
-    replays, refusals = [], {}
+    replays: list[Replay] = []
+    refusals: dict[int, ValueError] = {}  # by the size of the board
     for rules in candidates:
         # The standard allows "?" for the side to move.
         unknown_mover = fen and fen.startswith("?") and fen[1:]
@@ -114,7 +117,7 @@ def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -
             try:
                 start = Board.from_fen(position, rules) if position else _usual_start(rules)
             except ValueError as error:
-                refusals[rules.size] = refusals.get(rules.size, error)
+                refusals.setdefault(rules.size, error)
                 continue
             replays.append(Replay(start, written))
             if replays[-1].whole or replays[-1].ambiguous:

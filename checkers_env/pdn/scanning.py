@@ -10,6 +10,7 @@ from checkers_env.pdn.tokens import TAG_START, TOKEN, match_tag
 from checkers_env.pdn.window import LOOKAHEAD, Window
 
 MAX_GAME_LENGTH = 1_000_000  # characters
+MAX_TOKENS = 100_000  # tags, numbers, moves, comments and other marks
 MAX_PLIES = 20_000
 MAX_NESTING = 64
 
@@ -110,7 +111,7 @@ class _Scanner:
 
     def _read_tokens(self) -> None:
         variations = self._variations
-        while self.end - self.start <= MAX_GAME_LENGTH:
+        for _ in range(MAX_TOKENS + 1):  # and one to see what follows
             token = TOKEN.match(self.text, self.end)
             assert token and token.lastgroup
             kind, word = token.lastgroup, token[token.lastgroup]
@@ -127,12 +128,13 @@ class _Scanner:
             elif kind == "move":
                 self._in_moves = True
                 self._add_move(word, place)
-            elif kind == "number":
-                self._in_moves = True
+            elif kind == "number":  # which, in a title, may be part of a date
+                self._in_moves |= word == "1." or bool(self.record.tags)
             elif kind in ("result", "stop"):
                 self.record.ending = self.record.ending or word
             else:
                 self._read_rare_token(kind, word, place)
+        raise _PastLimitError(f"the game has more than {MAX_TOKENS:,} tokens")
 
     def _starts_next_game(self, kind: str, word: str, place: int) -> bool:
         record = self.record

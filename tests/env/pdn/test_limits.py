@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from checkers_env.pdn import read_pdn, write_pdn
-from checkers_env.pdn.scanning import MAX_GAME_LENGTH, MAX_NESTING, MAX_PLIES
+from checkers_env.pdn.scanning import MAX_GAME_LENGTH, MAX_NESTING, MAX_PLIES, MAX_TOKENS
 from tests.env.pdn.support import GOOD_GAME, GOOD_MOVES, move_texts, read_all, read_one
 
 SHUFFLE = '[FEN "B:WK32:BK1"]\n' + "1-5 32-28 5-1 28-32 " * (MAX_PLIES // 4)
@@ -29,6 +29,7 @@ class Dribble(io.RawIOBase):
 
 def test_games_at_the_limits_are_read():
     assert len(read_one(SHUFFLE).moves) == MAX_PLIES
+    assert read_one("11-15 " + "$1" * (MAX_TOKENS - 1)).error is None
     assert read_one("11-15 " + "( 9-13 " * MAX_NESTING + ")" * MAX_NESTING).error is None
     assert read_one("11-15 {" + "a" * (MAX_GAME_LENGTH - 8) + "}").error is None
 
@@ -38,6 +39,7 @@ def test_games_at_the_limits_are_read():
     [
         (lambda: SHUFFLE + "1-5", "more than 20,000 plies"),
         (lambda: "11-15 " + "( 9-13 " * (MAX_NESTING + 1), "nested more than 64 deep"),
+        (lambda: "11-15 " + "$1" * MAX_TOKENS, "more than 100,000 tokens"),
         (lambda: "(" * 3_000_000, "nested more than 64 deep"),
         (lambda: "{" * 3_000_000, "nested more than 64 deep"),
         (lambda: "{ { } " * 500_000, "nested more than 64 deep"),
@@ -56,6 +58,14 @@ def test_a_game_past_a_limit_is_refused_alone(make, cause):
     assert (move_texts(after), after.line) == (GOOD_MOVES, text.count("\n") - 4)
     with pytest.raises(ValueError, match="cannot write"):
         str(game)
+
+
+def test_games_without_tags_go_on_after_a_refusal():
+    games = read_all("1. 11-15 " + "(" * 100 + " *\n1. 9-13 *\n")
+    assert [(move_texts(game), bool(game.error)) for game in games] == [
+        ([], True),
+        (["9-13"], False),
+    ]
 
 
 def test_space_between_games_belongs_to_neither():

@@ -26,7 +26,7 @@ FORK = '[GameType "21"]\n[FEN "B:W6,7,14,15,32:B2,4"]\n'
         "1. 11-15 22-18 2. 15x22* 25x18 *",
         "% 9-13\n1. 11-15 ; or 9-14\n22-18 2. 15x22 25x18Timeranout. 1-0\x1a",
         "1. 11-15 { a { b } 9-13 } 22-18 { c { d } 2. 15x22 25x18",
-        'My 20 best games (2024)\n=====\n[Event "x"]\n1. 11-15 22-18 2. 15x22 25x18 *\n\nPage 3',
+        'My 20 best (12.03.2024)\n=====\n[Event "x"]\n1. 11-15 22-18 2. 15x22 25x18 *\n\nPage 3',
     ],
 )
 def test_spellings_of_one_game(text):
@@ -194,6 +194,7 @@ def test_variant_overrides_the_file():
         ("1. c3-d4 f6-e5 2. a3-b4 *", 7, "must be played: d4xf6 (no GameType"),
         ("1. cd4 fe5 2. ab4 *", 7, "'ab4' is illegal: the legal moves are d4xf6"),
         ("1. 5-9 *", 7, "the landing square 9 is taken"),
+        ('[FEN "W:W18:B5"] 18-12 *', 7, "not along a diagonal"),  # as it would be on 10x10
         ("1. 11-15 22-81 *", 7, "square 81 is off the board"),
         ("1. 11-15 2z-18 *", 7, "ply 2: '2z-18' is not a move"),
         ("1. - - *", 7, "'-' is not a move"),
