@@ -1,5 +1,6 @@
 """One game, for people: whole turns, text in and out, and errors that say why."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -156,7 +157,7 @@ class Board:
 
     def move_from_actions(self, actions: Iterable[int]) -> Move:
         """The legal move that these actions play."""
-        actions = [int(action) for action in actions]
+        actions = list(map(operator.index, actions))
         for move in self._legal_routes():
             if len(move.path) == len(actions) + 1 and self._played(move)[1].tolist() == actions:
                 return move
@@ -195,6 +196,17 @@ class Board:
 
     def __repr__(self) -> str:
         return f"Board.from_fen({self.fen()!r}, variant={variant_name(self.rules)!r})"
+
+    def __str__(self) -> str:
+        from checkers_env.render.text import board_text
+
+        return board_text(self)
+
+    def _repr_png_(self) -> bytes | None:
+        """The picture that a notebook shows."""
+        from checkers_env.render.image import board_image  # which loads Pillow
+
+        return board_image(self)._repr_png_()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_routes": None}

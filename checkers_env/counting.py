@@ -1,13 +1,16 @@
 """Counting the leaves of the game tree, to check the rules against published tables."""
 
+from numbers import Integral
+
 import numpy as np
 
 from checkers_env.board import Board
 from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN, count_leaves
+from checkers_env.pieces import Move
 
 MAX_PERFT_DEPTH = 64
-_LONGEST_CALL = 7  # plies; Python sees Ctrl-C only between kernel calls
+_LEAVES_PER_CALL = 10**8  # Python sees Ctrl-C only between kernel calls
 
 
 def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
@@ -15,21 +18,33 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
     With `merge_routes`, captures that have the same ends and the same effect count once.
     """
-    if not 0 <= depth <= MAX_PERFT_DEPTH:
-        raise ValueError(f"depth must be from 0 to {MAX_PERFT_DEPTH}, not {depth}")
-    if depth > _LONGEST_CALL:
-        return sum(perft(after, depth - 1, merge_routes) for after in _next(board, merge_routes))
+    _check_depth(depth, least=0)
+    if depth > 1 and perft(board, (depth + 1) // 2) ** 2 > _LEAVES_PER_CALL:
+        return sum(perft_by_move(board, depth, merge_routes).values())
     turns, levels = np.empty(1024, TURN), np.empty((depth + 1, 3), np.int64)
-    arguments = tables_of(board.rules), board.record, depth, bool(merge_routes)
+    arguments = tables_of(board.rules), board.record, int(depth), bool(merge_routes)
     while (leaves := count_leaves(*arguments, turns, levels)) == OUT_OF_ROOM:
         turns = np.empty(8 * len(turns), TURN)
     return leaves
 
 
-def _next(board: Board, merge_routes: bool) -> list[Board]:
-    boards: dict[object, Board] = {}
+def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[Move, int]:
+    """`perft`, split by first move. The first of several merged routes stands for them all."""
+    _check_depth(depth, least=1)
+    board = Board.from_record(board.rules, board.record)  # with no resignation or agreement
+    shares, effects = {}, set()
     for move in board.legal_moves():
-        after = board.copy()
-        after.push(move)
-        boards[(move.path[0], move.path[-1], after.fen()) if merge_routes else move] = after
-    return list(boards.values())
+        board.push(move)
+        effect = move.path[0], move.path[-1], board.fen()
+        if not (merge_routes and effect in effects):
+            effects.add(effect)
+            shares[move] = perft(board, depth - 1, merge_routes)
+        board.pop()
+    return shares
+
+
+def _check_depth(depth: int, least: int) -> None:
+    if not (isinstance(depth, Integral) and least <= depth <= MAX_PERFT_DEPTH):
+        raise ValueError(
+            f"depth must be a whole number from {least} to {MAX_PERFT_DEPTH}, not {depth!r}"
+        )

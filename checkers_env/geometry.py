@@ -1,5 +1,6 @@
 """The squares of a board: their numbers, names, coordinates and bits."""
 
+import re
 from functools import cache
 
 Cell = tuple[int, int]  # (row, column), from the top left
@@ -7,6 +8,8 @@ Cell = tuple[int, int]  # (row, column), from the top left
 # Forward first, and ordered so that direction 3 - d is the reverse of d.
 _DIAGONALS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 _RANKS_AND_FILES = ((-1, 0), (0, -1), (0, 1), (1, 0))
+
+_ALGEBRAIC = re.compile(r"[a-z](0|[1-9][0-9]?)")
 
 
 class Geometry:
@@ -69,7 +72,7 @@ class Geometry:
             if len(name) > 3 or int(name) not in self.squares:
                 raise ValueError(f"square {name} is off the board (1-{len(self.squares)})")
             return int(name)
-        if not (name.isascii() and name[:1].isalpha() and name[1:].isdigit() and len(name) <= 3):
+        if not _ALGEBRAIC.fullmatch(name):
             raise ValueError(f"{name!r} is not a square")
         if ord(name[0]) - ord("a") < self.size and 1 <= int(name[1:]) <= self.size:
             raise ValueError(f"{name} is a light square")

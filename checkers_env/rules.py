@@ -56,10 +56,11 @@ class Rules:
 
     def __post_init__(self) -> None:
         self._check_switches()
-        largest = 10 if self.lines == "diagonal" else 8  # what 64 bits hold
-        if type(self.size) is not int or self.size not in range(4, largest + 1, 2):
+        # The smallest leaves room between the sides, and the largest is what 64 bits hold.
+        smallest, largest = (4, 10) if self.lines == "diagonal" else (6, 8)
+        if type(self.size) is not int or self.size not in range(smallest, largest + 1, 2):
             raise ValueError(
-                f"size must be even and from 4 to {largest} on {self.lines} lines, "
+                f"size must be even and from {smallest} to {largest} on {self.lines} lines, "
                 f"not {self.size!r}"
             )
         _check_range("rows", self.rows, 1, self.size // 2 - 1 - self.first_row)
@@ -78,12 +79,14 @@ class Rules:
     def _check_switches(self) -> None:
         for switch in fields(self):
             value = getattr(self, switch.name)
+            if switch.type is str and not isinstance(value, str):
+                raise ValueError(f"{switch.name} must be text, not {value!r}")
             if switch.type is bool and not isinstance(value, bool):
                 raise ValueError(f"{switch.name} must be true or false, not {value!r}")
             if get_origin(switch.type) is Literal and value not in get_args(switch.type):
                 raise ValueError(unknown_name(switch.name, str(value), get_args(switch.type)))
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """These rules with some switches changed."""
         known = [switch.name for switch in fields(self)]
         for name in changes:

@@ -43,7 +43,8 @@ def read_fen(rules: Rules, fen: str) -> tuple[Color, dict[int, Piece]]:
 
 
 def _parse(geometry: Geometry, fen: str) -> tuple[Color, dict[int, Piece]]:
-    turn, *sides = (part.strip() for part in fen.strip().strip('"').rstrip(". ").split(":"))
+    bare = fen.lstrip("\N{BYTE ORDER MARK}").strip().strip('"').rstrip(". ")
+    turn, *sides = map(str.strip, bare.split(":"))
     if turn.upper() not in _COLORS:
         raise ValueError("it must start with the side to move, B or W, and a colon")
     pieces: dict[int, Piece] = {}
@@ -70,7 +71,7 @@ def _listed_squares(geometry: Geometry, listing: str) -> Iterator[tuple[int, boo
         start, dash, stop = item[king:].partition("-")
         order = _ascending(geometry, by_name=not start.strip().isdigit())
         first = order.index(geometry.parse(start))
-        last = order.index(geometry.parse(stop)) if dash else first
+        last = order.index(geometry.parse(stop.lstrip("Kk ") if king else stop)) if dash else first
         if last < first:
             raise ValueError(f"the range {item} runs backward")
         for square in order[first : last + 1]:

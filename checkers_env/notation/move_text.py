@@ -28,6 +28,11 @@ def matching_moves(moves: Iterable[Move], path: Sequence[int]) -> list[Move]:
     return exact or [move for move in same_ends if _passes_through(move, path[1:-1])]
 
 
+def moves_cut_short(moves: Iterable[Move], path: Sequence[int]) -> list[Move]:
+    """The captures that visit all of `path` in order, and then go on."""
+    return [move for move in moves if move.path[0] == path[0] and _passes_through(move, path[1:])]
+
+
 def _passes_through(move: Move, squares: Sequence[int]) -> bool:
     stops = iter(move.path[1:-1])
     return all(square in stops for square in squares)

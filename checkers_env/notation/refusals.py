@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from checkers_env.notation.move_text import moves_cut_short
 from checkers_env.pieces import Move, Piece
 from checkers_env.rules import Color, Rules
 
@@ -32,18 +33,20 @@ def why_illegal(
         return f"there is no piece on {name(path[0])}"
     if piece.color != mover:
         return f"the piece on {name(path[0])} is {piece.color}, and it is {mover.title()}'s turn"
+    if longer := moves_cut_short(legal, path):
+        return f"the jump must go on: {name_moves(longer)}"
     followed, done = list(legal), 0
-    while done + 1 < len(path) and (
+    while done + 2 < len(path) and (
         sharing := [move for move in followed if move.path[: done + 2] == tuple(path[: done + 2])]
     ):
         followed, done = sharing, done + 1
-    if done + 1 == len(path):
-        return f"the jump must go on: {name_moves(followed)}"
-    if done and len(followed[0].path) == done + 1:
+    ended = f"the turn ends on {name(path[done])}" if len(followed[0].path) == done + 1 else None
+    if ended:
         crowned = not piece.king and _on_crown_row(rules, mover, path[done])
         if crowned and rules.crowning == "ends_turn":
             return f"crowning on {name(path[done])} ends the turn"
-        return f"the turn ends on {name(path[done])}"
+        if not followed[0].captures:
+            return ended
 
     taken = followed[0].captures[:done] if done else ()
     gone = (path[0], *(taken if rules.captured_leave == "at_once" else ()))
@@ -52,7 +55,7 @@ def why_illegal(
         _on_crown_row(rules, mover, square) for square in path[: done + 1]
     ):
         piece = Piece(mover, king=True)
-    fault = _fault_in_hop(rules, piece, standing, taken, path[done], path[done + 1])
+    fault = _fault_in_hop(rules, piece, standing, taken, path[done], path[done + 1]) or ended
     return fault or _neglected_duty(rules, standing, followed, path[done], path[done + 1], done)
 
 

@@ -1,0 +1,110 @@
+"""An illegal move says why, and changes nothing."""
+
+import pickle
+import random
+import re
+
+import pytest
+
+from checkers_env import VARIANTS, Board, IllegalMoveError
+from tests.env.rules.sampling import capture_position
+
+# fmt: off
+REFUSALS = [
+    ("american", "B:W32:B14", "14-9", "a man cannot move backward"),
+    ("american", "B:W9:B14", "14x5", "a man cannot capture backward"),
+    ("russian", "W:W18:B1", "18-22", "a man cannot move backward"),
+    ("american", "B:W32:B14", "c5-c4", "c4 is a light square"),
+    ("american", "B:W32:B14", "14-15", "14 to 15 is not along a diagonal"),
+    ("american", "B:W32:B14", "14-14", "14 to 14 is not along a diagonal"),
+    ("turkish", "W:Wc3:Bh7", "c3-d4", "c3 to d4 is not along a rank or file"),
+    ("american", "B:W14:B9,12", "12-16", "a capture is available, and must be played: 9x18"),
+    ("american", "B:W14,23:B9", "9x18", "the jump must go on: 9x18x27"),
+    ("american", "B:W14,23:B9", "9x18-22", "the jump must go on: 9x18x27"),
+    ("american", "B:W6,15,24:B1", "1x19", "the jump must go on: 1x10x19x28"),
+    ("american", "B:W32:B9", "9x18", "there is nothing to jump on 14"),
+    ("american", "B:W32:B9,14", "9x18", "a piece cannot jump its own piece on 14"),
+    ("american", "B:W14,18:B9", "9x18", "the landing square 18 is taken"),
+    ("american", "B:W32:B9,14", "9-14", "the landing square 14 is taken"),
+    ("american", "B:W14,18:B9", "9x23", "two pieces cannot be jumped in one leap"),
+    ("russian", "W:WKa1:Bc3,d4", "a1xe5", "two pieces cannot be jumped in one leap"),
+    ("american", "B:W32:B9", "9-23", "a man moves one square, or jumps an adjacent piece"),
+    ("american", "B:W32:BK9", "9-23", "a king moves one square, or jumps an adjacent piece"),
+    ("american", "B:W32:B9", "10-14", "there is no piece on 10"),
+    ("american", "B:W32:B9", "32-27", "the piece on 32 is white, and it is Black's turn"),
+    ("american", "B:W32:B9", "9-14-18", "the turn ends on 14"),
+    ("american", "B:W26,27:B22", "22x31x24", "crowning on 31 ends the turn"),
+    ("german", "W:WK29:B22", "29x15", "a king must land right behind the piece on 22"),
+    ("german", "W:WK18:B15,22", "18x11x25", "15 has been captured, and blocks until the turn ends"),
+    ("russian", "W:WKa1:Bc3,g3", "a1xd4", "the king must land where the capture goes on: 29x15x28"),
+    ("brazilian", "B:W14,16,23:B9,11", "11x20", "must take the most pieces: 9x18x27"),
+    ("turkish", "W:WKd4:Bb4,f4,g6", "d4xg4xa4", "a king cannot turn straight back"),
+    ("american", "B:W32:B9", "9-33", "square 33 is off the board (1-32)"),
+    ("american", "B:W32:B9", "0-9", "square 0 is off the board (1-32)"),
+    ("american", "B:W32:B9", "b6-i9", "square i9 is off the board"),
+    ("turkish", "W:Wc3:Bh7", "43-35", "squares on this board are named like c3"),
+    ("turkish", "W:Wc3:Bh7", "c03-c4", "'c03' is not a square"),
+    ("american", "B:W32:B9", "9-?", "'?' is not a square"),
+    ("american", "B:W32:B9", "9-\N{SUPERSCRIPT TWO}", "is not a square"),
+    ("american", "B:W32:B9", "", "a move is two or more squares"),
+    ("american", "B:W32:B9", "9", "a move is two or more squares"),
+    ("american", "B:W32:B9", "9-", "a move is two or more squares"),
+    ("american", "B:W32:B9", "9-" * 101, "a move has at most 200 characters"),
+    ("american", "B:W14,15,22,23:B10", "10x26", "ambiguous: it could be 10x17x26 or 10x19x26"),
+    ("american", "B:W32:B28", "28-32", "the game is over (White wins: Black has no move)"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("variant", "fen", "move", "why"), REFUSALS)
+def test_the_reason_is_given_and_nothing_changes(variant, fen, move, why):
+    board = Board.from_fen(fen, variant)
+    before = pickle.dumps(board), board.legal_moves()
+    with pytest.raises(IllegalMoveError, match=re.escape(why)):
+        board.push(move)
+    assert (pickle.dumps(board), board.legal_moves()) == before
+
+
+def test_an_illegal_move_is_a_value_error():
+    with pytest.raises(ValueError, match="'9-18' is illegal"):
+        Board().push("9-18")
+
+
+@pytest.mark.parametrize("move", [None, 5, (9, 13), b"9-13"])
+def test_a_move_must_be_text_or_a_move(move):
+    with pytest.raises(TypeError, match="a Move or its text"):
+        Board().push(move)
+
+
+def test_a_move_of_another_position_is_refused():
+    board = Board()
+    move = board.push("9-13")
+    with pytest.raises(IllegalMoveError, match="no piece on 9"):
+        board.push(move)
+
+
+def test_a_long_list_of_choices_is_cut_short():
+    board = Board.from_fen("W:WK23,50:B12,19,28,29", "international:must_take_most=false")
+    others = len(board.legal_moves()) - 6
+    with pytest.raises(IllegalMoveError, match=f" or {others} others$"):
+        board.push("50-45")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_legal_route_with_one_square_changed_is_played_or_explained(variant):
+    rules, rng = VARIANTS[variant], random.Random(variant)
+    geometry, refused = rules.geometry, 0
+    for _ in range(40):
+        board = Board.from_fen(capture_position(rules, rng).fen(), rules)
+        route = rng.choice(board.legal_moves()).path
+        kept = route[: rng.randint(1, len(route))]
+        for square in geometry.squares:
+            try:
+                move = board.parse_move("x".join(map(geometry.name, (*kept, square))))
+            except IllegalMoveError as error:
+                refused += 1
+                assert rules.kings == "fly" or "land where" not in str(error), board
+            else:
+                assert (move.path[0], move.path[-1]) == (kept[0], square)
+                assert set(kept) <= set(move.path)
+    assert refused > 30 * len(geometry.squares)
