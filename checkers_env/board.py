@@ -119,7 +119,7 @@ class Board:
             raise TypeError(f"a move is a Move or its text, not {move!r}")
         legal = self._legal_routes()
         if move in legal:
-            return move  # type: ignore[return-value]
+            return move
         text = str(move)
         try:
             if not legal:

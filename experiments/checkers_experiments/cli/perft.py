@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Annotated
 
 import tyro
 from rich.console import Console
@@ -14,7 +15,7 @@ from checkers_env.counting import MAX_PERFT_DEPTH, perft_by_move
 class Options:
     """Count the ways to play each number of whole turns, on one core, with draws ignored."""
 
-    depth: tyro.conf.Positional[int] = 8
+    depth: Annotated[int, tyro.conf.Positional, tyro.conf.arg(metavar="DEPTH")] = 8
     """The last depth to count."""
     variant: str = "american"
     """A rule set, such as russian or german:crowning=ends_turn."""
