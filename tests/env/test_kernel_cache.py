@@ -13,7 +13,7 @@ def answer():
     return relay()
 
 @inlined
-def fill(index, values):
+def fill(index, rules, values):
     values[index] = relay()
 """
 MIDDLE = """
@@ -36,7 +36,7 @@ import numpy as np
 from checkers_toy.caller import answer, fill, looped
 
 values = np.zeros(1, np.int64)
-looped(fill)(0, 1, values)
+looped(fill)(0, 1, np.zeros(1), values)
 print(answer(), values[0], "cached" if answer.stats.cache_hits else "compiled")
 """
 NOTICE = "compiling kernels"
