@@ -15,7 +15,11 @@ from checkers_env.pieces import Move
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything with `choose`. If it also has `choose_actions`, that is used for batches."""
+    """Anything with `choose`.
+
+    Two more methods are used where an agent has them: `choose_actions(games)`, as in `BatchAgent`,
+    and `reseed(seed)`, which the Gymnasium environments call on a seeded reset.
+    """
 
     def choose(self, board: Board) -> Move | str:
         """A whole legal turn for the side to move."""

@@ -1,7 +1,7 @@
 """What environments and searches need from a device."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import DTypeLike
 
@@ -12,6 +12,7 @@ Buffer = Any  # a NumPy array on the CPU; on CUDA a torch tensor, or a Numba arr
 Shape = int | tuple[int, ...]
 
 
+@runtime_checkable
 class Device(Protocol):
     name: str
 
@@ -20,6 +21,9 @@ class Device(Protocol):
 
     def upload(self, array: Array) -> Buffer:
         """A copy on this device."""
+
+    def overwrite(self, buffer: Buffer, array: Array) -> None:
+        """Copy into a buffer of the same shape and type."""
 
     def download(self, buffer: Buffer) -> Array:
         """The contents in host memory. On the CPU this is the buffer itself."""

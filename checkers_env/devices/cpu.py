@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from checkers_env.devices.base import Shape
 from checkers_env.engine.compiling import looped
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_of
+from checkers_env.engine.tables import tables_array
 from checkers_env.rules import Rules
 
 MAX_THREADS = 1024
@@ -55,6 +55,9 @@ class Cpu:
     def upload(self, array: Array) -> Array:
         return array.copy()
 
+    def overwrite(self, buffer: Array, array: Array) -> None:
+        buffer[...] = array
+
     def download(self, buffer: Array) -> Array:
         return buffer
 
@@ -75,7 +78,7 @@ class Cpu:
         *arguments: Any,
         grain: int = 8192,
     ) -> None:
-        loop, tables = looped(body), tables_of(rules)
+        loop, tables = looped(body), tables_array(rules)
         self.spread(lambda start, stop: loop(start, stop, tables, *arguments), count, grain)
 
     def spread(self, work: Callable[[int, int], None], count: int, grain: int = 1) -> None:

@@ -45,11 +45,11 @@ def kernel(function: Function) -> Function:
 
 @cache
 def looped(body: Callable[..., None]) -> Callable[..., None]:
-    """A kernel `(start, stop, *arguments)` that calls `body(index, *arguments)` over a range."""
+    """A kernel that calls `body(index, tables[0], *arguments)` over a range of indices."""
 
-    def loop(start: int, stop: int, *arguments: Any) -> None:
+    def loop(start: int, stop: int, tables: Any, *arguments: Any) -> None:
         for index in range(start, stop):
-            body(index, *arguments)
+            body(index, tables[0], *arguments)
 
     loop.__module__, loop.__qualname__ = body.__module__, f"{body.__module__}.{body.__name__}"
     return kernel(loop)

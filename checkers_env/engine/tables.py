@@ -63,10 +63,16 @@ def bitboard(geometry: Geometry, squares: Iterable[int]) -> int:
     return signed(sum(1 << geometry.bit_index(square) for square in squares))
 
 
-@cache
 def tables_of(rules: Rules) -> Tables:
     """The record to pass to kernels."""
-    tables = np.zeros(1, TABLES)[0]
+    return cast(Tables, tables_array(rules)[0])
+
+
+@cache
+def tables_array(rules: Rules) -> Array:
+    """The same as an array of one, which costs a kernel three microseconds less to receive."""
+    array = np.zeros(1, TABLES)
+    tables = array[0]
     for name, value in (_switches(rules) | _masks(rules)).items():
         tables[name] = value
     geometry = rules.geometry
@@ -80,7 +86,7 @@ def tables_of(rules: Rules) -> Tables:
                 tables["rays"][direction, index] = bitboard(geometry, ray)
                 tables["has_neighbour"][direction] |= bitboard(geometry, [square])
                 tables["rotation"][direction] = (geometry.bit_index(ray[0]) - index) % 64
-    return cast(Tables, tables)
+    return array
 
 
 def _switches(rules: Rules) -> dict[str, object]:

@@ -73,7 +73,7 @@ class BatchEnv:
         num_games: int,
         variant: Variant = "american",
         seed: int | None = None,
-        device: str = "cpu",
+        device: str | Device = "cpu",
         *,
         threads: int | None = None,
         starts: Starts = None,
@@ -86,14 +86,15 @@ class BatchEnv:
             raise ValueError(f"max_steps must be from 1 to {NEVER}, or None, not {max_steps}")
         self.num_games = index(num_games)
         self.rules = get_rules(variant)
-        self.device = open_device(device, threads)
-        self._max_steps = index(max_steps or NEVER)
-        self._opening = (
+        self.device = device if isinstance(device, Device) else open_device(device, threads)
+        self.max_steps = index(max_steps or NEVER)
+        # For kernels that work on the games directly. These buffers are never replaced.
+        self.opening = (
             self.device.upload(start_views(self.rules, starts)),
             *ply_range(random_plies),
         )
-        self.records = self.device.upload(np.zeros(self.num_games, GAME))  # for kernels to read
-        self._streams = self.device.upload(new_streams(seed, self.num_games))
+        self.records = self.device.upload(np.zeros(self.num_games, GAME))
+        self.streams = self.device.upload(new_streams(seed, self.num_games))
         self._started = False
 
     def __len__(self) -> int:
@@ -102,8 +103,8 @@ class BatchEnv:
     def reset(self, seed: int | None = None) -> Step:
         """Start every game anew. Without a seed, the random streams go on from where they are."""
         if seed is not None:
-            self._streams = self.device.upload(new_streams(seed, self.num_games))
-        self._run(restart, self._streams, *self._opening)
+            self.device.overwrite(self.streams, new_streams(seed, self.num_games))
+        self._run(restart, self.streams, *self.opening)
         self._started = True
         return self.observe()
 
@@ -133,7 +134,7 @@ class BatchEnv:
             device.empty(count, bool),
         )
         last_views = device.empty(count, VIEW)
-        inputs = self._streams, *self._opening, hops, self._max_steps
+        inputs = self.streams, *self.opening, hops, self.max_steps
         self._run(step_and_observe, *inputs, cells, *results, last_views, grain=1024)
         observation = device.planes(cells, (count, *rules.observation_shape))
         return Step(observation, *results, partial(_before_reset, device, rules, last_views))
@@ -142,7 +143,7 @@ class BatchEnv:
         """A uniformly random legal action for each game."""
         self._require_reset()
         actions = self.device.empty(self.num_games, np.int64)
-        self._run(sample_action, self._streams, actions)
+        self._run(sample_action, self.streams, actions)
         return actions
 
     def games(self) -> Games:
@@ -153,15 +154,15 @@ class BatchEnv:
     def state_dict(self) -> dict[str, Array]:
         """Plain arrays from which `load_state_dict` continues exactly."""
         games = self.games().records.view(np.uint8).reshape(self.num_games, -1)
-        return {"games": games, "streams": self.device.download(self._streams).copy()}
+        return {"games": games, "streams": self.device.download(self.streams).copy()}
 
     def load_state_dict(self, state: dict[str, Array]) -> None:
         """Continue from the `state_dict` of a batch with the same size and rules."""
         games, streams = state["games"], state["streams"]
         if games.shape != (self.num_games, GAME.itemsize) or streams.shape != (self.num_games,):
             raise ValueError(f"this is not the state of a batch of {self.num_games} games")
-        self.records = self.device.upload(np.ascontiguousarray(games).view(GAME).reshape(-1))
-        self._streams = self.device.upload(streams)
+        self.device.overwrite(self.records, np.ascontiguousarray(games).view(GAME).reshape(-1))
+        self.device.overwrite(self.streams, streams)
         self._started = True
 
     def _run(self, body: Callable[..., None], *arguments: Any, **options: int) -> None:

@@ -1,0 +1,103 @@
+"""Where the games and the network run, and how arrays pass between them."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+import torch
+from torch import Tensor
+
+from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.select import open_device
+
+_log = logging.getLogger(__name__)
+_EAGER_CALLS = 3  # kernels compile and libraries set up in these, which a graph cannot record
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """On CUDA both are the same GPU. With any other torch device, the games stay on the CPU."""
+
+    games: Device
+    network: torch.device
+
+    @property
+    def all_on_gpu(self) -> bool:
+        return self.network.type == "cuda" and self.games.name != "cpu"
+
+    def tensor(self, buffer: Buffer) -> Tensor:
+        """A kernel's buffer for the network to read. It is copied only across devices."""
+        return torch.as_tensor(buffer).to(self.network)
+
+    def buffer(self, tensor: Tensor) -> Buffer:
+        """A tensor for kernels to read. It is copied only across devices."""
+        tensor = tensor.detach().contiguous()
+        return tensor.cpu().numpy() if self.games.name == "cpu" else tensor
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        """bf16 on GPUs that have it. Casts are not cached, since a graph must see new weights."""
+        if self.network.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+        return nullcontext()
+
+    def graphed(self, work: Callable[[], None]) -> Callable[[], None]:
+        """On a GPU, replay `work` as one CUDA graph. It must use the same buffers in every call."""
+        return _Graphed(work) if self.all_on_gpu else work
+
+    def require_memory(self, size: int, purpose: str) -> None:
+        """Refuse, before it is taken, memory that the games' device does not have."""
+        if self.all_on_gpu:
+            total = torch.cuda.get_device_properties(self.network).total_memory
+        else:
+            total = psutil.virtual_memory().total
+        if size > total:
+            raise ValueError(
+                f"{purpose} would take {size / 2**30:,.0f} GiB, and there are {total / 2**30:,.0f}"
+            )
+
+
+class _Graphed:
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work, self._calls = work, 0
+        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+
+    def __call__(self) -> None:
+        self._calls += 1
+        if self._calls <= _EAGER_CALLS:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._work()
+            torch.cuda.current_stream().wait_stream(self._stream)
+            return
+        if self._calls == _EAGER_CALLS + 1:
+            with torch.cuda.graph(self._graph, stream=self._stream):  # records, and runs nothing
+                self._work()
+        self._graph.replay()
+
+
+def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 0) -> Hardware:
+    """`device` is a torch device's name, or "auto" for a GPU if one works and else the CPU.
+
+    `gpu` is the number of the GPU to take where the name gives none.
+    """
+    if device == "auto":
+        try:
+            return choose_hardware("cuda", threads, gpu)
+        except ValueError as error:
+            _log.warning("Using the CPU: %s", error)
+            return choose_hardware("cpu", threads)
+    if device.partition(":")[0] == "cuda":
+        games = open_device(f"cuda:{gpu}" if device == "cuda" else device)
+        network = torch.device(games.name)
+        torch.cuda.set_device(network)
+        return Hardware(games, network)
+    try:
+        network = torch.device(device)
+        torch.zeros(1, device=network).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # torch raises all three
+        reason = str(error).splitlines()[0][:200]
+        raise ValueError(f"torch cannot use the device {device!r}: {reason}") from None
+    return Hardware(open_device("cpu", threads), network)

@@ -1,0 +1,1 @@
+"""Self-play algorithms. Each is one file, run by the outer loop in `checkers_experiments`."""

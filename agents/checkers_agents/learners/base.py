@@ -1,0 +1,104 @@
+"""What the outer loop gives a learner, and what it asks of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
+from checkers_agents.networks.model import Network
+from checkers_agents.settings import Settings
+from checkers_env import BatchEnv, Board
+from checkers_env.envs.batch import MAX_GAMES
+
+
+class LearnerConfig(Settings):
+    name: str = "alphazero"
+    """The algorithm: a built-in one, or a Python file that defines a Learner."""
+    games: int = Field(512, ge=1, le=MAX_GAMES)
+    """Games played side by side, on each rank."""
+    max_steps: int = Field(1000, ge=1, le=10**6)
+    """Actions after which a game is cut short. Only rules without draws come near it."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a learner works with. `seed` differs from rank to rank, and the weights do not."""
+
+    network: Network
+    optimizer: OptimizerConfig
+    hardware: Hardware
+    seed: int
+    starts: Sequence[Board] | None = None
+    random_plies: tuple[int, int] = (0, 0)
+
+
+class Report(NamedTuple):
+    """What one iteration did, on this rank."""
+
+    steps: int  # decisions made in self-play
+    evaluations: int  # positions that the network evaluated to make them
+    metrics: dict[str, float]
+
+
+class Learner(ABC):
+    """An algorithm. All its chance comes from `env` and `random`, so that a resume is exact."""
+
+    Config: ClassVar[type[LearnerConfig]] = LearnerConfig
+
+    def __init__(self, config: Any, setup: Setup) -> None:
+        self.config, self.hardware = config, setup.hardware
+        self.network = setup.network.to(setup.hardware.network)
+        self.rules = self.network.rules
+        self.optimizer = Optimizer(self.network, setup.optimizer, setup.hardware)
+        self.random = torch.Generator(setup.hardware.network).manual_seed(setup.seed)
+        self.env = BatchEnv(
+            config.games,
+            self.rules,
+            setup.seed,
+            setup.hardware.games,
+            starts=setup.starts,
+            random_plies=setup.random_plies,
+            max_steps=config.max_steps,
+        )
+        self.env.reset()
+
+    @abstractmethod
+    def iterate(self, progress: float) -> Report:
+        """Play a little and learn from it. `progress` is the share of the budget spent so far."""
+
+    def memory(self) -> dict[str, Any]:
+        """The tensors and kernel buffers that last from one iteration to the next, by name.
+
+        They are saved with the run, and a resume fills them in place.
+        """
+        return {}
+
+    def experience(self) -> dict[str, Tensor]:
+        """This rank's games and memory, as bytes."""
+        return {name: torch.from_numpy(self._bytes(kept)) for name, kept in self._kept().items()}
+
+    def restore_experience(self, saved: dict[str, Tensor]) -> None:
+        for name, kept in self._kept().items():
+            if name not in saved or len(saved[name]) != len(self._bytes(kept)):
+                raise ValueError(f"the saved run's {name!r} does not fit this learner")
+            if isinstance(kept, Tensor):
+                kept.copy_(saved[name].view(kept.dtype).reshape(kept.shape))
+            else:
+                contents = saved[name].numpy().view(kept.dtype).reshape(kept.shape)
+                self.hardware.games.overwrite(kept, contents)
+
+    def _kept(self) -> dict[str, Any]:
+        return {"games": self.env.records, "streams": self.env.streams} | self.memory()
+
+    def _bytes(self, kept: Any) -> np.ndarray:
+        host = (
+            kept.cpu().numpy() if isinstance(kept, Tensor) else self.hardware.games.download(kept)
+        )
+        return host.reshape(-1).view(np.uint8)

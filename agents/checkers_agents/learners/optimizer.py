@@ -1,0 +1,78 @@
+"""AdamW with a schedule, clipping, and gradients averaged over ranks."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, distributed, nn
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.settings import Settings
+
+
+class OptimizerConfig(Settings):
+    learning_rate: float = Field(2e-3, gt=0)
+    """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
+    warmup: float = Field(0.02, ge=0, lt=1)
+    """The share of the budget over which the rate rises."""
+    final_share: float = Field(0.02, ge=0, le=1)
+    """The rate at the end, as a share of the peak."""
+    weight_decay: float = Field(0.05, ge=0, le=10)
+    """AdamW's decoupled decay."""
+    max_gradient_norm: float = Field(1.0, gt=0)
+    """Longer gradients are scaled down to this length."""
+
+
+class Optimizer:
+    def __init__(self, network: nn.Module, config: OptimizerConfig, hardware: Hardware) -> None:
+        self._config, self._parameters = config, list(network.parameters())
+        # A tensor, so that a CUDA graph of `step` follows the schedule.
+        self._rate = torch.tensor(config.learning_rate, device=hardware.network)
+        self._adam = torch.optim.AdamW(
+            self._parameters,
+            self._rate,
+            betas=(0.9, 0.99),
+            weight_decay=config.weight_decay,
+            fused=True,
+            capturable=hardware.network.type == "cuda",
+        )
+
+    def follow_schedule(self, progress: float) -> float:
+        """Set the learning rate for this share of the budget, and return it."""
+        config = self._config
+        rise = min(1.0, 0.1 + progress / config.warmup) if config.warmup else 1.0
+        fall = 1 - (1 - config.final_share) * min(progress, 1.0)
+        rate = config.learning_rate * rise * fall
+        self._rate.fill_(rate)
+        return rate
+
+    def step(self, loss: Tensor) -> None:
+        """With several ranks, all of them must call this equally often."""
+        self._adam.zero_grad()
+        loss.backward()
+        if distributed.is_initialized():
+            _average(
+                [parameter.grad for parameter in self._parameters if parameter.grad is not None]
+            )
+        nn.utils.clip_grad_norm_(self._parameters, self._config.max_gradient_norm, foreach=True)
+        self._adam.step()
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {
+            f"{index}.{name}": tensor
+            for index, moments in self._adam.state_dict()["state"].items()
+            for name, tensor in moments.items()
+        }
+
+    def load_state_dict(self, saved: dict[str, Tensor]) -> None:
+        for key, tensor in saved.items():
+            index, name = key.split(".")
+            parameter = self._parameters[int(index)]
+            self._adam.state[parameter][name] = tensor.to(parameter.device)
+
+
+def _average(gradients: list[Tensor]) -> None:
+    """One message for all the gradients, since latency is most of its cost."""
+    flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
+    distributed.all_reduce(flat)
+    flat /= distributed.get_world_size()
+    for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+        gradient.copy_(mean.view_as(gradient))

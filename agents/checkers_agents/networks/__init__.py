@@ -1,0 +1,1 @@
+"""Policy/value networks: their inputs, their files, and the agent that plays with one."""

@@ -1,0 +1,61 @@
+"""Safetensors files that say what they are and notice damage. Reading one never runs code."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from checkers_agents.storage import write_atomically
+
+
+def write_tensors(
+    path: Path, kind: str, version: int, tensors: dict[str, Tensor], facts: dict[str, Any]
+) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    header = {"format": kind, "format_version": str(version)}
+    header |= {name: json.dumps(fact) for name, fact in facts.items()}
+    write_atomically(path, save(tensors, header | {"sha256": _checksum(header, tensors)}))
+
+
+def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, on the CPU, and the facts that `write_tensors` was given."""
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no file at {path}")
+    try:
+        with safe_open(path, "pt") as file:
+            header = dict(file.metadata() or {})
+            _check_format(path, header, kind, version)
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except SafetensorError as error:
+        raise ValueError(f"{path} is damaged, or is not a safetensors file: {error}") from None
+    if header.pop("sha256", None) != _checksum(header, tensors):
+        raise ValueError(f"{path} is damaged: its contents do not match its checksum")
+    del header["format"], header["format_version"]
+    return tensors, {name: json.loads(fact) for name, fact in header.items()}
+
+
+def _check_format(path: Path, header: dict[str, str], kind: str, version: int) -> None:
+    if header.get("format") != kind:
+        found = (
+            f"its format is {header['format']!r}" if "format" in header else "it names no format"
+        )
+        raise ValueError(f"{path} is not a {kind} file: {found}")
+    if header.get("format_version") != str(version):
+        raise ValueError(
+            f"{path} has format version {header.get('format_version')}, "
+            f"and this release reads version {version}"
+        )
+
+
+def _checksum(header: dict[str, str], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()

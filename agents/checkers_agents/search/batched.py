@@ -1,0 +1,137 @@
+"""One search for each game of a batch, with one network call a simulation for all of them."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.networks.inputs import new_inputs, slot_count
+from checkers_agents.search.gumbel import halving_schedule
+from checkers_agents.search.simulation import PLAN, begin_search, conclude, simulate
+from checkers_agents.search.tree import EDGE, NODE, TREE
+from checkers_agents.settings import Settings
+from checkers_env import Rules
+from checkers_env.devices.base import Buffer
+
+MAX_SIMULATIONS = 1_000_000
+_GAMES_PER_THREAD = 1024
+
+Evaluator = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # as `Network.forward`
+
+
+class SearchConfig(Settings):
+    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
+    """Leaves added to the tree for each decision."""
+    rule: Literal["gumbel", "puct"] = "gumbel"
+    """Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
+    candidates: int = Field(8, ge=2, le=64)
+    """Gumbel: root actions that sequential halving starts with."""
+    value_scale: float = Field(0.2, gt=0, le=100)
+    """Gumbel: how far a value, from -1 to 1, outweighs a logit."""
+    exploration: float = Field(1.25, gt=0, le=100)
+    """PUCT: the weight of the prior."""
+    dirichlet_alpha: float = Field(1.0, ge=0.01, le=100)
+    """PUCT: the concentration of the noise at the root."""
+    dirichlet_share: float = Field(0.25, ge=0, le=1)
+    """PUCT: the share of the root's prior that is noise."""
+
+
+class Decisions(NamedTuple):
+    """Buffers on the games' device, which the next search overwrites."""
+
+    hops: Buffer  # (games,) int64
+    policies: Buffer  # (games, slots) float32; negative where there is no legal hop
+    values: Buffer  # (games,) float32, for the mover
+
+
+def tree_bytes(rules: Rules, config: SearchConfig) -> int:
+    """The memory that one game's search takes, near enough."""
+    nodes, edges = _tree_size(rules, config)
+    return nodes * NODE.itemsize + edges * EDGE.itemsize + 24 * slot_count(rules)
+
+
+def _tree_size(rules: Rules, config: SearchConfig) -> tuple[int, int]:
+    """Room for nodes and edges. The root's always fit, and the others get well over the mean."""
+    edges_per_node = 16 if rules.kings == "step" else 32
+    return config.simulations + 1, slot_count(rules) + config.simulations * edges_per_node
+
+
+class Search:
+    """Searches the engine records in `games`, as they stand at each call of `run`.
+
+    Args:
+        streams: Random streams, one a game, for the noise at the root. None searches without.
+    """
+
+    def __init__(
+        self,
+        evaluate: Evaluator,
+        rules: Rules,
+        games: Buffer,
+        config: SearchConfig,
+        hardware: Hardware,
+        streams: Buffer | None = None,
+    ) -> None:
+        count, device, slots = len(games), hardware.games, slot_count(rules)
+        hardware.require_memory(
+            count * tree_bytes(rules, config),
+            f"searching {count:,} games with {config.simulations:,} simulations",
+        )
+        self._evaluate, self._rules, self._hardware = evaluate, rules, hardware
+        self._games, self._simulations = games, config.simulations
+        nodes, edges = _tree_size(rules, config)
+        self._trees = device.upload(np.zeros(count, TREE))
+        self._nodes = device.empty((count, nodes), NODE)
+        self._edges = device.empty((count, edges), EDGE)
+        self._inputs = new_inputs(device, rules, count)
+        self._plan = device.upload(_plan(config, explores=streams is not None))
+        self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
+        self._noise = device.empty((count, slots), np.float32)
+        self._streams = device.empty(count, np.int64) if streams is None else streams
+        self._decisions = Decisions(
+            device.empty(count, np.int64),
+            device.empty((count, slots), np.float32),
+            device.empty(count, np.float32),
+        )
+        self._step = hardware.graphed(self._evaluate_and_simulate)
+
+    def run(self) -> Decisions:
+        """Every game must have a legal hop. On a GPU, nothing here waits for the device."""
+        self._launch(
+            begin_search, self._games, self._trees, self._nodes, self._edges, *self._inputs
+        )
+        for _ in range(self._simulations + 1):  # the first call evaluates the roots
+            self._step()
+        self._launch(conclude, self._nodes, self._edges, self._plan, self._noise, *self._decisions)
+        return self._decisions
+
+    def evaluations(self) -> int:
+        """Positions whose evaluation the searches so far have used. Finished games need none."""
+        return int(self._hardware.games.download(self._trees)["evaluations"].sum())
+
+    def _evaluate_and_simulate(self) -> None:
+        hardware, inputs = self._hardware, self._inputs
+        with torch.inference_mode(), hardware.autocast():
+            logits, values = self._evaluate(
+                hardware.tensor(inputs.features), hardware.tensor(inputs.patterns)
+            )
+        self._launch(
+            simulate,
+            *(self._games, self._trees, self._nodes, self._edges, *inputs),
+            *(self._plan, self._schedule, self._noise, self._streams),
+            *(hardware.buffer(logits), hardware.buffer(values)),
+        )
+
+    def _launch(self, body: Callable[..., None], *arguments: Buffer) -> None:
+        self._hardware.games.run(
+            body, len(self._games), self._rules, *arguments, grain=_GAMES_PER_THREAD
+        )
+
+
+def _plan(config: SearchConfig, explores: bool) -> np.ndarray:
+    values = config.model_dump() | {"uses_puct": config.rule == "puct", "explores": explores}
+    return np.array([tuple(values[name] for name in PLAN.names or ())], PLAN)

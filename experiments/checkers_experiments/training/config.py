@@ -1,0 +1,135 @@
+"""Everything that decides a training run."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, create_model, field_validator
+
+from checkers_agents.learners.base import LearnerConfig
+from checkers_agents.learners.optimizer import OptimizerConfig
+from checkers_agents.learners.registry import find_learner
+from checkers_agents.networks.model import NetworkConfig
+from checkers_agents.settings import Settings, explain
+from checkers_env import get_rules, variant_name
+from checkers_env.devices.cpu import MAX_THREADS
+from checkers_env.envs.starts import ply_range
+
+BUDGETS = ("minutes", "steps", "evaluations")
+
+
+class StartsConfig(Settings):
+    random_plies: tuple[int, int] = (2, 11)
+    """The fewest and the most random turns that open a game."""
+    file: str | None = None
+    """A PDN file or a list of FENs to start from, in place of the usual start."""
+    endgame_share: float = Field(0.0, ge=0, le=1)
+    """The share of games that start from a random endgame."""
+    endgame_pieces: int = Field(6, ge=3, le=12)
+    """The most pieces in such an endgame."""
+
+    @field_validator("random_plies")
+    @classmethod
+    def _check_plies(cls, plies: tuple[int, int]) -> tuple[int, int]:
+        return ply_range(plies)
+
+
+class MonitorConfig(Settings):
+    checks: int = Field(10, ge=0, le=10_000)
+    """How many times, evenly through the budget, to play the opponents and keep a checkpoint."""
+    opponents: tuple[str, ...] = ("random", "alphabeta:depth=2")
+    """Who is played at each check."""
+    pairs: int = Field(16, ge=1, le=10_000)
+    """Pairs of games against each opponent."""
+    sims: int = Field(0, ge=0, le=100_000)
+    """Simulations for each move in those games; 0 for the bare policy."""
+    final_pairs: int = Field(24, ge=0, le=10_000)
+    """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
+    final_sims: int = Field(64, ge=0, le=100_000)
+    """Simulations for each move in those."""
+    save_seconds: float = Field(30, ge=0)
+    """The longest time between two saves."""
+
+
+class RunConfig(Settings):
+    """Self-play training. The run ends when any of minutes, steps and evaluations is spent."""
+
+    format_version: Literal[1] = 1
+    """Of this file's format."""
+    variant: str = "american"
+    """A rule set, such as russian or american:ply_limit=50."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Decides the first weights and all chance."""
+    device: str = "cpu"
+    """cpu, cuda, cuda:N, another torch device, or auto for a GPU if one works."""
+    threads: int | None = Field(None, ge=1, le=MAX_THREADS)
+    """CPU threads for each process. By default the cores are shared out among them."""
+    minutes: float | None = Field(None, gt=0)
+    """A budget in time spent on self-play and learning, resumes included."""
+    steps: int | None = Field(None, ge=1, lt=2**63)
+    """A budget in self-play decisions."""
+    evaluations: int | None = Field(None, ge=1, lt=2**63)
+    """A budget in positions evaluated by the network during self-play."""
+    network: NetworkConfig = NetworkConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    starts: StartsConfig = StartsConfig()
+    monitor: MonitorConfig = MonitorConfig()
+    learner: LearnerConfig = LearnerConfig()  # `parse_config` puts the named learner's own here
+
+    @field_validator("variant")
+    @classmethod
+    def _spell_variant(cls, variant: str) -> str:
+        return variant_name(get_rules(variant))
+
+    def updated(self, changes: Mapping[str, Any]) -> "RunConfig":
+        """A copy with changes such as `{"seed": 1, "network.width": 64}`."""
+        return parse_config(merge(self.model_dump(), changes))
+
+
+def parse_config(values: Mapping[str, Any]) -> RunConfig:
+    """Check plain values. ValueError names each key that is wrong."""
+    learner = values.get("learner")
+    name = learner.get("name") if isinstance(learner, dict) else None
+    try:
+        return _config_class(find_learner(str(name or LearnerConfig().name)).Config)(**values)
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+
+
+@cache
+def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
+    return create_model(
+        "RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=(learner, learner())
+    )
+
+
+def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`values` with `changes`, which may be nested or dotted.
+
+    A new budget replaces all the old ones, and a new learner starts from its own defaults.
+    """
+    merged, changed = flatten(values), flatten(changes)
+    if any(key in changed for key in BUDGETS):
+        merged = {key: value for key, value in merged.items() if key not in BUDGETS}
+    old_learner = merged.get("learner.name", LearnerConfig().name)
+    if changed.get("learner.name", old_learner) != old_learner:
+        merged = {key: value for key, value in merged.items() if not key.startswith("learner.")}
+    nested: dict[str, Any] = {}
+    for key, value in (merged | changed).items():
+        *tables, last = key.split(".")
+        table = nested
+        for name in tables:
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise ValueError(f"{key}: {name} is a value, not a table")
+        table[last] = value
+    return nested
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables under dotted keys, spelt in lower case and with underscores."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = prefix + key.strip().lower().replace("-", "_")
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat

@@ -1,0 +1,203 @@
+"""The outer loop that every learner runs under: budget, checks, saves and resumes."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numba.core import event
+
+from checkers_agents.learners.base import Learner, Setup
+from checkers_agents.learners.registry import find_learner
+from checkers_agents.networks.model import Network
+from checkers_env import get_rules
+from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
+from checkers_experiments.training.interrupts import stop_requests
+from checkers_experiments.training.metrics import MetricsLog
+from checkers_experiments.training.monitor import check_strength, require_opponents
+from checkers_experiments.training.presets import DEFAULT_PRESET, load_config
+from checkers_experiments.training.run_folder import RunFolder
+from checkers_experiments.training.starts import start_boards
+from checkers_experiments.training.state import Counters, Snapshot
+from checkers_experiments.training.team import Team, join_team
+
+_MAY_CHANGE_ON_RESUME = (*BUDGETS, "device", "threads", "monitor")
+
+# Called on rank 0 after each iteration with the counters, the share of the budget that is spent,
+# and the iteration's metrics. Returning True saves and stops the run.
+Observer = Callable[[Counters, float, dict[str, float]], bool | None]
+
+
+@dataclass(frozen=True)
+class RunResult:
+    model: Path
+    config: RunConfig
+    counters: Counters
+    finished: bool  # False if it was stopped before its budget was spent
+
+
+def train(
+    config: RunConfig | str | Path = DEFAULT_PRESET,
+    run_dir: str | Path = "runs/quick",
+    observer: Observer | None = None,
+) -> RunResult:
+    """Start a run from a config, a preset or a file. An existing run is never overwritten."""
+    config = config.updated({}) if isinstance(config, RunConfig) else load_config(config)
+    return _run(config, RunFolder(run_dir), observer, resuming=False)
+
+
+def resume(
+    run_dir: str | Path, changes: Mapping[str, Any] | None = None, observer: Observer | None = None
+) -> RunResult:
+    """Go on with a run. `changes` may set its total budget, device, threads and monitor."""
+    folder = RunFolder(run_dir)
+    saved = folder.read_snapshot().config
+    config = saved.updated(changes or {})
+    before, after = flatten(saved.model_dump()), flatten(config.model_dump())
+    for key, value in before.items():
+        if after.get(key) != value and key.partition(".")[0] not in _MAY_CHANGE_ON_RESUME:
+            raise ValueError(f"a resume cannot change {key} from {value!r} to {after.get(key)!r}")
+    return _run(config, folder, observer, resuming=True)
+
+
+def _run(
+    config: RunConfig, folder: RunFolder, observer: Observer | None, resuming: bool
+) -> RunResult:
+    if not any(getattr(config, budget) for budget in BUDGETS):
+        raise ValueError("a run needs a budget: set minutes, steps or evaluations")
+    require_opponents(config.monitor)
+    with ExitStack() as stack:
+        stop = stack.enter_context(stop_requests())
+        team = stack.enter_context(join_team(config.device, config.threads))
+        snapshot = None
+        if team.leads:
+            stack.enter_context(folder.held())
+            if resuming:
+                snapshot = folder.read_snapshot()
+            else:
+                folder.require_unused()
+        run = _Run(config, folder, team, snapshot)
+        if team.leads:
+            run.open_folder(stack, observer)
+        while run.progress < 1 and not run.iterate(stop.is_set):
+            pass
+        if team.leads:
+            run.save()
+        return RunResult(folder.model, config, run.counters, finished=run.progress >= 1)
+
+
+class _Run:
+    """One rank's part in a run."""
+
+    def __init__(
+        self, config: RunConfig, folder: RunFolder, team: Team, snapshot: Snapshot | None
+    ) -> None:
+        self.config, self.folder, self.team = config, folder, team
+        # The other ranks take the weights, and start new games with an empty memory.
+        shared = team.from_leader(snapshot and replace(snapshot, experience={}))
+        snapshot = snapshot or shared
+        self.counters = replace(snapshot.counters) if snapshot else Counters()
+        self.learner = self._new_learner()
+        if snapshot:
+            snapshot.restore(self.learner)
+        self._observer: Observer | None = None
+        self._stop_asked = False
+
+    @property
+    def progress(self) -> float:
+        return self.counters.progress(self.config)
+
+    def open_folder(self, stack: ExitStack, observer: Observer | None) -> None:
+        self._observer = observer
+        self._write_state()
+        self.folder.describe(self.config)
+        self.folder.drop_checkpoints_after(self.counters.steps)
+        self._log = stack.enter_context(closing(MetricsLog(self.folder, self.counters)))
+
+    def iterate(self, signalled: Callable[[], bool]) -> bool:
+        """Play, learn and record once. Returns whether any rank wants to stop."""
+        before, team = self.progress, self.team
+        self.learner.random.manual_seed(self._seed(purpose=1))
+        compiling: list[float] = []  # a first compile is not training
+        started = time.perf_counter()
+        with event.install_timer("numba:compiler_lock", compiling.append):
+            report = self.learner.iterate(before)
+        seconds = time.perf_counter() - started - sum(compiling)
+        self._require_finite(report.metrics)
+
+        # Every rank must reach the same verdict on the budget, so they share their figures.
+        wants_stop = signalled() or self._stop_asked
+        steps, evaluations, seconds, stops = team.total(
+            [report.steps, report.evaluations, seconds / team.size, wants_stop]
+        )
+        self.counters.iterations += 1
+        self.counters.steps += int(steps)
+        self.counters.evaluations += int(evaluations)
+        self.counters.seconds += seconds
+        if team.leads:
+            rates = {
+                "charts/SPS": steps / seconds,
+                "charts/evaluations_per_second": evaluations / seconds,
+            }
+            self._record(report.metrics | rates, before)
+        return stops > 0 or (team.size == 1 and (self._stop_asked or signalled()))
+
+    def save(self) -> None:
+        self._log.make_durable()
+        self._write_state()
+
+    def _record(self, metrics: dict[str, float], progress_before: float) -> None:
+        monitor, progress = self.config.monitor, min(self.progress, 1.0)
+        if int(progress * monitor.checks) > int(progress_before * monitor.checks):
+            metrics |= check_strength(self.learner, monitor)
+            self.folder.keep_checkpoint(self.learner.network, self.counters.steps, self._card())
+        self._log.write(self.counters, metrics)
+        if time.monotonic() - self._saved_at >= monitor.save_seconds:
+            self.save()
+        if self._observer and self._observer(replace(self.counters), progress, metrics):
+            self._stop_asked = True
+
+    def _write_state(self) -> None:
+        snapshot = Snapshot.take(self.config, self.counters, self.learner)
+        self.folder.save(snapshot, self.learner.network, self._card())
+        self._saved_at = time.monotonic()
+
+    def _card(self) -> dict[str, Any]:
+        """What a checkpoint says of its training."""
+        config = self.config
+        return {"learner": config.learner.name, "seed": config.seed} | asdict(self.counters)
+
+    def _new_learner(self) -> Learner:
+        config, rules = self.config, get_rules(self.config.variant)
+        with torch.random.fork_rng(devices=[]):  # the same first weights on every rank
+            torch.default_generator.manual_seed(config.seed)
+            network = Network(rules, config.network)
+        setup = Setup(
+            network,
+            config.optimizer,
+            self.team.hardware,
+            self._seed(purpose=0),
+            start_boards(rules, config.starts, config.seed),
+            config.starts.random_plies,
+        )
+        return find_learner(config.learner.name)(config.learner, setup)
+
+    def _seed(self, purpose: int) -> int:
+        """A seed of its own for each rank and iteration, so that there is no generator to save."""
+        place = self.team.rank, self.counters.iterations, purpose
+        return int(np.random.SeedSequence(self.config.seed, spawn_key=place).generate_state(1)[0])
+
+    def _require_finite(self, metrics: dict[str, float]) -> None:
+        weights = sum(float(p.detach().sum()) for p in self.learner.network.parameters())
+        for name, value in (metrics | {"a weight": weights}).items():
+            if not math.isfinite(value):
+                raise ValueError(
+                    f"training diverged in iteration {self.counters.iterations + 1}: {name} is "
+                    f"{value}. The last save in {self.folder.path} is intact; a lower "
+                    "optimizer.learning_rate may help"
+                )

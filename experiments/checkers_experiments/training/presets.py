@@ -1,0 +1,59 @@
+"""Run settings from TOML: the presets that ship with the package, and users' own files."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from checkers_env.options import unknown_name
+from checkers_env.text_files import read_text
+from checkers_experiments.training.config import RunConfig, flatten, merge, parse_config
+
+DEFAULT_PRESET = "quick"
+MAX_CONFIG_LENGTH = 100_000
+_MAX_EXTENDS = 8
+
+
+def presets() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    installed, checked_out = package / "configs", package.parents[1] / "configs"
+    folder = installed if installed.is_dir() else checked_out
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load_config(
+    source: str | Path = DEFAULT_PRESET, overrides: Mapping[str, Any] | None = None
+) -> RunConfig:
+    """A preset or a TOML file, with overrides such as `{"steps": 10_000, "network.width": 64}`."""
+    values = _read(_locate(str(source), Path()), _MAX_EXTENDS)
+    try:
+        return parse_config(merge(values, overrides or {}))
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _locate(name: str, folder: Path) -> Path:
+    if name.lower() in presets():
+        return presets()[name.lower()]
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path
+    if path.suffix or len(Path(name).parts) > 1:
+        raise FileNotFoundError(f"there is no config file at {path}")
+    raise ValueError(unknown_name("preset", name, presets()))
+
+
+def _read(path: Path, extends_left: int) -> dict[str, Any]:
+    """The file's values on top of those of the file that it `extends`."""
+    try:
+        values = flatten(tomllib.loads(read_text(path, MAX_CONFIG_LENGTH)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    for key in ("starts.file", "learner.name"):  # a file named in a config may lie beside it
+        if isinstance(values.get(key), str) and (path.parent / values[key]).is_file():
+            values[key] = str((path.parent / values[key]).resolve())
+    if (base := values.pop("extends", None)) is None:
+        return values
+    if not extends_left:
+        raise ValueError(f"{path}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
+    return merge(_read(_locate(str(base), path.parent), extends_left - 1), values)

@@ -1,0 +1,80 @@
+"""The files of a run. One process holds a folder at a time."""
+
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from checkers_agents.networks.checkpoint import save_network
+from checkers_agents.networks.model import Network
+from checkers_agents.storage import write_atomically
+from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.state import Snapshot
+
+_LIBRARIES = ("checkers-env", "numba", "numpy", "safetensors", "torch")
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.model = self.path / "model.safetensors"
+        self.state = self.path / "state.safetensors"
+        self.config = self.path / "config.toml"
+        self.versions = self.path / "versions.json"
+        self.metrics = self.path / "metrics.jsonl"
+        self.events = self.path / "tensorboard"
+        self.checkpoints = self.path / "checkpoints"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The system releases the lock when its process ends, however it ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise ValueError(f"another process is training in {self.path}") from None
+        with lock:
+            yield
+
+    def require_unused(self) -> None:
+        if self.state.exists():
+            raise FileExistsError(
+                f"{self.path} already holds a run; go on with --resume, or name another --run-dir"
+            )
+        for file in (self.model, self.config, self.versions, self.metrics, self.checkpoints):
+            if file.exists():
+                raise FileExistsError(f"a new run would overwrite {file}; name another --run-dir")
+
+    def read_snapshot(self) -> Snapshot:
+        if not self.state.is_file():
+            raise FileNotFoundError(f"there is no run to resume in {self.path}")
+        return Snapshot.read(self.state)
+
+    def save(self, snapshot: Snapshot, network: Network, training: dict[str, Any]) -> None:
+        """The state goes first, so that a run with a model can always be resumed."""
+        snapshot.write(self.state)
+        save_network(network, self.model, training)
+
+    def keep_checkpoint(self, network: Network, steps: int, training: dict[str, Any]) -> None:
+        self.checkpoints.mkdir(exist_ok=True)
+        save_network(network, self.checkpoints / f"step-{steps:012}.safetensors", training)
+
+    def drop_checkpoints_after(self, steps: int) -> None:
+        """Those come from training that a crash has undone."""
+        for path in self.checkpoints.glob("step-" + "[0-9]" * 12 + ".safetensors"):
+            if int(path.stem.removeprefix("step-")) > steps:
+                path.unlink()
+
+    def describe(self, config: RunConfig) -> None:
+        """Write the resolved config and the libraries' versions, for people to read."""
+        settings = config.model_dump(mode="json", exclude_none=True)
+        write_atomically(self.config, tomli_w.dumps(settings).encode())
+        versions = {name: version(name) for name in _LIBRARIES}
+        versions |= {"python": platform.python_version(), "platform": platform.platform()}
+        write_atomically(self.versions, (json.dumps(versions, indent=2) + "\n").encode())

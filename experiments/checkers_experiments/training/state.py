@@ -1,0 +1,73 @@
+"""A run's counters, and the snapshot from which it resumes."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from torch import Tensor
+
+from checkers_agents.learners.base import Learner
+from checkers_agents.networks.tensor_files import read_tensors, write_tensors
+from checkers_experiments.training.config import RunConfig, parse_config
+
+_FORMAT, _VERSION = "checkers-env run state", 1
+_PARTS = ("network", "optimizer", "experience")
+
+
+@dataclass
+class Counters:
+    """What the run has spent, over all ranks and all resumes."""
+
+    iterations: int = 0
+    steps: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+
+    def progress(self, config: RunConfig) -> float:
+        """The spent share of whichever budget is nearest its end."""
+        spending = (
+            (self.seconds / 60, config.minutes),
+            (self.steps, config.steps),
+            (self.evaluations, config.evaluations),
+        )
+        return max(spent / budget for spent, budget in spending if budget)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The weights and the optimizer, which all ranks share, and rank 0's games and memory."""
+
+    settings: dict[str, object]
+    counters: Counters
+    network: dict[str, Tensor]
+    optimizer: dict[str, Tensor]
+    experience: dict[str, Tensor] = field(default_factory=dict)
+
+    @classmethod
+    def take(cls, config: RunConfig, counters: Counters, learner: Learner) -> Self:
+        tensors = learner.network.state_dict(), learner.optimizer.state_dict(), learner.experience()
+        return cls(config.model_dump(mode="json"), replace(counters), *tensors)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        tensors, facts = read_tensors(path, _FORMAT, _VERSION)
+        parts = (
+            {key.partition("/")[2]: t for key, t in tensors.items() if key.startswith(f"{part}/")}
+            for part in _PARTS
+        )
+        return cls(facts["config"], Counters(**facts["counters"]), *parts)
+
+    @property
+    def config(self) -> RunConfig:
+        return parse_config(self.settings)
+
+    def write(self, path: Path) -> None:
+        tensors = {f"{part}/{key}": t for part in _PARTS for key, t in getattr(self, part).items()}
+        facts = {"config": self.settings, "counters": asdict(self.counters)}
+        write_tensors(path, _FORMAT, _VERSION, tensors, facts)
+
+    def restore(self, learner: Learner) -> None:
+        learner.network.load_state_dict(self.network)
+        learner.optimizer.load_state_dict(self.optimizer)
+        if self.experience:
+            learner.restore_experience(self.experience)

@@ -1,0 +1,75 @@
+"""The processes of one run. Under `torchrun` there are several ranks, and otherwise one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+from torch import distributed
+
+from checkers_agents.hardware import Hardware, choose_hardware
+from checkers_env.devices.cpu import available_cores
+
+_PATIENCE = timedelta(minutes=30)  # the others wait while rank 0 plays its checks
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True)
+class Team:
+    hardware: Hardware
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the rank that reads and writes the run folder."""
+        return self.rank == 0
+
+    def total(self, numbers: Sequence[float]) -> list[float]:
+        """Each number, summed over the ranks."""
+        if self.size == 1:
+            return list(numbers)
+        sums = torch.tensor(numbers, dtype=torch.float64, device=self.hardware.network)
+        distributed.all_reduce(sums)
+        return sums.tolist()
+
+    def from_leader(self, value: Shared) -> Shared:
+        if self.size == 1:
+            return value
+        box = [value]
+        distributed.broadcast_object_list(box, src=0)
+        return box[0]
+
+
+def launched_rank() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+@contextmanager
+def join_team(device: str, threads: int | None) -> Iterator[Team]:
+    """Take this rank's share of the machine, and meet the other ranks if there are any."""
+    size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
+    threads = threads or max(1, available_cores() // neighbours)
+    hardware = choose_hardware(device, threads, gpu=int(os.environ.get("LOCAL_RANK", 0)))
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        if size > 1:
+            backend = "nccl" if hardware.network.type == "cuda" else "gloo"
+            distributed.init_process_group(backend, timeout=_PATIENCE)
+        yield Team(hardware, launched_rank() if size > 1 else 0, size)
+    except RuntimeError as error:
+        # Gloo reports a broken connection as a plain RuntimeError.
+        if size > 1 and (isinstance(error, distributed.DistError) or "gloo" in str(error)):
+            raise ConnectionError(
+                f"another rank was lost; --resume goes on from the last save ({str(error)[:200]})"
+            ) from error
+        raise
+    finally:
+        torch.set_num_threads(threads_before)
+        if size > 1 and distributed.is_initialized():
+            distributed.destroy_process_group()
