@@ -76,8 +76,10 @@ def test_endless_rules_are_capped(tmp_path):
 def test_an_agents_own_rules_are_the_default():
     russian, german = First(get_rules("russian")), First(get_rules("german"))
     assert play_match("random", russian, pairs=1).rules == russian.rules
-    with pytest.raises(ValueError, match="First plays russian but First plays german"):
+    with pytest.raises(ValueError, match="made for german, and cannot play russian"):
         play_match(russian, german)
+    with pytest.raises(ValueError, match="made for german, and cannot play american"):
+        play_match("random", german, "american")
 
 
 def test_a_failure_names_agent_and_position_and_keeps_finished_games(tmp_path):

@@ -107,16 +107,17 @@ def as_agent(player: Player, seed: int) -> Agent:
 
 
 def rules_for(agents: Sequence[Agent], variant: Variant | None) -> Rules:
-    """The variant's rules, or else those that the agents are bound to, or else American."""
-    if variant is not None:
-        return get_rules(variant)
-    bound = [(agent, getattr(agent, "rules", None)) for agent in agents]
-    own = [(agent, rules) for agent, rules in bound if isinstance(rules, Rules)]
-    if len({rules for _, rules in own}) > 1:
-        raise ValueError(
-            " but ".join(f"{describe(agent)} plays {variant_name(rules)}" for agent, rules in own)
-        )
-    return own[0][1] if own else get_rules("american")
+    """The variant's rules, or else those that an agent is bound to, or else American."""
+    declared = [(agent, getattr(agent, "rules", None)) for agent in agents]
+    bound = [(agent, own) for agent, own in declared if isinstance(own, Rules)]
+    rules = get_rules(variant or (bound[0][1] if bound else "american"))
+    for agent, own in bound:
+        if own != rules:
+            raise ValueError(
+                f"{describe(agent)} was made for {variant_name(own)}, "
+                f"and cannot play {variant_name(rules)}"
+            )
+    return rules
 
 
 def _starts(rules: Rules, openings: Openings, pairs: int | None, seed: int) -> list[Board]:
