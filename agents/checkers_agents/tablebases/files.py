@@ -1,0 +1,145 @@
+"""Tables on disk: a line of text that says what they are, a checksum a slice, then the scores."""
+
+import hashlib
+import mmap
+import os
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from checkers_agents.tablebases.layout import Material, entry_count, slices_of
+from checkers_agents.tablebases.probing import SCORE
+from checkers_env.engine.records import Array
+from checkers_env.options import split_options
+from checkers_env.rules import Rules
+
+FORMAT_VERSION = 1
+FOLDER_VARIABLE = "CHECKERS_TABLEBASES"
+
+_TITLE_BYTES = 512
+_CHECKSUM = np.dtype("<u8")
+_WRITTEN = 1 << 32  # set in every checksum, so that a blank one matches nothing
+_SWITCHES = (
+    "size",
+    "lines",
+    "men_capture_backward",
+    "kings",
+    "must_take_most",
+    "captured_leave",
+    "crowning",
+    "endings",
+)
+
+
+def tables_folder(folder: str | Path | None = None) -> Path:
+    chosen = folder or os.environ.get(FOLDER_VARIABLE)
+    if not chosen:
+        return user_cache_path("checkers-env", appauthor=False) / "tablebases"
+    return Path(chosen).expanduser().absolute()
+
+
+@cache
+def solved_rules(rules: Rules) -> Rules:
+    """`rules` without all that tables do not depend on: the start, and the draws that count moves.
+
+    The Turkish draw with one piece each stays, since it counts nothing.
+    """
+    kept = {switch: getattr(rules, switch) for switch in _SWITCHES}
+    if rules.endings != "turkish":
+        kept["endings"] = "none"
+    return Rules(rows=1, ply_limit=None, repetition_limit=None, **kept)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """The place of one table, which may be absent, unfinished or damaged."""
+
+    rules: Rules  # as `solved_rules` gives them
+    pieces: int
+    folder: Path
+    suffix: str = ".table"
+
+    @property
+    def path(self) -> Path:
+        digest = hashlib.sha256(self.switches.encode()).hexdigest()[:12]
+        return self.folder / f"v{FORMAT_VERSION}-{digest}-{self.pieces}{self.suffix}"
+
+    @property
+    def slices(self) -> dict[Material, slice]:
+        return slices_of(self.rules, self.pieces)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._scores_start + entry_count(self.rules, self.pieces) * SCORE.itemsize
+
+    def read(self) -> tuple[Array, set[Material]]:
+        """The scores, mapped into memory, and the slices among them that pass their checksum."""
+        try:
+            with self.path.open("rb") as file:
+                whole = os.fstat(file.fileno()).st_size == self.size
+                if not whole or file.read(_TITLE_BYTES) != self._title:
+                    return np.empty(0, SCORE), set()
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except FileNotFoundError:
+            return np.empty(0, SCORE), set()
+        checksums = np.frombuffer(mapped, _CHECKSUM, len(self.slices), _TITLE_BYTES)
+        scores = np.frombuffer(mapped, SCORE, offset=self._scores_start)
+        return scores, {
+            material
+            for (material, entries), checksum in zip(self.slices.items(), checksums, strict=True)
+            if _checksum(scores[entries]) == checksum
+        }
+
+    def prepare(self) -> None:
+        """Give the file its title and its size. Slices that it holds already stay."""
+        self.path.touch()
+        with self.path.open("r+b") as file:
+            file.write(self._title)
+            file.truncate(self.size)
+
+    def write_slice(self, material: Material, scores: Array) -> None:
+        """Store one slice of `scores`. If this is cut short, its checksum gives it away."""
+        entries = self.slices[material]
+        with self.path.open("r+b") as file:
+            file.seek(self._scores_start + entries.start * SCORE.itemsize)
+            file.write(scores[entries].data)
+            file.seek(_TITLE_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)
+            file.write(np.array(_checksum(scores[entries]), _CHECKSUM).tobytes())
+
+    @property
+    def switches(self) -> str:
+        return ",".join(f"{switch}={getattr(self.rules, switch)}" for switch in _SWITCHES).lower()
+
+    @property
+    def _title(self) -> bytes:
+        title = f"checkers-env tablebase {FORMAT_VERSION} pieces={self.pieces},{self.switches}\n"
+        return title.encode().ljust(_TITLE_BYTES, b"\0")
+
+    @property
+    def _scores_start(self) -> int:
+        return _TITLE_BYTES + len(self.slices) * _CHECKSUM.itemsize
+
+
+def stored_tables(folder: str | Path | None = None) -> list[TableFile]:
+    """The finished tables in a folder that this release can read, going by their titles."""
+    found = []
+    for path in sorted(tables_folder(folder).glob(f"v{FORMAT_VERSION}-*.table")):
+        with suppress(OSError, KeyError, TypeError, ValueError), path.open("rb") as stored:
+            listed = stored.readline(_TITLE_BYTES).decode().rpartition(" ")[2]
+            switches: dict[str, Any] = split_options(f"title:{listed}")[1]
+            pieces, switches["endings"] = switches.pop("pieces"), switches["endings"] or "none"
+            file = TableFile(solved_rules(Rules(rows=1, **switches)), pieces, path.parent)
+            if file.path == path:
+                found.append(file)
+    return found
+
+
+def _checksum(scores: Array) -> int:
+    return zlib.crc32(scores.data) | _WRITTEN

@@ -1,0 +1,76 @@
+"""Random endgames. They come from the rules alone, with no table's knowledge."""
+
+from numbers import Integral
+
+import numpy as np
+
+from checkers_env.board import Board
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.bits import bit
+from checkers_env.engine.chance import new_streams, random_below
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.game import GAME, ONGOING, begin
+from checkers_env.engine.moves import can_capture
+from checkers_env.engine.position import Position, turned
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import Tables
+from checkers_env.games import Games
+from checkers_env.rules import Rules
+from checkers_env.variants import Variant, get_rules
+
+MAX_COUNT = 100_000
+
+_FEWEST, _MOST = 3, 12  # pieces. With one each, a Turkish game is over.
+_MAX_LEAD = 2
+
+
+def random_endgames(variant: Variant, count: int, pieces: int = 4, seed: int = 0) -> list[Board]:
+    """Open positions with 3 to `pieces` pieces and no capture to play. Some may repeat.
+
+    Each total is drawn equally often, no side is more than two pieces ahead, and each piece is a
+    king on its last row, and elsewhere by the toss of a coin. A larger `count` adds to the list.
+    """
+    games = random_endgame_games(get_rules(variant), count, pieces, seed)
+    return [games.board(index) for index in range(count)]
+
+
+def random_endgame_games(rules: Rules, count: int, pieces: int, seed: int) -> Games:
+    """`random_endgames` as one batch."""
+    most = min(_MOST, 2 * rules.men_per_side)
+    if not isinstance(pieces, Integral) or not _FEWEST <= pieces <= most:
+        raise ValueError(f"random endgames have from {_FEWEST} to {most} pieces, not {pieces!r}")
+    if not isinstance(count, Integral) or not 0 <= count <= MAX_COUNT:
+        raise ValueError(f"count must be a whole number from 0 to {MAX_COUNT:,}, not {count!r}")
+    records, streams = np.zeros(count, GAME), new_streams(seed, count)
+    Cpu().run(_deal, count, rules, records, streams, int(pieces), rules.men_per_side)
+    return Games(rules, records)
+
+
+@inlined
+def _deal(
+    index: int, rules: Tables, games: Array, streams: Array, most: int, most_a_side: int
+) -> None:
+    total = _FEWEST + random_below(streams, index, most - _FEWEST + 1)
+    fewest_a_side = max((total - _MAX_LEAD + 1) // 2, total - most_a_side)
+    own = fewest_a_side + random_below(streams, index, total - 2 * fewest_a_side + 1)
+    player = random_below(streams, index, 2)
+    while True:
+        position = _scatter(rules, own, total, streams, index)
+        begin(rules, games[index], position, player)
+        if games[index].verdict == ONGOING and not can_capture(rules, position):
+            return
+
+
+@inlined
+def _scatter(rules: Tables, own_count: int, total: int, streams: Array, index: int) -> Position:
+    own = foe = kings = 0
+    for placed in range(total):
+        is_own = placed < own_count
+        last_row = rules.crown_row if is_own else turned(rules, rules.crown_row)
+        square = 0
+        while not square & ~(own | foe):
+            square = bit(rules.bit_of_square[random_below(streams, index, rules.square_count)])
+        if random_below(streams, index, 2) or square & last_row:
+            kings |= square
+        own, foe = (own | square, foe) if is_own else (own, foe | square)
+    return Position(own, foe, kings, 0, 0)

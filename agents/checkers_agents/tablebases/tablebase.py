@@ -1,0 +1,167 @@
+"""The tables as people use them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from checkers_agents.tablebases.building import load_or_build
+from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
+from checkers_agents.tablebases.layout import MAX_PIECES, entry_count
+from checkers_agents.tablebases.probing import SCORE, UNKNOWN, WIN, lookup_of, probe_game
+from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.records import Array
+from checkers_env.variants import Variant
+
+MAX_ENTRIES = 250_000_000
+
+Result = Literal["win", "draw", "loss"]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The result for the side to move, and the plies until the loser has no move.
+
+    The winner hurries and the loser holds out. `plies` is None for a draw.
+    """
+
+    result: Result
+    plies: int | None
+
+    def __str__(self) -> str:
+        if self.plies is None:
+            return self.result
+        return f"{self.result} in {self.plies} {'ply' if self.plies == 1 else 'plies'}"
+
+
+class Probes(NamedTuple):
+    """One entry a game. Where `covered` is false, the other two are 0."""
+
+    covered: Array  # bool: the game has few enough pieces
+    values: Array  # int8: 1, 0 or -1 for the side to move
+    plies: Array  # int16: 0 for a draw. A capture under way counts as one ply.
+
+
+class Tablebase:
+    """Exact values of all positions with at most `pieces` pieces, were no moves counted."""
+
+    def __init__(self, rules: Rules, file: TableFile, scores: Array, cpu: Cpu) -> None:
+        self.rules, self.pieces, self.path = rules, file.pieces, file.path
+        self.lookup = lookup_of(file.rules, file.pieces, scores)  # for kernels
+        self._cpu = cpu
+
+    @classmethod
+    def open(
+        cls,
+        variant: Variant = "american",
+        pieces: int | None = None,
+        *,
+        folder: str | Path | None = None,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> Self:
+        """The tables from `folder`, checked, and built first if they are missing or damaged.
+
+        `pieces` defaults to 4, or 3 in Turkish. `folder` defaults to the environment variable
+        CHECKERS_TABLEBASES, or else the user's cache. `progress` reports a build on stderr.
+        """
+        rules, cpu = get_rules(variant), Cpu(threads)
+        file = TableFile(solved_rules(rules), table_pieces(rules, pieces), tables_folder(folder))
+        label = f"{file.pieces}-piece {variant_name(rules)} tables"
+        return cls(rules, file, load_or_build(file, label, cpu, progress), cpu)
+
+    def covers(self, board: Board) -> bool:
+        """Whether `probe` has an answer."""
+        return self.serves(board.rules) and len(board.pieces()) <= self.pieces
+
+    def serves(self, rules: Rules) -> bool:
+        """Whether these are the tables of `rules` too."""
+        return solved_rules(rules) == solved_rules(self.rules)
+
+    def probe(self, board: Board) -> Probe:
+        score = int(self._scores(Games(board.rules, board.record))[0])
+        if score == UNKNOWN:
+            raise ValueError(
+                f"{board.fen()} has {len(board.pieces())} pieces, "
+                f"and these tables reach {self.pieces}"
+            )
+        if score == 0:
+            return Probe("draw", None)
+        return Probe("win" if score > 0 else "loss", WIN - abs(score))
+
+    def probe_moves(self, board: Board) -> dict[Move, Probe]:
+        """What each legal move is worth to the side that plays it, the best first."""
+        self.probe(board)
+        board, worth = board.copy(), {}
+        for move in board.legal_moves():
+            board.push(move)
+            reply = self.probe(board)
+            board.pop()
+            result: Result = "win" if reply.result == "loss" else "loss"
+            worth[move] = reply if reply.plies is None else Probe(result, reply.plies + 1)
+        return dict(sorted(worth.items(), key=lambda item: _preference(item[1])))
+
+    def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
+        """Probe many games at once. Some may be in mid-capture, or beyond the tables."""
+        if not isinstance(games, Games):
+            games = Games.from_boards(games)
+        scores = self._scores(games)
+        covered = scores != UNKNOWN
+        scores *= covered
+        values = np.sign(scores).astype(np.int8)
+        return Probes(covered, values, (WIN - np.abs(scores)) * (values != 0))
+
+    def longest_win(self) -> int:
+        """In plies. Reads all of the tables."""
+        scores = self.lookup.scores
+        return WIN - int(scores.min(where=scores > 0, initial=WIN))
+
+    def __repr__(self) -> str:
+        return f"Tablebase.open({variant_name(self.rules)!r}, pieces={self.pieces})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy maps the file again, and does not carry its contents."""
+        reopen = partial(self.open, folder=self.path.parent, threads=self._cpu.threads)
+        return reopen, (self.rules, self.pieces)
+
+    def _scores(self, games: Games) -> Array:
+        if not self.serves(games.rules):
+            raise ValueError(
+                f"these are tables for {variant_name(self.rules)}, "
+                f"not for {variant_name(games.rules)}"
+            )
+        scores = np.empty(len(games), SCORE)
+        self._cpu.run(probe_game, len(games), games.rules, self.lookup, games.records, scores)
+        return scores
+
+
+def most_pieces(rules: Rules) -> int:
+    """The largest tables that can be built for this board."""
+    return max(n for n in range(2, MAX_PIECES + 1) if entry_count(rules, n) <= MAX_ENTRIES)
+
+
+def table_pieces(rules: Rules, pieces: int | None) -> int:
+    """`pieces`, checked, or the usual number for these rules."""
+    if pieces is None:
+        return 4 if rules.lines == "diagonal" else 3
+    most = most_pieces(rules)
+    if not isinstance(pieces, Integral) or pieces < 2:
+        raise ValueError(f"pieces must be a whole number from 2 to {most}, not {pieces!r}")
+    if pieces > most:
+        raise ValueError(
+            f"{pieces}-piece tables would take too much memory and disk; "
+            f"the most for {variant_name(rules)} is {most} pieces"
+        )
+    return int(pieces)
+
+
+def _preference(probe: Probe) -> int:
+    """Lowest for the quickest win, highest for the quickest loss."""
+    if probe.plies is None:
+        return 0
+    return probe.plies - WIN if probe.result == "win" else WIN - probe.plies

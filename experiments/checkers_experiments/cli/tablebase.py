@@ -1,0 +1,88 @@
+"""`checkers tablebase`: build, list and probe endgame tables."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import tyro
+from rich.console import Console
+from rich.table import Table
+
+from checkers_agents.tablebases import Tablebase
+from checkers_agents.tablebases.building import megabytes
+from checkers_agents.tablebases.files import solved_rules, stored_tables, tables_folder
+from checkers_env import VARIANTS, Board, variant_name
+
+
+@dataclass
+class Build:
+    """Build a rule set's tables, or check and mend them if they exist."""
+
+    variant: str = "american"
+    """A rule set, such as russian or german:crowning=ends_turn."""
+    pieces: int | None = None
+    """The most pieces on the board. By default 4, or 3 in Turkish."""
+    threads: int | None = None
+    """By default one for each core."""
+
+    def run(self, console: Console) -> None:
+        tables = Tablebase.open(self.variant, self.pieces, threads=self.threads)
+        size = megabytes(tables.path.stat().st_size)
+        console.print(f"{variant_name(tables.rules)}, up to {tables.pieces} pieces: {size}")
+        console.print(f"Longest win: {tables.longest_win()} plies\n{tables.path}")
+
+
+@dataclass
+class List:
+    """Show the tables in the cache folder, which CHECKERS_TABLEBASES overrides."""
+
+    def run(self, console: Console) -> None:
+        files = stored_tables()
+        console.print(f"{'Tables' if files else 'No tables'} in {tables_folder()}")
+        table = Table("Rules", "Pieces", "Size", "File", "State")
+        for column in table.columns:
+            column.overflow = "fold"
+        for file in files:
+            names = [name for name, rules in VARIANTS.items() if solved_rules(rules) == file.rules]
+            state = "sound" if len(file.read()[1]) == len(file.slices) else "damaged"
+            rules = ", ".join(names) or file.switches.replace(",", ", ")
+            table.add_row(rules, str(file.pieces), megabytes(file.size), file.path.name, state)
+        if files:
+            console.print(table, soft_wrap=False)
+
+
+@dataclass
+class Probe:
+    """Give the exact value of a position and of each move, building the tables that it needs."""
+
+    fen: tyro.conf.Positional[str]
+    """The position, as in W:WK19,K23:B12,K28."""
+    variant: str = "american"
+    """A rule set, such as russian or german:crowning=ends_turn."""
+    json: bool = False
+    """Print one JSON object."""
+
+    def run(self, console: Console) -> None:
+        board = Board.from_fen(self.fen, self.variant)
+        tables = Tablebase.open(board.rules, max(len(board.pieces()), 2))
+        probe, moves = tables.probe(board), tables.probe_moves(board)
+        if self.json:
+            listed = [{"move": str(move), **asdict(worth)} for move, worth in moves.items()]
+            print(json.dumps({"fen": board.fen(), **asdict(probe), "moves": listed}))
+            return
+        console.print(f"{board}\n\n{board.turn.title()} to move: {probe}")
+        if probe.plies and probe.plies > board.record["plies_left"][0]:
+            console.print("A draw by the count of moves may come first.")
+        width = max((len(str(move)) for move in moves), default=0)
+        for move, worth in moves.items():
+            console.print(f"  {move!s:<{width}}  {worth}")
+
+
+def main(arguments: list[str]) -> None:
+    command = tyro.cli(
+        Build | List | Probe,
+        args=arguments or ["--help"],
+        prog="checkers tablebase",
+        description="Exact results of endgames.",
+        config=[tyro.conf.FlagCreatePairsOff],
+    )
+    command.run(Console(markup=False, highlight=False, emoji=False, soft_wrap=True))

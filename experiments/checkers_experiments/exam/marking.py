@@ -1,0 +1,98 @@
+"""Taking the exam."""
+
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from checkers_agents import AgentError, Random, describe
+from checkers_agents.tablebases.tablebase import table_pieces
+from checkers_env import Agent, Games, Rules
+from checkers_env.engine.records import Array
+from checkers_env.variants import Variant
+from checkers_experiments.evaluation.match import Player, as_agent, rules_for
+from checkers_experiments.exam.paper import VERSION, Paper, join, set_paper
+from checkers_experiments.exam.results import ExamResult, Mark
+
+DEFAULT_POSITIONS = 200
+MAX_POSITIONS = 5000
+
+
+def take_exam(
+    agent: Player,
+    variant: Variant | None = None,
+    *,
+    positions: int = DEFAULT_POSITIONS,
+    pieces: int | None = None,
+    play_out: bool = True,
+    seed: int = 0,
+) -> ExamResult:
+    """Mark an agent on fixed endgames, beside a random mover. Tables are built on first use.
+
+    Args:
+        agent: An agent or its name. If it has `values(games)`, those are marked too.
+        variant: By default that of an agent with `rules`, such as a checkpoint, or else American.
+        positions: How many won positions there are, and as many drawn and lost ones.
+        pieces: The most in a position. By default 4, or 3 in Turkish.
+        play_out: False asks for one move a position only, which is about thirty times cheaper.
+        seed: For an agent given by name. The positions do not depend on it.
+    """
+    agent = as_agent(agent, seed)
+    rules = rules_for([agent], variant)
+    pieces = check_exam(rules, positions, pieces)
+    paper = set_paper(rules, pieces, int(positions))
+    random = _mark(_Clueless(), paper, play_out)
+    return replace(_mark(agent, paper, play_out), random=random)
+
+
+def check_exam(rules: Rules, positions: int, pieces: int | None) -> int:
+    """Refuses an exam that cannot be set, and returns its number of pieces."""
+    if not isinstance(positions, Integral) or not 1 <= positions <= MAX_POSITIONS:
+        raise ValueError(f"the exam takes from 1 to {MAX_POSITIONS:,} positions, not {positions!r}")
+    pieces = table_pieces(rules, pieces)
+    if not 3 <= pieces <= 2 * rules.men_per_side:
+        raise ValueError(
+            f"the exam needs at least 3 pieces, and no more than a game has, not {pieces}"
+        )
+    return pieces
+
+
+class _Clueless(Random):
+    """Moves at random, and always expects a draw."""
+
+    def values(self, games: Games) -> Array:
+        return np.zeros(len(games))
+
+
+def _mark(agent: Agent, paper: Paper, play_out: bool) -> ExamResult:
+    classics = paper.classics if play_out else {}
+    starts = join([paper.wins, paper.draws, *classics.values()])
+    first, last = paper.examiner.play_out(agent, starts, play_out)
+    wins, asked = len(paper.wins), len(paper.wins) + len(paper.draws)
+    return ExamResult(
+        agent=describe(agent),
+        rules=starts.rules,
+        version=VERSION,
+        pieces=paper.examiner.tablebase.pieces,
+        moves_kept=Mark.of_share(first[:asked]),
+        wins_converted=Mark.of_share(last[:wins]) if play_out else None,
+        draws_held=Mark.of_share(last[wins:asked]) if play_out else None,
+        value_error=_value_error(agent, paper),
+        classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
+    )
+
+
+def _value_error(agent: Agent, paper: Paper) -> Mark | None:
+    estimate = getattr(agent, "values", None)
+    if not callable(estimate):
+        return None
+    games = join([paper.wins, paper.draws, paper.losses])
+    truth = paper.examiner.values(games)
+    values = np.asarray(estimate(games), np.float64)
+    if values.shape != truth.shape or not np.isfinite(values).all():
+        raise AgentError(
+            f"{describe(agent)}: values() must give one finite number for each of "
+            f"{len(games)} games, and gave an array of shape {values.shape} "
+            f"with {np.count_nonzero(~np.isfinite(values))} that are not finite"
+        )
+    return Mark.of_errors(np.abs(values - truth))

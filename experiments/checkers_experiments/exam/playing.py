@@ -1,0 +1,62 @@
+"""Playing positions out against the tables."""
+
+import numpy as np
+
+from checkers_agents.tablebases import Tablebase
+from checkers_agents.tablebases.playing import best_actions
+from checkers_env import Agent, BatchAgent, Games, choose_moves
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.game import NO_MOVES
+from checkers_env.engine.records import Array
+
+MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
+MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
+
+
+class Examiner(BatchAgent):
+    """Perfect play in the positions that the tables cover."""
+
+    def __init__(self, tablebase: Tablebase) -> None:
+        self.tablebase = tablebase
+
+    def choose_actions(self, games: Games) -> Array:
+        return best_actions(self.tablebase.lookup, games, Cpu())
+
+    def values(self, games: Games) -> Array:
+        """Each game's result for the side to move. Unlike a probe, it heeds a draw by rule."""
+        return self.tablebase.probe_batch(games).values * (games.records["verdict"] <= NO_MOVES)
+
+    def play_out(self, agent: Agent, starts: Games, whole: bool = True) -> tuple[Array, Array]:
+        """Whether the agent's first move keeps each result, and whether it keeps it to the end.
+
+        The agent moves first. A game stops once its result has changed, since perfect play would
+        never give that back.
+        """
+        due, games, playing = self.values(starts), starts, np.arange(len(starts))
+        first, last = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
+        for ply in range(1, 2 * MOVES_TO_WIN + 1 if whole else 2):
+            if not len(playing):
+                break
+            games = _after_turn(agent if ply % 2 else self, games)
+            kept = self.values(games) * (-1) ** ply == due[playing]
+            over = games.finished | ((due[playing] == 0) & (ply >= 2 * MOVES_TO_HOLD))
+            first[playing] |= kept
+            last[playing] = kept & over
+            games, playing = games.select(kept & ~over), playing[kept & ~over]
+        return first, last
+
+
+def _after_turn(agent: Agent, games: Games) -> Games:
+    """A copy of the games after one whole turn of the agent's in each."""
+    if not hasattr(agent, "choose_actions"):
+        boards = [games.board(index) for index in range(len(games))]
+        for board, move in zip(boards, choose_moves(agent, boards), strict=True):
+            board.push(move)
+        return Games.from_boards(boards)
+    games, moving = games.select(slice(None)), np.arange(len(games))
+    while len(moving):
+        part = games.select(moving)
+        part.step(np.asarray(agent.choose_actions(games.select(moving))))
+        games.records[moving] = part.records
+        moving = moving[part.mid_capture]
+    return games

@@ -1,0 +1,88 @@
+"""An agent's marks, each with its 95% interval."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from checkers_env import Rules, variant_name
+from checkers_env.engine.records import Array
+
+MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A mean over `count` positions. The interval is for all positions of their kind."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def of_share(cls, passed: Array) -> Self | None:
+        """With Wilson's interval, which stays honest at 0% and at 100%."""
+        from scipy.stats import binomtest  # slow to import
+
+        if not len(passed):
+            return None
+        low, high = binomtest(int(passed.sum()), len(passed)).proportion_ci(method="wilson")
+        return cls(float(passed.mean()), float(low), float(high), len(passed))
+
+    @classmethod
+    def of_errors(cls, errors: Array) -> Self | None:
+        """With Student's interval."""
+        from scipy.stats import sem, t
+
+        if len(errors) < 2:
+            return None
+        mean, margin = float(errors.mean()), float(t.ppf(0.975, len(errors) - 1) * sem(errors))
+        return cls(mean, max(mean - margin, 0.0), mean + margin, len(errors))
+
+
+@dataclass(frozen=True)
+class ExamResult:
+    """A mark is None if it was not asked for, or if there was nothing to measure.
+
+    Attributes:
+        moves_kept: The share of won and drawn positions in which the move kept the result.
+        wins_converted: The share of won positions that were won against perfect defence.
+        draws_held: The share of drawn positions that never became lost.
+        value_error: The mean absolute error of `agent.values` on won, drawn and lost positions.
+        classics: Whether each book ending was won or held.
+        random: A random mover's marks. Its value error is that of always expecting a draw.
+    """
+
+    agent: str
+    rules: Rules
+    version: int
+    pieces: int
+    moves_kept: Mark | None
+    wins_converted: Mark | None
+    draws_held: Mark | None
+    value_error: Mark | None
+    classics: dict[str, bool]
+    random: "ExamResult | None" = None
+
+    def metrics(self) -> dict[str, float]:
+        """The agent's own figures by name, for a log."""
+        figures = {name: mark.value for name in MARKS if (mark := getattr(self, name))}
+        if self.classics:
+            figures["classics_solved"] = sum(self.classics.values()) / len(self.classics)
+        return figures
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `checkers evaluate --json` prints under "exam"."""
+        return {
+            "agent": self.agent,
+            "variant": variant_name(self.rules),
+            "version": self.version,
+            "pieces": self.pieces,
+            **self._marks(),
+            "random": self.random and self.random._marks(),
+        }
+
+    def _marks(self) -> dict[str, Any]:
+        marks = {name: getattr(self, name) for name in MARKS}
+        return {name: mark and asdict(mark) for name, mark in marks.items()} | {
+            "classics": dict(self.classics)
+        }
