@@ -3,7 +3,20 @@
 from checkers_agents.agent_files import AgentError
 from checkers_agents.bots.alphabeta.bot import AlphaBeta
 from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.simple import Greedy, Random
 from checkers_agents.loading import describe, load_agent
+from checkers_agents.tablebases import Tablebase, random_endgames
 
-__all__ = ["AgentError", "AlphaBeta", "Greedy", "Mcts", "Random", "describe", "load_agent"]
+__all__ = [
+    "AgentError",
+    "AlphaBeta",
+    "Greedy",
+    "Mcts",
+    "Perfect",
+    "Random",
+    "Tablebase",
+    "describe",
+    "load_agent",
+    "random_endgames",
+]

@@ -8,6 +8,7 @@ from typing import Any
 from checkers_agents.agent_files import FileAgent
 from checkers_agents.bots.alphabeta.bot import AlphaBeta
 from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.simple import Greedy, Random
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
@@ -18,6 +19,7 @@ NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
     "greedy": Greedy,
     "mcts": Mcts,
     "alphabeta": AlphaBeta,
+    "perfect": Perfect,
 }
 
 

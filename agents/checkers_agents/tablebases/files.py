@@ -87,7 +87,7 @@ class TableFile:
                 if not whole or file.read(_TITLE_BYTES) != self._title:
                     return np.empty(0, SCORE), set()
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return np.empty(0, SCORE), set()
         checksums = np.frombuffer(mapped, _CHECKSUM, len(self.slices), _TITLE_BYTES)
         scores = np.frombuffer(mapped, SCORE, offset=self._scores_start)

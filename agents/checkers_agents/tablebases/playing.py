@@ -1,5 +1,7 @@
 """The best move in a position that the tables cover."""
 
+from typing import cast
+
 import numpy as np
 
 from checkers_agents.tablebases.probing import WIN, Lookup, best_turn, one_ply_earlier, stored_score
@@ -13,6 +15,12 @@ from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
 from checkers_env.games import Games
+
+
+def covered(lookup: Lookup, games: Games) -> Array:
+    """Which games have few enough pieces."""
+    occupied = (games.records["own"] | games.records["foe"]).view(np.uint64)
+    return np.bitwise_count(occupied) <= cast(np.void, lookup.layout)["pieces"]
 
 
 def best_actions(lookup: Lookup, games: Games, cpu: Cpu) -> Array:

@@ -63,6 +63,12 @@ def stored_score(rules: Tables, lookup: Lookup, position: Position) -> int:
 
 
 @inlined
+def plies_of(score: int) -> int:
+    """The length of a win or a loss."""
+    return WIN - abs(score)
+
+
+@inlined
 def one_ply_earlier(score: int) -> int:
     """What a position is worth to the player who moves into it."""
     return -score + (score > 0) - (score < 0)

@@ -24,6 +24,7 @@ from checkers_agents.tablebases.probing import (
     best_turn,
     lookup_of,
     one_ply_earlier,
+    plies_of,
     stored_score,
 )
 from checkers_env.devices.cpu import Cpu
@@ -97,7 +98,7 @@ def _start_entries(rules: Tables, lookup: Lookup, part: Unsolved, start: int, st
         score, pending = _known_moves(rules, lookup, position)
         part.scores[index], part.pending[index] = score, pending
         if score:
-            longest = max(longest, WIN - abs(score))
+            longest = max(longest, plies_of(score))
     return longest
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from checkers_agents.tablebases.building import load_or_build
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.layout import MAX_PIECES, entry_count
-from checkers_agents.tablebases.probing import SCORE, UNKNOWN, WIN, lookup_of, probe_game
+from checkers_agents.tablebases.probing import SCORE, UNKNOWN, WIN, lookup_of, plies_of, probe_game
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.bits import count
 from checkers_env.engine.records import Array
 from checkers_env.variants import Variant
 
@@ -77,7 +78,9 @@ class Tablebase:
 
     def covers(self, board: Board) -> bool:
         """Whether `probe` has an answer."""
-        return self.serves(board.rules) and len(board.pieces()) <= self.pieces
+        record = board.record[0]
+        occupied = int(record["own"] | record["foe"])
+        return count(occupied) <= self.pieces and self.serves(board.rules)
 
     def serves(self, rules: Rules) -> bool:
         """Whether these are the tables of `rules` too."""
@@ -92,7 +95,7 @@ class Tablebase:
             )
         if score == 0:
             return Probe("draw", None)
-        return Probe("win" if score > 0 else "loss", WIN - abs(score))
+        return Probe("win" if score > 0 else "loss", plies_of(score))
 
     def probe_moves(self, board: Board) -> dict[Move, Probe]:
         """What each legal move is worth to the side that plays it, the best first."""

@@ -1,4 +1,4 @@
-"""`checkers evaluate`: rate an agent against a ladder of bots."""
+"""`checkers evaluate`: rate an agent against a ladder of bots, and against perfect play."""
 
 import json
 import sys
@@ -8,13 +8,16 @@ from dataclasses import dataclass
 import tyro
 from rich.console import Console
 
-from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, evaluate
+from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
+from checkers_experiments.evaluation.match import as_agent, check_size, rules_for
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
+from checkers_experiments.exam import ExamResult, exam_table, take_exam
+from checkers_experiments.exam.marking import DEFAULT_POSITIONS
 
 
 @dataclass
 class Options:
-    """Play an agent against each bot of a fixed ladder, and give one rating."""
+    """Rate an agent against a fixed ladder of bots, and examine it in endgames of known value."""
 
     agent: tyro.conf.Positional[str]
     """A checkpoint, a run folder, a bot or a Python file, as in runs/quick:sims=64."""
@@ -24,8 +27,14 @@ class Options:
     """Pairs of games against each bot."""
     seed: int = 0
     """Seeds the agents and the choice of openings."""
+    exam_positions: int = DEFAULT_POSITIONS
+    """Won positions in the exam, and as many drawn ones."""
+    exam_pieces: int | None = None
+    """The most pieces in one of them. By default 4, or 3 in Turkish."""
+    no_exam: bool = False
+    """Leave out the exam, and so build no endgame tables."""
     json: bool = False
-    """Print one JSON object in place of the table."""
+    """Print one JSON object in place of the tables."""
 
 
 def main(arguments: list[str]) -> None:
@@ -33,11 +42,24 @@ def main(arguments: list[str]) -> None:
         Options, args=arguments, prog="checkers evaluate", config=[tyro.conf.FlagCreatePairsOff]
     )
     # What an agent file prints must not land among the results.
-    with redirect_stdout(sys.stderr), game_progress() as on_game:
-        evaluation = evaluate(
-            options.agent, options.variant, options.pairs, options.seed, on_game=on_game
-        )
+    with redirect_stdout(sys.stderr):
+        evaluation, exam = _measure(options)
     if options.json:
-        print(json.dumps(evaluation.to_dict(), allow_nan=False))
-    else:
-        Console().print(evaluation_table(evaluation))
+        record = evaluation.to_dict() | {"exam": exam and exam.to_dict()}
+        print(json.dumps(record, allow_nan=False))
+        return
+    console = Console()
+    console.print(evaluation_table(evaluation))
+    if exam:
+        console.print("", exam_table(exam))
+
+
+def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
+    check_size(options.pairs, options.seed)
+    agent = as_agent(options.agent, options.seed)
+    rules, exam = rules_for([agent], options.variant), None
+    if not options.no_exam:  # first, so that tables which cannot be had waste no games
+        exam = take_exam(agent, rules, positions=options.exam_positions, pieces=options.exam_pieces)
+        agent = as_agent(options.agent, options.seed)  # afresh: the exam must not sway the rating
+    with game_progress() as on_game:
+        return evaluate(agent, rules, options.pairs, options.seed, on_game=on_game), exam

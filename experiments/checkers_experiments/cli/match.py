@@ -31,6 +31,8 @@ class Options:
     """A PDN file or a list of FENs to start from."""
     max_plies: int | None = None
     """Stop a game as a draw after this many. By default 600 if the rules have no ply limit."""
+    adjudicate: int | None = None
+    """Stop a game as a draw once the endgame tables for this many pieces call it one."""
     pdn: Path | None = None
     """Write each game to this file as it ends."""
     json: bool = False
@@ -51,6 +53,7 @@ def main(arguments: list[str]) -> None:
             options.seed,
             options.openings,
             max_plies=options.max_plies,
+            adjudicate=options.adjudicate,
             pdn=options.pdn,
             on_game=on_game,
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-from checkers_agents import describe, load_agent
+from checkers_agents import Tablebase, describe, load_agent
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.envs.starts import open_board
 from checkers_env.pdn import read_openings
@@ -31,6 +32,7 @@ def play_match(
     openings: Openings = None,
     *,
     max_plies: int | None = None,
+    adjudicate: int | None = None,
     pdn: str | Path | None = None,
     on_game: Progress | None = None,
 ) -> MatchResult:
@@ -44,6 +46,8 @@ def play_match(
         openings: Boards, FENs, or a file of either kind. With more pairs, they are used again.
         max_plies: Stops a game as a draw this long after its opening. By default only rules with
             no ply limit are capped, at 600.
+        adjudicate: Stops a game as a draw once it has at most this many pieces, and the endgame
+            tables show that neither side can force a win.
         pdn: A file to which each game is written as it ends.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
@@ -51,8 +55,9 @@ def play_match(
     first, second = as_agent(a, seed), as_agent(b, seed + 1)
     rules = rules_for([first, second], variant)
     starts = _starts(rules, openings, pairs, seed)
+    play = partial(play_matches, [(first, second, starts)], seed, max_plies, adjudicate=adjudicate)
     if pdn is None:
-        return play_matches([(first, second, starts)], seed, max_plies, on_game)[0]
+        return play(on_game)[0]
     if isinstance(openings, str | Path) and Path(pdn).exists() and Path(pdn).samefile(openings):
         raise ValueError(f"{pdn} holds the openings, so the games must go to another file")
 
@@ -62,7 +67,7 @@ def play_match(
             on_game(game, total)
 
     with closing(PdnRecorder(pdn)) as recorder:
-        return play_matches([(first, second, starts)], seed, max_plies, record)[0]
+        return play(record)[0]
 
 
 def play_matches(
@@ -70,6 +75,7 @@ def play_matches(
     seed: int,
     max_plies: int | None = None,
     on_game: Progress | None = None,
+    adjudicate: int | None = None,
 ) -> list[MatchResult]:
     """Play several matches of one rule set together, so that each agent gets larger batches."""
     rules = matches[0][2][0].rules
@@ -80,7 +86,9 @@ def play_matches(
         for color in rules.colors
     ]
     finished: dict[int, PlayedGame] = {}
-    for game in play_games(fixtures, ply_cap(rules, max_plies)):
+    cap = ply_cap(rules, max_plies)
+    referee = None if adjudicate is None else Tablebase.open(rules, adjudicate)
+    for game in play_games(fixtures, cap, referee):
         finished[game.number] = game
         if on_game:
             on_game(game, len(fixtures))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from checkers_agents import AgentError, describe
+from checkers_agents import AgentError, Tablebase, describe
 from checkers_env import Agent, Board, Move, Outcome, Rules, choose_moves
 from checkers_env.rules import Color
 
@@ -29,10 +29,11 @@ class PlayedGame:
     number: int  # its place among the games played together, from 0
     opening: Board
     moves: tuple[Move, ...]
-    outcome: Outcome | None  # None if the cap on plies stopped it, which scores as a draw
+    outcome: Outcome | None  # None if it was stopped, which scores as a draw
     black: str
     white: str
     color: Color  # A's
+    adjudicated: bool = False  # stopped by the tables, and not by the cap on plies
 
     @property
     def score(self) -> float:
@@ -58,8 +59,10 @@ def ply_cap(rules: Rules, max_plies: int | None) -> int | None:
     return max_plies
 
 
-def play_games(fixtures: Sequence[Fixture], cap: int | None) -> Iterator[PlayedGame]:
-    """Each game as soon as it ends."""
+def play_games(
+    fixtures: Sequence[Fixture], cap: int | None, referee: Tablebase | None = None
+) -> Iterator[PlayedGame]:
+    """Each game as soon as it ends. A `referee` stops those that neither side can win."""
     for first in range(0, len(fixtures), _GAMES_AT_ONCE):
         wave = dict(enumerate(fixtures[first : first + _GAMES_AT_ONCE], first))
         boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
@@ -67,25 +70,33 @@ def play_games(fixtures: Sequence[Fixture], cap: int | None) -> Iterator[PlayedG
         while boards:
             for agent in agents.values():
                 due = [i for i, board in boards.items() if _mover(wave[i], board) is agent]
-                for index, move in zip(due, _ask(agent, [boards[i] for i in due]), strict=True):
+                for index, move in zip(due, ask(agent, [boards[i] for i in due]), strict=True):
                     board = boards[index]
                     board.push(move)
-                    if board.outcome() or len(board.moves) - len(wave[index].opening.moves) == cap:
-                        yield _finish(index, wave[index], boards.pop(index))
+                    plies = len(board.moves) - len(wave[index].opening.moves)
+                    adjudicated = referee is not None and _is_dead_draw(referee, board)
+                    if board.outcome() or adjudicated or plies == cap:
+                        yield _finish(index, wave[index], boards.pop(index), adjudicated)
+
+
+def _is_dead_draw(referee: Tablebase, board: Board) -> bool:
+    """A table's win is played out, since the count of moves may yet turn it into a draw."""
+    return referee.covers(board) and not board.outcome() and referee.probe(board).result == "draw"
 
 
 def _mover(fixture: Fixture, board: Board) -> Agent:
     return fixture.a if board.turn == fixture.color else fixture.b
 
 
-def _finish(number: int, fixture: Fixture, board: Board) -> PlayedGame:
+def _finish(number: int, fixture: Fixture, board: Board, adjudicated: bool) -> PlayedGame:
     opening, a, b, color = fixture
     black, white = map(describe, (a, b) if color == "black" else (b, a))
     moves = board.moves[len(opening.moves) :]
-    return PlayedGame(number, opening, moves, board.outcome(), black, white, color)
+    return PlayedGame(number, opening, moves, board.outcome(), black, white, color, adjudicated)
 
 
-def _ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
+def ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
+    """The agent's move on each board. A failure becomes an AgentError that names the position."""
     if not hasattr(agent, "choose_actions") or len(boards) == 1:
         return (_ask_one(agent, board) for board in boards)
     try:

@@ -28,7 +28,9 @@ class PdnRecorder:
             "White": game.white,
             "Black": game.black,
         }
-        if game.outcome is None:
+        if game.adjudicated:
+            tags["Termination"] = "adjudicated by endgame tables"
+        elif game.outcome is None:
             tags["Termination"] = f"stopped {len(game.moves)} plies after the opening"
         self._file = self._file or self._path.open("wb")
         record = PdnGame.from_board(game.board(), tags, result=None if game.outcome else "draw")

@@ -32,6 +32,8 @@ def match_table(match: MatchResult) -> Table:
     }
     if match.capped:
         rows["Stopped as draws"] = f"{match.capped}, at the cap on plies"
+    if match.adjudicated:
+        rows["Adjudicated draws"] = f"{match.adjudicated}, by the endgame tables"
     for label, value in rows.items():
         table.add_row(label, Text(value))
     return table

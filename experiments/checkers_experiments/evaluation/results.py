@@ -12,7 +12,7 @@ from checkers_experiments.evaluation.statistics import elo_of, score_interval
 FORMAT_VERSION = 1
 
 _SUMMARY = (
-    *("a", "b", "seed", "games", "distinct_games", "openings", "capped"),
+    *("a", "b", "seed", "games", "distinct_games", "openings", "capped", "adjudicated"),
     *("wins", "draws", "losses", "pair_counts"),
     *("score", "score_low", "score_high", "elo", "elo_low", "elo_high"),
 )
@@ -47,7 +47,12 @@ class MatchResult:
     @property
     def capped(self) -> int:
         """Draws that came from the cap on plies, and not from the rules."""
-        return sum(game.outcome is None for game in self.played)
+        return sum(game.outcome is None for game in self.played) - self.adjudicated
+
+    @property
+    def adjudicated(self) -> int:
+        """Draws that came from the endgame tables."""
+        return sum(game.adjudicated for game in self.played)
 
     @property
     def distinct_games(self) -> int:

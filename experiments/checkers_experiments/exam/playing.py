@@ -1,13 +1,17 @@
 """Playing positions out against the tables."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from checkers_agents import AgentError, describe
 from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.playing import best_actions
-from checkers_env import Agent, BatchAgent, Games, choose_moves
+from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
+from checkers_experiments.evaluation.playing import ask
 
 MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
 MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
@@ -48,15 +52,27 @@ class Examiner(BatchAgent):
 
 def _after_turn(agent: Agent, games: Games) -> Games:
     """A copy of the games after one whole turn of the agent's in each."""
-    if not hasattr(agent, "choose_actions"):
-        boards = [games.board(index) for index in range(len(games))]
-        for board, move in zip(boards, choose_moves(agent, boards), strict=True):
-            board.push(move)
-        return Games.from_boards(boards)
+    if hasattr(agent, "choose_actions"):
+        try:
+            return _after_hops(agent.choose_actions, games)
+        except Exception as error:
+            _after_moves(agent, games)  # slower, but it names the position to blame
+            raise AgentError(f"{describe(agent)} failed in the exam: {error!r}") from error
+    return _after_moves(agent, games)
+
+
+def _after_hops(choose_actions: Callable[[Games], Array], games: Games) -> Games:
     games, moving = games.select(slice(None)), np.arange(len(games))
     while len(moving):
         part = games.select(moving)
-        part.step(np.asarray(agent.choose_actions(games.select(moving))))
+        part.step(np.asarray(choose_actions(games.select(moving))))
         games.records[moving] = part.records
         moving = moving[part.mid_capture]
     return games
+
+
+def _after_moves(agent: Agent, games: Games) -> Games:
+    boards = [games.board(index) for index in range(len(games))]
+    for board, move in zip(boards, ask(agent, boards), strict=True):
+        board.push(move)
+    return Games.from_boards(boards)

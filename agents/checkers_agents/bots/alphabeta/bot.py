@@ -10,7 +10,10 @@ from checkers_agents.bots.alphabeta.evaluation import weights_of
 from checkers_agents.bots.alphabeta.search import advance
 from checkers_agents.bots.alphabeta.state import ENTRY, FINDING, FRAME, MAX_HEIGHT, SEARCH
 from checkers_agents.bots.base import Bot, require_moves
-from checkers_env import Games
+from checkers_agents.tablebases.layout import MAX_PIECES
+from checkers_agents.tablebases.probing import NO_TABLES, Lookup
+from checkers_agents.tablebases.tablebase import Tablebase
+from checkers_env import Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import tables_of
 from checkers_env.options import Option
@@ -31,6 +34,9 @@ class AlphaBeta(Bot):
     With a depth it sees every line that long, and the captures that follow. Otherwise it searches
     promising lines deeper than others. Of several budgets, the first to run out ends the search.
     It draws no random numbers, so only a budget in seconds makes its play vary.
+
+    With `tables`, it looks up every position with at most that many pieces. True stands for the
+    rule set's usual number. The tables are opened, and built if need be, at the first move.
     """
 
     name, version = "alphabeta", 1
@@ -41,6 +47,7 @@ class AlphaBeta(Bot):
         *,
         nodes: int | None = None,
         seconds: float | None = None,
+        tables: int | bool | None = None,
         seed: int = 0,
         threads: int | None = None,
         version: int | None = None,
@@ -54,15 +61,28 @@ class AlphaBeta(Bot):
             or not 0 < seconds <= MAX_SECONDS
         ):
             raise ValueError(
-                f"alphabeta: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
+                f"{self.name}: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
             )
         self.depth = None if depth is None else self._whole("depth", depth, 1, MAX_DEPTH)
         self.nodes = None if nodes is None else self._whole("nodes", nodes, 1, MAX_NODES)
         self.seconds = seconds
+        if tables is not None and not isinstance(tables, bool):
+            tables = self._whole("tables", tables, 2, MAX_PIECES)
+        self.tables = tables or None
+        self._tablebases: dict[Rules, Tablebase] = {}
 
     def _budget(self) -> dict[str, Option]:
         budget = {"depth": self.depth, "nodes": self.nodes, "seconds": self.seconds}
-        return {option: value for option, value in budget.items() if value is not None}
+        options = budget | {"tables": self.tables}
+        return {option: value for option, value in options.items() if value is not None}
+
+    def _endgames(self, rules: Rules) -> Lookup:
+        if self.tables is None:
+            return NO_TABLES
+        if rules not in self._tablebases:
+            pieces = None if self.tables is True else self.tables
+            self._tablebases[rules] = Tablebase.open(rules, pieces, threads=self._cpu.threads)
+        return self._tablebases[rules].lookup
 
     def choose_actions(self, games: Games) -> Array:
         return self._search(games, skips_forced=True)["action"].copy()
@@ -77,7 +97,8 @@ class AlphaBeta(Bot):
     def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
         findings = np.empty(len(games), FINDING)
-        problem = tables_of(games.rules), weights_of(games.rules), games.records, findings
+        knowledge = tables_of(games.rules), weights_of(games.rules), self._endgames(games.rules)
+        problem = *knowledge, games.records, findings
 
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)

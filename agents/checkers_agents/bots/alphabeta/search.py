@@ -11,7 +11,16 @@ from checkers_agents.bots.alphabeta.memory import (
     reset_merits,
     take_hop,
 )
-from checkers_agents.bots.alphabeta.state import DECIDED, MAX_HEIGHT, UNKNOWN, WIN, Frame, Search
+from checkers_agents.bots.alphabeta.state import (
+    DECIDED,
+    LONGEST_TABLE_WIN,
+    MAX_HEIGHT,
+    UNKNOWN,
+    WIN,
+    Frame,
+    Search,
+)
+from checkers_agents.tablebases.probing import Lookup, covers, plies_of, stored_score
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.draws import (
     clocks_after,
@@ -39,6 +48,7 @@ _SAFE_LEAD = 25  # over beta, for each turn left, that ends a selective search o
 def advance(
     rules: Tables,
     weights: Weights,
+    endgames: Lookup,
     games: Array,
     findings: Array,
     searches: Array,
@@ -55,7 +65,7 @@ def advance(
             _begin(search, frames[0], game)
         while search.running and allowance > 0:
             allowance -= 1
-            _visit(rules, weights, search, frames, table)
+            _visit(rules, weights, endgames, search, frames, table)
         if not search.running:
             finding = findings[search.game]
             finding.action = action_of(rules, load_position(game), search.hop)
@@ -77,11 +87,13 @@ def _begin(search: Search, root: Frame, game: Game) -> None:
 
 
 @inlined
-def _visit(rules: Tables, weights: Weights, search: Search, frames: Array, table: Array) -> None:
+def _visit(
+    rules: Tables, weights: Weights, endgames: Lookup, search: Search, frames: Array, table: Array
+) -> None:
     """Enter one node, pass up every value that this settles, and set up the next node."""
     height = search.height
     search.nodes += 1
-    value = _enter(rules, weights, search, table, frames[height], height)
+    value = _enter(rules, weights, endgames, search, table, frames[height], height)
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
@@ -104,7 +116,13 @@ def _visit(rules: Tables, weights: Weights, search: Search, frames: Array, table
 
 @inlined
 def _enter(
-    rules: Tables, weights: Weights, search: Search, table: Array, frame: Frame, height: int
+    rules: Tables,
+    weights: Weights,
+    endgames: Lookup,
+    search: Search,
+    table: Array,
+    frame: Frame,
+    height: int,
 ) -> int:
     """The frame's value if it needs no search. Otherwise UNKNOWN, with its first hop picked."""
     position = load_position(frame)
@@ -115,6 +133,8 @@ def _enter(
     search.keys[HISTORY + height] = key
     if height and (left <= 0 or _repeats(search, frame, height)):
         return 0
+    if covers(endgames, position) and height and not position.jumper:
+        return _from_tables(stored_score(rules, endgames, position), height)
     frame.capturing = victim_of(rules, position, next_hop(hops, NO_HOP)) != 0
     frame.table_key, frame.best_hop = 0, search.hop if height == 0 else NO_HOP
     if height and frame.depth > 0 and not position.jumper:
@@ -133,6 +153,14 @@ def _enter(
     frame.best, frame.first_alpha = -WIN, frame.alpha
     frame.hop, frame.attempt = take_hop(search, frame), _FULL
     return UNKNOWN
+
+
+@inlined
+def _from_tables(score: int, height: int) -> int:
+    if score == 0:
+        return 0
+    value = WIN - height - min(plies_of(score), LONGEST_TABLE_WIN)
+    return value if score > 0 else -value
 
 
 @inlined

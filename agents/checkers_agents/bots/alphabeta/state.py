@@ -12,7 +12,8 @@ from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
 MAX_HEIGHT = 160  # hops from the root
 
 WIN = 30_000  # less the hops that it takes
-DECIDED = WIN - MAX_HEIGHT  # no evaluation comes near
+LONGEST_TABLE_WIN = 1000  # plies; a longer one would count as this long
+DECIDED = WIN - MAX_HEIGHT - LONGEST_TABLE_WIN  # no evaluation comes near
 UNKNOWN = WIN + 1  # in place of a value: there is more to search
 
 

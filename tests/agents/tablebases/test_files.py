@@ -1,0 +1,182 @@
+"""Tables on disk: sharing, interruption, damage, rivals and refusals."""
+
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from filelock import FileLock
+
+from checkers_agents.tablebases import Probe, Tablebase, building
+from checkers_agents.tablebases.files import FOLDER_VARIABLE, stored_tables
+from checkers_env import Board
+
+FIXTURES = Path(__file__).parent / "version1"
+PAIRS = 9  # of a material and its mirror: 3 with two pieces, and 6 with three
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The materials that get solved, each standing for its mirror too."""
+    materials, solve = [], building.solve
+
+    def spy(rules, pieces, scores, material, *rest):
+        materials.append(material)
+        return solve(rules, pieces, scores, material, *rest)
+
+    monkeypatch.setattr(building, "solve", spy)
+    return materials
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("sound")).path.read_bytes()
+
+
+def build(folder, pieces=3, **options):
+    return Tablebase.open("american6", pieces, folder=folder, **options)
+
+
+def test_a_second_use_builds_nothing_and_says_nothing(tmp_path, solved, capsys):
+    build(tmp_path)
+    assert len(solved) == PAIRS
+    assert "building 3-piece american6 tables" in capsys.readouterr().err
+    tables = build(tmp_path)
+    assert len(solved) == PAIRS
+    assert capsys.readouterr() == ("", "")
+    assert not tables.lookup.scores.flags.writeable and not tables.lookup.scores.flags.owndata
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_threads_change_nothing(tmp_path, sound, threads):
+    assert build(tmp_path, threads=threads).path.read_bytes() == sound
+
+
+def test_tables_of_another_size_are_reused(tmp_path, solved, sound):
+    small = build(tmp_path, 2).path
+    assert build(tmp_path, 3).path.read_bytes() == sound
+    small.unlink()
+    build(tmp_path, 2)
+    assert len(solved) == PAIRS
+
+
+def test_rules_share_tables_unless_their_moves_differ(tmp_path):
+    def path(variant):
+        return Tablebase.open(variant, 2, folder=tmp_path).path
+
+    assert path("american") == path("american:ply_limit=none,repetition_limit=2,first=white,rows=2")
+    assert path("russian") == path("russian:endings=none,progress=crowning")
+    assert path("german") != path("german:crowning=ends_turn")
+    assert len(stored_tables(tmp_path)) == 4
+
+
+def test_the_environment_names_the_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "new" / "folder"))
+    assert Tablebase.open("american6", 2).path.parent == tmp_path / "new" / "folder"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, sound, threads):
+    spy = building.solve
+
+    def interrupted(rules, pieces, scores, material, *rest):
+        if material.stage == (3, 2):
+            scores[-100:] = 7
+            raise KeyboardInterrupt
+        return spy(rules, pieces, scores, material, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(building, "solve", interrupted)
+        build(tmp_path, threads=threads)
+    assert not stored_tables(tmp_path)
+    assert 0 < len(solved) < PAIRS
+    assert build(tmp_path).path.read_bytes() == sound
+    assert len(solved) == PAIRS
+    assert not list(tmp_path.glob("*.partial"))
+
+
+@pytest.mark.parametrize(
+    ("damage", "redone"),
+    [
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1),
+        (lambda data: data[:512] + bytes(8) + data[520:], 1),
+        (lambda data: data[:-10], PAIRS),
+        (lambda data: data + b"\n", PAIRS),
+        (lambda data: b"", PAIRS),
+        (lambda data: data.replace(b"tablebase 1", b"tablebase 2"), PAIRS),
+        (lambda data: data[:512] + bytes(len(data) - 512), PAIRS),
+    ],
+    ids=["one bit", "checksum", "cut short", "too long", "empty", "version", "zeroed"],
+)
+def test_damage_is_noticed_and_mended(tmp_path, sound, solved, capsys, damage, redone):
+    path = build(tmp_path).path
+    path.write_bytes(damage(sound))
+    solved.clear()
+    assert build(tmp_path).path.read_bytes() == sound
+    assert len(solved) == redone
+    assert "rebuilding the damaged" in capsys.readouterr().err
+
+
+def test_two_processes_build_once(tmp_path, sound):
+    path = build(tmp_path).path
+    path.unlink()
+    script = (
+        "import sys; from checkers_agents.tablebases import Tablebase; "
+        "print(Tablebase.open('american6', 3, folder=sys.argv[1]).longest_win())"
+    )
+    command, pipe = [sys.executable, "-c", script, str(tmp_path)], subprocess.PIPE
+    with FileLock(path.with_suffix(".lock")):  # so that both have found nothing before one starts
+        rivals = [subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) for _ in range(2)]
+        assert all("waiting for another process" in rival.stderr.readline() for rival in rivals)
+    answers, notes = zip(*(rival.communicate() for rival in rivals), strict=True)
+    assert answers == (f"{build(tmp_path).longest_win()}\n",) * 2
+    assert "".join(notes).count("building 3-piece") == 1
+    assert path.read_bytes() == sound
+
+
+def test_a_file_of_version_1_is_read_and_is_what_a_build_gives(tmp_path, solved):
+    stored = Tablebase.open("american6", 2, folder=shutil.copytree(FIXTURES, tmp_path / "old"))
+    assert solved == []
+    assert stored.probe(Board.from_fen("W:WK8:B5", "american6")) == Probe("win", 1)
+    assert build(tmp_path, 2).path.read_bytes() == stored.path.read_bytes()
+
+
+def test_a_copy_maps_the_same_file(tmp_path):
+    tables = build(tmp_path)
+    pickled = pickle.dumps(tables)
+    assert len(pickled) < 2000
+    assert pickle.loads(pickled).path == tables.path
+
+
+@pytest.mark.parametrize(
+    ("variant", "pieces", "message"),
+    [
+        ("american", 6, "too much memory and disk; the most for american is 5"),
+        ("international", 5, "the most for international is 4"),
+        ("american6", 10**9, "the most for american6 is 6"),
+        *(("american", bad, "whole number from 2 to 5") for bad in (1, -3, 2.5, "4", True)),
+    ],
+)
+def test_impossible_sizes_are_refused(tmp_path, variant, pieces, message):
+    with pytest.raises(ValueError, match=message):
+        Tablebase.open(variant, pieces, folder=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_build_that_cannot_fit_does_not_start(tmp_path, monkeypatch, solved):
+    monkeypatch.setattr(building, "available_memory", lambda: 400_000_000)
+    with pytest.raises(OSError, match=r"takes \d+ MB of memory, and 400 MB are available"):
+        Tablebase.open("american", 5, folder=tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
+    with pytest.raises(OSError, match=r"need 303 MB in .* where 100 MB are free"):
+        Tablebase.open("american", 5, folder=tmp_path)
+    assert solved == [] and not list(tmp_path.glob("*.partial"))
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match=f"cannot keep tables in .*file.*{FOLDER_VARIABLE}"):
+        build(tmp_path / "file" / "tables")

@@ -1,0 +1,81 @@
+"""`perfect`, and `alphabeta` with tables."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from checkers_agents import AlphaBeta, Tablebase, describe, load_agent, random_endgames
+from checkers_agents.bots.alphabeta.state import WIN
+from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("name", ["perfect:tables=3", "alphabeta:depth=1,tables=3"])
+def test_the_move_is_a_best_one(name, variant):
+    tables, boards = Tablebase.open(variant, 3), random_endgames(variant, 25, pieces=3)
+    for board, move in zip(boards, choose_moves(load_agent(name), boards), strict=True):
+        assert tables.probe_moves(board)[move] == tables.probe(board), board
+
+
+@pytest.mark.parametrize(
+    ("fen", "best"), [("W:W32:B27,K18,19", "32x23x14"), ("B:W6,14,K15:B1", "1x10x19")]
+)
+def test_perfect_chooses_in_mid_capture(fen, best):
+    assert str(load_agent("perfect").choose(Board.from_fen(fen))) == best
+
+
+def test_perfect_wins_first_position_in_the_tables_time():
+    board, perfect = Board.from_fen("W:WK19,K23:B12,K28"), load_agent("perfect")
+    while not board.outcome():
+        board.push(perfect.choose(board))
+    assert (board.outcome().winner, len(board.moves)) == ("white", 61)
+    with pytest.raises(IllegalMoveError):
+        perfect.choose_actions(Games.from_boards([board]))
+
+
+def test_a_lost_perfect_takes_a_draw_by_repetition():
+    board = Board.from_fen("W:WK18,K19:BK1", "american:repetition_limit=2")
+    tables, perfect = Tablebase.open(board.rules, 3), load_agent("perfect:tables=3")
+    for move in ("19-16", "1-6", "16-19"):
+        board.push(move)
+    assert tables.probe(board).result == "loss"
+    board.push(perfect.choose(board))
+    assert board.outcome().reason == "repetition"
+
+
+def test_beyond_the_tables_perfect_searches():
+    boards = [Board(), *random_endgames("american", 30, pieces=7)]
+    searched = choose_moves(load_agent("alphabeta:depth=3,tables=4"), boards)
+    played = choose_moves(load_agent("perfect:depth=3"), boards)
+    beyond = [index for index, board in enumerate(boards) if len(board.pieces()) > 4]
+    assert 0 < len(beyond) < len(boards)
+    assert [played[index] for index in beyond] == [searched[index] for index in beyond]
+
+
+def test_a_search_into_small_tables_proves_what_larger_ones_hold():
+    games = Games.from_boards(random_endgames("american", 300))
+    truth = Tablebase.open("american", 4).probe_batch(games)
+    found, blind = (AlphaBeta(4, tables=n).search(games)["value"] for n in (3, None))
+    proven = abs(found) > WIN - 200
+    assert (np.sign(found[proven]) == truth.values[proven]).all()
+    assert (WIN - abs(found[proven]) >= truth.plies[proven]).all()
+    four = np.array([len(games.board(index).pieces()) == 4 for index in range(len(games))])
+    assert proven[four].sum() > (abs(blind[four]) > WIN - 200).sum() + 10
+
+
+@pytest.mark.parametrize("name", ["perfect", "perfect:depth=2,tables=3", "alphabeta:tables=3"])
+def test_names_and_copies_give_the_same_player(name):
+    agent, boards = load_agent(name), random_endgames("american6", 20, pieces=5)
+    moves = choose_moves(agent, boards)
+    assert "tables=" in describe(agent)
+    for copy in (load_agent(describe(agent)), pickle.loads(pickle.dumps(agent))):
+        assert choose_moves(copy, boards) == moves
+
+
+@pytest.mark.parametrize(
+    "name", ["perfect:tables=false", "perfect:tables=1", "alphabeta:tables=9", "alphabeta:tables=x"]
+)
+def test_bad_tables_are_refused(name):
+    with pytest.raises(ValueError, match="tables"):
+        load_agent(name)
