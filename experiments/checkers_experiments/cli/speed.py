@@ -1,0 +1,65 @@
+"""`checkers speed`: measure throughput, beside other libraries where they are installed."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+
+import tyro
+from rich.console import Console
+
+from checkers_env import VARIANTS
+from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_speed
+from checkers_experiments.speed.tables import as_markdown, for_terminal
+
+
+@dataclass
+class Options:
+    """Measure throughput in each rule set, beside OpenSpiel and Ludax where they are installed."""
+
+    measures: tuple[str, ...] = MEASURES
+    """What to measure."""
+    variants: tuple[str, ...] = tuple(VARIANTS)
+    """Rule sets, such as russian or german:crowning=ends_turn."""
+    seconds: float = DEFAULT_SECONDS
+    """The least time spent on each figure."""
+    device: str = "cpu"
+    """cpu, cuda or cuda:N, for batch, selfplay and scaling."""
+    games: tuple[int, ...] = ()
+    """BatchEnv's sizes. By default three that suit the device."""
+    threads: tuple[int, ...] = ()
+    """Thread counts. By default one, and all the cores."""
+    peers: bool = True
+    """Leave out OpenSpiel and Ludax."""
+    json: bool = False
+    """Print one JSON object in place of the tables."""
+    markdown: bool = False
+    """Print the tables as Markdown."""
+
+
+def main(arguments: list[str]) -> None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers speed", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    if options.json and options.markdown:
+        raise ValueError("choose one of --json and --markdown")
+    # A spinner's thread would take time from what is measured, so progress is plain lines.
+    progress = Console(stderr=True, style="dim", highlight=False, quiet=not sys.stderr.isatty())
+    with redirect_stdout(sys.stderr):  # what a peer prints must not land among the results
+        report = measure_speed(
+            options.measures,
+            options.variants,
+            options.seconds,
+            options.device,
+            games=options.games,
+            threads=options.threads,
+            peers=options.peers,
+            on_measure=lambda measure: progress.print(f"measuring {measure}"),
+        )
+    if options.json:
+        print(json.dumps(report.to_dict(), allow_nan=False))
+    elif options.markdown:
+        print(as_markdown(report))
+    else:
+        console = Console()
+        console.print(for_terminal(report, console.width))

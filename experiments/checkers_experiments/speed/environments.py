@@ -1,0 +1,115 @@
+"""The speed of the rules and of the environments."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from random import Random
+from statistics import median
+from time import perf_counter
+
+from pettingzoo import AECEnv
+
+from checkers_env import BatchEnv, Board, CheckersEnv, Rules, perft
+from checkers_env.devices.cpu import available_cores
+from checkers_experiments.speed.plan import AMERICAN, LUDAX, OPENSPIEL, OURS, Plan, Trial
+from checkers_experiments.speed.positions import settle
+from checkers_experiments.speed.timing import Work
+
+_PERFT_LEAVES = 500_000
+_PERFT_DEPTHS = range(1, 13)
+_STEPS_PER_CALL = 16_384  # beside which reading the clock costs nothing
+_FIRST_MOVE = """
+import checkers_env
+env = checkers_env.env()
+env.reset()
+env.step(env.last()[0]["action_mask"].argmax())
+"""
+
+
+def perft_trials(plan: Plan) -> Iterator[Trial]:
+    yield Trial("Perft", {(rules, OURS): count_leaves(rules) for rules in plan.variants})
+
+
+def count_leaves(rules: Rules) -> Work:
+    board = Board(rules)
+    deep_enough = (depth for depth in _PERFT_DEPTHS if perft(board, depth) >= _PERFT_LEAVES)
+    depth = next(deep_enough, _PERFT_DEPTHS[-1])
+    return lambda: {"leaves": perft(board, depth)}
+
+
+def aec_trials(plan: Plan) -> Iterator[Trial]:
+    works = {(rules, OURS): play_aec(CheckersEnv(rules)) for rules in plan.variants}
+    if openspiel := plan.peer(OPENSPIEL):
+        works[AMERICAN, OPENSPIEL] = play_aec(openspiel.ThinAec())
+    yield Trial("AEC", works)
+
+
+def play_aec(env: AECEnv) -> Work:
+    """One whole random game a call, in PettingZoo's usual loop."""
+    chance = Random(0).random
+
+    def work() -> dict[str, int]:
+        steps = 0
+        env.reset()
+        for _ in env.agent_iter(_STEPS_PER_CALL):  # some rules let a game go on for ever
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+                continue
+            legal = observation["action_mask"].nonzero()[0]
+            env.step(int(legal[int(chance() * len(legal))]))
+            steps += 1
+        return {"steps": steps}
+
+    return work
+
+
+def batch_trials(plan: Plan) -> Iterator[Trial]:
+    for threads in plan.threads:
+        for games in plan.games:
+            works = {
+                (rules, OURS): step_batch(rules, games, plan.device, threads)
+                for rules in plan.variants
+            }
+            if games == plan.usual_games:
+                works |= _batch_peers(plan, threads)
+            yield Trial(f"BatchEnv, {games:,} games, {plan.where(threads)}", works)
+
+
+def step_batch(rules: Rules, games: int, device: str, threads: int) -> Work:
+    env = BatchEnv(games, rules, seed=0, device=device, threads=threads)
+    settle(env)
+    calls = max(1, _STEPS_PER_CALL // max(games, 256))
+
+    def work() -> dict[str, int]:
+        for _ in range(calls):
+            env.step(env.sample_actions())
+        return {"steps": calls * games}
+
+    return work
+
+
+def _batch_peers(plan: Plan, threads: int) -> dict[tuple[Rules, str], Work]:
+    """OpenSpiel steps on one thread, and JAX takes every core or the GPU."""
+    works = {}
+    if not plan.on_gpu and threads == 1 and (openspiel := plan.peer(OPENSPIEL)):
+        works[AMERICAN, OPENSPIEL] = openspiel.step_games()
+    if (plan.on_gpu or threads == available_cores()) and (ludax := plan.peer(LUDAX)):
+        if device := ludax.find_device(plan.device):
+            games = plan.usual_games if plan.on_gpu else ludax.CPU_GAMES
+            works[AMERICAN, LUDAX] = ludax.RandomPlay(games, device)
+        else:
+            plan.missing[LUDAX] = f"JAX cannot use {plan.device}"
+    return works
+
+
+def first_move_seconds() -> float:
+    """From starting Python to the end of an AEC environment's first step, with a warm cache."""
+
+    def once() -> float:
+        started = perf_counter()
+        subprocess.run([sys.executable, "-c", _FIRST_MOVE], check=True)
+        return perf_counter() - started
+
+    once()  # compiles, if nothing has yet
+    return median(once() for _ in range(3))

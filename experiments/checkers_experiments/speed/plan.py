@@ -1,0 +1,66 @@
+"""What a run measures, and on what."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.metadata import version
+from types import ModuleType
+from typing import NamedTuple
+
+from checkers_env import VARIANTS, Rules
+from checkers_experiments.speed.timing import Work
+
+OURS, OPENSPIEL, LUDAX, NETWORK_ALONE = "checkers-env", "OpenSpiel", "Ludax", "network alone"
+AMERICAN = VARIANTS["american"]
+
+_PEERS = {OPENSPIEL: ("with_openspiel", "open-spiel"), LUDAX: ("with_ludax", "ludax")}
+
+
+class Trial(NamedTuple):
+    """Works that are timed in turns, each under its rules and the name of who does it."""
+
+    case: str
+    works: dict[tuple[Rules, str], Work]
+
+
+@dataclass
+class Plan:
+    variants: list[Rules]
+    seconds: float
+    device: str
+    games: list[int]  # batch sizes, ascending
+    threads: list[int]  # ascending
+    peers: bool
+    versions: dict[str, str] = field(default_factory=dict)  # of the peers that ran
+    missing: dict[str, str] = field(default_factory=dict)  # why the others did not
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    @property
+    def usual_games(self) -> int:
+        """The middle batch size, at which the peers are compared."""
+        return self.games[len(self.games) // 2]
+
+    def where(self, threads: int) -> str:
+        return self.device if self.on_gpu else f"{threads} thread{'s' * (threads > 1)}"
+
+    def wait(self) -> None:
+        """Return once the device has done all that it was given."""
+        if self.on_gpu:
+            import torch
+
+            torch.cuda.synchronize(self.device)
+
+    def peer(self, name: str) -> ModuleType | None:
+        """The module that drives a peer, if it is wanted and loads. Both play American only."""
+        if not self.peers or AMERICAN not in self.variants or name in self.missing:
+            return None
+        driver, package = _PEERS[name]
+        try:
+            module = import_module(f"checkers_experiments.speed.{driver}")
+            self.versions[package] = version(package)
+        except ImportError as error:
+            self.missing[name] = f"{error}; pip install {package}"
+            return None
+        return module

@@ -1,0 +1,64 @@
+"""What ten times the games or the simulations cost in time and memory."""
+
+import gc
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import median
+
+import torch
+
+from checkers_agents.hardware import choose_hardware, torch_threads
+from checkers_env import variant_name
+from checkers_experiments.speed.environments import step_batch
+from checkers_experiments.speed.plan import Plan
+from checkers_experiments.speed.results import Growth
+from checkers_experiments.speed.selfplay import SelfPlay, reference_config
+from checkers_experiments.speed.timing import Work, time_in_turns
+
+FACTOR = 10
+
+
+def measure_scaling(plan: Plan) -> Iterator[Growth]:
+    """In the first rule set, on the fewest threads."""
+    rules, threads = plan.variants[0], plan.threads[0]
+    games, sims = (4096, 32) if plan.on_gpu else (128, 16)
+    hardware = choose_hardware(plan.device, threads)
+    with torch_threads(threads):
+
+        def selfplay(games: int, sims: int) -> Work:
+            return SelfPlay(rules, reference_config(plan.on_gpu, games, sims), hardware)
+
+        batch = partial(step_batch, rules, device=plan.device, threads=threads)
+        cases: list[tuple[str, str, int, Callable[[int], Work]]] = [
+            ("BatchEnv games", "steps", 65_536 if plan.on_gpu else 4096, batch),
+            ("Self-play games", "simulations", games, partial(selfplay, sims=sims)),
+            ("Self-play simulations", "simulations", sims, partial(selfplay, games)),
+        ]
+        for case, unit, size, build in cases:
+            sizes = size, FACTOR * size
+            rates = time_in_turns([build(size) for size in sizes], plan.seconds, plan.wait)
+            small, large = (median(own[unit]) for own in rates)
+            least, most = (peak_bytes(partial(build, size), plan) for size in sizes)
+            time = FACTOR * small / large
+            yield Growth(case, variant_name(rules), *sizes, time, most / least, most)
+
+
+def peak_bytes(build: Callable[[], Work], plan: Plan) -> int:
+    """The most memory held while a work is built and called: the GPU's, or Python's and NumPy's."""
+    gc.collect()
+    if plan.on_gpu:
+        torch.cuda.reset_peak_memory_stats(plan.device)
+        before = torch.cuda.memory_allocated(plan.device)
+        build()()
+        return torch.cuda.max_memory_allocated(plan.device) - before
+    already_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        tracemalloc.reset_peak()
+        before = tracemalloc.get_traced_memory()[0]
+        build()()
+        return tracemalloc.get_traced_memory()[1] - before
+    finally:
+        if not already_tracing:
+            tracemalloc.stop()

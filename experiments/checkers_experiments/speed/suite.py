@@ -1,0 +1,141 @@
+"""A whole speed run."""
+
+import platform
+import re
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+from checkers_env import VARIANTS, get_rules, variant_name
+from checkers_env.devices.cpu import MAX_THREADS, available_cores
+from checkers_env.devices.select import open_device
+from checkers_env.envs.batch import MAX_GAMES
+from checkers_env.options import unknown_name
+from checkers_env.variants import Variant
+from checkers_experiments.speed.bots import alphabeta_trials, match_trials
+from checkers_experiments.speed.environments import (
+    aec_trials,
+    batch_trials,
+    first_move_seconds,
+    perft_trials,
+)
+from checkers_experiments.speed.plan import Plan, Trial
+from checkers_experiments.speed.results import Figure, Growth, SpeedReport
+from checkers_experiments.speed.timing import time_in_turns
+
+DEFAULT_SECONDS, MAX_SECONDS = 0.5, 600
+_CPU_GAMES, _GPU_GAMES = (256, 4096, 65_536), (4096, 65_536, 262_144)
+
+
+def _selfplay_trials(plan: Plan) -> Iterator[Trial]:
+    from checkers_experiments.speed.selfplay import selfplay_trials  # loads torch
+
+    return selfplay_trials(plan)
+
+
+def _scaling(plan: Plan) -> list[Growth]:
+    from checkers_experiments.speed.scaling import measure_scaling  # loads torch
+
+    return list(measure_scaling(plan))
+
+
+_TRIALS = {
+    "perft": perft_trials,
+    "aec": aec_trials,
+    "batch": batch_trials,
+    "alphabeta": alphabeta_trials,
+    "selfplay": _selfplay_trials,
+    "match": match_trials,
+}
+MEASURES = (*_TRIALS, "scaling", "startup")
+
+
+def measure_speed(
+    measures: Sequence[str] = MEASURES,
+    variants: Sequence[Variant] = tuple(VARIANTS),
+    seconds: float = DEFAULT_SECONDS,
+    device: str = "cpu",
+    *,
+    games: Sequence[int] = (),
+    threads: Sequence[int] = (),
+    peers: bool = True,
+    on_measure: Callable[[str], object] | None = None,
+) -> SpeedReport:
+    """Time the chosen measures in the chosen rule sets.
+
+    Args:
+        seconds: The least time spent on each figure.
+        device: "cpu", "cuda" or "cuda:N", for batches, self-play and scaling.
+        games: BatchEnv's sizes. By default three that suit the device.
+        threads: Thread counts. By default one, and all the cores.
+        peers: Whether to run OpenSpiel and Ludax too, where they are installed.
+        on_measure: Called with each measure's name as it begins.
+    """
+    measures = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))
+    if not measures:
+        raise ValueError(f"there must be at least one measure; choose from {', '.join(MEASURES)}")
+    for measure in measures:
+        if measure not in MEASURES:
+            raise ValueError(unknown_name("measure", measure, MEASURES))
+    plan = _plan(variants, seconds, device, games, threads, peers)
+    report = SpeedReport(_hardware(plan), seconds, missing=plan.missing)
+    for measure in measures:
+        if on_measure:
+            on_measure(measure)
+        if measure == "scaling":
+            report.scaling = _scaling(plan)
+        elif measure == "startup":
+            report.first_move_seconds = first_move_seconds()
+        else:
+            for trial in _TRIALS[measure](plan):
+                report.figures += _time(measure, trial, plan)
+                trial.works.clear()  # frees its games before the next trial's are made
+    libraries = {name: version(name) for name in ("checkers-env", "numba", "torch")}
+    report.versions = {"Python": platform.python_version()} | libraries | plan.versions
+    return report
+
+
+def _plan(
+    variants: Sequence[Variant],
+    seconds: float,
+    device: str,
+    games: Sequence[int],
+    threads: Sequence[int],
+    peers: bool,
+) -> Plan:
+    rules = [get_rules(name) for name in ([variants] if isinstance(variants, str) else variants)]
+    if not rules:
+        raise ValueError("there must be at least one rule set")
+    if not 0 < seconds <= MAX_SECONDS:
+        raise ValueError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {seconds}")
+    for name, counts, most in ("games", games, MAX_GAMES), ("threads", threads, MAX_THREADS):
+        for count in counts:
+            if not 1 <= count <= most:
+                raise ValueError(f"{name} must be from 1 to {most:,}, not {count}")
+    device = open_device(device).name
+    on_cpu = device == "cpu"
+    sizes = sorted(set(games or (_CPU_GAMES if on_cpu else _GPU_GAMES)))
+    counts = sorted(set(threads or (1, available_cores()))) if on_cpu else [1]
+    return Plan(list(dict.fromkeys(rules)), seconds, device, sizes, counts, peers)
+
+
+def _time(measure: str, trial: Trial, plan: Plan) -> Iterator[Figure]:
+    timed = time_in_turns(list(trial.works.values()), plan.seconds, plan.wait)
+    for (rules, subject), units in zip(trial.works, timed, strict=True):
+        for unit, rates in units.items():
+            labels = measure, trial.case, variant_name(rules), subject, unit
+            yield Figure(*labels, median(rates), min(rates), max(rates))
+
+
+def _hardware(plan: Plan) -> str:
+    details = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*:(.+)", details.read_text()) if details.exists() else None
+    processor = named[1].strip() if named else platform.processor() or platform.machine()
+    cores = available_cores()
+    described = f"{processor}, {cores} core{'s' * (cores > 1)}"
+    if plan.on_gpu:
+        import torch
+
+        described += f", {torch.cuda.get_device_name(plan.device)}"
+    return described

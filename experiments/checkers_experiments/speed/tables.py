@@ -1,0 +1,101 @@
+"""A speed report as tables, for the terminal or as Markdown."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from checkers_experiments.speed.plan import NETWORK_ALONE, OURS
+from checkers_experiments.speed.results import Figure, SpeedReport
+
+Rows = list[list[str]]  # the first is the header
+
+
+def for_terminal(report: SpeedReport, width: int) -> Text:
+    """Where a table is wider than `width`, each row's name stands above its figures."""
+    text = Text()
+    for rows in _tables(report):
+        name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        for index, (name, *cells) in enumerate(rows):
+            figures = "".join(f"  {cell:>{room}}" for cell, room in zip(cells, widths, strict=True))
+            fits = name_width + len(figures) <= width
+            text.append(name.ljust(name_width) if fits else f"{name}\n", "" if index else "bold")
+            text.append(f"{figures}\n", "cyan" if index else "bold")
+        text.append("\n")
+    return text.append("\n".join(_notes(report)))
+
+
+def as_markdown(report: SpeedReport) -> str:
+    blocks = []
+    for header, *rows in _tables(report):
+        lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+        blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    return "\n\n".join([*blocks, "\n".join(f"- {note}" for note in _notes(report))])
+
+
+def short(number: float) -> str:
+    """Three significant digits, as in 12.3M."""
+    number = float(f"{number:.3g}")
+    scales = (1e9, "G"), (1e6, "M"), (1e3, "k")
+    scale, suffix = next((pair for pair in scales if number >= pair[0]), (1, ""))
+    return f"{number / scale:#.3g}".rstrip(".") + suffix
+
+
+def _tables(report: SpeedReport) -> list[Rows]:
+    tables = _rates(report), _peers(report), _scaling(report)
+    return [rows for rows in tables if len(rows) > 1]
+
+
+def _rates(report: SpeedReport) -> Rows:
+    """A column for each rule set."""
+    cases: dict[str, dict[str, list[str]]] = {}
+    for figure in _ours(report):
+        rows = cases.setdefault(figure.case, {})
+        rows.setdefault(figure.unit, []).append(short(figure.rate))
+    for comparison in report.comparisons:
+        if comparison.other == NETWORK_ALONE:
+            shares = cases[comparison.case].setdefault("share of the network alone", [])
+            shares.append(f"{comparison.ratio:.0%}")
+    table = [["A second", *dict.fromkeys(figure.variant for figure in report.figures)]]
+    for case, rows in cases.items():
+        for index, (unit, cells) in enumerate(rows.items()):
+            table.append([f"... {unit}" if index else f"{case}: {unit}", *cells])
+    return table
+
+
+def _peers(report: SpeedReport) -> Rows:
+    return [["American, a second", "Ours", "Peer", "Its rate", "Ratio"]] + [
+        [f"{c.case}: {c.unit}", short(c.our_rate), c.other, short(c.other_rate), _times(c.ratio)]
+        for c in report.comparisons
+        if c.other != NETWORK_ALONE
+    ]
+
+
+def _scaling(report: SpeedReport) -> Rows:
+    return [["Ten times the", "From", "To", "Time", "Memory"]] + [
+        [f"{g.case}, {g.variant}", f"{g.small:,}", f"{g.large:,}", *map(_times, (g.time, g.memory))]
+        for g in report.scaling
+    ]
+
+
+def _notes(report: SpeedReport) -> Iterator[str]:
+    batched = [figure for figure in _ours(report) if figure.measure == "batch"]
+    american = {figure.case: figure.rate for figure in batched if figure.variant == "american"}
+    others = [figure for figure in batched if figure.variant != "american"]
+    if american and others:
+        least = min(others, key=lambda figure: figure.rate / american[figure.case])
+        share = least.rate / american[least.case]
+        yield f"Slowest beside American: {least.variant}, at {share:.0%} ({least.case})."
+    if report.first_move_seconds is not None:
+        yield f"Starting Python, importing and a first move: {report.first_move_seconds:.2f} s."
+    for peer, reason in report.missing.items():
+        yield f"{peer} was not measured: {reason}."
+    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+    yield f"{report.hardware}; {report.seconds:g} s a figure; {versions}."
+
+
+def _ours(report: SpeedReport) -> list[Figure]:
+    return [figure for figure in report.figures if figure.subject == OURS]
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.0f}x" if ratio >= 100 else f"{short(ratio)}x"
