@@ -13,6 +13,8 @@ COMMANDS = {
     "train": "train an agent by self-play",
     "match": "play two agents against each other",
     "evaluate": "rate an agent against a ladder of bots and against perfect play",
+    "tournament": "rate several agents, or all the checkpoints of a run, together",
+    "benchmark": "train and compare algorithms over seeds, and write a report",
     "tablebase": "build, list and probe endgame tables",
     "perft": "count the leaves of the game tree",
     "speed": "measure throughput, beside other libraries where they are installed",

@@ -1,0 +1,65 @@
+"""The files of a suite: its runs, and the results that need not be measured again."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from checkers_agents.storage import write_atomically
+from checkers_experiments.benchmark.plan import Run
+from checkers_experiments.training import load_config
+from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.run_folder import RunFolder
+
+FORMAT_VERSION = 1
+MARKER = ".checkers-suite"
+RESULT = "result.json"
+
+
+@contextmanager
+def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
+    """Take a new folder, or one that a suite with the same training has used."""
+    out.mkdir(parents=True, exist_ok=True)
+    if not (out / MARKER).exists() and any(not f.name.startswith(".") for f in out.iterdir()):
+        raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
+    try:
+        lock = FileLock(out / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"another process is running a suite in {out}") from None
+    with lock:
+        for run in runs:
+            _require_same_training(RunFolder(out / run.folder), run)
+        (out / MARKER).touch()
+        yield
+
+
+def recall(path: Path, question: Any) -> Any:
+    """The answer that `remember` stored for this very question, or else None."""
+    try:
+        stored = json.loads(path.read_bytes())
+        fits = stored["format"] == FORMAT_VERSION and stored["question"] == question
+        return stored["answer"] if fits else None
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def remember(path: Path, question: Any, answer: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    stored = {"format": FORMAT_VERSION, "question": question, "answer": answer}
+    write_atomically(path, json.dumps(stored, indent=1, allow_nan=False).encode())
+
+
+def _require_same_training(folder: RunFolder, run: Run) -> None:
+    if not folder.config.is_file():
+        return
+    before = flatten(load_config(folder.config).model_dump())
+    after = flatten(parse_config(run.settings).model_dump())
+    for key, value in before.items():
+        if after.get(key) != value and key != "monitor.save_seconds":
+            raise ValueError(
+                f"{folder.path} was trained with {key} = {value!r}, and the suite now asks for "
+                f"{after.get(key)!r}; name another --out, or delete the runs to be done again"
+            )

@@ -1,0 +1,82 @@
+"""A suite's output: one HTML page that needs no other file, its plots, CSV files and JSON."""
+
+import csv
+import io
+import json
+from base64 import b64encode
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import jinja2
+import tomli_w
+
+from checkers_agents.storage import write_atomically
+from checkers_experiments.benchmark import wording
+from checkers_experiments.benchmark.plots import draw_curves, draw_scores
+from checkers_experiments.benchmark.statistics import ENOUGH_SEEDS
+from checkers_experiments.benchmark.summary import EXAM, Row, SuiteResult, select
+
+REPORT = "report.html"
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_report(result: SuiteResult, out: Path) -> None:
+    """The data go first. A file with nothing to show is removed, so that none is out of date."""
+    record = result.to_dict()
+    _write(out / "results.json", json.dumps(record, indent=1, allow_nan=False).encode())
+    for name, rows in result.tables.items():
+        _write(out / f"{name}.csv", _csv(rows) if rows else None)
+    plots = {
+        "curves": draw_curves(result) if result.curves else {},
+        "scores": draw_scores(result) if result.scores else {},
+    }
+    for name, files in plots.items():
+        for kind in ("png", "pdf"):
+            _write(out / f"{name}.{kind}", files.get(kind))
+    pictures = {name: b64encode(files["png"]).decode() for name, files in plots.items() if files}
+    _write(out / REPORT, _page(result, pictures, record["checkers_env"]).encode())
+
+
+def _write(path: Path, contents: bytes | None) -> None:
+    if contents is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_atomically(path, contents)
+
+
+def _csv(rows: list[Row]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(rows[0])
+    writer.writerows(map(_cell, row.values()) for row in rows)
+    return text.getvalue().encode()
+
+
+def _cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{value}" if risky else value
+
+
+def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html.jinja").render(
+        result=result,
+        suite=result.suite,
+        measures=result.suite.evaluation,
+        pictures=pictures,
+        release=release,
+        source=tomli_w.dumps(result.suite.model_dump(mode="json", exclude_none=True)),
+        few_seeds=any(row["seeds"] < ENOUGH_SEEDS for row in result.summary),
+        exam=EXAM,
+        wording=wording,
+        select=select,
+        mean=fmean,
+    )

@@ -1,0 +1,125 @@
+"""Running a suite, or what is left of one."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations, groupby
+from pathlib import Path
+from typing import Any
+
+from checkers_agents import describe, load_agent
+from checkers_agents.storage import write_atomically
+from checkers_env.devices.cpu import available_cores
+from checkers_experiments.benchmark.folder import RESULT, hold_folder, recall, remember
+from checkers_experiments.benchmark.jobs import complete_run, play_head_to_head
+from checkers_experiments.benchmark.plan import Run, plan_runs
+from checkers_experiments.benchmark.report import write_report
+from checkers_experiments.benchmark.suite import Suite, load_suite
+from checkers_experiments.benchmark.summary import Duel, SuiteResult, summarise
+from checkers_experiments.cluster import Failure, Pool, open_pool
+from checkers_experiments.evaluation.match import rules_for
+from checkers_experiments.exam import paper
+from checkers_experiments.training.run_folder import RunFolder
+
+
+def run_suite(
+    suite: Suite | str | Path,
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    log: Callable[[str], object] = lambda line: None,
+) -> SuiteResult:
+    """Train and measure each run that `out` lacks, and write the report there.
+
+    A run that fails is listed in the result's `failures`, and the others go on.
+
+    Args:
+        suite: A `Suite`, a TOML file, or the name of a suite that ships with the package.
+        workers: Local processes, in place of the suite's own number. With 0, runs use this one.
+        scheduler: The address of a Dask scheduler. Its workers must see `out` at the same path.
+        log: Given a line of text as each job ends.
+    """
+    suite = suite if isinstance(suite, Suite) else load_suite(suite)
+    runs, out = plan_runs(suite), Path(out).expanduser().absolute()
+    question = _question(suite)
+    workers = suite.workers if workers is None else workers
+    if workers is None:
+        workers = max(1, min(len(runs), available_cores() // suite.threads))
+    with open_pool(workers, scheduler) as pool, hold_folder(out, runs):
+        progress = _Progress(suite, out, pool, log)
+        finished = progress.complete_runs(runs, question)
+        duels = progress.play_duels([run for run, _ in finished])
+        result = summarise(suite, runs, finished, duels, sorted(progress.failures))
+        write_report(result, out)
+    return result
+
+
+def _question(suite: Suite) -> dict[str, Any]:
+    """All that decides the measuring of a run. A bad opponent is refused here, before training."""
+    opponents = [load_agent(name) for name in suite.evaluation.opponents]
+    for variant in suite.variants:
+        rules_for(opponents, variant)
+    measures = suite.evaluation.model_dump(mode="json", exclude={"head_to_head_pairs"})
+    return measures | {"versions": [describe(agent) for agent in opponents], "exam": paper.VERSION}
+
+
+class _Progress:
+    def __init__(self, suite: Suite, out: Path, pool: Pool, log: Callable[[str], object]) -> None:
+        self._measures, self._out, self._pool, self._log = suite.evaluation, out, pool, log
+        self.failures: list[str] = []
+
+    def complete_runs(self, runs: Sequence[Run], question: Any) -> list[tuple[Run, Any]]:
+        """Each finished run with its result, in the order of the plan."""
+        results = [recall(self._out / run.folder / RESULT, question) for run in runs]
+        due = [index for index, result in enumerate(results) if result is None]
+        self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
+        jobs = [partial(complete_run, self._out, runs[i], self._measures, question) for i in due]
+        for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
+            run = runs[due[place]]
+            error_file = self._out / run.folder / "error.txt"
+            if self._succeeded(f"{ended}/{len(due)}", str(run), outcome):
+                results[due[place]] = outcome
+                error_file.unlink(missing_ok=True)
+            else:
+                error_file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(error_file, (outcome.details or outcome.message).encode())
+        return [(run, result) for run, result in zip(runs, results, strict=True) if result]
+
+    def play_duels(self, runs: Sequence[Run]) -> list[Duel]:
+        """The head-to-head matches between runs of the same rule set and seed."""
+        if not self._measures.head_to_head_pairs:
+            return []
+        groups = groupby(runs, key=lambda run: (run.seed, run.variant))
+        pairs = [pair for _, group in groups for pair in combinations(group, 2)]
+        models = {run.folder: RunFolder(self._out / run.folder).model for run in runs}
+        digests = {key: _digest(model.read_bytes()) for key, model in models.items()}
+        size = [self._measures.head_to_head_pairs, list(self._measures.sims)]
+        questions = [[digests[a.folder], digests[b.folder], a.seed, *size] for a, b in pairs]
+        files = [self._out / "head_to_head" / f"{_digest(str(q).encode())}.json" for q in questions]
+        results = list(map(recall, files, questions))
+        due = [index for index, result in enumerate(results) if result is None]
+        self._log(f"Head-to-head: {len(due)} to do, {len(pairs) - len(due)} already done")
+        jobs = [
+            partial(play_head_to_head, models[a.folder], models[b.folder], self._measures, a.seed)
+            for a, b in (pairs[index] for index in due)
+        ]
+        for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
+            index = due[place]
+            a, b = pairs[index]
+            if self._succeeded(f"{ended}/{len(due)}", f"{a.algorithm} against {b}", outcome):
+                results[index] = outcome
+                remember(files[index], questions[index], outcome)
+        return [Duel(a, b, result) for (a, b), result in zip(pairs, results, strict=True) if result]
+
+    def _succeeded(self, count: str, job: str, outcome: Any) -> bool:
+        if isinstance(outcome, Failure):
+            self.failures.append(f"{job}: {outcome.message}")
+            self._log(f"  {count} {job} FAILED: {outcome.message}")
+            return False
+        self._log(f"  {count} {job}")
+        return True
+
+
+def _digest(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:24]

@@ -1,0 +1,65 @@
+"""Comparing algorithms, where the sample is the training seed and there are few of them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, stdtrit
+
+from checkers_env.engine.records import Array
+
+ENOUGH_SEEDS = 5  # with fewer, even the whole range of the seeds is no 95% interval
+
+_RESAMPLES = 4000
+_Z = float(ndtri(0.975))
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval, which one seed alone does not have."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+def interquartile_mean(values: Sequence[float]) -> Estimate:
+    """The mean without the lowest and the highest quarter (rounded down), as in rliable.
+
+    The interval is Hesterberg's expanded percentile bootstrap, which allows for a small sample as
+    Student's t does. The plain percentile interval is far too narrow at five seeds.
+    """
+    sample, count = np.sort(values), len(values)
+    value = float(_trimmed_mean(sample))
+    if count < 2:
+        return Estimate(value, None, None)
+    resampled = _trimmed_mean(np.random.default_rng(0).choice(sample, (_RESAMPLES, count)))
+    tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def chance_better(a: Sequence[float], b: Sequence[float]) -> Estimate:
+    """The chance that a run of A scores above a run of B, with a tie counting half.
+
+    The interval is Newcombe's score interval for the Mann-Whitney statistic. Unlike a bootstrap,
+    it does not shrink to nothing when all of A's few runs lie above all of B's.
+    """
+    # Scores that are means of the same games in another order may differ in their last bit.
+    leads = np.subtract.outer(a, b).round(12)
+    chance = float((np.sign(leads).mean() + 1) / 2)
+    return Estimate(chance, _least(chance, len(a), len(b)), 1 - _least(1 - chance, len(a), len(b)))
+
+
+def _trimmed_mean(samples: Array) -> Array:
+    count = samples.shape[-1]
+    return np.sort(samples)[..., count // 4 : count - count // 4].mean(axis=-1)
+
+
+def _least(observed: float, m: int, n: int) -> float:
+    def excess(chance: float) -> float:
+        shared = ((m + n) / 2 - 1) * ((1 - chance) / (2 - chance) + chance / (1 + chance))
+        return observed - chance - _Z * math.sqrt(chance * (1 - chance) * (1 + shared) / (m * n))
+
+    return float(brentq(excess, 0, observed - 1e-9)) if observed else 0.0

@@ -1,0 +1,177 @@
+"""A suite as its TOML file gives it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from checkers_agents.search.batched import MAX_SIMULATIONS
+from checkers_agents.settings import Settings, explain
+from checkers_env import get_rules, variant_name
+from checkers_env.devices.cpu import MAX_THREADS
+from checkers_env.options import join_options, split_options, unknown_name
+from checkers_env.text_files import read_text
+from checkers_experiments.cluster.pools import MAX_WORKERS
+from checkers_experiments.exam.marking import MAX_POSITIONS
+from checkers_experiments.training.config import BUDGETS, flatten
+from checkers_experiments.training.presets import MAX_CONFIG_LENGTH, presets
+
+MAX_RUNS = 2000
+
+
+def _require_distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("needs at least one entry")
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise ValueError(f"{value} is listed twice")
+        seen.add(value)
+    return values
+
+
+class Measures(Settings):
+    """What every run is put through."""
+
+    opponents: tuple[str, ...] = ("random", "alphabeta:depth=2", "alphabeta:depth=4")
+    """The panel."""
+    sims: tuple[Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)], ...] = (0, 16)
+    """Simulations a move, 0 for the bare policy. Curves use the first."""
+    pairs: int = Field(default=32, ge=1, le=10_000)
+    """Pairs of games between the final network and each opponent."""
+    curve_points: int = Field(default=8, ge=0, le=1000)
+    """Checkpoints, evenly through the budget, that play the panel."""
+    curve_pairs: int = Field(default=12, ge=1, le=10_000)
+    """Pairs of games between each of those and each opponent."""
+    exam_positions: int = Field(default=100, ge=0, le=MAX_POSITIONS)
+    """Won positions in the endgame exam, and as many drawn and lost; 0 for no exam."""
+    exam_pieces: int | None = None
+    """The most pieces in those. By default 4, or 3 in Turkish."""
+    head_to_head_pairs: int = Field(default=16, ge=0, le=10_000)
+    """Pairs of games between each two runs with the same seed; 0 for none."""
+
+    _distinct = field_validator("opponents", "sims")(_require_distinct)
+
+
+class Suite(Settings):
+    """Each algorithm is trained with each swept value, on each rule set, with each seed."""
+
+    format_version: Literal[1] = 1
+    title: str = "Benchmark"
+    algorithms: dict[str, dict[str, Any]]
+    """Training settings by name, on top of the preset or the file that they `extend`."""
+    variants: tuple[str, ...] = ("american",)
+    seeds: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = (0, 1, 2, 3, 4)
+    minutes: float | None = Field(default=None, gt=0)
+    steps: int | None = Field(default=None, ge=1, lt=2**63)
+    evaluations: int | None = Field(default=None, ge=1, lt=2**63)
+    threads: int = Field(default=1, ge=1, le=MAX_THREADS)
+    """For each run."""
+    workers: int | None = Field(default=None, ge=0, le=MAX_WORKERS)
+    """Runs at once on this machine. By default as many as there are cores for."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Training settings for all algorithms."""
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    """Lists of values for training settings. An algorithm may have a `sweep` of its own."""
+    evaluation: Measures = Measures()
+
+    @property
+    def budget(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in BUDGETS if getattr(self, name)}
+
+    @field_validator("algorithms", mode="before")
+    @classmethod
+    def _read_names(cls, given: Any) -> Any:
+        """A list of presets, config files or learner files stands for a table each."""
+        if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
+            names = _require_distinct(tuple(given))
+            return {
+                name: {"learner.name" if name.endswith(".py") else "extends": name}
+                for name in names
+            }
+        return given
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_seeds(cls, given: Any) -> Any:
+        if type(given) is not int:
+            return given
+        if not 1 <= given <= MAX_RUNS:
+            raise ValueError(f"must be a list, or a count from 1 to {MAX_RUNS:,}")
+        return tuple(range(given))
+
+    @field_validator("variants")
+    @classmethod
+    def _spell_variants(cls, variants: tuple[str, ...]) -> tuple[str, ...]:
+        return _require_distinct(tuple(variant_name(get_rules(name)) for name in variants))
+
+    _distinct = field_validator("seeds")(_require_distinct)
+
+    @model_validator(mode="after")
+    def _require_work(self) -> Self:
+        if not self.algorithms:
+            raise ValueError("a suite needs at least one algorithm")
+        if len(self.budget) != 1:
+            raise ValueError("a suite needs one budget: minutes, steps or evaluations")
+        return self
+
+
+def shipped_suites() -> dict[str, Path]:
+    folder = next(iter(presets().values())).parent / "suites"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load_suite(source: str | Path) -> Suite:
+    """A TOML file, or a suite that ships with the package. Files it names may lie beside it."""
+    path = _locate(source)
+    try:
+        values = tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
+        suite = Suite.model_validate({"title": path.stem} | values)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise ValueError(f"{path}: {explain(error)}") from None
+    folder = path.parent
+    opponents = tuple(_agent_beside(folder, name) for name in suite.evaluation.opponents)
+    located = {
+        "algorithms": {name: _files_beside(folder, own) for name, own in suite.algorithms.items()},
+        "settings": _files_beside(folder, suite.settings),
+        "sweep": _files_beside(folder, suite.sweep),
+        "evaluation": suite.evaluation.model_copy(update={"opponents": opponents}),
+    }
+    return suite.model_copy(update=located)
+
+
+def _locate(source: str | Path) -> Path:
+    path, shipped = Path(source).expanduser(), shipped_suites()
+    if path.is_file():
+        return path
+    if str(source).lower() in shipped:
+        return shipped[str(source).lower()]
+    if path.suffix or len(path.parts) > 1:
+        raise FileNotFoundError(f"there is no suite file at {path}")
+    raise ValueError(unknown_name("suite", str(source), shipped))
+
+
+def _files_beside(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def located(value: Any) -> Any:
+        if isinstance(value, list):
+            return [located(item) for item in value]
+        beside = isinstance(value, str) and (folder / value).is_file()
+        return str((folder / value).resolve()) if beside else value
+
+    return {
+        key: located(value)
+        if key.removeprefix("sweep.") in ("extends", "learner.name", "starts.file")
+        else value
+        for key, value in flatten(settings).items()
+    }
+
+
+def _agent_beside(folder: Path, name: str) -> str:
+    base, options = split_options(name)
+    path = folder / base
+    beside = path.is_file() or (path / "model.safetensors").is_file()
+    return join_options(str(path), options) if beside else name

@@ -1,0 +1,86 @@
+"""`checkers benchmark`: train and compare algorithms over several seeds."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from checkers_experiments.benchmark import SuiteResult, load_suite, run_suite
+from checkers_experiments.benchmark.plan import plan_runs
+from checkers_experiments.benchmark.report import REPORT
+from checkers_experiments.benchmark.summary import PANEL, select
+from checkers_experiments.benchmark.wording import budget_name, counted, interval, search_name
+
+_INCOMPLETE, _STOPPED = 1, 130
+
+
+@dataclass
+class Options:
+    """Train each algorithm of a suite with each seed, measure the runs alike, and write a report.
+
+    Running it again keeps the finished runs and completes the rest.
+    """
+
+    suite: tyro.conf.Positional[str]
+    """A TOML file, or the name of a suite that ships with the package, such as algorithms."""
+    out: Path | None = None
+    """The folder for the runs and the report. By default runs/suites/SUITE."""
+    workers: int | None = None
+    """Local processes, in place of the suite's own number. 0 runs everything in this process."""
+    scheduler: str | None = None
+    """Run on the Dask cluster at this address. Its workers must see --out at the same path."""
+    dry_run: bool = False
+    """Check the suite and list its runs."""
+    json: bool = False
+    """Print results.json in place of the table."""
+
+
+def main(arguments: list[str]) -> int | None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers benchmark", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    suite = load_suite(options.suite)
+    out = options.out or Path("runs", "suites", Path(options.suite).stem)
+    if options.dry_run:
+        runs = plan_runs(suite)
+        print(*runs, f"{counted(len(runs), 'run')} of {budget_name(suite)} each", sep="\n")
+        return None
+    try:
+        with redirect_stdout(sys.stderr):  # what users' files print must not land among the results
+            result = run_suite(
+                suite, out, workers=options.workers, scheduler=options.scheduler, log=print
+            )
+    except KeyboardInterrupt:
+        print(f"Stopped. The same command goes on with what is kept in {out}", file=sys.stderr)
+        return _STOPPED
+    if options.json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    elif result.runs:
+        Console().print(_panel_table(result))
+    for failure in result.failures:
+        print(f"error: {failure}", file=sys.stderr)
+    print(f"The report is {out / REPORT}", file=sys.stderr if options.json else sys.stdout)
+    return _INCOMPLETE if result.failures else None
+
+
+def _panel_table(result: SuiteResult) -> Table:
+    table = Table(
+        title=Text(result.suite.title, "bold"),
+        caption="Panel score: interquartile mean over seeds (95% interval)",
+    )
+    for heading in ("Rules", "Algorithm"):
+        table.add_column(heading, overflow="fold")
+    for heading in ("Seeds", *map(search_name, result.suite.evaluation.sims)):
+        table.add_column(heading.capitalize(), justify="right")
+    for variant in result.suite.variants:
+        for name in result.algorithms:
+            if rows := select(result.summary, variant=variant, algorithm=name, measure=PANEL):
+                scores = (f"{row['iqm']:.3f} ({interval(row)})" for row in rows)
+                table.add_row(Text(variant), Text(name), str(rows[0]["seeds"]), *scores)
+    return table

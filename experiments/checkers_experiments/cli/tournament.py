@@ -1,0 +1,97 @@
+"""`checkers tournament`: rate several agents together."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from checkers_experiments.tournament import (
+    Tournament,
+    cross_table,
+    play_tournament,
+    standings_table,
+)
+from checkers_experiments.tournament.playing import DEFAULT_PAIRS
+
+_INCOMPLETE = 1
+_COLUMN_WIDTH = 5
+
+
+@dataclass
+class Options:
+    """Play a round robin or a gauntlet, and give joint ratings and a cross-table."""
+
+    agents: tyro.conf.Positional[list[str]]
+    """Bots, checkpoints, run folders or Python files. A run alone enters all its checkpoints."""
+    gauntlet: bool = False
+    """The first agent meets each of the others, and they do not meet."""
+    checkpoints: bool = False
+    """Every run folder enters all its checkpoints."""
+    anchor: str | None = None
+    """The agent whose rating is 0. By default the first."""
+    variant: str | None = None
+    """A rule set. By default a checkpoint's own, or else american."""
+    pairs: int = DEFAULT_PAIRS
+    """Pairs of games in each match."""
+    seed: int = 0
+    """Seeds the agents and the choice of openings."""
+    openings: Path | None = None
+    """A PDN file or a list of FENs to start from."""
+    workers: int | None = None
+    """Local processes. By default one a core; 0 plays in this process."""
+    scheduler: str | None = None
+    """Play on the Dask cluster at this address, such as tcp://127.0.0.1:8786."""
+    plot: Path | None = None
+    """Draw the ratings and the cross-table to this .png, .svg or .pdf file."""
+    json: bool = False
+    """Print one JSON object in place of the tables."""
+
+
+def main(arguments: list[str]) -> int | None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers tournament", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    if options.plot:
+        from checkers_experiments.tournament.plot import check_plot_path
+
+        check_plot_path(options.plot)
+    tournament = _play(options)
+    if options.json:
+        print(json.dumps(tournament.to_dict(), allow_nan=False))
+    else:
+        console = Console()
+        console.print(standings_table(tournament))
+        fitting = max(1, console.width // _COLUMN_WIDTH - 2)
+        for first in range(0, len(tournament.standings), fitting):
+            console.print(cross_table(tournament, slice(first, first + fitting)))
+    for failure in tournament.failures:
+        print(f"error: {failure}", file=sys.stderr)
+    if options.plot:
+        tournament.plot(options.plot)
+    return _INCOMPLETE if tournament.failures else None
+
+
+def _play(options: Options) -> Tournament:
+    console = Console(stderr=True)
+    columns = "Matches", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=None)
+        return play_tournament(
+            options.agents,
+            options.variant,
+            options.pairs,
+            options.seed,
+            gauntlet=options.gauntlet,
+            checkpoints=options.checkpoints,
+            anchor=options.anchor,
+            openings=options.openings,
+            workers=options.workers,
+            scheduler=options.scheduler,
+            on_match=lambda ended, total: bar.update(task, completed=ended, total=total),
+        )

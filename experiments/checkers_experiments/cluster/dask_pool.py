@@ -1,0 +1,73 @@
+"""Jobs on a Dask cluster. Its workers pass them on to processes of our own."""
+
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from checkers_experiments.cluster.crew import Crew
+from checkers_experiments.cluster.worker import Failure, Job
+
+_crews: dict[str, Crew] = {}  # on a Dask worker, one for each client
+
+
+class DaskPool:
+    """The scheduler gives the job of a lost worker to another."""
+
+    def __init__(self, scheduler: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise ValueError(
+                'a scheduler needs Dask: run pip install ".[dask]" in the checkout'
+            ) from None
+        if not scheduler.strip():  # Dask would start a cluster of its own
+            raise ValueError("the scheduler's address is empty")
+        try:
+            self._client = Client(scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ConnectionError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+        self._name = uuid4().hex
+        if not self._client.nthreads():
+            print(f"checkers-env: waiting for a worker to join {scheduler}.", file=sys.stderr)
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+        from distributed import as_completed
+
+        if not jobs:
+            return
+        futures = self._client.map(
+            _run_job,
+            [pickle.dumps(job) for job in jobs],
+            client=self._name,
+            folder=str(Path.cwd()),
+            pure=False,
+        )
+        places = {future.key: index for index, future in enumerate(futures)}
+        for future in as_completed(futures, loop=self._client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:
+                if self._client.status != "running":
+                    raise ConnectionError("the Dask scheduler was lost") from error
+                outcome = Failure.of(error)
+            future.release()  # or losing its worker would have it computed again
+            yield places[future.key], outcome
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError):
+                self._client.run(_dismiss, self._name, on_error="ignore")
+        self._client.close()
+
+
+def _run_job(job: bytes, client: str, folder: str) -> Any:
+    return _crews.setdefault(client, Crew()).run(job, folder)
+
+
+def _dismiss(client: str) -> None:
+    """The closed crew stays, to turn away jobs that are still queued."""
+    _crews.setdefault(client, Crew()).close()

@@ -1,0 +1,43 @@
+"""What all plots share. They need no display, and leave Matplotlib's own settings alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vP"
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+_DOTS_PER_INCH = 160
+
+
+@contextmanager
+def new_figure(width: float, height: float) -> Iterator[Figure]:
+    """Sizes are in inches."""
+    with mpl.rc_context(_STYLE):
+        yield Figure((width, height), _DOTS_PER_INCH, layout="constrained")
+
+
+def look(index: int) -> tuple[str, str]:
+    """The colour and the marker of a series."""
+    return _COLORS[index % len(_COLORS)], _MARKERS[index % len(_MARKERS)]
+
+
+def shorten(label: str, length: int = 48) -> str:
+    """Keep both ends, where paths and options differ."""
+    half = length // 2
+    return label if len(label) <= length else f"{label[: half - 1]}…{label[-half:]}"

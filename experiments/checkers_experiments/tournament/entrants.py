@@ -1,0 +1,63 @@
+"""Who plays, and who meets whom."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+from checkers_agents.loading import NAMED_AGENTS
+from checkers_env.options import join_options, split_options
+
+MAX_ENTRANTS = 100
+
+
+class Entrant(NamedTuple):
+    name: str  # for `load_agent`
+    source: str  # as it was listed. All the checkpoints of a run have the same.
+    steps: int | None = None  # of a checkpoint's training
+
+
+def list_entrants(agents: Sequence[str | Path], checkpoints: bool) -> list[Entrant]:
+    """With `checkpoints`, or if it is the only agent, a run folder stands for its checkpoints."""
+    agents = [agents] if isinstance(agents, str | Path) else agents
+    entrants = []
+    for agent in agents:
+        if not isinstance(agent, str | Path):
+            raise TypeError(f"a tournament takes agents' names, such as an agent file's: {agent!r}")
+        name = str(agent).strip()
+        entrants += _expand(name) if checkpoints or len(agents) == 1 else [Entrant(name, name)]
+    if not 2 <= len(entrants) <= MAX_ENTRANTS:
+        raise ValueError(
+            f"a tournament takes from 2 to {MAX_ENTRANTS} agents, or a run folder with as many "
+            f"checkpoints, not {len(entrants)}"
+        )
+    name, count = Counter(entrant.name for entrant in entrants).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"{name} is listed twice")
+    return entrants
+
+
+def list_meetings(entrants: Sequence[Entrant], gauntlet: bool) -> list[tuple[int, int]]:
+    """Everyone meets everyone, or in a gauntlet the first agent listed meets the others."""
+    meetings = list(combinations(range(len(entrants)), 2))
+    if not gauntlet:
+        return meetings
+    runs_it = [entrant.source == entrants[0].source for entrant in entrants]
+    if all(runs_it):
+        raise ValueError("a gauntlet needs opponents after the first agent")
+    return [(a, b) for a, b in meetings if runs_it[a] != runs_it[b]]
+
+
+def _expand(name: str) -> list[Entrant]:
+    base, options = split_options(name)
+    folder = Path(base).expanduser()
+    if not base or base.lower() in NAMED_AGENTS or not folder.is_dir():
+        return [Entrant(name, name)]
+    files = sorted(folder.glob("checkpoints/step-" + "[0-9]" * 12 + ".safetensors"))
+    if not files:
+        raise FileNotFoundError(f"there are no checkpoints in {folder / 'checkpoints'}")
+    return [
+        Entrant(join_options(str(file), options), name, int(file.stem.removeprefix("step-")))
+        for file in files
+    ]

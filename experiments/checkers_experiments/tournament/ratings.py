@@ -1,0 +1,98 @@
+"""One Bradley-Terry fit for all players, with intervals from a Bayesian bootstrap of openings.
+
+All meetings play the same openings, so an opening has the same weight in all of them. A plain
+bootstrap would have no spread after a clean sweep or a row of draws. So, as under Jeffreys' prior,
+each player is also given half a pair won and half a pair lost, shared among its opponents.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import expit
+
+from checkers_env.engine.records import Array
+from checkers_experiments.evaluation.statistics import fit_ratings
+
+PairScores = Mapping[tuple[int, int], Sequence[float]]  # the first player's, opening by opening
+
+_ELO_PER_LOGIT = 400 / math.log(10)
+_RESAMPLES, _AT_ONCE = 2000, 100
+_IMAGINED_PAIRS = 0.5
+_LEAST_POINTS = 1e-4  # keeps every fit finite
+_MOST_NEWTON_STEPS = 50
+
+
+class Rating(NamedTuple):
+    """In Elo, with its 95% interval. None is unbounded, or unknown for want of games."""
+
+    rating: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def rate(players: int, scores: PairScores, anchor: int, distinct: float = 1.0) -> list[Rating]:
+    """Ratings with `anchor` at 0. `distinct` is the share of pairs that were not replays."""
+    points = np.zeros((players, players))
+    for (a, b), pairs in scores.items():
+        points[a, b], points[b, a] = 2 * sum(pairs), 2 * (len(pairs) - sum(pairs))
+    linked = _reached(points + points.T, anchor)
+    linked[anchor] = False
+    order = [anchor, *np.flatnonzero(linked).tolist()]
+    ratings = {anchor: Rating(0.0, 0.0, 0.0)}
+    if len(order) > 1:
+        fitted = fit_ratings(points[np.ix_(order, order)])
+        among = {
+            (order.index(a), order.index(b)): pairs
+            for (a, b), pairs in scores.items()
+            if a in order
+        }
+        lows, highs = np.quantile(_resample(among, fitted, distinct), [0.025, 0.975], axis=0)
+        # A player has no ceiling unless a chain of points taken leads from the anchor to it.
+        has_ceiling, has_floor = _reached(points, anchor), _reached(points.T, anchor)
+        for player, rating, low, high in list(zip(order, fitted, lows, highs, strict=True))[1:]:
+            ratings[player] = Rating(
+                float(rating),
+                float(min(low, rating)) if has_floor[player] else None,
+                float(max(high, rating)) if has_ceiling[player] else None,
+            )
+    return [ratings.get(player, Rating()) for player in range(players)]
+
+
+def _reached(points: Array, start: int) -> Array:
+    return np.isfinite(shortest_path(points > 0, indices=start))
+
+
+def _resample(scores: PairScores, fitted: Array, distinct: float) -> Array:
+    """A row of ratings for each draw of weights."""
+    chance, players = np.random.default_rng(0), len(fitted)
+    (a, b), pairs = np.array(list(scores)).T, np.array(list(scores.values()))
+    opponents = np.bincount(np.append(a, b))
+    imagined = _IMAGINED_PAIRS * (1 / opponents[a] + 1 / opponents[b]) / 2
+    rows = []
+    for _ in range(_RESAMPLES // _AT_ONCE):
+        weights = chance.gamma(distinct, size=(_AT_ONCE, pairs.shape[1]))
+        won, lost = chance.gamma(imagined, size=(2, _AT_ONCE, len(a))) + _LEAST_POINTS
+        points = np.zeros((_AT_ONCE, players, players))
+        points[:, a, b], points[:, b, a] = weights @ pairs.T + won, weights @ (1 - pairs.T) + lost
+        rows.append(_refit(points, fitted))
+    return np.concatenate(rows)
+
+
+def _refit(points: Array, fitted: Array) -> Array:
+    """Many fits at once by Newton's method, starting from the fit to the games as played."""
+    games = points + points.mT
+    strength = np.tile(fitted / _ELO_PER_LOGIT, (len(points), 1))
+    for _ in range(_MOST_NEWTON_STEPS):
+        expected = expit(strength[:, :, None] - strength[:, None, :])
+        slope = (points - games * expected).sum(axis=2, keepdims=True)
+        spread = games * expected * expected.mT
+        curvature = np.eye(len(fitted)) * spread.sum(axis=2, keepdims=True) - spread
+        step = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:])[..., 0]
+        longest = np.abs(step).max(axis=1, keepdims=True)
+        strength[:, 1:] += step / np.maximum(longest, 1)  # a long step would overshoot
+        if longest.max() < 1e-3:
+            break
+    return _ELO_PER_LOGIT * strength
