@@ -16,3 +16,11 @@ def shared():
 @pytest.fixture(scope="session")
 def reference(shared):
     return shared / "reference"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _tablebases_apart(tmp_path_factory):
+    """Keep the tests' tables out of the user's cache. Subprocesses inherit the folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHECKERS_TABLEBASES", str(tmp_path_factory.mktemp("tablebases")))
+        yield

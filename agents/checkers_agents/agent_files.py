@@ -1,19 +1,14 @@
 """Agents from Python files, which bring in any other library's model or an outside engine."""
 
 import inspect
-import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+from checkers_agents.user_code import locate, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
-
-_module_numbers = count()
 
 
 class AgentError(ValueError):
@@ -30,7 +25,7 @@ class FileAgent:
         self._path = path.resolve()
         self.description = join_options(str(path), dict(sorted(options.items())))
         with self._blamed("could not be imported"):
-            make_agent = getattr(_run_module(self._path), "make_agent", None)
+            make_agent = getattr(run_file(self._path), "make_agent", None)
         if not callable(make_agent):
             raise AgentError(f"{path} must define make_agent(**options)")
         with self._blamed("failed in make_agent"):
@@ -60,20 +55,4 @@ class FileAgent:
         try:
             yield
         except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
-            where = f" (line {lines[-1]})" if lines else ""
-            raise AgentError(
-                f"{self.description} {doing}{where}: {type(error).__name__}: {error}"
-            ) from error
-
-
-def _run_module(path: Path) -> ModuleType:
-    """Run the file as a module of its own. Like a script, it may import the files beside it."""
-    module = ModuleType(f"agent_file_{next(_module_numbers)}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses look their module up
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    return module
+            raise AgentError(f"{self.description} {doing}{locate(error, self._path)}") from error

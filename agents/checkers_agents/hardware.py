@@ -1,8 +1,8 @@
 """Where the games and the network run, and how arrays pass between them."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +76,16 @@ class _Graphed:
             with torch.cuda.graph(self._graph, stream=self._stream):  # records, and runs nothing
                 self._work()
         self._graph.replay()
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 0) -> Hardware:

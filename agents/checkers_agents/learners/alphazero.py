@@ -11,12 +11,13 @@ from pydantic import Field
 from torch import Tensor, distributed
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.networks.inputs import new_inputs, slot_count, write_inputs
-from checkers_agents.networks.model import masked_log_softmax
+from checkers_agents.learners.positions import Positions
+from checkers_agents.networks.inputs import slot_count
+from checkers_agents.networks.model import entropy, masked_log_softmax
 from checkers_agents.search.batched import Search, SearchConfig
 from checkers_agents.search.tree import play_forced
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.game import NO_MOVES, ONGOING, VIEW, copy_view, play
+from checkers_env.engine.game import NO_MOVES, ONGOING, copy_view, play
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import restart
 from checkers_env.engine.tables import Tables
@@ -29,13 +30,13 @@ class AlphaZeroConfig(LearnerConfig):
     search: SearchConfig = SearchConfig()
     rollout: int = Field(16, ge=1, le=4096)
     """Decisions in each game between two rounds of learning."""
-    window: int = Field(16, ge=1, le=65536)
+    window: int = Field(2, ge=1, le=65536)
     """Rollouts that the replay memory holds."""
     reuse: float = Field(2.0, gt=0, le=1000)
     """How often a position is learned from, on average."""
-    batch_size: int = Field(1024, ge=1, le=2**20)
+    batch_size: int = Field(512, ge=1, le=2**20)
     """Positions in a gradient step, on each rank."""
-    trace_decay: float = Field(0.8, ge=0, le=1)
+    trace_decay: float = Field(0.9, ge=0, le=1)
     """The lambda of the value target: 0 takes this search's value, 1 looks as far as it can."""
     discount: float = Field(0.998, gt=0, le=1)
     """For each decision. Below 1, a quick win is worth more than a slow one."""
@@ -49,26 +50,25 @@ class AlphaZero(Learner):
 
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        hardware, device, slots = self.hardware, self.hardware.games, slot_count(self.rules)
+        hardware, env = self.hardware, self.env
         self._search = Search(
-            self.network, self.rules, self.env.records, config.search, hardware, self.env.streams
+            self.network, self.rules, env.records, config.search, hardware, env.streams
         )
         self._rollout_size = config.rollout * config.games
         capacity = config.window * self._rollout_size
-        hardware.require_memory(capacity * (VIEW.itemsize + 2 * slots), "the replay memory")
-        self._views = device.upload(np.zeros(capacity, VIEW))
-        self._policies = torch.zeros(capacity, slots, dtype=torch.float16, device=hardware.network)
-        self._returns = torch.zeros(capacity, device=hardware.network)
+        self._policies = self.zeros(capacity, slot_count(self.rules), dtype=torch.float16)
+        self._returns = self.zeros(capacity)
+        self._positions = Positions(self.rules, hardware, capacity)
         self._rollouts_played = torch.zeros((), dtype=torch.int64)
 
-        self._picks = torch.zeros(config.batch_size, dtype=torch.int64, device=hardware.network)
-        self._inputs = new_inputs(device, self.rules, config.batch_size)
-        self._losses = torch.zeros(3, device=hardware.network)
+        # A CUDA graph of the gradient step reads and writes these.
+        self._picks = self.zeros(config.batch_size, dtype=torch.int64)
+        self._losses = self.zeros(3)
         self._learn = self._step if distributed.is_initialized() else hardware.graphed(self._step)
 
     def memory(self) -> dict[str, Any]:
         return {
-            "views": self._views,
+            "views": self._positions.views,
             "policies": self._policies,
             "returns": self._returns,
             "rollouts_played": self._rollouts_played,
@@ -84,11 +84,11 @@ class AlphaZero(Learner):
         for _ in range(updates):
             self._picks.random_(stored, generator=self.random)
             self._learn()
-        policy_loss, value_loss, entropy = (self._losses / updates).tolist()
+        policy_loss, value_loss, mean_entropy = (self._losses / updates).tolist()
         metrics = {
             "losses/policy_loss": policy_loss,
             "losses/value_loss": value_loss,
-            "losses/entropy": entropy,
+            "losses/entropy": mean_entropy,
             "charts/learning_rate": rate,
         }
         if ended := int((sequels >= _WON).sum()):
@@ -107,7 +107,13 @@ class AlphaZero(Learner):
             decisions = self._search.run()
             self._policies[rows] = hardware.tensor(decisions.policies)
             values[step] = hardware.tensor(decisions.values)
-            arguments = env.streams, *env.opening, env.max_steps, self._views[rows], sequels[step]
+            arguments = (
+                env.streams,
+                *env.opening,
+                env.max_steps,
+                self._positions.views[rows],
+                sequels[step],
+            )
             hardware.games.run(
                 _advance, len(env), self.rules, env.records, decisions.hops, *arguments
             )
@@ -120,23 +126,15 @@ class AlphaZero(Learner):
 
     def _step(self) -> None:
         """One gradient step on the positions in `_picks`."""
-        hardware, inputs, picks = self.hardware, self._inputs, self._picks
-        hardware.games.run(
-            _recall, len(picks), self.rules, self._views, hardware.buffer(picks), *inputs
-        )
-        with hardware.autocast():
-            logits, values = self.network(
-                hardware.tensor(inputs.features), hardware.tensor(inputs.patterns)
-            )
-        targets = self._policies.index_select(0, picks).float()
-        log_policy = masked_log_softmax(logits, targets >= 0)
-        policy_loss = -(targets.clamp_(min=0) * log_policy).sum() / len(picks)
+        picks = self._picks
+        batch = self._positions.read(picks)
+        logits, values = self.evaluate(batch)
+        log_policy = masked_log_softmax(logits, batch.legal)
+        policy_loss = -(self._policies.index_select(0, picks) * log_policy).sum() / len(picks)
         value_loss = (values - self._returns[picks]).square().mean()
         self.optimizer.step(policy_loss + self.config.value_weight * value_loss)
         with torch.no_grad():
-            sample = log_policy[:64]  # enough for a chart, and exponentials are slow
-            entropy = -(sample.exp() * sample).sum(dim=1).mean()
-            self._losses += torch.stack([policy_loss, value_loss, entropy])
+            self._losses += torch.stack([policy_loss, value_loss, entropy(log_policy).mean()])
 
 
 def lambda_returns(values: Tensor, sequels: Tensor, trace_decay: float, discount: float) -> Tensor:
@@ -181,16 +179,3 @@ def _advance(
     else:
         sequels[index] = _CUT_SHORT if game.verdict == ONGOING else _DRAWN
     restart(index, rules, games, streams, starts, fewest_plies, most_plies)
-
-
-@inlined
-def _recall(
-    index: int,
-    rules: Tables,
-    views: Array,
-    picks: Array,
-    features: Array,
-    patterns: Array,
-    windows: Array,
-) -> None:
-    write_inputs(rules, views[picks[index]], features[index], patterns[index], windows)

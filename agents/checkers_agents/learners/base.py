@@ -1,5 +1,6 @@
 """What the outer loop gives a learner, and what it asks of one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from torch import Tensor
 
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
+from checkers_agents.learners.positions import Batch
 from checkers_agents.networks.model import Network
 from checkers_agents.settings import Settings
 from checkers_env import BatchEnv, Board
+from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
 
 
@@ -58,6 +61,7 @@ class Learner(ABC):
         self.rules = self.network.rules
         self.optimizer = Optimizer(self.network, setup.optimizer, setup.hardware)
         self.random = torch.Generator(setup.hardware.network).manual_seed(setup.seed)
+        setup.hardware.require_memory(config.games * GAME.itemsize, f"{config.games:,} games")
         self.env = BatchEnv(
             config.games,
             self.rules,
@@ -72,6 +76,22 @@ class Learner(ABC):
     @abstractmethod
     def iterate(self, progress: float) -> Report:
         """Play a little and learn from it. `progress` is the share of the budget spent so far."""
+
+    def evaluate(self, batch: Batch, network: Network | None = None) -> tuple[Tensor, Tensor]:
+        """Unmasked logits and values, by default from the network that is being trained."""
+        with self.hardware.autocast():
+            return (network or self.network)(batch.features, batch.patterns)
+
+    def sample_slots(self, log_policy: Tensor) -> Tensor:
+        """A slot for each row of `masked_log_softmax`. It is quicker than `torch.multinomial`."""
+        running = log_policy.softmax(dim=1).cumsum(dim=1)
+        shares = torch.rand(len(running), 1, generator=self.random, device=running.device)
+        return torch.searchsorted(running, (1 - shares) * running[:, -1:]).squeeze(1)
+
+    def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        """A new tensor beside the network. A size that cannot fit is refused."""
+        self.hardware.require_memory(math.prod(shape) * dtype.itemsize, f"a tensor of {shape}")
+        return torch.zeros(shape, dtype=dtype, device=self.hardware.network)
 
     def memory(self) -> dict[str, Any]:
         """The tensors and kernel buffers that last from one iteration to the next, by name.

@@ -9,7 +9,7 @@ from checkers_agents.settings import Settings
 
 
 class OptimizerConfig(Settings):
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(4e-3, gt=0)
     """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
     warmup: float = Field(0.02, ge=0, lt=1)
     """The share of the budget over which the rate rises."""

@@ -37,7 +37,7 @@ class NetworkAgent(BatchAgent):
         self,
         network: Network,
         sims: int = 64,
-        rule: Literal["gumbel", "puct"] = "puct",
+        rule: Literal["gumbel", "puct"] = "gumbel",
         *,
         name: str = "network",
         hardware: Hardware | None = None,
@@ -45,7 +45,7 @@ class NetworkAgent(BatchAgent):
         if type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS:
             raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
         try:
-            self.search = SearchConfig(simulations=sims, rule=rule)
+            self.search = SearchConfig(simulations=sims, rule=rule, candidates=_candidates(sims))
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         self._hardware = hardware or choose_hardware()
@@ -58,7 +58,7 @@ class NetworkAgent(BatchAgent):
         cls,
         path: str | Path,
         sims: int = 64,
-        rule: Literal["gumbel", "puct"] = "puct",
+        rule: Literal["gumbel", "puct"] = "gumbel",
         device: str = "cpu",
         seed: int = 0,
     ) -> Self:
@@ -104,6 +104,11 @@ class NetworkAgent(BatchAgent):
                 f"{self.description} was trained for {variant_name(self.rules)}, "
                 f"and cannot play {variant_name(games.rules)}"
             )
+
+
+def _candidates(simulations: int) -> int:
+    """With no noise to average out, a few moves searched deeply play better than many."""
+    return min(max(4, simulations // 32), 16)
 
 
 @inlined

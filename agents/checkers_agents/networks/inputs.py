@@ -108,10 +108,3 @@ def write_inputs(
         window = windows[index]
         key = mix(mix(window & ~own ^ index) ^ window & foe)  # men and kings alike
         patterns[index] = shift_right(key, 64 - _KEY_BITS)
-
-
-@inlined
-def write_each(
-    index: int, rules: Tables, views: Array, features: Array, patterns: Array, windows: Array
-) -> None:
-    write_inputs(rules, views[index], features[index], patterns[index], windows)

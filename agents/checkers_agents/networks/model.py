@@ -65,6 +65,15 @@ class _Block(nn.Module):
         return torch.addmm(hidden, self.first(hidden).relu_(), self.second.weight.T)
 
 
+def masked(logits: Tensor, legal: Tensor) -> Tensor:
+    """Illegal slots get a logit whose probability is 0, but which is finite: 0 times it is 0."""
+    return torch.where(legal, logits, -1e30)
+
+
 def masked_log_softmax(logits: Tensor, legal: Tensor) -> Tensor:
-    """Log-probabilities over the legal slots. The others are finite, so 0 times one of them is 0."""
-    return torch.where(legal, logits, -1e30).log_softmax(dim=-1)
+    return masked(logits, legal).log_softmax(dim=-1)
+
+
+def entropy(log_policy: Tensor) -> Tensor:
+    # `exp` takes a slow path for the illegal slots, and `softmax` does not.
+    return -(log_policy.softmax(dim=-1) * log_policy.clamp(min=-100)).sum(dim=-1)

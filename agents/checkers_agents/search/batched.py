@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware
+from checkers_agents.hardware import Hardware, torch_threads
 from checkers_agents.networks.inputs import new_inputs, slot_count
 from checkers_agents.search.gumbel import halving_schedule
 from checkers_agents.search.simulation import PLAN, begin_search, conclude, simulate
@@ -16,9 +16,10 @@ from checkers_agents.search.tree import EDGE, NODE, TREE
 from checkers_agents.settings import Settings
 from checkers_env import Rules
 from checkers_env.devices.base import Buffer
+from checkers_env.devices.cpu import Cpu
 
 MAX_SIMULATIONS = 1_000_000
-_GAMES_PER_THREAD = 1024
+_FEWEST_GAMES_IN_A_SHARE = 128
 
 Evaluator = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # as `Network.forward`
 
@@ -30,9 +31,9 @@ class SearchConfig(Settings):
     """Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
     candidates: int = Field(8, ge=2, le=64)
     """Gumbel: root actions that sequential halving starts with."""
-    value_scale: float = Field(0.2, gt=0, le=100)
+    value_scale: float = Field(0.5, gt=0, le=100)
     """Gumbel: how far a value, from -1 to 1, outweighs a logit."""
-    exploration: float = Field(1.25, gt=0, le=100)
+    exploration: float = Field(0.5, gt=0, le=100)
     """PUCT: the weight of the prior."""
     dirichlet_alpha: float = Field(1.0, ge=0.01, le=100)
     """PUCT: the concentration of the noise at the root."""
@@ -44,7 +45,7 @@ class Decisions(NamedTuple):
     """Buffers on the games' device, which the next search overwrites."""
 
     hops: Buffer  # (games,) int64
-    policies: Buffer  # (games, slots) float32; negative where there is no legal hop
+    policies: Buffer  # (games, slots) float32 probabilities
     values: Buffer  # (games,) float32, for the mover
 
 
@@ -63,6 +64,9 @@ def _tree_size(rules: Rules, config: SearchConfig) -> tuple[int, int]:
 class Search:
     """Searches the engine records in `games`, as they stand at each call of `run`.
 
+    On a CPU each thread takes its own share of a large batch through the whole search. That keeps
+    every core busy, where torch's threads would wait for each other after each small layer.
+
     Args:
         streams: Random streams, one a game, for the noise at the root. None searches without.
     """
@@ -76,13 +80,65 @@ class Search:
         hardware: Hardware,
         streams: Buffer | None = None,
     ) -> None:
-        count, device, slots = len(games), hardware.games, slot_count(rules)
+        count, device = len(games), hardware.games
         hardware.require_memory(
             count * tree_bytes(rules, config),
             f"searching {count:,} games with {config.simulations:,} simulations",
         )
+        self._decisions = Decisions(
+            device.empty(count, np.int64),
+            device.empty((count, slot_count(rules)), np.float32),
+            device.empty(count, np.float32),
+        )
+        threads = torch.get_num_threads() if hardware.network.type == "cpu" else 1
+        shares = max(1, min(threads, count // _FEWEST_GAMES_IN_A_SHARE))
+        parts = [slice(n * count // shares, (n + 1) * count // shares) for n in range(shares)]
+        self._forests = [
+            _Forest(
+                evaluate,
+                rules,
+                games[part],
+                config,
+                hardware,
+                None if streams is None else streams[part],
+                Decisions(*(buffer[part] for buffer in self._decisions)),
+            )
+            for part in parts
+        ]
+
+    def run(self) -> Decisions:
+        """Every game must have a legal hop. On a GPU, nothing here waits for the device."""
+
+        def search_shares(start: int, stop: int) -> None:
+            torch.set_num_threads(1)  # each thread has a setting of its own
+            for forest in self._forests[start:stop]:
+                forest.search()
+
+        with torch_threads(1):
+            Cpu(len(self._forests)).spread(search_shares, len(self._forests))
+        return self._decisions
+
+    def evaluations(self) -> int:
+        """Positions whose evaluation the searches so far have used. Finished games need none."""
+        return sum(forest.evaluations() for forest in self._forests)
+
+
+class _Forest:
+    """The trees of the games that share their network calls."""
+
+    def __init__(
+        self,
+        evaluate: Evaluator,
+        rules: Rules,
+        games: Buffer,
+        config: SearchConfig,
+        hardware: Hardware,
+        streams: Buffer | None,
+        decisions: Decisions,
+    ) -> None:
         self._evaluate, self._rules, self._hardware = evaluate, rules, hardware
-        self._games, self._simulations = games, config.simulations
+        self._games, self._simulations, self._decisions = games, config.simulations, decisions
+        count, device = len(games), hardware.games
         nodes, edges = _tree_size(rules, config)
         self._trees = device.upload(np.zeros(count, TREE))
         self._nodes = device.empty((count, nodes), NODE)
@@ -90,35 +146,27 @@ class Search:
         self._inputs = new_inputs(device, rules, count)
         self._plan = device.upload(_plan(config, explores=streams is not None))
         self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
-        self._noise = device.empty((count, slots), np.float32)
+        self._noise = device.empty((count, slot_count(rules)), np.float32)
         self._streams = device.empty(count, np.int64) if streams is None else streams
-        self._decisions = Decisions(
-            device.empty(count, np.int64),
-            device.empty((count, slots), np.float32),
-            device.empty(count, np.float32),
-        )
         self._step = hardware.graphed(self._evaluate_and_simulate)
 
-    def run(self) -> Decisions:
-        """Every game must have a legal hop. On a GPU, nothing here waits for the device."""
+    def search(self) -> None:
         self._launch(
             begin_search, self._games, self._trees, self._nodes, self._edges, *self._inputs
         )
-        for _ in range(self._simulations + 1):  # the first call evaluates the roots
-            self._step()
+        with torch.inference_mode(), self._hardware.autocast():
+            for _ in range(self._simulations + 1):  # the first call evaluates the roots
+                self._step()
         self._launch(conclude, self._nodes, self._edges, self._plan, self._noise, *self._decisions)
-        return self._decisions
 
     def evaluations(self) -> int:
-        """Positions whose evaluation the searches so far have used. Finished games need none."""
         return int(self._hardware.games.download(self._trees)["evaluations"].sum())
 
     def _evaluate_and_simulate(self) -> None:
         hardware, inputs = self._hardware, self._inputs
-        with torch.inference_mode(), hardware.autocast():
-            logits, values = self._evaluate(
-                hardware.tensor(inputs.features), hardware.tensor(inputs.patterns)
-            )
+        logits, values = self._evaluate(
+            hardware.tensor(inputs.features), hardware.tensor(inputs.patterns)
+        )
         self._launch(
             simulate,
             *(self._games, self._trees, self._nodes, self._edges, *inputs),
@@ -127,9 +175,7 @@ class Search:
         )
 
     def _launch(self, body: Callable[..., None], *arguments: Buffer) -> None:
-        self._hardware.games.run(
-            body, len(self._games), self._rules, *arguments, grain=_GAMES_PER_THREAD
-        )
+        self._hardware.games.run(body, len(self._games), self._rules, *arguments)
 
 
 def _plan(config: SearchConfig, explores: bool) -> np.ndarray:

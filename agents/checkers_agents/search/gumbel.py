@@ -46,10 +46,9 @@ def _unvisited_value(node: Node, choices: Array) -> float:
     """The node's own value, mixed with those of its visited edges in proportion to their priors."""
     weight = total = 0.0
     for index in range(len(choices)):
-        edge = choices[index]
-        if edge.visits:
-            weight += edge.prior + 1e-9
-            total += (edge.prior + 1e-9) * edge.total / edge.visits
+        share = choices[index].prior + 1e-9 if choices[index].visits else 0.0
+        weight += share
+        total += share * choices[index].mean
     return (node.value + node.visits * total / weight) / (node.visits + 1) if weight else node.value
 
 
@@ -62,7 +61,7 @@ def _score(node: Node, choices: Array, value_scale: float) -> float:
     scale = (_VISIT_OFFSET + most_visits) * value_scale
     for index in range(len(choices)):
         edge = choices[index]
-        edge.score = edge.logit + scale * (edge.total / edge.visits if edge.visits else fallback)
+        edge.score = edge.logit + scale * (edge.mean if edge.visits else fallback)
         top = max(top, edge.score)
     return top
 

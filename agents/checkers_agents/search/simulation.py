@@ -24,8 +24,6 @@ from checkers_env.engine.compiling import inlined
 from checkers_env.engine.records import Array, Float32, dtype_of
 from checkers_env.engine.tables import Tables
 
-ILLEGAL = -1.0  # in a policy, the mark of a slot with no legal hop
-
 
 class Plan:
     """A `SearchConfig` for kernels."""
@@ -156,14 +154,14 @@ def conclude(
         improve_policy(root, choices, plan.value_scale)
     hops[index] = choices[best].hop
     for slot in range(policies.shape[1]):
-        policies[index, slot] = ILLEGAL
+        policies[index, slot] = 0
     weight = total = 0.0
     for choice in range(len(choices)):
         edge = choices[choice]
         policies[index, slot_of(rules, edge.hop)] = edge.score
         if edge.visits:
             weight += edge.score
-            total += edge.score * edge.total / edge.visits
+            total += edge.score * edge.mean
     values[index] = total / weight if weight > 0 else root.value
 
 

@@ -43,7 +43,7 @@ class Edge:
     hop: Int32
     child: Int32
     visits: Int32
-    total: Float32  # of the values found through it
+    mean: Float32  # of the values found through it
     logit: Float32
     prior: Float32
     score: Float32  # working space for the selection rule
@@ -116,7 +116,7 @@ def grow(
 
 @inlined
 def _is_repeated(rules: Tables, game: Game, nodes: Array, node: Node) -> bool:
-    """Count the node's repeats. It is drawn by the rule, or by a cycle that the tree holds whole."""
+    """Count the node's repeats. It is drawn by the rule, or by a cycle within the tree."""
     node.repeats = 0
     if node.reversible < 4:
         return False
@@ -140,7 +140,7 @@ def _add_edges(tree: Tree, node: Node, edges: Array, hops: Hops) -> None:
     hop = next_hop(hops, NO_HOP)
     while hop != NO_HOP:
         edge = edges[tree.edge_count]
-        edge.hop, edge.child, edge.visits, edge.total = hop, NONE, 0, 0
+        edge.hop, edge.child, edge.visits, edge.mean = hop, NONE, 0, 0
         tree.edge_count += 1
         node.edge_count += 1
         hop = next_hop(hops, hop)
@@ -155,9 +155,9 @@ def span(node: Node) -> slice:
 @inlined
 def set_priors(choices: Array) -> None:
     """Turn the edges' logits into probabilities."""
-    top = total = np.float32(0)
+    top, total = np.float32(-math.inf), np.float32(0)
     for index in range(len(choices)):
-        top = choices[index].logit if index == 0 else max(top, choices[index].logit)
+        top = max(top, choices[index].logit)
     for index in range(len(choices)):
         choices[index].prior = math.exp(choices[index].logit - top)
         total += choices[index].prior
@@ -171,6 +171,8 @@ def back_up(nodes: Array, edges: Array, leaf: int) -> None:
     value, player, index = nodes[leaf].value, nodes[leaf].player, leaf
     while nodes[index].parent != NONE:
         edge, index = edges[nodes[index].parent_edge], nodes[index].parent
-        edge.total += value if nodes[index].player == player else -value
         edge.visits += 1
+        edge.mean += (
+            (value if nodes[index].player == player else -value) - edge.mean
+        ) / edge.visits
         nodes[index].visits += 1

@@ -31,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if command == "--version":
         print(version("checkers-env"))
         return 0
+    # By default torch's threads spin for so long that training crawls if a core is busy elsewhere.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
         if command not in COMMANDS:
             raise ValueError(unknown_name("command", command, COMMANDS))

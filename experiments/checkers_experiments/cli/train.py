@@ -79,7 +79,7 @@ def _parse_changes(config: RunConfig, flags: list[str]) -> dict[str, Any]:
     parsed = tyro.cli(
         type(config), default=config, args=flags, prog="checkers train", description=description
     )
-    named = flatten({flag.lstrip("-").partition("=")[0]: None for flag in flags})
+    named = {flag.removeprefix("--").partition("=")[0] for flag in flags}
     before = flatten(config.model_dump())
     return {
         key: value

@@ -27,6 +27,12 @@ class StartsConfig(Settings):
     """The share of games that start from a random endgame."""
     endgame_pieces: int = Field(6, ge=3, le=12)
     """The most pieces in such an endgame."""
+    decisive_endgames: bool = False
+    """Keep only the endgames that the tables call won or lost. The checkpoint records this."""
+
+    @property
+    def uses_tables(self) -> bool:
+        return self.decisive_endgames and self.endgame_share > 0
 
     @field_validator("random_plies")
     @classmethod
@@ -43,6 +49,10 @@ class MonitorConfig(Settings):
     """Pairs of games against each opponent."""
     sims: int = Field(0, ge=0, le=100_000)
     """Simulations for each move in those games; 0 for the bare policy."""
+    exam_positions: int = Field(0, ge=0, le=10_000)
+    """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
+    exam_pieces: int | None = Field(None, ge=3)
+    """The most pieces in those. By default 4, or 3 in Turkish."""
     final_pairs: int = Field(24, ge=0, le=10_000)
     """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
     final_sims: int = Field(64, ge=0, le=100_000)
@@ -131,5 +141,8 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = prefix + key.strip().lower().replace("-", "_")
-        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        entries = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        if twice := flat.keys() & entries.keys():
+            raise ValueError(f"{min(twice)} is given twice")
+        flat |= entries
     return flat

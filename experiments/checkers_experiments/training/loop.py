@@ -19,7 +19,7 @@ from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
 from checkers_experiments.training.interrupts import stop_requests
 from checkers_experiments.training.metrics import MetricsLog
-from checkers_experiments.training.monitor import check_strength, require_opponents
+from checkers_experiments.training.monitor import check_strength, require_possible
 from checkers_experiments.training.presets import DEFAULT_PRESET, load_config
 from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.starts import start_boards
@@ -70,7 +70,7 @@ def _run(
 ) -> RunResult:
     if not any(getattr(config, budget) for budget in BUDGETS):
         raise ValueError("a run needs a budget: set minutes, steps or evaluations")
-    require_opponents(config.monitor)
+    require_possible(get_rules(config.variant), config.monitor)
     with ExitStack() as stack:
         stop = stack.enter_context(stop_requests())
         team = stack.enter_context(join_team(config.device, config.threads))
@@ -170,7 +170,8 @@ class _Run:
     def _card(self) -> dict[str, Any]:
         """What a checkpoint says of its training."""
         config = self.config
-        return {"learner": config.learner.name, "seed": config.seed} | asdict(self.counters)
+        origin = {"learner": config.learner.name, "seed": config.seed}
+        return origin | {"used_tables": config.starts.uses_tables} | asdict(self.counters)
 
     def _new_learner(self) -> Learner:
         config, rules = self.config, get_rules(self.config.variant)

@@ -3,14 +3,20 @@
 from checkers_agents import load_agent
 from checkers_agents.learners.base import Learner
 from checkers_agents.networks.agent import NetworkAgent
+from checkers_env import Rules, variant_name
 from checkers_experiments.evaluation import play_match
+from checkers_experiments.exam import take_exam
+from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training.config import MonitorConfig
 
 
-def require_opponents(config: MonitorConfig) -> None:
-    """Refuse a misspelt opponent now, and not at the first check."""
+def require_possible(rules: Rules, config: MonitorConfig) -> None:
+    """Refuse a bad opponent or exam now, and not at the first check."""
     for name in config.opponents:
-        load_agent(name)
+        if getattr(load_agent(name), "rules", rules) != rules:
+            raise ValueError(f"the opponent {name} cannot play {variant_name(rules)}")
+    if config.exam_positions:
+        check_exam(rules, config.exam_positions, config.exam_pieces)
 
 
 def check_strength(learner: Learner, config: MonitorConfig) -> dict[str, float]:
@@ -21,4 +27,9 @@ def check_strength(learner: Learner, config: MonitorConfig) -> dict[str, float]:
         match = play_match(agent, name, pairs=config.pairs)
         for figure in ("score", "wins", "draws", "losses"):
             metrics[f"eval/{name}/{figure}"] = getattr(match, figure)
+    if config.exam_positions:
+        exam = take_exam(
+            agent, positions=config.exam_positions, pieces=config.exam_pieces, play_out=False
+        )
+        metrics |= {f"exam/{name}": mark for name, mark in exam.metrics().items()}
     return metrics

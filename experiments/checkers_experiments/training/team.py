@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import distributed
 
-from checkers_agents.hardware import Hardware, choose_hardware
+from checkers_agents.hardware import Hardware, choose_hardware, torch_threads
 from checkers_env.devices.cpu import available_cores
 
 _PATIENCE = timedelta(minutes=30)  # the others wait while rank 0 plays its checks
@@ -55,13 +55,12 @@ def join_team(device: str, threads: int | None) -> Iterator[Team]:
     size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     threads = threads or max(1, available_cores() // neighbours)
     hardware = choose_hardware(device, threads, gpu=int(os.environ.get("LOCAL_RANK", 0)))
-    threads_before = torch.get_num_threads()
-    torch.set_num_threads(threads)
     try:
         if size > 1:
             backend = "nccl" if hardware.network.type == "cuda" else "gloo"
             distributed.init_process_group(backend, timeout=_PATIENCE)
-        yield Team(hardware, launched_rank() if size > 1 else 0, size)
+        with torch_threads(threads):
+            yield Team(hardware, launched_rank() if size > 1 else 0, size)
     except RuntimeError as error:
         # Gloo reports a broken connection as a plain RuntimeError.
         if size > 1 and (isinstance(error, distributed.DistError) or "gloo" in str(error)):
@@ -70,6 +69,5 @@ def join_team(device: str, threads: int | None) -> Iterator[Team]:
             ) from error
         raise
     finally:
-        torch.set_num_threads(threads_before)
         if size > 1 and distributed.is_initialized():
             distributed.destroy_process_group()

@@ -1,0 +1,98 @@
+"""The sums behind each learner's targets, on games short enough to follow by eye."""
+
+import pytest
+import torch
+
+from checkers_agents.hardware import choose_hardware
+from checkers_agents.learners import alphazero
+from checkers_agents.learners.base import Setup
+from checkers_agents.learners.dqn import Dqn, DqnConfig
+from checkers_agents.learners.optimizer import OptimizerConfig
+from checkers_agents.learners.ppo import Ppo, PpoConfig, signed_advantages
+from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_env import Board, get_rules
+
+DOUBLE_JUMP = "W:W18:B6,14"  # 18x9x2 wins
+DOOMED = "B:W21,22,23,25,26,27,30,31:B14"  # Black has two moves, and each is captured
+
+
+def setup(*fens):
+    torch.manual_seed(0)
+    network = Network(get_rules("american"), NetworkConfig(width=16, blocks=1))
+    torch.nn.init.normal_(network.policy.weight)
+    starts = [Board.from_fen(fen) for fen in fens] or None
+    return Setup(network, OptimizerConfig(), choose_hardware(), 0, starts)
+
+
+def column(*values):
+    return torch.tensor(values)[:, None]
+
+
+def test_lambda_returns_follow_the_mover():
+    sequels = column(alphazero._OTHER_MOVER, alphazero._SAME_MOVER, alphazero._WON)
+    values = column(0.0, 0.2, 0.6)
+    assert alphazero.lambda_returns(values, sequels, 1, 1).flatten().tolist() == [-1, 1, 1]
+    halfway = alphazero.lambda_returns(values, sequels, 0.5, 1).flatten().tolist()
+    assert halfway == pytest.approx([-0.25, 0.5, 0.8])
+
+
+def test_lambda_returns_stop_at_the_end_of_a_game():
+    sequels = column(
+        alphazero._DRAWN, alphazero._CUT_SHORT, alphazero._LOST, alphazero._OTHER_MOVER
+    )
+    returns = alphazero.lambda_returns(column(0.5, 0.3, 0.1, 0.7), sequels, 1, 1)
+    assert returns.flatten().tolist() == pytest.approx([0, 0.3, -1, 0.7])
+
+
+@pytest.mark.parametrize(("fen", "value"), [(DOUBLE_JUMP, 1), (DOOMED, -1)])
+def test_alphazero_stores_the_movers_result(fen, value):
+    config = alphazero.AlphaZeroConfig(games=4, rollout=1, window=1, trace_decay=1, batch_size=4)
+    learner = alphazero.AlphaZero(config, setup(fen))
+    learner.iterate(0)
+    returns = learner.memory()["returns"]
+    assert (returns * value > 0).all()
+
+
+def test_advantages_follow_the_mover():
+    zeros = column(0.0, 0.0, 0.0)
+    advantages = signed_advantages(column(0, 0, 1), column(-1, 1, 0), zeros, torch.ones(1), 1)
+    assert advantages.flatten().tolist() == [-1, 1, 1]
+
+
+def test_ppo_ratios_are_one_before_the_first_gradient_step():
+    learner = Ppo(PpoConfig(games=16, rollout=40), setup())
+    rollout, _ = learner.collect()
+    terms = learner.losses(rollout, torch.arange(16 * 40))
+    assert terms["approx_kl"].item() == pytest.approx(0, abs=1e-7)
+    assert terms["policy_loss"].item() == pytest.approx(-rollout.advantages.mean().item(), abs=1e-5)
+
+
+def test_ppo_on_a_forced_double_jump():
+    learner = Ppo(PpoConfig(games=2, rollout=2, trace_decay=1, discount=1), setup(DOUBLE_JUMP))
+    rollout, _ = learner.collect()
+    assert rollout.returns.tolist() == [1] * 4
+    assert rollout.log_probabilities.tolist() == [0] * 4
+    assert learner.losses(rollout, torch.arange(4))["entropy"] == 0
+
+
+def test_ppo_does_not_learn_its_rivals_moves():
+    config = PpoConfig(games=2, rollout=2, pool_share=1, trace_decay=1)
+    advantages = Ppo(config, setup(DOOMED)).collect()[0].advantages.reshape(2, 2)
+    # The rival has Black in game 0, and White in game 1.
+    assert advantages.sign().tolist() == [[0, -1], [1, 0]]
+
+
+@pytest.mark.parametrize(("fen", "targets"), [(DOUBLE_JUMP, [1, 1]), (DOOMED, [-1, 1])])
+def test_dqn_targets_follow_the_mover(fen, targets):
+    learner = Dqn(DqnConfig(games=1, rollout=8, discount=1, batch_size=4), setup(fen))
+    learner.iterate(0)
+    assert learner._targets(torch.arange(2)).tolist() == targets
+
+
+def test_dqn_targets_ignore_illegal_actions():
+    learner = Dqn(DqnConfig(games=4, rollout=4, n_steps=1, batch_size=4), setup())
+    learner.iterate(0)
+    before = learner._targets(torch.arange(4))
+    for network in (learner.network, learner._target):
+        network.policy.bias.data[-1] += 1000  # a step backward, which no man can make
+    assert torch.equal(learner._targets(torch.arange(4)), before)

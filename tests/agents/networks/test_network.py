@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import torch
+
+from checkers_agents.hardware import choose_hardware
+from checkers_agents.learners.positions import Positions, play_slots
+from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents.networks.model import Network, NetworkConfig, entropy, masked_log_softmax
+from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError, choose_moves
+
+
+def read(env):
+    positions = Positions(env.rules, choose_hardware(), len(env))
+    return positions.read(positions.record(env, 0))
+
+
+def small_agent(variant="american", **options):
+    config = NetworkConfig(width=8, blocks=1, patterns=64)
+    return NetworkAgent(Network(VARIANTS[variant], config), **options)
+
+
+def test_a_huge_logit_on_an_illegal_action_changes_nothing():
+    env = BatchEnv(1)
+    env.reset()
+    legal = read(env).legal
+    logits = torch.zeros(legal.shape)
+    logits[0, (~legal[0]).nonzero()[0]] = 1000
+    log_policy = masked_log_softmax(logits, legal)
+    assert log_policy.exp()[legal].tolist() == pytest.approx([1 / 7] * 7)
+    assert log_policy.exp()[~legal].sum() == 0
+    assert entropy(log_policy).item() == pytest.approx(np.log(7))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_features_show_what_the_observation_does(variant):
+    env = BatchEnv(200, variant, seed=0, random_plies=(0, 80))
+    step = env.reset()
+    rows, columns = np.array([env.rules.geometry.cell(s) for s in env.rules.geometry.squares]).T
+    for _ in range(10):
+        planes = step.observation[:, rows, columns].transpose(0, 2, 1)
+        expected = np.concatenate([planes[:, :4], planes[:, 4:5] - planes[:, 5:6]], axis=1)
+        features = read(env).features.numpy()
+        assert (features[:, :-2] == expected.reshape(200, -1)).all()
+        assert (features[:, -2] == step.observation[:, 0, 0, 6]).all()
+        step = env.step(env.sample_actions())
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_legal_action_has_a_slot_of_its_own(variant):
+    env = BatchEnv(200, variant, seed=0, random_plies=(0, 120))
+    env.reset()
+    torch.manual_seed(0)
+    for _ in range(20):
+        legal = read(env).legal
+        assert legal.sum(dim=1).tolist() == env.observe().action_mask.sum(axis=1).tolist()
+        play_slots(env, choose_hardware(), legal.float().multinomial(1).squeeze(1))
+    with pytest.raises(IllegalMoveError):
+        play_slots(env, choose_hardware(), read(env).legal.float().argmin(dim=1))
+
+
+def test_a_pattern_depends_on_its_window_alone():
+    env = BatchEnv(64, starts=["W:W21,32:B1", "W:W21,28:B1"], seed=0)
+    env.reset()
+    one, other = read(env).patterns.unique(dim=0)
+    assert (one != other).tolist() == [False] * 8 + [True]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("sims", [0, 4])
+def test_the_agent_plays_whole_legal_turns(variant, sims):
+    env = BatchEnv(16, variant, seed=0, random_plies=(0, 60))
+    env.reset()
+    boards = [env.games().board(index) for index in range(16)]
+    moves = choose_moves(small_agent(variant, sims=sims), boards)
+    assert all(move in board.legal_moves() for move, board in zip(moves, boards, strict=True))
+
+
+@pytest.mark.parametrize("rule", ["gumbel", "puct"])
+def test_the_bare_policy_plays_its_favourite(rule):
+    agent = small_agent(sims=0, rule=rule)
+    env = BatchEnv(1)
+    env.reset()
+    played = set()
+    for slot in read(env).legal[0].nonzero().flatten():
+        agent.network.policy.bias.data.zero_()[slot] = 0.01
+        played.add(agent.choose(Board()))
+    assert played == set(Board().legal_moves())
+
+
+def test_values_look_past_forced_hops():
+    boards = [Board.from_fen(fen) for fen in ("W:W18:B6,14", "B:W21,25:B13")]
+    agent = small_agent()
+    agent.network.value.bias.data.fill_(0.5)
+    values = agent.values(Games.from_boards([*boards, Board()]))
+    assert values.tolist() == pytest.approx([1, -1, np.tanh(0.5)])
+
+
+@pytest.mark.parametrize("variant", ["german", "american:ply_limit=50"])
+def test_other_rules_are_refused(variant):
+    with pytest.raises(ValueError, match=f"trained for american, and cannot play {variant}"):
+        small_agent().choose(Board(variant))
+
+
+@pytest.mark.parametrize("options", [{"sims": -1}, {"sims": 10**9}, {"sims": 1.5}, {"rule": "x"}])
+def test_absurd_options_are_refused(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        small_agent(**options)
+
+
+def test_auto_says_why_it_takes_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose_hardware("auto").network.type == "cpu"
+    assert "Using the CPU: torch" in caplog.text
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta"])
+def test_a_device_that_cannot_work_is_refused(device):
+    with pytest.raises(ValueError, match="torch"):
+        choose_hardware(device)

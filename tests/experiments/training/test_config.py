@@ -1,0 +1,87 @@
+import pytest
+
+from checkers_env import VARIANTS
+from checkers_experiments.training import load_config
+from checkers_experiments.training.presets import presets
+
+CLEAN = 'extends = "quick"  # café\nsteps = 500\n\n[network]\nwidth = 32\n'
+
+
+def written(tmp_path, text, name="run.toml"):
+    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return tmp_path / name
+
+
+def test_every_rule_set_and_learner_has_a_preset():
+    configs = [load_config(name) for name in presets()]
+    assert {config.variant for config in configs} == set(VARIANTS)
+    assert {config.learner.name for config in configs} == {"alphazero", "ppo", "dqn"}
+
+
+def test_a_file_builds_on_a_preset_and_its_budget_replaces_that_one(tmp_path):
+    config, quick = load_config(written(tmp_path, CLEAN)), load_config("quick")
+    assert (config.steps, config.minutes, config.network.width) == (500, None, 32)
+    assert (config.learner, config.network.blocks) == (quick.learner, quick.network.blocks)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.upper(),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
+    assert load_config(written(tmp_path, saved)) == load_config(written(tmp_path, CLEAN, "b.toml"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("minuts = 5", "did you mean 'minutes'"),
+        ("[network]\nwidht = 5", "network: unknown key 'widht'; did you mean 'width'"),
+        ("[learner.search]\nsimulation = 5", "did you mean 'simulations'"),
+        ("[netwrok]\nwidth = 5", "did you mean 'network'"),
+        ('[learner]\nname = "ppo"\nwindow = 5', "unknown key 'window'"),
+        ('[learner]\nname = "alpha"', "did you mean 'alphazero'"),
+        ('[learner]\nname = "absent.py"', "no learner file"),
+        ('variant = "rusian"', "did you mean 'russian'"),
+        ("minutes = -1", "minutes: input should be greater than 0, not -1"),
+        ("minutes = nan", "minutes: input should be a finite number"),
+        ("[starts]\nrandom_plies = [9, 2]", "random_plies"),
+        ("network = 5", "network"),
+        ("seed = 1\nSEED = 2", "seed is given twice"),
+        ("format_version = 2", "format_version"),
+        ('extends = "run.toml"', "circle"),
+        ("steps = ", "not valid TOML"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("#" * 200_000, "longer than"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
+    with pytest.raises((ValueError, OSError), match=cause):
+        load_config(written(tmp_path, text))
+
+
+def test_a_misspelt_preset_gets_a_suggestion():
+    with pytest.raises(ValueError, match="did you mean 'quick'"):
+        load_config("quikc")
+
+
+def test_a_file_named_in_a_config_may_lie_beside_it(tmp_path):
+    starts = written(tmp_path, "W:W18:B6,14", "starts.txt")
+    config = load_config(written(tmp_path, '[starts]\nfile = "starts.txt"'))
+    assert config.starts.file == str(starts)
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("x = 1\n1 / 0", r"line 2\): ZeroDivisionError"), ("x = 1", "one Learner")]
+)
+def test_a_bad_learner_file_is_refused_with_its_cause(code, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        load_config("quick", {"learner.name": str(written(tmp_path, code, "mine.py"))})

@@ -1,0 +1,77 @@
+"""What every learner promises, a user's own included."""
+
+from pathlib import Path
+
+import pytest
+
+from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.networks.agent import NetworkAgent
+from checkers_env import VARIANTS, Board, Games
+from checkers_experiments.evaluation import play_match
+from checkers_experiments.training import resume, train
+from tests.experiments.training.tiny import stop_after, tiny, weights
+
+EXAMPLE = str(Path(__file__).parents[3] / "examples" / "reinforce.py")
+SETTINGS = {
+    "alphazero": ("quick", {}),
+    "puct": ("quick", {"learner__search__rule": "puct"}),
+    "ppo": ("ppo", {}),
+    "ppo_with_pool": ("ppo", {"learner__pool_share": 0.5, "learner__pool_interval": 2}),
+    "dqn": ("dqn", {}),
+    "from_a_file": ("quick", {"learner__name": EXAMPLE, "learner__games": 32}),
+}
+
+
+@pytest.fixture(params=SETTINGS)
+def config(request):
+    preset, own = SETTINGS[request.param]
+    return lambda **changes: tiny(preset, **own | changes)
+
+
+def test_the_contract_covers_every_learner():
+    assert set(LEARNERS) <= {tiny(preset).learner.name for preset, _ in SETTINGS.values()}
+
+
+def test_the_seed_decides_the_weights(config, tmp_path):
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        train(config(seed=seed), tmp_path / name)
+    assert weights(tmp_path / "first") == weights(tmp_path / "again")
+    assert weights(tmp_path / "first") != weights(tmp_path / "other")
+
+
+def test_a_resume_is_exact(config, tmp_path):
+    train(config(), tmp_path / "whole")
+    assert not train(config(), tmp_path / "split", stop_after(3)).finished
+    assert weights(tmp_path / "split") != weights(tmp_path / "whole")
+    assert resume(tmp_path / "split").finished
+    assert weights(tmp_path / "split") == weights(tmp_path / "whole")
+
+
+def test_the_loser_is_credited(config, tmp_path):
+    """Black never makes the move that ends a game, yet must learn that it stands lost."""
+    double_jump = "W:W18:B6,14"
+    lost = "B:W21,22,23,25,26,27,30,31:B14"
+    (tmp_path / "starts.txt").write_text(f"{lost}\n{double_jump}\n")
+    starts = {"starts__file": str(tmp_path / "starts.txt"), "starts__random_plies": (0, 0)}
+    run = train(config(steps=16_000, optimizer__learning_rate=0.01, **starts), tmp_path / "run")
+    board = Board.from_fen(lost)
+    assert len(board.legal_moves()) == 2
+    assert NetworkAgent.load(run.model).values(Games.from_boards([board]))[0] < -0.7
+
+
+def test_a_small_game_is_really_learned(config, tmp_path):
+    steps = 25_000 if config().learner.name == "alphazero" else 120_000
+    sizes = {"network__width": 32, "network__patterns": 0, "learner__games": 64}
+    run = train(
+        config(variant="american6", steps=steps, optimizer__learning_rate=0.01, **sizes),
+        tmp_path,
+    )
+    assert play_match(NetworkAgent.load(run.model, sims=0), "random", pairs=50).score > 0.75
+
+
+@pytest.mark.parametrize("variant", [*VARIANTS, "american:ply_limit=none,repetition_limit=none"])
+@pytest.mark.parametrize("preset", ["quick", "ppo", "dqn"])
+def test_every_rule_set_trains(preset, variant, tmp_path):
+    run = train(tiny(preset, variant=variant, steps=512, learner__max_steps=12), tmp_path)
+    assert run.finished
+    assert any(any(row) for row in weights(tmp_path)["policy.weight"])

@@ -1,0 +1,146 @@
+"""The outer loop and the run folder."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from checkers_agents import load_agent
+from checkers_agents.networks.checkpoint import load_network
+from checkers_agents.tablebases import Tablebase
+from checkers_env import Board, get_rules
+from checkers_experiments.training import load_config, resume, train
+from checkers_experiments.training.config import StartsConfig
+from checkers_experiments.training.starts import start_boards
+from tests.experiments.training.tiny import rows, stop_after, tiny, weights
+
+FIRST_FORMAT = Path(__file__).parent / "run_format_1"
+CHECKS = {"monitor__checks": 2, "monitor__pairs": 2, "monitor__opponents": ["random"]}
+
+
+def test_a_run_folder_describes_itself(tmp_path):
+    config = tiny(monitor__exam_positions=8, monitor__exam_pieces=3, **CHECKS)
+    train(config, tmp_path)
+    assert load_config(tmp_path / "config.toml") == config
+    assert "torch" in (tmp_path / "versions.json").read_text()
+    assert [row["steps"] for row in rows(tmp_path)] == list(range(256, 2049, 256))
+    checked = [row for row in rows(tmp_path) if "eval/random/score" in row]
+    assert [row["steps"] for row in checked] == [1024, 2048]
+    assert all(0 <= row["exam/moves_kept"] <= 1 for row in checked)
+    kept = sorted((tmp_path / "checkpoints").iterdir())
+    assert [load_network(path)[1]["steps"] for path in kept] == [1024, 2048]
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("losses/value_loss")
+    logged = [row["losses/value_loss"] for row in rows(tmp_path)]
+    assert [event.value for event in events] == pytest.approx(logged)
+
+
+def test_checks_do_not_change_the_training(tmp_path):
+    train(tiny(), tmp_path / "plain")
+    train(tiny(**CHECKS), tmp_path / "checked")
+    assert weights(tmp_path / "plain") == weights(tmp_path / "checked")
+
+
+def test_a_crash_loses_only_what_came_after_the_last_save(tmp_path):
+    def crash(counters, _progress, _metrics):
+        if counters.iterations == 6:
+            raise RuntimeError("power cut")
+
+    train(tiny(**CHECKS), tmp_path / "whole")
+    train(tiny(**CHECKS), tmp_path / "cut", stop_after(2))
+    with pytest.raises(RuntimeError, match="power cut"):
+        resume(tmp_path / "cut", observer=crash)
+    with (tmp_path / "cut/metrics.jsonl").open("a") as log:
+        log.write('{"iterations": 7, "ste')
+    resume(tmp_path / "cut")
+    assert [row["iterations"] for row in rows(tmp_path / "cut")] == list(range(1, 9))
+    assert weights(tmp_path / "cut") == weights(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("budget", "spent"),
+    [({"minutes": 0.002}, {"seconds": 0.12}), ({"evaluations": 9000}, {"evaluations": 9000})],
+)
+def test_a_run_stops_in_the_iteration_that_spends_its_budget(budget, spent, tmp_path):
+    train(tiny(**budget), tmp_path)
+    ((counter, limit),) = spent.items()
+    *earlier, last = (row[counter] for row in rows(tmp_path))
+    assert max(earlier, default=0) < limit <= last
+
+
+def test_a_budget_is_the_total_over_resumes(tmp_path):
+    train(tiny(steps=512), tmp_path)
+    assert resume(tmp_path).counters.steps == 512
+    assert resume(tmp_path, {"steps": 1024}).counters.steps == 1024
+    assert tomllib.loads((tmp_path / "config.toml").read_text())["steps"] == 1024
+
+
+def test_a_run_is_never_overwritten(tmp_path):
+    train(tiny(steps=256), tmp_path)
+    before = weights(tmp_path)
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        train(tiny(seed=1), tmp_path)
+    with pytest.raises(ValueError, match="cannot change seed from 0 to 1"):
+        resume(tmp_path, {"seed": 1})
+    (tmp_path / "state.safetensors").unlink()
+    with pytest.raises(FileExistsError, match="would overwrite"):
+        train(tiny(seed=1), tmp_path)
+    with pytest.raises(FileNotFoundError, match="no run to resume"):
+        resume(tmp_path)
+    assert weights(tmp_path) == before
+
+
+def test_one_folder_holds_one_run_at_a_time(tmp_path):
+    def second_run(*_):
+        with pytest.raises(ValueError, match="another process is training"):
+            resume(tmp_path)
+        return True
+
+    assert train(tiny(), tmp_path, second_run).counters.iterations == 1
+
+
+def test_divergence_stops_the_run_and_keeps_the_last_save(tmp_path):
+    with pytest.raises(ValueError, match="diverged"):
+        train(tiny(optimizer__learning_rate=1e30, monitor__save_seconds=0), tmp_path)
+    assert load_agent(f"{tmp_path}:sims=0").choose(Board()) in Board().legal_moves()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"monitor__opponents": ["alphabta"]}, "alphabeta"),
+        ({"monitor__exam_positions": 5, "monitor__exam_pieces": 9}, "pieces"),
+        ({"learner__window": 65536, "learner__games": 65536}, "would take"),
+        ({"steps": None}, "needs a budget"),
+        ({"starts__file": "absent.pdn"}, "absent.pdn"),
+    ],
+)
+def test_a_run_that_cannot_work_leaves_its_folder_free(changes, cause, tmp_path):
+    with pytest.raises((ValueError, OSError), match=cause):
+        train(tiny(**changes), tmp_path)
+    assert train(tiny(steps=1), tmp_path).finished
+
+
+def test_endgames_make_up_their_share_of_the_starts():
+    boards = start_boards(get_rules("american"), StartsConfig(endgame_share=0.25), seed=0)
+    endgames = [board for board in boards if len(board.pieces()) <= 6]
+    assert len(endgames) / len(boards) == pytest.approx(0.25, abs=0.001)
+
+
+@pytest.mark.parametrize("decisive", [False, True])
+def test_a_checkpoint_records_whether_tables_chose_its_starts(decisive, tmp_path):
+    starts = {"endgame_share": 1, "endgame_pieces": 3, "decisive_endgames": decisive}
+    run = train(tiny(steps=1, starts=starts), tmp_path)
+    assert load_network(run.model)[1]["used_tables"] is decisive
+    boards = start_boards(get_rules("american"), run.config.starts, seed=0)
+    assert Tablebase.open("american", 3).probe_batch(boards).values.all() == decisive
+
+
+def test_a_run_of_the_first_format_plays_and_resumes(tmp_path):
+    shutil.copytree(FIRST_FORMAT, tmp_path, dirs_exist_ok=True)
+    agent = load_agent(f"{tmp_path}:sims=0")
+    assert agent.choose(Board("american6")) in Board("american6").legal_moves()
+    assert load_config(tmp_path / "config.toml").steps == 16
+    assert resume(tmp_path, {"steps": 32}).finished
+    assert [row["steps"] for row in rows(tmp_path)] == [8, 16, 24, 32]

@@ -1,0 +1,161 @@
+"""`checkers train`, in this process and in others."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from checkers_experiments.cli.main import main
+from checkers_experiments.training import load_config, resume
+from tests.experiments.training.tiny import flags, rows, weights
+
+PROGRAM = [sys.executable, "-m", "checkers_experiments", "train"]
+
+
+@contextmanager
+def running(command, **environment):
+    process = subprocess.Popen(
+        command,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for_rows(run_dir, number, process):
+    log, deadline = run_dir / "metrics.jsonl", time.monotonic() + 300
+    while not (log.exists() and log.read_bytes().count(b"\n") >= number):
+        assert process.poll() is None, process.stdout.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_a_run_ends_with_a_table_and_the_next_takes_another_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", *flags(monitor__final_pairs=1, monitor__final_sims=0)]) == 0
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in ("runs/quick", "greedy", "alphabeta", "Rating"))
+    assert main(["train", *flags(seed=3)]) == 0
+    assert main(["train", "--resume", "--steps", "2304"]) == 0
+    config = load_config("runs/quick-2/config.toml")
+    assert (config.seed, config.steps, config.minutes) == (3, 2304, None)
+    assert rows(tmp_path / "runs/quick")[-1]["steps"] == 2048
+
+
+def test_a_learner_brings_its_own_flags(tmp_path):
+    arguments = ["--run-dir", str(tmp_path), "--learner.name", "ppo", "--learner.clip", "0.1"]
+    assert main(["train", *arguments, *flags(steps=1)]) == 0
+    assert load_config(tmp_path / "config.toml").learner.clip == 0.1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--network.widht", "8"], "network.width"),
+        (["--minutes", "0"], "minutes"),
+        (["--device", "abacus"], "abacus"),
+        (["--resume"], "no run to resume"),
+        (["absent.toml"], "no config file"),
+    ],
+)
+def test_bad_arguments_are_refused_with_their_cause(arguments, cause, tmp_path, capsys):
+    try:
+        status = main(["train", *arguments, "--run-dir", str(tmp_path / "run")])
+    except SystemExit as exit:
+        status = exit.code
+    assert status == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "kill"])
+def test_a_run_stopped_halfway_resumes_in_a_new_process_to_the_same_weights(number, tmp_path):
+    whole, split = tmp_path / "whole", tmp_path / "split"
+    arguments = flags(steps=256 * 80, monitor__save_seconds=0.05)
+    assert main(["train", "--run-dir", str(whole), *arguments]) == 0
+    with running([*PROGRAM, "--run-dir", str(split), *arguments]) as process:
+        wait_for_rows(split, 20, process)
+        process.send_signal(number)
+        printed = process.communicate()[0]
+    if number == signal.SIGINT:
+        assert (process.returncode, "--resume" in printed) == (130, True)
+    assert weights(split) != weights(whole)
+    assert main(["train", "--resume", "--run-dir", str(split)]) == 0
+    assert weights(split) == weights(whole)
+    assert [row["iterations"] for row in rows(split)] == list(range(1, 81))
+
+
+# Each rank runs the real command, and prints digests of its weights and of its games as it goes.
+RANK = """
+import hashlib, sys
+from checkers_agents.learners.alphazero import AlphaZero
+from checkers_experiments.cli.main import main
+
+def iterate(learner, progress, real=AlphaZero.iterate):
+    report = real(learner, progress)
+    held = b"".join(p.detach().numpy().tobytes() for p in learner.network.parameters())
+    games = learner.env.records["own"].tobytes()
+    print("digests", *(hashlib.sha256(x).hexdigest()[:12] for x in (held, games)), flush=True)
+    return report
+
+AlphaZero.iterate = iterate
+sys.exit(main(["train", *sys.argv[1:]]))
+"""
+
+
+@contextmanager
+def two_ranks(*arguments):
+    """With the variables that torchrun sets, and on the loopback interface only."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": loopback}
+    command = [sys.executable, "-c", RANK, *arguments]
+    with (
+        running(command, RANK="0", WORLD_SIZE="2", **shared) as first,
+        running(command, RANK="1", WORLD_SIZE="2", **shared) as second,
+    ):
+        yield first, second
+
+
+def assert_same_weights_and_other_games(*printed):
+    digests = [
+        [line.split()[1:] for line in text.splitlines() if line.startswith("digests")]
+        for text in printed
+    ]
+    pairs = list(zip(*digests, strict=False))
+    assert len(pairs) >= 3
+    assert all(one[0] == other[0] and one[1] != other[1] for one, other in pairs)
+
+
+def test_two_ranks_train_lose_one_and_resume(tmp_path):
+    where = "--run-dir", str(tmp_path)
+    with two_ranks(*where, *flags(steps=10**9, monitor__save_seconds=0)) as (first, second):
+        wait_for_rows(tmp_path, 5, first)
+        second.kill()
+        printed = [rank.communicate(timeout=120)[0] for rank in (first, second)]
+    assert first.returncode == 2
+    assert "another rank was lost" in printed[0]
+    assert_same_weights_and_other_games(*printed)
+
+    done = len(rows(tmp_path))
+    with two_ranks(*where, "--resume", "--steps", str(512 * (done + 3))) as ranks:
+        printed = [rank.communicate(timeout=120)[0] for rank in ranks]
+    assert [rank.returncode for rank in ranks] == [0, 0]
+    assert_same_weights_and_other_games(*printed)
+
+    resume(tmp_path, {"steps": 512 * (done + 4)})  # one rank, which takes half as many steps a time
+    expected = [512 * n for n in range(1, done + 4)] + [512 * (done + 4) - n for n in (256, 0)]
+    assert [row["steps"] for row in rows(tmp_path)] == expected

@@ -1,0 +1,44 @@
+"""Runs small enough for tests."""
+
+import json
+
+from checkers_agents.networks.checkpoint import load_network
+from checkers_experiments.training import load_config
+
+TINY = {
+    "steps": 2048,
+    "threads": 1,
+    "network.width": 16,
+    "network.blocks": 1,
+    "network.patterns": 64,
+    "learner.games": 32,
+    "learner.rollout": 8,
+    "learner.batch_size": 128,
+    "starts.endgame_share": 0,
+    "monitor.checks": 0,
+    "monitor.final_pairs": 0,
+}
+
+
+def tiny(preset="quick", **changes):
+    """Write `a__b` for the key `a.b`."""
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return load_config(preset, TINY).updated(changes)
+
+
+def flags(**changes):
+    changes = TINY | {key.replace("__", "."): value for key, value in changes.items()}
+    return [f"--{key.replace('_', '-')}={value}" for key, value in changes.items()]
+
+
+def weights(run_dir):
+    network, _ = load_network(run_dir / "model.safetensors")
+    return {name: tensor.tolist() for name, tensor in network.state_dict().items()}
+
+
+def rows(run_dir):
+    return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
+
+
+def stop_after(iterations):
+    return lambda counters, _progress, _metrics: counters.iterations >= iterations

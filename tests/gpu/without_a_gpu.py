@@ -1,0 +1,133 @@
+"""The CUDA path on a machine with no GPU. Run it as a module, with one argument:
+
+simulate    Numba's simulator runs the kernels through `Cuda`, against the CPU's results.
+ptx         Every kernel that a GPU run launches is compiled for an H100.
+"""
+
+import os
+import sys
+from types import SimpleNamespace
+
+if sys.argv[1:] == ["simulate"]:
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # read once, as Numba is imported
+
+import numba
+import numpy as np
+import torch
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.learners.base import Setup
+from checkers_agents.learners.optimizer import OptimizerConfig
+from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_env import VARIANTS, BatchEnv, IllegalMoveError
+from checkers_env.devices.cpu import Cpu
+from checkers_env.devices.cuda import Cuda, Records, cuda, gridded
+
+STEP_FIELDS = "observation action_mask to_play reward terminated truncated final_observation"
+
+
+class HostCuda(Cuda):
+    """`Cuda` with its tensors in host memory."""
+
+    def __init__(self):
+        self.name, self._tables = "cpu:0", {}
+
+    def on_host(self, argument):
+        if isinstance(argument, Records):
+            return self.download(argument).view(np.recarray)
+        return argument.numpy() if isinstance(argument, torch.Tensor) else argument
+
+
+class Simulated(HostCuda):
+    def _launch(self, kernel, count, tables, arguments):
+        kernel[count + 1, 1](count, self.download(tables), tuple(map(self.on_host, arguments)))
+
+
+class Compiling(HostCuda):
+    """Runs each kernel on the CPU, and notes the types that a GPU would be given."""
+
+    def __init__(self):
+        super().__init__()
+        self.launched = set()
+
+    def run(self, body, count, rules, *arguments, grain=0):
+        plain = tuple(self.download(x) if hasattr(x, "shape") else x for x in arguments)
+        self.launched.add((body, numba.typeof(plain)))
+        Cpu(1).run(body, count, rules, *plain)
+
+
+def play(device, variant):
+    """Everything that some games show, from late positions with kings and long captures."""
+    late = BatchEnv(6, variant, seed=1, random_plies=(20, 90))
+    late.reset()
+    starts = [late.games().board(index) for index in range(6)]
+    env = BatchEnv(6, variant, 0, device, starts=starts, random_plies=(0, 2), max_steps=12)
+    seen = [env.reset().observation]
+    for _ in range(20):
+        step = env.step(env.sample_actions())
+        seen += [getattr(step, name) for name in STEP_FIELDS.split()]
+    try:
+        env.step([-1] * 6)
+    except IllegalMoveError as error:
+        seen.append(list(str(error).encode()))
+    return [np.asarray(shown) for shown in seen]
+
+
+def learn(device, name, variant, **settings):
+    """A learner's weights after two iterations."""
+    torch.manual_seed(0)
+    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=1, patterns=16))
+    torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
+    torch.nn.init.normal_(network.value.weight, std=0.3)
+    config = LEARNERS[name].Config(games=2, rollout=5, batch_size=4, max_steps=6, **settings)
+    hardware = Hardware(device, torch.device("cpu"))
+    learner = LEARNERS[name](config, Setup(network, OptimizerConfig(), hardware, 0, None, (20, 60)))
+    learner.iterate(0.5)
+    learner.restore_experience(learner.experience())
+    learner.iterate(0.5)
+    return network.state_dict()
+
+
+def lessons():
+    for variant in VARIANTS:
+        yield "alphazero", variant, {"search": {"simulations": 6}}
+    yield "alphazero", "russian", {"search": {"simulations": 6, "rule": "puct"}}
+    yield "ppo", "international", {}
+    yield "dqn", "turkish", {}
+
+
+def simulate():
+    for variant in VARIANTS:
+        for ours, expected in zip(play(Simulated(), variant), play("cpu", variant), strict=True):
+            np.testing.assert_array_equal(ours, expected, strict=True)
+        print("same games:", variant)
+    for name, variant, settings in lessons():
+        weights = [learn(device, name, variant, **settings) for device in (Simulated(), Cpu(1))]
+        torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
+        print("same weights:", name, variant)
+
+
+def ptx():
+    from numba.cuda import dispatcher
+
+    from checkers_env.engine.tables import tables_array
+
+    hopper = (9, 0)
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=hopper)
+    device = Compiling()
+    play(device, "american")
+    for name, variant, settings in lessons():
+        learn(device, name, variant, **settings)
+    tables = numba.typeof(tables_array(VARIANTS["american"]))
+    for body, arguments in sorted(device.launched, key=lambda launch: launch[0].__name__):
+        code, _ = cuda.compile_ptx(
+            gridded(body).py_func, (numba.int64, tables, arguments), cc=hopper
+        )
+        assert ".entry" in code
+        assert "NRT_" not in code, "a kernel must not allocate"
+        print("compiled:", body.__name__)
+
+
+if __name__ == "__main__":
+    {"simulate": simulate, "ptx": ptx}[sys.argv[1]]()
