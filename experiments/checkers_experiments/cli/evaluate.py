@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import tyro
 from rich.console import Console
 
+from checkers_agents import Tablebase
+from checkers_env import Agent, Rules
 from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.match import as_agent, check_size, rules_for
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
-from checkers_experiments.exam.marking import DEFAULT_POSITIONS
+from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
 
 
 @dataclass
@@ -59,7 +61,13 @@ def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
     agent = as_agent(options.agent, options.seed)
     rules, exam = rules_for([agent], options.variant), None
     if not options.no_exam:  # first, so that tables which cannot be had waste no games
-        exam = take_exam(agent, rules, positions=options.exam_positions, pieces=options.exam_pieces)
+        exam = _examine(agent, rules, options.exam_positions, options.exam_pieces)
         agent = as_agent(options.agent, options.seed)  # afresh: the exam must not sway the rating
     with game_progress() as on_game:
         return evaluate(agent, rules, options.pairs, options.seed, on_game=on_game), exam
+
+
+def _examine(agent: Agent, rules: Rules, positions: int, pieces: int | None) -> ExamResult:
+    Tablebase.open(rules, check_exam(rules, positions, pieces))  # a build has a bar of its own
+    with Console(stderr=True).status("Endgame exam"):
+        return take_exam(agent, rules, positions=positions, pieces=pieces)
