@@ -1,0 +1,124 @@
+import pytest
+
+from checkers_experiments.benchmark import load_suite
+from checkers_experiments.benchmark.folder import recall, remember
+from checkers_experiments.benchmark.plan import plan_runs
+from checkers_experiments.cli.main import main
+from checkers_experiments.training import load_config
+from tests.experiments.benchmark.support import LEARNER
+
+PPO = 'steps = 10\nalgorithms = ["ppo"]\n'
+
+
+def planned(folder, text, encoding="utf-8"):
+    (folder / "suite.toml").write_text(text, encoding)
+    return plan_runs(load_suite(folder / "suite.toml"))
+
+
+def test_the_shipped_suite_compares_the_presets_at_equal_time():
+    runs = plan_runs(load_suite("algorithms"))
+    assert [run.algorithm for run in runs] == ["AlphaZero", "PPO", "DQN"] * 5
+    assert {run.seed for run in runs} == set(range(5))
+    for run, preset in zip(runs, ["quick", "ppo", "dqn"] * 5, strict=True):
+        assert run.settings["learner"] == load_config(preset).model_dump(mode="json")["learner"]
+        assert [run.settings[key] for key in ("minutes", "steps", "threads")] == [1, None, 1]
+
+
+def test_sweeps_multiply_and_the_nearest_setting_wins(tmp_path):
+    text = """
+        steps = 10
+        seeds = [7, 8]
+        variants = ["German", "turkish"]
+        settings = { network.blocks = 1, learner.games = 8 }
+        sweep.network.width = [16, 32]
+        [algorithms.dqn]
+        [algorithms.ppo]
+        network.blocks = 2
+        sweep."learner.clip" = [0.1, 0.3]
+    """
+    runs = planned(tmp_path, text, "utf-16")
+    assert len(runs) == len({run.folder for run in runs}) == (2 + 4) * 2 * 2
+    first, last = runs[0], runs[-1]
+    assert str(first) == "dqn, network.width=16 on german, seed 7"
+    assert str(last) == "ppo, network.width=32, learner.clip=0.3 on turkish, seed 8"
+    assert (first.settings["network"]["blocks"], last.settings["network"]["blocks"]) == (1, 2)
+    assert (last.settings["network"]["width"], last.settings["learner"]["clip"]) == (32, 0.3)
+    assert [last.settings[key] for key in ("variant", "seed", "minutes")] == ["turkish", 8, None]
+
+
+def test_files_are_found_beside_the_suite(tmp_path):
+    (tmp_path / "mine.py").write_text(LEARNER)
+    (tmp_path / "wide.toml").write_text('extends = "dqn"\nnetwork.width = 24')
+    (tmp_path / "foe.py").touch()
+    mine, wide = planned(
+        tmp_path,
+        'steps = 1\nseeds = 1\nalgorithms = ["mine.py", "wide.toml"]\n'
+        'evaluation.opponents = ["foe.py:depth=2"]',
+    )
+    assert mine.settings["learner"]["name"] == str(tmp_path / "mine.py")
+    assert (wide.settings["learner"]["name"], wide.settings["network"]["width"]) == ("dqn", 24)
+    opponents = load_suite(tmp_path / "suite.toml").evaluation.opponents
+    assert opponents == (f"{tmp_path / 'foe.py'}:depth=2",)
+
+
+def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):
+    names = ["../up", "/root", "..", "a b", "a-b", "шашки", "дамы", "x" * 300, "x" * 301, ""]
+    tables = "".join(f"algorithms.'{name}'.extends = 'ppo'\n" for name in names)
+    folders = [run.folder for run in planned(tmp_path, f"steps = 1\nseeds = 1\n{tables}")]
+    assert len(set(folders)) == len(names)
+    assert all(len(f.parts) == 4 and "." not in str(f) and len(str(f)) < 100 for f in folders)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("steps = [", "not valid TOML"),
+        ("steps = 10", "algorithms: field required"),
+        ("steps = 10\nalgorithms = []", "at least one"),
+        ('algorithms = ["ppo"]', "needs one budget"),
+        (PPO + "minutes = 1", "needs one budget"),
+        (PPO + "seed = 3", "did you mean 'seeds'"),
+        (PPO + "seeds = [1, 1]", "1 is listed twice"),
+        (PPO + "seeds = 1_000_000_000", "from 1 to 2,000"),
+        (PPO + 'seeds = 2000\nvariants = ["german", "russian"]', "at most 2,000 runs"),
+        (PPO + 'variants = ["rusian"]', "did you mean 'russian'"),
+        (PPO + "format_version = 2", "format_version"),
+        (PPO + "settings.minutes = 3", "minutes is the same for all"),
+        (PPO + "sweep.seed = [1, 2]", "set the suite's seeds"),
+        (PPO + "sweep.network.width = 64", "must be a list"),
+        (PPO + "sweep.network.widht = [64]", "did you mean 'width'"),
+        (PPO + "sweep.network.width = [64, 1]", "ppo, network.width=1"),
+        (PPO + "sweep.network.width = [64, 64]", "two algorithms are called"),
+        (PPO + "".join(f"sweep.k{n} = [1, 2]\n" for n in range(60)), "at most 50 algorithms"),
+        (PPO + "evaluation.sims = []", "at least one"),
+        (PPO + "evaluation.exam_pieces = 2", "at least 3 pieces"),
+        (PPO + 'evaluation.opponents = ["gredy"]', "did you mean 'greedy'"),
+        ('steps = 10\nalgorithms = ["pop"]', "unknown preset 'pop'"),
+        ("steps = 10\nalgorithms = { ppo = {}, PPO = {} }", "two algorithms are called"),
+    ],
+)
+def test_a_bad_suite_is_refused_before_anything_runs(text, complaint, tmp_path, capsys):
+    (tmp_path / "bad.toml").write_text(text)
+    assert main(["benchmark", str(tmp_path / "bad.toml"), "--out", str(tmp_path / "out")]) == 2
+    assert complaint in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_lists_the_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["benchmark", "algorithms", "--dry-run"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[-2:] == ["DQN on american, seed 4", "15 runs of 1 minute each"]
+    assert not any(tmp_path.iterdir())
+
+
+def test_only_a_whole_answer_to_the_same_question_is_recalled(tmp_path):
+    file = tmp_path / "result.json"
+    file.write_text('{"format": 1, "question": {"pairs": 3}, "answer": [0.5]}')
+    assert recall(file, {"pairs": 3}) == [0.5] and recall(file, {"pairs": 4}) is None
+    remember(file, {"pairs": 4}, [1.0])
+    assert recall(file, {"pairs": 4}) == [1.0]
+    whole = file.read_text()
+    for damaged in (whole[:-9], "[]", whole.replace('"format": 1', '"format": 2')):
+        file.write_text(damaged)
+        assert recall(file, {"pairs": 4}) is None
