@@ -37,7 +37,8 @@ class SelfPlay(AlphaZero):
     """The learner's own search and moves, one decision in each game a call."""
 
     def __init__(self, rules: Rules, config: RunConfig, hardware: Hardware) -> None:
-        learner = AlphaZeroConfig(**config.learner.model_dump() | {"rollout": 1, "window": 1})
+        settings = config.learner.model_dump() | {"rollout": 1, "window": 1}
+        learner = AlphaZeroConfig.model_validate(settings)
         network, plies = _opinionated_network(rules, config), config.starts.random_plies
         super().__init__(learner, Setup(network, config.optimizer, hardware, 0, None, plies))
         settle(self.env)

@@ -7,9 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 from checkers_env import VARIANTS, get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS, available_cores
 from checkers_env.devices.select import open_device
+from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
@@ -79,6 +82,8 @@ def measure_speed(
         if measure not in MEASURES:
             raise ValueError(unknown_name("measure", measure, MEASURES))
     plan = _plan(variants, seconds, device, games, threads, peers)
+    if "batch" in measures:
+        _require_memory(plan)
     report = SpeedReport(_hardware(plan), seconds, missing=plan.missing)
     for measure in measures:
         if on_measure:
@@ -118,6 +123,17 @@ def _plan(
     sizes = sorted(set(games or (_CPU_GAMES if on_cpu else _GPU_GAMES)))
     counts = sorted(set(threads or (1, available_cores()))) if on_cpu else [1]
     return Plan(list(dict.fromkeys(rules)), seconds, device, sizes, counts, peers)
+
+
+def _require_memory(plan: Plan) -> None:
+    """On the CPU all rule sets' batches exist at once. Setting one up takes room for two more."""
+    batches = 2 if plan.on_gpu else len(plan.variants) + 2
+    needed, total = batches * plan.games[-1] * GAME.itemsize, psutil.virtual_memory().total
+    if needed > total:
+        raise ValueError(
+            f"batches of {plan.games[-1]:,} games would take {needed / 2**30:,.1f} GiB, "
+            f"and there are {total / 2**30:,.1f}; choose fewer games or rule sets"
+        )
 
 
 def _time(measure: str, trial: Trial, plan: Plan) -> Iterator[Figure]:

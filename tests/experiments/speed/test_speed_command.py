@@ -1,7 +1,9 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 
@@ -147,3 +149,9 @@ def test_memory_grows_with_the_size_and_a_first_move_is_timed():
 def test_bad_options_are_refused_with_their_cause(options, cause, capsys):
     assert main(["speed", *options.split()]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_batches_too_large_for_the_machine_are_refused_at_once(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**30))
+    with pytest.raises(ValueError, match="choose fewer games"):
+        measure_speed(games=[1_000_000], on_measure=pytest.fail)
