@@ -29,7 +29,7 @@ class Options:
     """BatchEnv's sizes. By default three that suit the device."""
     threads: tuple[int, ...] = ()
     """Thread counts. By default one, and all the cores."""
-    peers: bool = True
+    no_peers: bool = False
     """Leave out OpenSpiel and Ludax."""
     json: bool = False
     """Print one JSON object in place of the tables."""
@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> None:
             options.device,
             games=options.games,
             threads=options.threads,
-            peers=options.peers,
+            peers=not options.no_peers,
             on_measure=lambda measure: progress.print(f"measuring {measure}"),
         )
     if options.json:
