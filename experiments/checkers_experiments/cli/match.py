@@ -5,12 +5,14 @@ import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 from rich.console import Console
 
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.reports import game_progress, match_table
+from checkers_experiments.evaluation.sequential import Sprt
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Options:
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""
     pairs: int | None = None
-    """Pairs of games. By default 156, or one for each of --openings."""
+    """Pairs of games. By default 156, up to 1,000 with --sprt, or one for each of --openings."""
     seed: int = 0
     """Seeds the agents and the choice of openings."""
     openings: Path | None = None
@@ -33,6 +35,12 @@ class Options:
     """Stop a game as a draw after this many. By default 600 if the rules have no ply limit."""
     adjudicate: int | None = None
     """Stop a game as a draw once the endgame tables for this many pieces call it one."""
+    sprt: Annotated[tuple[float, float] | None, tyro.conf.arg(metavar="ELO0 ELO1")] = None
+    """Stop once a sequential test has decided between these two leads for A, as in 0 20."""
+    alpha: float = Sprt.alpha
+    """That test's chance of choosing ELO1 when ELO0 is true."""
+    beta: float = Sprt.beta
+    """Its chance of choosing ELO0 when ELO1 is true."""
     pdn: Path | None = None
     """Write each game to this file as it ends."""
     json: bool = False
@@ -54,6 +62,7 @@ def main(arguments: list[str]) -> None:
             options.openings,
             max_plies=options.max_plies,
             adjudicate=options.adjudicate,
+            sprt=Sprt(*options.sprt, options.alpha, options.beta) if options.sprt else None,
             pdn=options.pdn,
             on_game=on_game,
         )

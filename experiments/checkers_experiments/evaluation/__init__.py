@@ -6,11 +6,13 @@ from checkers_experiments.evaluation.openings import standard_openings
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.evaluation.reports import evaluation_table, match_table
 from checkers_experiments.evaluation.results import MatchResult
+from checkers_experiments.evaluation.sequential import Sprt
 
 __all__ = [
     "Evaluation",
     "MatchResult",
     "PlayedGame",
+    "Sprt",
     "evaluate",
     "evaluation_table",
     "match_table",

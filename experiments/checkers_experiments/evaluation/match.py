@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+
+import numpy as np
 
 from checkers_agents import Tablebase, describe, load_agent
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
@@ -15,8 +18,10 @@ from checkers_experiments.evaluation.openings import DEFAULT_PAIRS, sample, stan
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
 from checkers_experiments.evaluation.records import PdnRecorder
 from checkers_experiments.evaluation.results import MatchResult
+from checkers_experiments.evaluation.sequential import Sprt, next_look
 
 MAX_PAIRS = 100_000
+SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
 
 Player = Agent | str | Path
 Openings = Iterable[Board | str] | str | Path | None
@@ -33,6 +38,7 @@ def play_match(
     *,
     max_plies: int | None = None,
     adjudicate: int | None = None,
+    sprt: Sprt | None = None,
     pdn: str | Path | None = None,
     on_game: Progress | None = None,
 ) -> MatchResult:
@@ -48,16 +54,24 @@ def play_match(
             no ply limit are capped, at 600.
         adjudicate: Stops a game as a draw once it has at most this many pieces, and the endgame
             tables show that neither side can force a win.
+        sprt: Stops the match once this sequential test is decided. `pairs` is then the most that
+            are played, by default 1,000 with the standard openings.
         pdn: A file to which each game is written as it ends.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
     check_size(pairs, seed)
     first, second = as_agent(a, seed), as_agent(b, seed + 1)
     rules = rules_for([first, second], variant)
-    starts = _starts(rules, openings, pairs, seed)
-    play = partial(play_matches, [(first, second, starts)], seed, max_plies, adjudicate=adjudicate)
+    if sprt and openings is None:
+        pairs = pairs or SPRT_PAIRS
+    starts = _starts(rules, openings, pairs, seed, shuffled=sprt is not None)
+
+    def play_round(boards: Sequence[Board], report: Progress | None) -> MatchResult:
+        return play_matches([(first, second, boards)], seed, max_plies, report, adjudicate)[0]
+
+    play = partial(_play_until_decided, sprt, play_round) if sprt else play_round
     if pdn is None:
-        return play(on_game)[0]
+        return play(starts, on_game)
     if isinstance(openings, str | Path) and Path(pdn).exists() and Path(pdn).samefile(openings):
         raise ValueError(f"{pdn} holds the openings, so the games must go to another file")
 
@@ -67,7 +81,7 @@ def play_match(
             on_game(game, total)
 
     with closing(PdnRecorder(pdn)) as recorder:
-        return play(record)[0]
+        return play(starts, record)
 
 
 def play_matches(
@@ -128,8 +142,35 @@ def rules_for(agents: Sequence[Agent], variant: Variant | None) -> Rules:
     return rules
 
 
-def _starts(rules: Rules, openings: Openings, pairs: int | None, seed: int) -> list[Board]:
-    """The opening of each pair."""
+def _play_until_decided(
+    sprt: Sprt,
+    play_round: Callable[[Sequence[Board], Progress], MatchResult],
+    starts: Sequence[Board],
+    on_game: Progress | None,
+) -> MatchResult:
+    """The test looks only after whole rounds, since the games that end first are seldom draws."""
+    played: list[PlayedGame] = []
+
+    def renumbered(game: PlayedGame) -> PlayedGame:
+        return replace(game, number=len(played) + game.number)
+
+    def report(game: PlayedGame, _: int) -> None:
+        if on_game:
+            on_game(renumbered(game), 2 * len(starts))
+
+    while True:
+        pairs = len(played) // 2
+        latest = play_round(starts[pairs : next_look(pairs)], report)
+        played += [renumbered(game) for game in latest.played]
+        match = replace(latest, played=tuple(played), sprt=sprt)
+        if match.verdict or match.games == 2 * len(starts):
+            return match
+
+
+def _starts(
+    rules: Rules, openings: Openings, pairs: int | None, seed: int, shuffled: bool
+) -> list[Board]:
+    """The opening of each pair. Shuffled, the first few are a fair sample of them all."""
     if openings is None:
         boards = standard_openings(rules, pairs or DEFAULT_PAIRS, seed)
     else:
@@ -140,4 +181,7 @@ def _starts(rules: Rules, openings: Openings, pairs: int | None, seed: int) -> l
             raise ValueError("there must be at least one opening")
         check_size(pairs or len(boards), seed)
     count = pairs or len(boards)
-    return list(islice(cycle(sample(boards, count, seed)), count))
+    boards = sample(boards, count, seed)
+    if shuffled:
+        boards = [boards[index] for index in np.random.default_rng(seed).permutation(len(boards))]
+    return list(islice(cycle(boards), count))

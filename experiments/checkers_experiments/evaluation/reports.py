@@ -34,6 +34,15 @@ def match_table(match: MatchResult) -> Table:
         rows["Stopped as draws"] = f"{match.capped}, at the cap on plies"
     if match.adjudicated:
         rows["Adjudicated draws"] = f"{match.adjudicated}, by the endgame tables"
+    if sprt := match.sprt:
+        rows["Sequential test"] = {
+            "H0": f"H0 accepted: A's lead is less than {sprt.elo1:+g} Elo",
+            "H1": f"H1 accepted: A's lead is more than {sprt.elo0:+g} Elo",
+            None: f"undecided between {sprt.elo0:+g} and {sprt.elo1:+g} Elo; allow more pairs",
+        }[match.verdict]
+        ratio, (lower, upper) = sprt.log_ratio(match.evidence), sprt.bounds
+        rows["Log-likelihood ratio"] = f"{ratio:+.2f} (bounds {lower:+.2f} and {upper:+.2f})"
+        table.caption = "A sequential test biases the score, the Elo and their intervals."
     for label, value in rows.items():
         table.add_row(label, Text(value))
     return table

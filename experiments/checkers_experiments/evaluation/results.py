@@ -1,12 +1,13 @@
 """The result of a match, and what can be concluded from it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from checkers_env import Move, Rules, variant_name
 from checkers_experiments.evaluation.playing import PlayedGame
+from checkers_experiments.evaluation.sequential import Sprt, Verdict
 from checkers_experiments.evaluation.statistics import elo_of, score_interval
 
 FORMAT_VERSION = 1
@@ -27,6 +28,7 @@ class MatchResult:
     rules: Rules
     seed: int
     played: tuple[PlayedGame, ...] = field(repr=False)  # pair by pair
+    sprt: Sprt | None = None  # with one, the estimates and their intervals are biased
 
     @property
     def games(self) -> int:
@@ -100,9 +102,17 @@ class MatchResult:
     def elo_high(self) -> float | None:
         return elo_of(self.score_high)
 
+    @property
+    def verdict(self) -> Verdict | None:
+        """The claim that the sequential test accepted, if there was a test and it was decided."""
+        return self.sprt.verdict(self.evidence) if self.sprt else None
+
     def to_dict(self) -> dict[str, Any]:
         """What `checkers match --json` prints."""
         summary = {name: getattr(self, name) for name in _SUMMARY}
+        if self.sprt:
+            state = {"log_ratio": self.sprt.log_ratio(self.evidence), "verdict": self.verdict}
+            summary["sprt"] = asdict(self.sprt) | {"bounds": list(self.sprt.bounds)} | state
         return {"format": FORMAT_VERSION, "variant": variant_name(self.rules)} | summary
 
     @cached_property

@@ -13,12 +13,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.statistics import PAIR_SCORES
+from checkers_experiments.evaluation.statistics import EMPTY_CELL, PAIR_SCORES
 
 Verdict = Literal["H0", "H1"]
 
 MAX_ELO = 1000
-_EMPTY_CELL = 0.001
 _FIRST_ROUND = 16  # pairs
 
 
@@ -53,7 +52,7 @@ class Sprt:
     def log_ratio(self, pair_counts: ArrayLike) -> float:
         """How far the numbers of pairs that scored 0, 1/4, ... 1 favour H1 over H0."""
         counts = np.asarray(pair_counts, float)
-        counts = np.where(counts > 0, counts, _EMPTY_CELL)
+        counts = np.where(counts > 0, counts, EMPTY_CELL)
         return _misfit(counts, self.elo0) - _misfit(counts, self.elo1)
 
     def verdict(self, pair_counts: ArrayLike) -> Verdict | None:

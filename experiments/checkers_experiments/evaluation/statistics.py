@@ -15,16 +15,16 @@ from scipy.special import expit, log_expit
 from checkers_env.engine.records import Array
 
 PAIR_SCORES = np.linspace(0, 1, 5)
+EMPTY_CELL = 0.001
+ELO_PER_LOGIT = 400 / math.log(10)
 
-_EMPTY_CELL = 0.001
 _CHI_SQUARED_95 = 3.841458820694124  # one degree of freedom
-_ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR_DRAWS = 1.0  # imagined for each player, and shared among its opponents
 
 
 def elo_of(score: float) -> float | None:
     """The rating difference at which `score` is expected. None for 0 and 1, which have none."""
-    return _ELO_PER_LOGIT * math.log(score / (1 - score)) if 0 < score < 1 else None
+    return ELO_PER_LOGIT * math.log(score / (1 - score)) if 0 < score < 1 else None
 
 
 def score_interval(pair_counts: ArrayLike) -> tuple[float, float]:
@@ -41,7 +41,7 @@ def score_interval(pair_counts: ArrayLike) -> tuple[float, float]:
 def _lowest_mean(counts: Array) -> float:
     if not counts[:, 1:].any():
         return 0.0
-    counts = np.where(counts > 0, counts, _EMPTY_CELL)
+    counts = np.where(counts > 0, counts, EMPTY_CELL)
     pairs = counts.sum(axis=1)
     observed = counts / pairs[:, None]
 
@@ -86,7 +86,7 @@ def fit_ratings(points: ArrayLike) -> Array:
         return -(scored * log_expit(lead)).sum(), (surprise.sum(0) - surprise.sum(1))[1:]
 
     fit = minimize(loss, np.zeros(len(scored) - 1), jac=True, tol=1e-8)
-    return _ELO_PER_LOGIT * np.append(0, fit.x)
+    return ELO_PER_LOGIT * np.append(0, fit.x)
 
 
 def performance(score: float, games: int, opponents: ArrayLike) -> float:
@@ -98,6 +98,6 @@ def performance(score: float, games: int, opponents: ArrayLike) -> float:
     score = (score * games + _PRIOR_DRAWS / 2) / (games + _PRIOR_DRAWS)
 
     def shortfall(rating: float) -> float:
-        return float(score - expit((rating - ratings) / _ELO_PER_LOGIT).mean())
+        return float(score - expit((rating - ratings) / ELO_PER_LOGIT).mean())
 
     return float(brentq(shortfall, ratings.min() - 10_000, ratings.max() + 10_000))
