@@ -11,7 +11,7 @@ from checkers_experiments.evaluation import play_match
 from checkers_experiments.evaluation.statistics import elo_of, fit_ratings, score_interval
 from checkers_experiments.tournament import play_tournament
 from checkers_experiments.tournament.ratings import Rating, _refit, rate
-from checkers_experiments.training import load_config, train
+from checkers_experiments.training import RunConfig, train
 
 FIELD = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
 
@@ -42,7 +42,7 @@ def test_two_processes_give_the_same_result(round_robin, capsys):
 def test_a_run_enters_all_its_checkpoints(tmp_path):
     tiny = {"network.width": 8, "learner.games": 16, "learner.rollout": 8, "steps": 384}
     checks = {"variant": "american6", "monitor.checks": 3, "monitor.opponents": [], "threads": 1}
-    train(load_config("ppo", tiny | checks), tmp_path)
+    train(RunConfig().updated({"learner.name": "ppo"} | tiny | checks), tmp_path)
     run = f"{tmp_path}:sims=0"
     alone = play_tournament([run], pairs=1, workers=0)
     assert sorted(row.steps for row in alone.standings) == [128, 256, 384]

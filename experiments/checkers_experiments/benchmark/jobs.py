@@ -16,10 +16,10 @@ from checkers_env import Board
 from checkers_experiments.benchmark.folder import MARKER, RESULT, recall, remember
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
+from checkers_experiments.cluster import torch_threads
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
-from checkers_experiments.tournament.playing import torch_threads
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import parse_config
 from checkers_experiments.training.run_folder import RunFolder
@@ -73,8 +73,8 @@ def _measure(folder: RunFolder, run: Run, measures: Measures) -> dict[str, Any]:
         agent = NetworkAgent(network, sims, hardware=hardware)
         panel, exam = _play_panel(agent, measures, openings, run.seed), {}
         if measures.exam_positions:
-            size = {"positions": measures.exam_positions, "pieces": measures.exam_pieces}
-            exam = take_exam(agent, **size).metrics()  # type: ignore[arg-type]
+            marks = take_exam(agent, positions=measures.exam_positions, pieces=measures.exam_pieces)
+            exam = marks.metrics()
         final.append({"sims": sims, "panel": panel, "exam": exam})
     machine = f"{_processor()}, device {hardware.network.type}"
     spending = {name: spent[name] for name in SPENDING}

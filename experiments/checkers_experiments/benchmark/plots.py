@@ -19,6 +19,7 @@ _SPENT = {
 }
 _PLOTTED = (PANEL, f"{EXAM}moves_kept", f"{EXAM}wins_converted", f"{EXAM}draws_held")
 _LOG_SCALE_FROM = 20  # times between the least and the most
+_LABEL_LENGTH = 80
 _WIDTH = 9  # inches
 
 Files = dict[str, bytes]  # a figure, by its kind of file
@@ -28,7 +29,7 @@ def draw_curves(result: SuiteResult) -> Files:
     """A row for each rule set: the panel score against time and against samples."""
     suite = result.suite
     units = ["seconds", "steps", *["evaluations"] * ("evaluations" in suite.budget)]
-    labels = [shorten(name, 70) for name in result.algorithms]
+    labels = [shorten(name, _LABEL_LENGTH) for name in result.algorithms]
     columns = max(1, min(len(labels), 120 // (max(map(len, labels)) + 8)))
     height = 3.1 * len(suite.variants) + 0.22 * -(-len(labels) // columns)
     with new_figure(_WIDTH, height) as figure:
@@ -50,7 +51,9 @@ def draw_scores(result: SuiteResult) -> Files:
     names = result.algorithms
     measures = [name for name in _PLOTTED if select(result.summary, measure=name)]
     rows = [(v, sims) for v in result.suite.variants for sims in result.suite.evaluation.sims]
-    with new_figure(_WIDTH, 0.3 + len(rows) * (0.5 + 0.28 * len(names))) as figure:
+    labels = [shorten(name, _LABEL_LENGTH) for name in names]
+    width = max(_WIDTH, 7.5 + 0.07 * max(map(len, labels)))
+    with new_figure(width, 0.3 + len(rows) * (0.5 + 0.28 * len(names))) as figure:
         parts = figure.subplots(len(rows), len(measures), sharex="col", sharey=True, squeeze=False)
         for (variant, sims), row in zip(rows, parts, strict=True):
             for measure, axes in zip(measures, row, strict=True):
@@ -60,7 +63,7 @@ def draw_scores(result: SuiteResult) -> Files:
             row[0].set_title(f"{shorten(variant)}, {search_name(sims)}", loc="left")
         for measure, axes in zip(measures, parts[-1], strict=True):
             axes.set_xlabel(measure_name(measure))
-        parts[0, 0].set_yticks(range(len(names)), [shorten(name, 40) for name in names])
+        parts[0, 0].set_yticks(range(len(names)), labels)
         parts[0, 0].set_ylim(len(names) - 0.4, -0.6)
         return _files(figure)
 

@@ -1,8 +1,6 @@
 """Playing a tournament, one match a job."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ from checkers_env import variant_name
 from checkers_env.devices.cpu import available_cores
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
-from checkers_experiments.cluster import Failure, open_pool
+from checkers_experiments.cluster import Failure, open_pool, torch_threads
 from checkers_experiments.evaluation.match import check_size, play_match, rules_for
 from checkers_experiments.tournament.entrants import Entrant, list_entrants, list_meetings
 from checkers_experiments.tournament.ratings import rate
@@ -83,20 +81,6 @@ def play_tournament(
     standings = _standings(entrants, played, anchor_index)
     matches = tuple(meeting.match for meeting in played.values())
     return Tournament(rules, seed, names[anchor_index], standings, matches, tuple(failures))
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Fix the order of a network's sums, so that its moves do not depend on the free cores."""
-    torch = sys.modules.get("torch")  # bots never load it
-    before = torch and torch.get_num_threads()
-    if torch:
-        torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        if torch:
-            torch.set_num_threads(before)
 
 
 def _find_anchor(entrants: Sequence[Entrant], anchor: str | None) -> int:

@@ -25,14 +25,15 @@ def check_plot_path(path: Path) -> None:
 
 def draw(tournament: Tournament, path: str | Path | None) -> Figure:
     rows = tournament.standings
-    height, has_runs = 1.6 + 0.26 * len(rows), any(row.steps is not None for row in rows)
-    with new_figure(11, height + 3 * has_runs) as figure:
-        layout = [["ratings", "scores"], *[["runs", "runs"]] * has_runs]
-        axes = figure.subplot_mosaic(layout, height_ratios=[height, *[3] * has_runs])  # type: ignore[arg-type]
-        _draw_ratings(axes["ratings"], tournament)
-        _draw_scores(axes["scores"], tournament)
+    has_runs = any(row.steps is not None for row in rows)
+    heights = [1.6 + 0.26 * len(rows), *[3] * has_runs]
+    with new_figure(11, sum(heights)) as figure:
+        parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+        ratings, scores = parts[0].subplots(1, 2)
+        _draw_ratings(ratings, tournament)
+        _draw_scores(scores, tournament)
         if has_runs:
-            _draw_runs(axes["runs"], rows, axes["ratings"].get_xlim())
+            _draw_runs(parts[1].subplots(), rows, ratings.get_xlim())
         if path is not None:
             figure.savefig(path)
     return figure

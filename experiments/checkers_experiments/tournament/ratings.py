@@ -5,7 +5,6 @@ bootstrap would have no spread after a clean sweep or a row of draws. So, as und
 each player is also given half a pair won and half a pair lost, shared among its opponents.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,11 +13,10 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit
 
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.statistics import fit_ratings
+from checkers_experiments.evaluation.statistics import ELO_PER_LOGIT, fit_ratings
 
 PairScores = Mapping[tuple[int, int], Sequence[float]]  # the first player's, opening by opening
 
-_ELO_PER_LOGIT = 400 / math.log(10)
 _RESAMPLES, _AT_ONCE = 2000, 100
 _IMAGINED_PAIRS = 0.5
 _LEAST_POINTS = 1e-4  # keeps every fit finite
@@ -84,7 +82,7 @@ def _resample(scores: PairScores, fitted: Array, distinct: float) -> Array:
 def _refit(points: Array, fitted: Array) -> Array:
     """Many fits at once by Newton's method, starting from the fit to the games as played."""
     games = points + points.mT
-    strength = np.tile(fitted / _ELO_PER_LOGIT, (len(points), 1))
+    strength = np.tile(fitted / ELO_PER_LOGIT, (len(points), 1))
     for _ in range(_MOST_NEWTON_STEPS):
         expected = expit(strength[:, :, None] - strength[:, None, :])
         slope = (points - games * expected).sum(axis=2, keepdims=True)
@@ -95,4 +93,4 @@ def _refit(points: Array, fitted: Array) -> Array:
         strength[:, 1:] += step / np.maximum(longest, 1)  # a long step would overshoot
         if longest.max() < 1e-3:
             break
-    return _ELO_PER_LOGIT * strength
+    return ELO_PER_LOGIT * strength

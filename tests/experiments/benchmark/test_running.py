@@ -168,3 +168,19 @@ def test_other_budgets_end_the_curve_at_the_final_network(budget, tmp_path):
         result.scores[0]["value"],
         None,
     )
+
+
+def test_a_suite_whose_only_run_fails_still_says_why(tmp_path):
+    suite = write_suite(tmp_path)
+    suite.write_text(SUITE.replace("[3, 5]", "[3]").replace("zero.learner", "# "))
+    (tmp_path / "fail").touch()
+    result = run_suite(suite, tmp_path / "out", workers=0)
+    assert not result.runs and len(result.failures) == 1
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "out of &lt;luck&gt;" in page and "<img" not in page
+
+
+@pytest.mark.slow
+def test_two_local_workers_get_the_same_results(baseline, tmp_path):
+    result = run_suite(write_suite(tmp_path), tmp_path / "out", workers=2)
+    assert timeless(result, tmp_path / "out") == timeless(baseline[2], baseline[1])
