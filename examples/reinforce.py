@@ -6,7 +6,7 @@ checkers train ppo --learner.name examples/reinforce.py --minutes 1
 import torch
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.learners.positions import Positions, play_slots
+from checkers_agents.learners.positions import play_slots
 from checkers_agents.networks.model import entropy, masked_log_softmax
 
 
@@ -22,7 +22,7 @@ class Reinforce(Learner):
 
     def __init__(self, config: ReinforceConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        self.positions = Positions(self.rules, self.hardware, (config.rollout + 1) * config.games)
+        self.positions = self.new_positions((config.rollout + 1) * config.games)
 
     def iterate(self, progress: float) -> Report:
         rows, slots, returns = self.play()

@@ -11,10 +11,12 @@ import gymnasium
 import numpy as np
 import torch
 import tyro
+from tianshou.algorithm import DQN
+from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
+from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch, Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
-from tianshou.policy import DQNPolicy
-from tianshou.trainer import OffpolicyTrainer
+from tianshou.trainer import OffPolicyTrainerParams
 from tianshou.utils.net.common import Net
 
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
@@ -36,11 +38,16 @@ def make_env(rules: Rules) -> gymnasium.Env:
     )
 
 
-def make_policy(rules: Rules) -> DQNPolicy:
+def make_policy(rules: Rules) -> DiscreteQLearningPolicy:
     # With dueling heads, all the actions share what is learned about a position.
-    network = Net(rules.observation_shape, rules.num_actions, [128, 64], dueling_param=({}, {}))
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3)
-    return DQNPolicy(network, optimizer, estimation_step=5, target_update_freq=50)
+    network = Net(
+        state_shape=rules.observation_shape,
+        action_shape=rules.num_actions,
+        hidden_sizes=[128, 64],
+        dueling_param=({}, {}),
+    )
+    actions = gymnasium.spaces.Discrete(rules.num_actions)
+    return DiscreteQLearningPolicy(model=network, action_space=actions)
 
 
 def train(
@@ -64,20 +71,24 @@ def train(
     np.random.seed(seed)
     torch.manual_seed(seed)
     policy = make_policy(rules)
-    trainer = OffpolicyTrainer(
-        policy,
-        Collector(policy, envs, VectorReplayBuffer(50_000, GAMES), exploration_noise=True),
-        test_collector=None,
-        episode_per_test=0,
-        max_epoch=1,
-        step_per_epoch=steps,
-        step_per_collect=4 * GAMES,
-        update_per_step=1 / GAMES,
-        batch_size=256,
-        train_fn=lambda _, step: policy.set_eps(max(0.05, 1 - 4 * step / steps)),
+    dqn = DQN(
+        policy=policy,
+        optim=AdamOptimizerFactory(lr=1e-3),
+        n_step_return_horizon=5,
+        target_update_freq=50,
     )
-    if steps > 0:  # the trainer fails on an empty epoch
-        trainer.run()
+    replay = VectorReplayBuffer(50_000, GAMES)
+    dqn.run_training(
+        OffPolicyTrainerParams(
+            training_collector=Collector(dqn, envs, replay, exploration_noise=True),
+            max_epochs=1,
+            epoch_num_steps=steps,
+            collection_step_num_env_steps=4 * GAMES,
+            update_step_num_gradient_steps_per_sample=1 / GAMES,
+            batch_size=256,
+            training_fn=lambda _, step: policy.set_eps_training(max(0.05, 1 - 4 * step / steps)),
+        )
+    )
     write_tensors(weights, *FORMAT, policy.model.state_dict(), {"variant": variant})
 
 

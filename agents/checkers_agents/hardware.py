@@ -1,7 +1,7 @@
 """Where the games and the network run, and how arrays pass between them."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.select import open_device
 
 _log = logging.getLogger(__name__)
@@ -86,6 +87,18 @@ def torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
+    """Run each job on a thread of its own, on which torch uses no further threads."""
+
+    def run(start: int, stop: int) -> None:
+        torch.set_num_threads(1)  # each thread has its own setting
+        for job in jobs[start:stop]:
+            job()
+
+    with torch_threads(1):
+        Cpu(len(jobs)).spread(run, len(jobs))
 
 
 def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 0) -> Hardware:

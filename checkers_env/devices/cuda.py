@@ -82,7 +82,7 @@ class Cuda:
         return buffer
 
     def overwrite(self, buffer: Buffer, array: Array) -> None:
-        array = np.require(array, requirements="CW")
+        array = np.require(array, requirements=["C", "W"])
         if isinstance(buffer, Records):
             buffer, array = buffer.data, array.view(np.uint8).reshape(buffer.data.shape)
         buffer.copy_(torch.from_numpy(array))

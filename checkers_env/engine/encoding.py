@@ -92,20 +92,43 @@ def _lit(plane: int) -> int:
 @inlined
 def draw_planes(rules: Tables, view: View, cells: Array) -> None:
     """Write the observation. A cell's eight int8 planes are one little-endian word of `cells`."""
-    background = _lit(REPEATED) if view.repeats else 0
-    countdown = rules.countdown_length - view.plies_left
-    for cell in range(len(cells)):
-        cells[cell] = background | (_lit(COUNTDOWN) if cell < countdown else 0)
-    foe, kings = view.foe, view.kings
-    pieces = view.own | foe
-    while pieces:
-        index = lowest(pieces)
-        plane = FOE_MEN * (shift_right(foe, index) & 1) + (shift_right(kings, index) & 1)
-        cells[rules.cell_of_bit[index]] |= _lit(plane)
-        pieces = without_lowest(pieces)
+    if rules.square_count == 32:
+        _draw_32_squares(view, cells)
+    else:
+        _draw_pieces(rules, view, cells)
+    for cell in range(min(rules.countdown_length - view.plies_left, len(cells))):
+        cells[cell] |= _lit(COUNTDOWN)
+    if view.repeats:
+        for cell in range(len(cells)):
+            cells[cell] |= _lit(REPEATED)
     if view.jumper:
         cells[rules.cell_of_bit[lowest(view.jumper)]] |= _lit(JUMPER)
         blockers = view.blockers
         while blockers:
             cells[rules.cell_of_bit[lowest(blockers)]] |= _lit(BLOCKERS)
             blockers = without_lowest(blockers)
+
+
+@inlined
+def _draw_pieces(rules: Tables, view: View, cells: Array) -> None:
+    for cell in range(len(cells)):
+        cells[cell] = 0
+    pieces = view.own | view.foe
+    while pieces:
+        index = lowest(pieces)
+        plane = FOE_MEN * (shift_right(view.foe, index) & 1) + (shift_right(view.kings, index) & 1)
+        cells[rules.cell_of_bit[index]] = _lit(plane)
+        pieces = without_lowest(pieces)
+
+
+@inlined
+def _draw_32_squares(view: View, cells: Array) -> None:
+    """`_draw_pieces` for the usual board, with no branches: two rows are one byte of a bitboard."""
+    own, foe, kings = view.own, view.foe, view.kings
+    for rows in range(4):
+        pieces = (own >> 9 * rows & 0xFF) | (foe >> 9 * rows & 0xFF) << 8 * FOE_MEN
+        crowns = (kings >> 9 * rows & 0xFF) * (_lit(OWN_MEN) | _lit(FOE_MEN))
+        planes = pieces & ~crowns | (pieces & crowns) << 8
+        for square in range(8):
+            dark = 16 * rows + 2 * square + (square < 4)
+            cells[dark], cells[dark ^ 1] = planes >> square & 0x01010101, 0

@@ -51,9 +51,9 @@ class Tables:
     has_neighbour: Annotated[Array, (np.int64, 4)]
     is_forward: Annotated[Array, (np.int64, 4)]
     rays: Annotated[Array, (np.int64, (4, 64))]  # by direction and bit: all squares to the edge
-    square_of_bit: Annotated[Array, (np.int8, 64)]  # squares count from 0 here
-    bit_of_square: Annotated[Array, (np.int8, 64)]
-    cell_of_bit: Annotated[Array, (np.int8, 64)]  # row * size + column
+    square_of_bit: Annotated[Array, (np.uint32, 64)]  # squares count from 0 here
+    bit_of_square: Annotated[Array, (np.uint32, 64)]
+    cell_of_bit: Annotated[Array, (np.uint32, 64)]  # row * size + column
 
 
 TABLES = dtype_of(Tables)

@@ -11,7 +11,6 @@ from pydantic import Field
 from torch import Tensor, distributed
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.learners.positions import Positions
 from checkers_agents.networks.inputs import slot_count
 from checkers_agents.networks.model import entropy, masked_log_softmax
 from checkers_agents.search.batched import Search, SearchConfig
@@ -28,19 +27,19 @@ _SAME_MOVER, _OTHER_MOVER, _WON, _DRAWN, _LOST, _CUT_SHORT = range(6)
 
 class AlphaZeroConfig(LearnerConfig):
     search: SearchConfig = SearchConfig()
-    rollout: int = Field(16, ge=1, le=4096)
+    rollout: int = Field(default=16, ge=1, le=4096)
     """Decisions in each game between two rounds of learning."""
-    window: int = Field(2, ge=1, le=65536)
+    window: int = Field(default=2, ge=1, le=65536)
     """Rollouts that the replay memory holds."""
-    reuse: float = Field(2.0, gt=0, le=1000)
+    reuse: float = Field(default=2.0, gt=0, le=1000)
     """How often a position is learned from, on average."""
-    batch_size: int = Field(512, ge=1, le=2**20)
+    batch_size: int = Field(default=512, ge=1, le=2**20)
     """Positions in a gradient step, on each rank."""
-    trace_decay: float = Field(0.9, ge=0, le=1)
+    trace_decay: float = Field(default=0.9, ge=0, le=1)
     """The lambda of the value target: 0 takes this search's value, 1 looks as far as it can."""
-    discount: float = Field(0.998, gt=0, le=1)
+    discount: float = Field(default=0.998, gt=0, le=1)
     """For each decision. Below 1, a quick win is worth more than a slow one."""
-    value_weight: float = Field(2.0, ge=0)
+    value_weight: float = Field(default=2.0, ge=0)
     """The value loss's weight beside the policy loss."""
 
 
@@ -51,14 +50,12 @@ class AlphaZero(Learner):
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
         hardware, env = self.hardware, self.env
-        self._search = Search(
-            self.network, self.rules, env.records, config.search, hardware, env.streams
-        )
+        self._search = Search(self.network, env.records, config.search, hardware, env.streams)
         self._rollout_size = config.rollout * config.games
         capacity = config.window * self._rollout_size
         self._policies = self.zeros(capacity, slot_count(self.rules), dtype=torch.float16)
         self._returns = self.zeros(capacity)
-        self._positions = Positions(self.rules, hardware, capacity)
+        self._positions = self.new_positions(capacity)
         self._rollouts_played = torch.zeros((), dtype=torch.int64)
 
         # A CUDA graph of the gradient step reads and writes these.

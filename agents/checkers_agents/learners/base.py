@@ -13,7 +13,7 @@ from torch import Tensor
 
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
-from checkers_agents.learners.positions import Batch
+from checkers_agents.learners.positions import Batch, Positions
 from checkers_agents.networks.model import Network
 from checkers_agents.settings import Settings
 from checkers_env import BatchEnv, Board
@@ -24,9 +24,9 @@ from checkers_env.envs.batch import MAX_GAMES
 class LearnerConfig(Settings):
     name: str = "alphazero"
     """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    games: int = Field(512, ge=1, le=MAX_GAMES)
+    games: int = Field(default=512, ge=1, le=MAX_GAMES)
     """Games played side by side, on each rank."""
-    max_steps: int = Field(1000, ge=1, le=10**6)
+    max_steps: int = Field(default=1000, ge=1, le=10**6)
     """Actions after which a game is cut short. Only rules without draws come near it."""
 
 
@@ -92,6 +92,10 @@ class Learner(ABC):
         """A new tensor beside the network. A size that cannot fit is refused."""
         self.hardware.require_memory(math.prod(shape) * dtype.itemsize, f"a tensor of {shape}")
         return torch.zeros(shape, dtype=dtype, device=self.hardware.network)
+
+    def new_positions(self, rows: int) -> Positions:
+        """A store of this many positions, to be read by the network."""
+        return Positions(self.network.layout, self.hardware, rows)
 
     def memory(self) -> dict[str, Any]:
         """The tensors and kernel buffers that last from one iteration to the next, by name.

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.learners.positions import Batch, Positions, game_metrics, play_slots
+from checkers_agents.learners.positions import Batch, game_metrics, play_slots
 from checkers_agents.networks.model import Network, masked, masked_log_softmax
 
 _VALUE_PER_LOGIT = 0.1
@@ -22,23 +22,23 @@ _VALUE_PER_LOGIT = 0.1
 class DqnConfig(LearnerConfig):
     name: str = "dqn"
     """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    rollout: int = Field(16, ge=1, le=4096)
+    rollout: int = Field(default=16, ge=1, le=4096)
     """Steps in each game between two rounds of learning."""
-    window: int = Field(32, ge=1, le=65536)
+    window: int = Field(default=32, ge=1, le=65536)
     """Rollouts that the replay memory holds."""
-    reuse: float = Field(1.0, gt=0, le=1000)
+    reuse: float = Field(default=1.0, gt=0, le=1000)
     """How often a transition is learned from, on average."""
-    batch_size: int = Field(1024, ge=1, le=2**20)
+    batch_size: int = Field(default=1024, ge=1, le=2**20)
     """Transitions in a gradient step, on each rank."""
-    n_steps: int = Field(4, ge=1, le=100)
+    n_steps: int = Field(default=4, ge=1, le=100)
     """Steps that a target looks ahead before it asks the target network."""
-    discount: float = Field(0.995, gt=0, le=1)
+    discount: float = Field(default=0.995, gt=0, le=1)
     """For each step."""
-    first_epsilon: float = Field(0.2, ge=0, le=1)
+    first_epsilon: float = Field(default=0.2, ge=0, le=1)
     """The chance of a random action at the start."""
-    last_epsilon: float = Field(0.03, ge=0, le=1)
+    last_epsilon: float = Field(default=0.03, ge=0, le=1)
     """The same at the end. Between them it falls in a line."""
-    target_rate: float = Field(0.5, gt=0, le=1)
+    target_rate: float = Field(default=0.5, gt=0, le=1)
     """How far the target network moves towards the online one in each iteration."""
 
     @model_validator(mode="after")
@@ -58,7 +58,7 @@ class Dqn(Learner):
         self._capacity = config.window * config.rollout * config.games
         self._slots = self.zeros(self._capacity, dtype=torch.int64)
         self._rewards, self._carries = self.zeros(self._capacity), self.zeros(self._capacity)
-        self._positions = Positions(self.rules, self.hardware, self._capacity)
+        self._positions = self.new_positions(self._capacity)
         self._rows_written = torch.zeros((), dtype=torch.int64)
         self._target = copy.deepcopy(self.network).requires_grad_(False)
 

@@ -9,15 +9,15 @@ from checkers_agents.settings import Settings
 
 
 class OptimizerConfig(Settings):
-    learning_rate: float = Field(4e-3, gt=0)
+    learning_rate: float = Field(default=4e-3, gt=0)
     """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
-    warmup: float = Field(0.02, ge=0, lt=1)
+    warmup: float = Field(default=0.02, ge=0, lt=1)
     """The share of the budget over which the rate rises."""
-    final_share: float = Field(0.02, ge=0, le=1)
+    final_share: float = Field(default=0.02, ge=0, le=1)
     """The rate at the end, as a share of the peak."""
-    weight_decay: float = Field(0.05, ge=0, le=10)
+    weight_decay: float = Field(default=0.05, ge=0, le=10)
     """AdamW's decoupled decay."""
-    max_gradient_norm: float = Field(1.0, gt=0)
+    max_gradient_norm: float = Field(default=1.0, gt=0)
     """Longer gradients are scaled down to this length."""
 
 

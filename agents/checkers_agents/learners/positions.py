@@ -9,13 +9,13 @@ from torch import Tensor
 from checkers_agents.hardware import Hardware
 from checkers_agents.networks.inputs import (
     Inputs,
+    Layout,
     hop_in_slot,
-    new_inputs,
     slot_count,
     slot_of,
     write_inputs,
 )
-from checkers_env import BatchEnv, Rules
+from checkers_env import BatchEnv
 from checkers_env.devices.base import Buffer
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.encoding import action_of
@@ -49,9 +49,9 @@ class Transition(NamedTuple):
 class Positions:
     """Numbered rows of 48 bytes, each a position that is expanded only when it is read."""
 
-    def __init__(self, rules: Rules, hardware: Hardware, rows: int) -> None:
+    def __init__(self, layout: Layout, hardware: Hardware, rows: int) -> None:
         hardware.require_memory(rows * VIEW.itemsize, f"{rows:,} positions")
-        self._rules, self._hardware = rules, hardware
+        self._layout, self._rules, self._hardware = layout, layout.rules, hardware
         self.views = hardware.games.upload(np.zeros(rows, VIEW))
         self._inputs: dict[int, tuple[Inputs, Buffer, Buffer]] = {}
 
@@ -67,7 +67,7 @@ class Positions:
         if count not in self._inputs:
             legal = device.empty((count, slot_count(self._rules)), bool)
             self._inputs[count] = (
-                new_inputs(device, self._rules, count),
+                self._layout.new_inputs(device, count),
                 legal,
                 device.empty(count, np.int8),
             )

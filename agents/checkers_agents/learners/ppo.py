@@ -13,34 +13,34 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.learners.positions import Batch, Positions, game_metrics, play_slots
+from checkers_agents.learners.positions import Batch, game_metrics, play_slots
 from checkers_agents.networks.model import entropy, masked_log_softmax
 
 
 class PpoConfig(LearnerConfig):
     name: str = "ppo"
     """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    rollout: int = Field(32, ge=1, le=4096)
+    rollout: int = Field(default=32, ge=1, le=4096)
     """Steps in each game between two rounds of learning."""
-    epochs: int = Field(1, ge=1, le=100)
+    epochs: int = Field(default=1, ge=1, le=100)
     """Passes over each rollout."""
-    batch_size: int = Field(1024, ge=1, le=2**20)
+    batch_size: int = Field(default=1024, ge=1, le=2**20)
     """Positions in a gradient step, on each rank."""
-    clip: float = Field(0.2, gt=0)
+    clip: float = Field(default=0.2, gt=0)
     """How far a probability ratio may move from 1 and still be rewarded."""
-    trace_decay: float = Field(0.8, ge=0, le=1)
+    trace_decay: float = Field(default=0.8, ge=0, le=1)
     """The lambda of generalised advantage estimation."""
-    discount: float = Field(0.998, gt=0, le=1)
+    discount: float = Field(default=0.998, gt=0, le=1)
     """For each step."""
-    value_weight: float = Field(2.0, ge=0)
+    value_weight: float = Field(default=2.0, ge=0)
     """The value loss's weight beside the policy loss."""
-    entropy_weight: float = Field(0.1, ge=0)
+    entropy_weight: float = Field(default=0.1, ge=0)
     """The entropy bonus at the start. It falls in a line to a tenth of that."""
-    pool_share: float = Field(0.0, ge=0, le=1)
+    pool_share: float = Field(default=0.0, ge=0, le=1)
     """The share of games in which a past network plays one side."""
-    pool_size: int = Field(8, ge=1, le=1000)
+    pool_size: int = Field(default=8, ge=1, le=1000)
     """Past networks that are kept."""
-    pool_interval: int = Field(50, ge=1)
+    pool_interval: int = Field(default=50, ge=1)
     """Iterations between two additions to the pool."""
 
 
@@ -59,7 +59,7 @@ class Ppo(Learner):
 
     def __init__(self, config: PpoConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        self._positions = Positions(self.rules, self.hardware, (config.rollout + 1) * config.games)
+        self._positions = self.new_positions((config.rollout + 1) * config.games)
         self._iterations = torch.zeros((), dtype=torch.int64)
         self._pool_games = round(config.pool_share * config.games)  # the first ones
         self._rival = copy.deepcopy(self.network)

@@ -94,7 +94,7 @@ class NetworkAgent(BatchAgent):
         for start in range(0, len(games), at_once):
             part = slice(start, start + at_once)
             records = device.upload(games.records[part])
-            found = Search(self.network, self.rules, records, config, self._hardware).run()
+            found = Search(self.network, records, config, self._hardware).run()
             hops[part], values[part] = device.download(found.hops), device.download(found.values)
         return hops, values
 

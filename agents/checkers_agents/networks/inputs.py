@@ -1,7 +1,8 @@
 """What the project's networks read and write. It is more compact than the environments' encoding.
 
-Features are one value a square in five planes, and two values for the draw rules. Patterns are
-hashes of the contents of small overlapping windows, each the index of a learned embedding.
+Features are one value a square in five planes, and two values for the draw rules. Two more kinds
+of input are optional. Exposure marks each legal hop after which the other side can capture.
+Patterns are hashes of small overlapping windows' contents, each the index of a learned embedding.
 
 A policy has one slot for each direction and landing square, which tells all legal hops apart. So
 it is no wider where kings fly: International has 200 slots for its 1,800 actions.
@@ -20,9 +21,11 @@ from checkers_env.engine.bits import (
     without_lowest,
 )
 from checkers_env.engine.chance import mix
-from checkers_env.engine.compiling import inlined
+from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.game import View
-from checkers_env.engine.hops import direction_of, landing_of, make_hop
+from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, make_hop, next_hop
+from checkers_env.engine.moves import after_hop, can_capture, legal_hops
+from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables, bitboard
 
@@ -41,21 +44,29 @@ class Inputs(NamedTuple):
     windows: Buffer  # (windows,) int64: each window's squares
 
 
-def feature_count(rules: Rules) -> int:
-    return _PLANES * len(rules.geometry.squares) + _DRAW_FEATURES
+class Layout(NamedTuple):
+    """Which inputs a network takes."""
+
+    rules: Rules
+    patterns: bool = False
+    exposure: bool = False
+
+    @property
+    def feature_count(self) -> int:
+        planes = _PLANES * len(self.rules.geometry.squares)
+        return planes + _DRAW_FEATURES + self.exposure * slot_count(self.rules)
+
+    def new_inputs(self, device: Device, count: int) -> Inputs:
+        windows = _windows(self.rules) if self.patterns else np.zeros(0, np.int64)
+        return Inputs(
+            device.upload(np.zeros((count, self.feature_count), np.float32)),
+            device.upload(np.zeros((count, len(windows)), np.int64)),
+            device.upload(windows),
+        )
 
 
 def slot_count(rules: Rules) -> int:
     return 4 * len(rules.geometry.squares)
-
-
-def new_inputs(device: Device, rules: Rules, count: int) -> Inputs:
-    windows = _windows(rules)
-    return Inputs(
-        device.upload(np.zeros((count, feature_count(rules)), np.float32)),
-        device.upload(np.zeros((count, len(windows)), np.int64)),
-        device.upload(windows),
-    )
 
 
 @cache
@@ -104,7 +115,21 @@ def write_inputs(
         marked = without_lowest(marked)
     features[_PLANES * squares] = min(view.repeats, 1)
     features[_PLANES * squares + 1] = max(1 - view.plies_left / rules.countdown_length, 0)
+    if len(features) > _PLANES * squares + _DRAW_FEATURES:
+        _mark_exposure(rules, load_position(view), features[_PLANES * squares + _DRAW_FEATURES :])
     for index in range(len(windows)):
         window = windows[index]
         key = mix(mix(window & ~own ^ index) ^ window & foe)  # men and kings alike
         patterns[index] = shift_right(key, 64 - _KEY_BITS)
+
+
+@outlined
+def _mark_exposure(rules: Tables, position: Position, slots: Array) -> None:
+    hops = legal_hops(rules, position)
+    hop = next_hop(hops, NO_HOP)
+    while hop != NO_HOP:
+        after = after_hop(rules, position, hop)
+        slots[slot_of(rules, hop)] = not after.jumper and can_capture(
+            rules, hand_over(rules, after)
+        )
+        hop = next_hop(hops, hop)

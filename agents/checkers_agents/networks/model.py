@@ -4,20 +4,23 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from checkers_agents.networks.inputs import feature_count, slot_count
+from checkers_agents.networks.inputs import Layout, slot_count
 from checkers_agents.settings import Settings
 from checkers_env import Rules
 
 MAX_WEIGHTS = 2**29
+_EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 
 
 class NetworkConfig(Settings):
-    width: int = Field(128, ge=8, le=8192)
+    width: int = Field(default=128, ge=8, le=8192)
     """Units in each hidden layer."""
-    blocks: int = Field(3, ge=0, le=64)
+    blocks: int = Field(default=3, ge=0, le=64)
     """Residual blocks, of two layers each."""
-    patterns: int = Field(0, ge=0, le=2**22)
+    patterns: int = Field(default=0, ge=0, le=2**22)
     """Rows in the table of pattern embeddings; 0 for none."""
+    exposure: bool = False
+    """Tell the network which hops let the other side capture. It helps most without a search."""
 
 
 class Network(nn.Module):
@@ -29,13 +32,16 @@ class Network(nn.Module):
         if (weights := width * (2 * config.blocks * width + config.patterns)) > MAX_WEIGHTS:
             raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         self.rules, self.config = rules, config
-        self.stem = nn.Linear(feature_count(rules), width)
+        self.layout = Layout(rules, config.patterns > 0, config.exposure)
+        self.stem = nn.Linear(self.layout.feature_count, width)
         self.patterns = (
             nn.EmbeddingBag(config.patterns, width, mode="sum") if config.patterns else None
         )
         self.blocks = nn.ModuleList(_Block(width) for _ in range(config.blocks))
         self.policy = nn.Linear(width, slot_count(rules))
         self.value = nn.Linear(width, 1)
+        # One weight for all slots, so that what exposure means is learned once and not for each.
+        self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
         nn.init.normal_(self.stem.weight, std=0.2)  # only about twenty features are ever lit
         for silent in (self.patterns, self.policy, self.value):
             for parameter in silent.parameters() if silent else ():
@@ -49,7 +55,10 @@ class Network(nn.Module):
         for block in self.blocks:
             hidden = block(hidden.relu_())
         hidden = hidden.relu_()
-        return self.policy(hidden).float(), self.value(hidden).float().tanh().squeeze(1)
+        logits = self.policy(hidden).float()
+        if self.exposure is not None:
+            logits = logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
+        return logits, self.value(hidden).float().tanh().squeeze(1)
 
 
 class _Block(nn.Module):

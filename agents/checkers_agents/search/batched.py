@@ -1,43 +1,49 @@
 """One search for each game of a batch, with one network call a simulation for all of them."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware, torch_threads
-from checkers_agents.networks.inputs import new_inputs, slot_count
+from checkers_agents.hardware import Hardware, side_by_side
+from checkers_agents.networks.inputs import Layout, slot_count
 from checkers_agents.search.gumbel import halving_schedule
 from checkers_agents.search.simulation import PLAN, begin_search, conclude, simulate
 from checkers_agents.search.tree import EDGE, NODE, TREE
 from checkers_agents.settings import Settings
 from checkers_env import Rules
 from checkers_env.devices.base import Buffer
-from checkers_env.devices.cpu import Cpu
 
 MAX_SIMULATIONS = 1_000_000
 _FEWEST_GAMES_IN_A_SHARE = 128
 
-Evaluator = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]  # as `Network.forward`
+
+class Evaluator(Protocol):
+    """What the search needs of a network."""
+
+    layout: Layout
+
+    def __call__(self, features: Tensor, patterns: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, one a slot, and the mover's value, for each position."""
 
 
 class SearchConfig(Settings):
-    simulations: int = Field(16, ge=0, le=MAX_SIMULATIONS)
+    simulations: int = Field(default=16, ge=0, le=MAX_SIMULATIONS)
     """Leaves added to the tree for each decision."""
     rule: Literal["gumbel", "puct"] = "gumbel"
     """Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
-    candidates: int = Field(8, ge=2, le=64)
+    candidates: int = Field(default=8, ge=2, le=64)
     """Gumbel: root actions that sequential halving starts with."""
-    value_scale: float = Field(0.5, gt=0, le=100)
+    value_scale: float = Field(default=0.5, gt=0, le=100)
     """Gumbel: how far a value, from -1 to 1, outweighs a logit."""
-    exploration: float = Field(0.5, gt=0, le=100)
+    exploration: float = Field(default=0.5, gt=0, le=100)
     """PUCT: the weight of the prior."""
-    dirichlet_alpha: float = Field(1.0, ge=0.01, le=100)
+    dirichlet_alpha: float = Field(default=1.0, ge=0.01, le=100)
     """PUCT: the concentration of the noise at the root."""
-    dirichlet_share: float = Field(0.25, ge=0, le=1)
+    dirichlet_share: float = Field(default=0.25, ge=0, le=1)
     """PUCT: the share of the root's prior that is noise."""
 
 
@@ -74,13 +80,12 @@ class Search:
     def __init__(
         self,
         evaluate: Evaluator,
-        rules: Rules,
         games: Buffer,
         config: SearchConfig,
         hardware: Hardware,
         streams: Buffer | None = None,
     ) -> None:
-        count, device = len(games), hardware.games
+        count, device, rules = len(games), hardware.games, evaluate.layout.rules
         hardware.require_memory(
             count * tree_bytes(rules, config),
             f"searching {count:,} games with {config.simulations:,} simulations",
@@ -96,7 +101,6 @@ class Search:
         self._forests = [
             _Forest(
                 evaluate,
-                rules,
                 games[part],
                 config,
                 hardware,
@@ -108,14 +112,7 @@ class Search:
 
     def run(self) -> Decisions:
         """Every game must have a legal hop. On a GPU, nothing here waits for the device."""
-
-        def search_shares(start: int, stop: int) -> None:
-            torch.set_num_threads(1)  # each thread has a setting of its own
-            for forest in self._forests[start:stop]:
-                forest.search()
-
-        with torch_threads(1):
-            Cpu(len(self._forests)).spread(search_shares, len(self._forests))
+        side_by_side([forest.search for forest in self._forests])
         return self._decisions
 
     def evaluations(self) -> int:
@@ -129,13 +126,13 @@ class _Forest:
     def __init__(
         self,
         evaluate: Evaluator,
-        rules: Rules,
         games: Buffer,
         config: SearchConfig,
         hardware: Hardware,
         streams: Buffer | None,
         decisions: Decisions,
     ) -> None:
+        rules = evaluate.layout.rules
         self._evaluate, self._rules, self._hardware = evaluate, rules, hardware
         self._games, self._simulations, self._decisions = games, config.simulations, decisions
         count, device = len(games), hardware.games
@@ -143,7 +140,7 @@ class _Forest:
         self._trees = device.upload(np.zeros(count, TREE))
         self._nodes = device.empty((count, nodes), NODE)
         self._edges = device.empty((count, edges), EDGE)
-        self._inputs = new_inputs(device, rules, count)
+        self._inputs = evaluate.layout.new_inputs(device, count)
         self._plan = device.upload(_plan(config, explores=streams is not None))
         self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
         self._noise = device.empty((count, slot_count(rules)), np.float32)

@@ -48,7 +48,7 @@ def _unvisited_value(node: Node, choices: Array) -> float:
     for index in range(len(choices)):
         share = choices[index].prior + 1e-9 if choices[index].visits else 0.0
         weight += share
-        total += share * choices[index].mean
+        total += share * choices[index].value
     return (node.value + node.visits * total / weight) / (node.visits + 1) if weight else node.value
 
 
@@ -61,7 +61,7 @@ def _score(node: Node, choices: Array, value_scale: float) -> float:
     scale = (_VISIT_OFFSET + most_visits) * value_scale
     for index in range(len(choices)):
         edge = choices[index]
-        edge.score = edge.logit + scale * (edge.mean if edge.visits else fallback)
+        edge.score = edge.logit + scale * (edge.value if edge.visits else fallback)
         top = max(top, edge.score)
     return top
 

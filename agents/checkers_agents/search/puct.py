@@ -18,13 +18,13 @@ _UNTRIED_PENALTY = 0.1  # an untried edge is taken to be this much worse than it
 def choose_by_puct(node: Node, choices: Array, exploration: float) -> int:
     total = node.value
     for index in range(len(choices)):
-        total += choices[index].mean * choices[index].visits
+        total += choices[index].value * choices[index].visits
     untried = total / (node.visits + 1) - _UNTRIED_PENALTY
     urge = exploration * math.sqrt(node.visits + 1)
     best, top = 0, -math.inf
     for index in range(len(choices)):
         edge = choices[index]
-        value = edge.mean if edge.visits else untried
+        value = edge.value if edge.visits else untried
         score = value + urge * edge.prior / (edge.visits + 1)
         if score > top:
             best, top = index, score

@@ -161,7 +161,7 @@ def conclude(
         policies[index, slot_of(rules, edge.hop)] = edge.score
         if edge.visits:
             weight += edge.score
-            total += edge.score * edge.mean
+            total += edge.score * edge.value
     values[index] = total / weight if weight > 0 else root.value
 
 

@@ -43,7 +43,7 @@ class Edge:
     hop: Int32
     child: Int32
     visits: Int32
-    mean: Float32  # of the values found through it
+    value: Float32  # the mean of those found through it
     logit: Float32
     prior: Float32
     score: Float32  # working space for the selection rule
@@ -140,7 +140,7 @@ def _add_edges(tree: Tree, node: Node, edges: Array, hops: Hops) -> None:
     hop = next_hop(hops, NO_HOP)
     while hop != NO_HOP:
         edge = edges[tree.edge_count]
-        edge.hop, edge.child, edge.visits, edge.mean = hop, NONE, 0, 0
+        edge.hop, edge.child, edge.visits, edge.value = hop, NONE, 0, 0
         tree.edge_count += 1
         node.edge_count += 1
         hop = next_hop(hops, hop)
@@ -172,7 +172,7 @@ def back_up(nodes: Array, edges: Array, leaf: int) -> None:
     while nodes[index].parent != NONE:
         edge, index = edges[nodes[index].parent_edge], nodes[index].parent
         edge.visits += 1
-        edge.mean += (
-            (value if nodes[index].player == player else -value) - edge.mean
+        edge.value += (
+            (value if nodes[index].player == player else -value) - edge.value
         ) / edge.visits
         nodes[index].visits += 1

@@ -1,11 +1,12 @@
 """The speed of self-play without its learning, beside that of its network alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware, choose_hardware, torch_threads
+from checkers_agents.hardware import Hardware, choose_hardware, side_by_side, torch_threads
 from checkers_agents.learners.alphazero import AlphaZero, AlphaZeroConfig
 from checkers_agents.learners.base import Setup
 from checkers_agents.networks.model import Network
@@ -52,23 +53,22 @@ class SelfPlay(AlphaZero):
         }
 
     def network_alone(self) -> Work:
-        """As many network calls as one search makes, on the search's own input buffers."""
+        """As many network calls as one search makes, on its own input buffers and threads."""
         hardware, calls = self.hardware, self.config.search.simulations + 1
         seen: list[tuple[Tensor, ...]] = []
         with self.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs)):
             self()
-        inputs = seen[-1]
+        shares = {inputs[0].data_ptr(): inputs for inputs in seen}.values()
+        steps = [hardware.graphed(partial(self.network, *inputs)) for inputs in shares]
 
-        def evaluate() -> None:
+        def evaluate(step: Callable[[], object]) -> None:
             with torch.inference_mode(), hardware.autocast():
-                self.network(*inputs)
-
-        step = hardware.graphed(evaluate)
+                for _ in range(calls):
+                    step()
 
         def work() -> dict[str, int]:
-            for _ in range(calls):
-                step()
-            return {"evaluations": calls * len(inputs[0])}
+            side_by_side([partial(evaluate, step) for step in steps])
+            return {"evaluations": calls * self.config.games}
 
         return work
 

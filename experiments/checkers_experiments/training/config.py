@@ -23,9 +23,9 @@ class StartsConfig(Settings):
     """The fewest and the most random turns that open a game."""
     file: str | None = None
     """A PDN file or a list of FENs to start from, in place of the usual start."""
-    endgame_share: float = Field(0.0, ge=0, le=1)
+    endgame_share: float = Field(default=0.0, ge=0, le=1)
     """The share of games that start from a random endgame."""
-    endgame_pieces: int = Field(6, ge=3, le=12)
+    endgame_pieces: int = Field(default=6, ge=3, le=12)
     """The most pieces in such an endgame."""
     decisive_endgames: bool = False
     """Keep only the endgames that the tables call won or lost. The checkpoint records this."""
@@ -41,23 +41,23 @@ class StartsConfig(Settings):
 
 
 class MonitorConfig(Settings):
-    checks: int = Field(10, ge=0, le=10_000)
+    checks: int = Field(default=10, ge=0, le=10_000)
     """How many times, evenly through the budget, to play the opponents and keep a checkpoint."""
     opponents: tuple[str, ...] = ("random", "alphabeta:depth=2")
     """Who is played at each check."""
-    pairs: int = Field(16, ge=1, le=10_000)
+    pairs: int = Field(default=16, ge=1, le=10_000)
     """Pairs of games against each opponent."""
-    sims: int = Field(0, ge=0, le=100_000)
+    sims: int = Field(default=0, ge=0, le=100_000)
     """Simulations for each move in those games; 0 for the bare policy."""
-    exam_positions: int = Field(0, ge=0, le=10_000)
+    exam_positions: int = Field(default=0, ge=0, le=10_000)
     """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
-    exam_pieces: int | None = Field(None, ge=3)
+    exam_pieces: int | None = Field(default=None, ge=3)
     """The most pieces in those. By default 4, or 3 in Turkish."""
-    final_pairs: int = Field(24, ge=0, le=10_000)
+    final_pairs: int = Field(default=24, ge=0, le=10_000)
     """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
-    final_sims: int = Field(64, ge=0, le=100_000)
+    final_sims: int = Field(default=64, ge=0, le=100_000)
     """Simulations for each move in those."""
-    save_seconds: float = Field(30, ge=0)
+    save_seconds: float = Field(default=30, ge=0)
     """The longest time between two saves."""
 
 
@@ -68,17 +68,17 @@ class RunConfig(Settings):
     """Of this file's format."""
     variant: str = "american"
     """A rule set, such as russian or american:ply_limit=50."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides the first weights and all chance."""
     device: str = "cpu"
     """cpu, cuda, cuda:N, another torch device, or auto for a GPU if one works."""
-    threads: int | None = Field(None, ge=1, le=MAX_THREADS)
+    threads: int | None = Field(default=None, ge=1, le=MAX_THREADS)
     """CPU threads for each process. By default the cores are shared out among them."""
-    minutes: float | None = Field(None, gt=0)
+    minutes: float | None = Field(default=None, gt=0)
     """A budget in time spent on self-play and learning, resumes included."""
-    steps: int | None = Field(None, ge=1, lt=2**63)
+    steps: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in self-play decisions."""
-    evaluations: int | None = Field(None, ge=1, lt=2**63)
+    evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in positions evaluated by the network during self-play."""
     network: NetworkConfig = NetworkConfig()
     optimizer: OptimizerConfig = OptimizerConfig()

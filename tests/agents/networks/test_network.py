@@ -5,17 +5,18 @@ import torch
 from checkers_agents.hardware import choose_hardware
 from checkers_agents.learners.positions import Positions, play_slots
 from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents.networks.inputs import Layout
 from checkers_agents.networks.model import Network, NetworkConfig, entropy, masked_log_softmax
 from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError, choose_moves
 
 
-def read(env):
-    positions = Positions(env.rules, choose_hardware(), len(env))
+def read(env, **extras):
+    positions = Positions(Layout(env.rules, **extras), choose_hardware(), len(env))
     return positions.read(positions.record(env, 0))
 
 
 def small_agent(variant="american", **options):
-    config = NetworkConfig(width=8, blocks=1, patterns=64)
+    config = NetworkConfig(width=8, blocks=1, patterns=64, exposure=True)
     return NetworkAgent(Network(VARIANTS[variant], config), **options)
 
 
@@ -58,10 +59,19 @@ def test_each_legal_action_has_a_slot_of_its_own(variant):
         play_slots(env, choose_hardware(), read(env).legal.float().argmin(dim=1))
 
 
+def test_exposure_marks_the_hops_that_let_the_other_side_capture():
+    env = BatchEnv(1, starts="W:W22,31:B14")  # 22-17 and 22-18 are captured; 31's moves are not
+    env.reset()
+    batch = read(env, exposure=True)
+    marked = batch.features[0, -128:].nonzero().flatten()
+    assert batch.legal.sum() == 4
+    assert sorted(marked % 32 + 1) == [17, 18]
+
+
 def test_a_pattern_depends_on_its_window_alone():
     env = BatchEnv(64, starts=["W:W21,32:B1", "W:W21,28:B1"], seed=0)
     env.reset()
-    one, other = read(env).patterns.unique(dim=0)
+    one, other = read(env, patterns=True).patterns.unique(dim=0)
     assert (one != other).tolist() == [False] * 8 + [True]
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from checkers_agents.hardware import choose_hardware, torch_threads
-from checkers_agents.networks.inputs import slot_count
+from checkers_agents.networks.inputs import Layout, slot_count
 from checkers_agents.search.batched import Search, SearchConfig
 from checkers_agents.search.gumbel import halving_schedule
 from checkers_agents.tablebases import Tablebase, random_endgames
@@ -27,9 +27,10 @@ def search(games, value=0.0, noisy=False, calls=None, **settings):
             (len(features),), value
         )
 
+    evaluate.layout = Layout(games.rules)
     streams = new_streams(0, len(games)) if noisy else None
     config = SearchConfig(**settings)
-    return Search(evaluate, games.rules, games.records, config, choose_hardware(), streams).run()
+    return Search(evaluate, games.records, config, choose_hardware(), streams).run()
 
 
 def landing(board, decisions):
