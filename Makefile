@@ -28,5 +28,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dev,dask,examples]"
+	$(INSTALL) ".[dev,examples]"
 	touch $@

@@ -5,6 +5,7 @@ its threading layer. Kernels that release the GIL, on a pool that a fork discard
 """
 
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -21,6 +22,7 @@ from checkers_env.engine.tables import tables_array
 from checkers_env.rules import Rules
 
 MAX_THREADS = 1024
+_LARGE_BYTES = 2**22
 _SHARES_PER_THREAD = 4  # so that a thread that starts late or draws slow games is not waited for
 
 
@@ -48,9 +50,25 @@ class Cpu:
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         self.threads = threads or available_cores()
+        self._spare_blocks: dict[int, deque[Array]] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Cpu, (self.threads,)
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
-        return np.empty(shape, dtype)
+        array = np.empty(shape, dtype)
+        if array.nbytes < _LARGE_BYTES:
+            return array
+        # Large blocks come fresh from the system each time, and faulting their pages in would cost
+        # half as much as a step. So a block is used again once the last view of it is gone.
+        spare = self._spare_blocks.setdefault(array.nbytes, deque(maxlen=2))
+        try:
+            block = spare.pop()
+        except IndexError:
+            block = array.reshape(-1).view(np.uint8)
+        lent = np.frombuffer(block.data, dtype)
+        weakref.finalize(lent, spare.append, block)
+        return lent.reshape(shape)
 
     def upload(self, array: Array) -> Array:
         return array.copy()

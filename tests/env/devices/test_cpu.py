@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import torch
+
+from checkers_env.devices.cpu import Cpu
+
+LARGE = (1024, 1024)
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [lambda array: array, lambda array: array.view(np.int8)[5, 2:], memoryview, torch.from_numpy],
+)
+def test_a_large_block_is_used_again_only_once_nothing_shows_it(keep):
+    cpu = Cpu()
+    array = cpu.empty(LARGE, np.int64)
+    array[:] = 12345
+    address, kept = array.ctypes.data, keep(array)
+    del array
+    other = cpu.empty(LARGE, np.int64)
+    assert other.ctypes.data != address
+    del kept
+    again = cpu.empty(LARGE, np.int64)
+    assert (again.ctypes.data, again[0, 0]) == (address, 12345)
+
+
+@pytest.mark.parametrize(("count", "grain"), [(0, 1), (1, 1), (7, 1), (1000, 64)])
+def test_shares_cover_the_range_once(count, grain):
+    covered = []
+    Cpu(3).spread(lambda start, stop: covered.extend(range(start, stop)), count, grain)
+    assert sorted(covered) == list(range(count))
+
+
+def test_a_failure_in_any_share_reaches_the_caller():
+    def work(start, _stop):
+        if start == 5:
+            raise KeyError(start)
+
+    with pytest.raises(KeyError):
+        Cpu(3).spread(work, 8)
