@@ -1,25 +1,21 @@
 """Getting a sound table file: one builder at a time, who keeps whatever was done before."""
 
-import os
-import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
-from pathlib import Path
 from threading import Event, Lock
 
 import numpy as np
 
+from checkers_agents.progress import progress_bar
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile
 from checkers_agents.tablebases.layout import MAX_PIECES, Material, entry_count
 from checkers_agents.tablebases.probing import SCORE
-from checkers_agents.tablebases.solving import WORKING_BYTES, solve
+from checkers_agents.tablebases.room import megabytes, require_room
+from checkers_agents.tablebases.solving import solve
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
-
-_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def load_or_build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> Array:
@@ -31,7 +27,7 @@ def load_or_build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> Arra
         scores, sound = file.read()  # another process may have built it meanwhile
         if len(sound) < len(file.slices):
             del scores  # Windows does not replace a file that is mapped
-            _require_room(file, label)
+            require_room(file, label)
             if progress:
                 doing = "rebuilding the damaged" if file.path.exists() else "building"
                 _say(f"{doing} {label} ({megabytes(file.size)}) in {file.folder}")
@@ -65,47 +61,20 @@ def _sole_builder(file: TableFile, label: str, progress: bool) -> Iterator[None]
         lock.release()
 
 
-def _require_room(file: TableFile, label: str) -> None:
-    partial = replace(file, suffix=".partial").path
-    taken = getattr(partial.stat(), "st_blocks", 0) * 512 if partial.exists() else 0
-    free = shutil.disk_usage(file.folder).free
-    if file.size - taken > free:
-        raise OSError(
-            f"{label} need {megabytes(file.size)} in {file.folder}, where {megabytes(free)} "
-            f"are free; make room, or set {FOLDER_VARIABLE} to another folder"
-        )
-    largest_stage = max(_entries(file, stage) for stage in _stages(file))
-    needed, available = file.size + WORKING_BYTES * largest_stage, available_memory()
-    if available is not None and needed > available:
-        raise OSError(
-            f"building {label} takes {megabytes(needed)} of memory, "
-            f"and {megabytes(available)} are available"
-        )
-
-
-def available_memory() -> int | None:
-    """The least of the bounds that this system reveals, in bytes."""
-    bounds = []
-    with suppress(AttributeError, OSError, ValueError):
-        bounds.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError, IndexError):
-        kilobytes = Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]
-        bounds.append(int(kilobytes) * 1024)
-    for limit in _MEMORY_LIMITS:
-        with suppress(OSError, ValueError):
-            bounds.append(int(Path(limit).read_text()))
-    return min(bounds, default=None)
-
-
 def _build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> None:
     scores = np.zeros(entry_count(file.rules, file.pieces), SCORE)
     partial = replace(file, suffix=".partial")
     partial.prepare()
     done = _salvage(partial, scores)
-    with _progress_bar(label, len(scores), _entries(file, done), progress) as advance:
-        for stage in _stages(file):
+    with progress_bar(label, progress) as show:
+
+        def report(material: Material) -> None:
+            done.add(material)
+            show(file.entries(done), len(scores))
+
+        for stage in file.stages:
             pairs = [m for m in stage if m <= m.mirror and not {m, m.mirror} <= done]
-            _solve_stage(partial, scores, pairs, cpu, lambda m: advance(_entries(file, {m} - done)))
+            _solve_stage(partial, scores, pairs, cpu, report)
     partial.path.replace(file.path)
 
 
@@ -117,7 +86,7 @@ def _solve_stage(
     report: Callable[[Material], None],
 ) -> None:
     """Solve and store each material with its mirror, several at a time."""
-    pairs = sorted(pairs, key=lambda m: -_entries(file, {m, m.mirror}))  # so threads end together
+    pairs = sorted(pairs, key=lambda m: -file.entries({m, m.mirror}))  # so threads end together
     stop, writing = Event(), Lock()
 
     def work(first: int, last: int) -> None:
@@ -160,32 +129,5 @@ def _salvage(partial: TableFile, scores: Array) -> set[Material]:
     return done
 
 
-def _stages(file: TableFile) -> list[list[Material]]:
-    """The materials in order of solving. Within a stage, only mirrors depend on each other."""
-    return [list(stage) for _, stage in groupby(file.slices, lambda material: material.stage)]
-
-
-def _entries(file: TableFile, materials: Iterable[Material]) -> int:
-    return sum(file.slices[m].stop - file.slices[m].start for m in materials)
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.{0 if size >= 1e7 else 2}f} MB"
-
-
 def _say(text: str) -> None:
     print(f"checkers-env: {text}", file=sys.stderr)
-
-
-@contextmanager
-def _progress_bar(
-    label: str, total: int, done: int, shown: bool
-) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    hidden = not (shown and (console.is_terminal or console.is_jupyter))
-    with Progress(console=console, transient=True, disable=hidden, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total, completed=done)
-        yield lambda entries: bar.advance(task, entries)

@@ -4,9 +4,11 @@ import hashlib
 import mmap
 import os
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,14 @@ class TableFile:
     @property
     def slices(self) -> dict[Material, slice]:
         return slices_of(self.rules, self.pieces)
+
+    @property
+    def stages(self) -> list[list[Material]]:
+        """The materials in order of solving. Within a stage, only mirrors depend on each other."""
+        return [list(stage) for _, stage in groupby(self.slices, lambda material: material.stage)]
+
+    def entries(self, materials: Iterable[Material]) -> int:
+        return sum(self.slices[m].stop - self.slices[m].start for m in materials)
 
     @property
     def size(self) -> int:

@@ -1,9 +1,8 @@
 """Random endgames. They come from the rules alone, with no table's knowledge."""
 
-from numbers import Integral
-
 import numpy as np
 
+from checkers_agents.limits import whole_number
 from checkers_env.board import Board
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import bit
@@ -18,8 +17,7 @@ from checkers_env.games import Games
 from checkers_env.rules import Rules
 from checkers_env.variants import Variant, get_rules
 
-MAX_COUNT = 100_000
-
+_MAX_COUNT = 100_000
 _FEWEST, _MOST = 3, 12  # pieces. With one each, a Turkish game is over.
 _MAX_LEAD = 2
 
@@ -31,18 +29,15 @@ def random_endgames(variant: Variant, count: int, pieces: int = 4, seed: int = 0
     king on its last row, and elsewhere by the toss of a coin. A larger `count` adds to the list.
     """
     games = random_endgame_games(get_rules(variant), count, pieces, seed)
-    return [games.board(index) for index in range(count)]
+    return [games.board(index) for index in range(len(games))]
 
 
 def random_endgame_games(rules: Rules, count: int, pieces: int, seed: int) -> Games:
     """`random_endgames` as one batch."""
-    most = min(_MOST, 2 * rules.men_per_side)
-    if not isinstance(pieces, Integral) or not _FEWEST <= pieces <= most:
-        raise ValueError(f"random endgames have from {_FEWEST} to {most} pieces, not {pieces!r}")
-    if not isinstance(count, Integral) or not 0 <= count <= MAX_COUNT:
-        raise ValueError(f"count must be a whole number from 0 to {MAX_COUNT:,}, not {count!r}")
+    pieces = whole_number("pieces", pieces, _FEWEST, min(_MOST, 2 * rules.men_per_side))
+    count = whole_number("count", count, 0, _MAX_COUNT)
     records, streams = np.zeros(count, GAME), new_streams(seed, count)
-    Cpu().run(_deal, count, rules, records, streams, int(pieces), rules.men_per_side)
+    Cpu().run(_deal, count, rules, records, streams, pieces, rules.men_per_side)
     return Games(rules, records)
 
 

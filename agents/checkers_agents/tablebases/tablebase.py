@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from checkers_agents.limits import whole_number
 from checkers_agents.tablebases.building import load_or_build
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.layout import MAX_PIECES, entry_count
@@ -16,10 +16,11 @@ from checkers_agents.tablebases.probing import SCORE, UNKNOWN, WIN, lookup_of, p
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
+from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
 from checkers_env.variants import Variant
 
-MAX_ENTRIES = 250_000_000
+_MAX_ENTRIES = 250_000_000
 
 Result = Literal["win", "draw", "loss"]
 
@@ -112,7 +113,7 @@ class Tablebase:
     def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
         """Probe many games at once. Some may be in mid-capture, or beyond the tables."""
         if not isinstance(games, Games):
-            games = Games.from_boards(games)
+            games = Games.from_boards(games) if games else Games(self.rules, np.empty(0, GAME))
         scores = self._scores(games)
         covered = scores != UNKNOWN
         scores *= covered
@@ -145,7 +146,7 @@ class Tablebase:
 
 def most_pieces(rules: Rules) -> int:
     """The largest tables that can be built for this board."""
-    return max(n for n in range(2, MAX_PIECES + 1) if entry_count(rules, n) <= MAX_ENTRIES)
+    return max(n for n in range(2, MAX_PIECES + 1) if entry_count(rules, n) <= _MAX_ENTRIES)
 
 
 def table_pieces(rules: Rules, pieces: int | None) -> int:
@@ -153,14 +154,12 @@ def table_pieces(rules: Rules, pieces: int | None) -> int:
     if pieces is None:
         return 4 if rules.lines == "diagonal" else 3
     most = most_pieces(rules)
-    if not isinstance(pieces, Integral) or pieces < 2:
-        raise ValueError(f"pieces must be a whole number from 2 to {most}, not {pieces!r}")
-    if pieces > most:
+    if isinstance(pieces, int) and pieces > most:
         raise ValueError(
             f"{pieces}-piece tables would take too much memory and disk; "
             f"the most for {variant_name(rules)} is {most} pieces"
         )
-    return int(pieces)
+    return whole_number("pieces", pieces, 2, most)
 
 
 def _preference(probe: Probe) -> int:

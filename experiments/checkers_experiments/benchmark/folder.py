@@ -1,20 +1,16 @@
-"""The files of a suite: its runs, and the results that need not be measured again."""
+"""A suite's folder, which one process holds at a time."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
-from checkers_agents.storage import write_atomically
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.training import load_config
 from checkers_experiments.training.config import flatten, parse_config
 from checkers_experiments.training.run_folder import RunFolder
 
-FORMAT_VERSION = 1
 MARKER = ".checkers-suite"
 RESULT = "result.json"
 
@@ -34,22 +30,6 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
             _require_same_training(RunFolder(out / run.folder), run)
         (out / MARKER).touch()
         yield
-
-
-def recall(path: Path, question: Any) -> Any:
-    """The answer that `remember` stored for this very question, or else None."""
-    try:
-        stored = json.loads(path.read_bytes())
-        fits = stored["format"] == FORMAT_VERSION and stored["question"] == question
-        return stored["answer"] if fits else None
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return None
-
-
-def remember(path: Path, question: Any, answer: Any) -> None:
-    path.parent.mkdir(exist_ok=True)
-    stored = {"format": FORMAT_VERSION, "question": question, "answer": answer}
-    write_atomically(path, json.dumps(stored, indent=1, allow_nan=False).encode())
 
 
 def _require_same_training(folder: RunFolder, run: Run) -> None:

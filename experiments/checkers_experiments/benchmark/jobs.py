@@ -9,14 +9,14 @@ from typing import Any
 from filelock import FileLock
 
 from checkers_agents import load_agent
-from checkers_agents.hardware import choose_hardware
+from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_env import Board
-from checkers_experiments.benchmark.folder import MARKER, RESULT, recall, remember
+from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
-from checkers_experiments.cluster import torch_threads
+from checkers_experiments.cluster.answers import recall, remember
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam

@@ -9,15 +9,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from checkers_agents.learners.registry import LEARNERS
 from checkers_env import get_rules
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training import load_config
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.presets import DEFAULT_PRESET
+from checkers_experiments.training.presets import DEFAULT_PRESET, presets
 
-MAX_CONTENDERS = 50
-
+_MAX_CONTENDERS = 50
 _SET_FOR_ALL = {
     **{key: key for key in (*BUDGETS, "threads")},
     "seed": "seeds",
@@ -76,12 +76,14 @@ def _contenders(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
         own = flatten({"sweep": suite.sweep}) | flatten(suite.settings) | flatten(table)
         has_learner = "learner.name" in own or "sweep.learner.name" in own
         source = str(own.pop("extends", DEFAULT_PRESET if has_learner else name))
+        if source.lower() in LEARNERS.keys() - presets().keys():  # a learner with no preset
+            source, own = DEFAULT_PRESET, {"learner.name": source.lower()} | own
         swept = [key for key in own if key.startswith("sweep.")]
         sweep = {key.removeprefix("sweep."): own.pop(key) for key in swept}
         _check_keys(name, own, sweep)
         count += math.prod(map(len, sweep.values()))
-        if count > MAX_CONTENDERS:
-            raise ValueError(f"a suite has at most {MAX_CONTENDERS} algorithms, sweeps included")
+        if count > _MAX_CONTENDERS:
+            raise ValueError(f"a suite has at most {_MAX_CONTENDERS} algorithms, sweeps included")
         for values in product(*sweep.values()):
             chosen = dict(zip(sweep, values, strict=True))
             label = ", ".join([name, *(f"{key}={_shown(value)}" for key, value in chosen.items())])

@@ -74,7 +74,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         pictures=pictures,
         release=release,
         source=tomli_w.dumps(result.suite.model_dump(mode="json", exclude_none=True)),
-        few_seeds=any(row["seeds"] < ENOUGH_SEEDS for row in result.summary),
+        enough_seeds=ENOUGH_SEEDS,
         exam=EXAM,
         wording=wording,
         select=select,

@@ -1,23 +1,23 @@
 """Running a suite, or what is left of one."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations, groupby
 from pathlib import Path
 from typing import Any
 
-from checkers_agents import describe, load_agent
+from checkers_agents import load_agent
 from checkers_agents.storage import write_atomically
 from checkers_env.devices.cpu import available_cores
-from checkers_experiments.benchmark.folder import RESULT, hold_folder, recall, remember
+from checkers_experiments.benchmark.folder import RESULT, hold_folder
 from checkers_experiments.benchmark.jobs import complete_run, play_head_to_head
 from checkers_experiments.benchmark.plan import Run, plan_runs
 from checkers_experiments.benchmark.report import write_report
 from checkers_experiments.benchmark.suite import Suite, load_suite
 from checkers_experiments.benchmark.summary import Duel, SuiteResult, summarise
 from checkers_experiments.cluster import Failure, Pool, open_pool
-from checkers_experiments.evaluation.match import rules_for
+from checkers_experiments.cluster.answers import answer_file, digest, identity, recall, remember
+from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import paper
 from checkers_experiments.training.run_folder import RunFolder
 
@@ -42,29 +42,32 @@ def run_suite(
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     runs, out = plan_runs(suite), Path(out).expanduser().absolute()
-    question = _question(suite)
+    question = measuring_question(suite)
     workers = suite.workers if workers is None else workers
     if workers is None:
         workers = max(1, min(len(runs), available_cores() // suite.threads))
     with open_pool(workers, scheduler) as pool, hold_folder(out, runs):
-        progress = _Progress(suite, out, pool, log)
-        finished = progress.complete_runs(runs, question)
-        duels = progress.play_duels([run for run, _ in finished])
-        result = summarise(suite, runs, finished, duels, sorted(progress.failures))
+        jobs = _Jobs(suite, out, pool, log)
+        finished = jobs.complete_runs(runs, question)
+        duels = jobs.play_duels([run for run, _ in finished])
+        result = summarise(suite, runs, finished, duels, sorted(jobs.failures))
         write_report(result, out)
     return result
 
 
-def _question(suite: Suite) -> dict[str, Any]:
+def measuring_question(suite: Suite) -> dict[str, Any]:
     """All that decides the measuring of a run. A bad opponent is refused here, before training."""
     opponents = [load_agent(name) for name in suite.evaluation.opponents]
     for variant in suite.variants:
         rules_for(opponents, variant)
     measures = suite.evaluation.model_dump(mode="json", exclude={"head_to_head_pairs"})
-    return measures | {"versions": [describe(agent) for agent in opponents], "exam": paper.VERSION}
+    versions = list(map(identity, suite.evaluation.opponents, opponents))
+    return measures | {"versions": versions, "exam": paper.VERSION}
 
 
-class _Progress:
+class _Jobs:
+    """Gives a pool the work that is left, and notes what fails."""
+
     def __init__(self, suite: Suite, out: Path, pool: Pool, log: Callable[[str], object]) -> None:
         self._measures, self._out, self._pool, self._log = suite.evaluation, out, pool, log
         self.failures: list[str] = []
@@ -93,10 +96,10 @@ class _Progress:
         groups = groupby(runs, key=lambda run: (run.seed, run.variant))
         pairs = [pair for _, group in groups for pair in combinations(group, 2)]
         models = {run.folder: RunFolder(self._out / run.folder).model for run in runs}
-        digests = {key: _digest(model.read_bytes()) for key, model in models.items()}
+        digests = {key: digest(model.read_bytes()) for key, model in models.items()}
         size = [self._measures.head_to_head_pairs, list(self._measures.sims)]
         questions = [[digests[a.folder], digests[b.folder], a.seed, *size] for a, b in pairs]
-        files = [self._out / "head_to_head" / f"{_digest(str(q).encode())}.json" for q in questions]
+        files = [answer_file(self._out / "head_to_head", q) for q in questions]
         results = list(map(recall, files, questions))
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Head-to-head: {len(due)} to do, {len(pairs) - len(due)} already done")
@@ -119,7 +122,3 @@ class _Progress:
             return False
         self._log(f"  {count} {job}")
         return True
-
-
-def _digest(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()[:24]

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from checkers_env.engine.records import Array
 
-ENOUGH_SEEDS = 5  # with fewer, even the whole range of the seeds is no 95% interval
+ENOUGH_SEEDS = 5  # their whole range holds the median 94% of the time, and that of four 88%
 
 _RESAMPLES = 4000
 _Z = float(ndtri(0.975))

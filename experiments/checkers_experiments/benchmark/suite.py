@@ -32,6 +32,11 @@ def _require_distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return values
 
 
+def _listed(given: Any) -> Any:
+    """One value stands for a list of it."""
+    return [given] if isinstance(given, str | int) else given
+
+
 class Measures(Settings):
     """What every run is put through."""
 
@@ -52,6 +57,7 @@ class Measures(Settings):
     head_to_head_pairs: int = Field(default=16, ge=0, le=10_000)
     """Pairs of games between each two runs with the same seed; 0 for none."""
 
+    _lists = field_validator("opponents", "sims", mode="before")(_listed)
     _distinct = field_validator("opponents", "sims")(_require_distinct)
 
 
@@ -84,12 +90,12 @@ class Suite(Settings):
     @field_validator("algorithms", mode="before")
     @classmethod
     def _read_names(cls, given: Any) -> Any:
-        """A list of presets, config files or learner files stands for a table each."""
+        """A list of presets, config files or learners stands for a table each."""
+        given = _listed(given)
         if isinstance(given, list | tuple) and all(isinstance(name, str) for name in given):
-            names = _require_distinct(tuple(given))
             return {
-                name: {"learner.name" if name.endswith(".py") else "extends": name}
-                for name in names
+                name: {"learner.name": name} if name.endswith(".py") else {"extends": name}
+                for name in _require_distinct(tuple(given))
             }
         return given
 
@@ -107,6 +113,7 @@ class Suite(Settings):
     def _spell_variants(cls, variants: tuple[str, ...]) -> tuple[str, ...]:
         return _require_distinct(tuple(variant_name(get_rules(name)) for name in variants))
 
+    _lists = field_validator("variants", mode="before")(_listed)
     _distinct = field_validator("seeds")(_require_distinct)
 
     @model_validator(mode="after")
@@ -118,7 +125,7 @@ class Suite(Settings):
         return self
 
 
-def shipped_suites() -> dict[str, Path]:
+def _shipped_suites() -> dict[str, Path]:
     folder = next(iter(presets().values())).parent / "suites"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
@@ -145,7 +152,7 @@ def load_suite(source: str | Path) -> Suite:
 
 
 def _locate(source: str | Path) -> Path:
-    path, shipped = Path(source).expanduser(), shipped_suites()
+    path, shipped = Path(source).expanduser(), _shipped_suites()
     if path.is_file():
         return path
     if str(source).lower() in shipped:

@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 
 from checkers_experiments.benchmark.jobs import SPENDING
 from checkers_experiments.benchmark.plan import Run
-from checkers_experiments.benchmark.statistics import chance_better, interquartile_mean
+from checkers_experiments.benchmark.statistics import (
+    ENOUGH_SEEDS,
+    chance_better,
+    interquartile_mean,
+)
 from checkers_experiments.benchmark.suite import Suite
 
 FORMAT_VERSION = 1
@@ -46,6 +50,11 @@ class SuiteResult:
     def tables(self) -> dict[str, list[Row]]:
         named = (field.name for field in fields(self) if field.type == list[Row])
         return {name: getattr(self, name) for name in named}
+
+    @property
+    def has_few_seeds(self) -> bool:
+        """Whether some intervals are too narrow for want of seeds."""
+        return any(row["seeds"] < ENOUGH_SEEDS for row in [*self.summary, *self.head_to_head])
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds."""

@@ -2,8 +2,7 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import tyro
@@ -11,11 +10,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from checkers_experiments.benchmark import SuiteResult, load_suite, run_suite
+from checkers_experiments.benchmark import Suite, SuiteResult, load_suite, run_suite
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.benchmark.report import REPORT
+from checkers_experiments.benchmark.running import measuring_question
 from checkers_experiments.benchmark.summary import PANEL, select
 from checkers_experiments.benchmark.wording import budget_name, counted, interval, search_name
+from checkers_experiments.cli.streams import chatter_to_stderr
 
 _INCOMPLETE, _STOPPED = 1, 130
 
@@ -48,11 +49,10 @@ def main(arguments: list[str]) -> int | None:
     suite = load_suite(options.suite)
     out = options.out or Path("runs", "suites", Path(options.suite).stem)
     if options.dry_run:
-        runs = plan_runs(suite)
-        print(*runs, f"{counted(len(runs), 'run')} of {budget_name(suite)} each", sep="\n")
+        _list_runs(suite, options.json)
         return None
     try:
-        with redirect_stdout(sys.stderr):  # what users' files print must not land among the results
+        with chatter_to_stderr(strict=options.json):
             result = run_suite(
                 suite, out, workers=options.workers, scheduler=options.scheduler, log=print
             )
@@ -69,11 +69,21 @@ def main(arguments: list[str]) -> int | None:
     return _INCOMPLETE if result.failures else None
 
 
+def _list_runs(suite: Suite, as_json: bool) -> None:
+    with chatter_to_stderr(strict=as_json):
+        runs = plan_runs(suite)
+        measuring_question(suite)  # checks the opponents
+    if as_json:
+        print(json.dumps({"runs": [asdict(run) for run in runs]}))
+    else:
+        print(*runs, f"{counted(len(runs), 'run')} of {budget_name(suite)} each", sep="\n")
+
+
 def _panel_table(result: SuiteResult) -> Table:
-    table = Table(
-        title=Text(result.suite.title, "bold"),
-        caption="Panel score: interquartile mean over seeds (95% interval)",
-    )
+    caption = "Panel score: interquartile mean over seeds (95% interval)"
+    if result.has_few_seeds:
+        caption += ". With fewer than five seeds, an interval is too narrow."
+    table = Table(title=Text(result.suite.title, "bold"), caption=caption)
     for heading in ("Rules", "Algorithm"):
         table.add_column(heading, overflow="fold")
     for heading in ("Seeds", *map(search_name, result.suite.evaluation.sims)):

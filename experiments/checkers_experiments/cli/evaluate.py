@@ -1,8 +1,6 @@
 """`checkers evaluate`: rate an agent against a ladder of bots, and against perfect play."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import tyro
@@ -10,8 +8,10 @@ from rich.console import Console
 
 from checkers_agents import Tablebase
 from checkers_env import Agent, Rules
+from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
-from checkers_experiments.evaluation.match import as_agent, check_size, rules_for
+from checkers_experiments.evaluation.match import checked_size
+from checkers_experiments.evaluation.players import as_agent, rules_for
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
 from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
@@ -43,8 +43,7 @@ def main(arguments: list[str]) -> None:
     options = tyro.cli(
         Options, args=arguments, prog="checkers evaluate", config=[tyro.conf.FlagCreatePairsOff]
     )
-    # What an agent file prints must not land among the results.
-    with redirect_stdout(sys.stderr):
+    with chatter_to_stderr(strict=options.json):
         evaluation, exam = _measure(options)
     if options.json:
         record = evaluation.to_dict() | {"exam": exam and exam.to_dict()}
@@ -57,7 +56,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
-    check_size(options.pairs, options.seed)
+    checked_size(options.pairs, options.seed)
     agent = as_agent(options.agent, options.seed)
     rules, exam = rules_for([agent], options.variant), None
     if not options.no_exam:  # first, so that tables which cannot be had waste no games

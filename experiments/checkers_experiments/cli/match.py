@@ -1,8 +1,6 @@
 """`checkers match`: play two agents against each other."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +8,7 @@ from typing import Annotated
 import tyro
 from rich.console import Console
 
+from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.reports import game_progress, match_table
 from checkers_experiments.evaluation.sequential import Sprt
@@ -51,8 +50,9 @@ def main(arguments: list[str]) -> None:
     options = tyro.cli(
         Options, args=arguments, prog="checkers match", config=[tyro.conf.FlagCreatePairsOff]
     )
-    # What an agent file prints must not land among the results.
-    with redirect_stdout(sys.stderr), game_progress() as on_game:
+    if not options.sprt and (options.alpha, options.beta) != (Sprt.alpha, Sprt.beta):
+        raise ValueError("--alpha and --beta belong to --sprt; intervals are always at 95%")
+    with chatter_to_stderr(strict=options.json), game_progress() as on_game:
         match = play_match(
             options.a,
             options.b,

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import tyro
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from checkers_agents.progress import progress_bar
+from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.tournament import (
     Tournament,
     cross_table,
@@ -17,7 +18,8 @@ from checkers_experiments.tournament import (
 )
 from checkers_experiments.tournament.playing import DEFAULT_PAIRS
 
-_INCOMPLETE = 1
+_INCOMPLETE, _STOPPED = 1, 130
+_PLOT_KINDS = (".png", ".svg", ".pdf")
 _COLUMN_WIDTH = 5
 
 
@@ -41,6 +43,8 @@ class Options:
     """Seeds the agents and the choice of openings."""
     openings: Path | None = None
     """A PDN file or a list of FENs to start from."""
+    out: Path | None = None
+    """Keep each finished match in this folder, and play only those that it lacks."""
     workers: int | None = None
     """Local processes. By default one a core; 0 plays in this process."""
     scheduler: str | None = None
@@ -56,10 +60,13 @@ def main(arguments: list[str]) -> int | None:
         Options, args=arguments, prog="checkers tournament", config=[tyro.conf.FlagCreatePairsOff]
     )
     if options.plot:
-        from checkers_experiments.tournament.plot import check_plot_path
-
-        check_plot_path(options.plot)
-    tournament = _play(options)
+        _check_plot_path(options.plot, options.out)
+    try:
+        tournament = _play(options)
+    except KeyboardInterrupt:
+        advice = "The same command goes on" if options.out else "--out DIR would keep the matches"
+        print(f"Stopped. {advice}.", file=sys.stderr)
+        return _STOPPED
     if options.json:
         print(json.dumps(tournament.to_dict(), allow_nan=False))
     else:
@@ -75,13 +82,16 @@ def main(arguments: list[str]) -> int | None:
     return _INCOMPLETE if tournament.failures else None
 
 
+def _check_plot_path(path: Path, out: Path | None) -> None:
+    """Refuse before the games what would fail after them."""
+    if path.suffix.lower() not in _PLOT_KINDS:
+        raise ValueError(f"a plot's name must end in .png, .svg or .pdf, and {path} does not")
+    if path.is_dir() or not (path.parent.is_dir() or path.parent == out):
+        raise FileNotFoundError(f"{path} is not a file in an existing folder")
+
+
 def _play(options: Options) -> Tournament:
-    console = Console(stderr=True)
-    columns = "Matches", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=None)
+    with chatter_to_stderr(strict=options.json), progress_bar("Matches") as show:
         return play_tournament(
             options.agents,
             options.variant,
@@ -91,7 +101,8 @@ def _play(options: Options) -> Tournament:
             checkpoints=options.checkpoints,
             anchor=options.anchor,
             openings=options.openings,
+            out=options.out,
             workers=options.workers,
             scheduler=options.scheduler,
-            on_match=lambda ended, total: bar.update(task, completed=ended, total=total),
+            on_match=show,
         )

@@ -1,7 +1,6 @@
 """Jobs on local processes or on a Dask cluster. Either way, each runs in a `Worker` process."""
 
 from checkers_experiments.cluster.pools import Pool, open_pool
-from checkers_experiments.cluster.threads import torch_threads
-from checkers_experiments.cluster.worker import Failure
+from checkers_experiments.cluster.worker import Failure, Job
 
-__all__ = ["Failure", "Pool", "open_pool", "torch_threads"]
+__all__ = ["Failure", "Job", "Pool", "open_pool"]

@@ -11,15 +11,9 @@ import numpy as np
 from checkers_agents import load_agent
 from checkers_env import Rules, get_rules, variant_name
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.match import (
-    Player,
-    Progress,
-    as_agent,
-    check_size,
-    play_matches,
-    rules_for,
-)
+from checkers_experiments.evaluation.match import Progress, checked_size, play_matches
 from checkers_experiments.evaluation.openings import standard_openings
+from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
 from checkers_experiments.evaluation.statistics import fit_ratings, performance, score_interval
 
@@ -87,7 +81,7 @@ def evaluate(
     on_game: Progress | None = None,
 ) -> Evaluation:
     """Play `pairs` pairs of games against every rung. The arguments are those of `play_match`."""
-    check_size(pairs, seed)
+    pairs, seed = checked_size(pairs, seed)
     player = as_agent(agent, seed)
     rules = rules_for([player], variant)
     matches = play_matches(

@@ -1,30 +1,33 @@
 """A match: pairs of games from the same opening, with the colours swapped."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
-from checkers_agents import Tablebase, describe, load_agent
-from checkers_env import Agent, Board, Rules, get_rules, variant_name
-from checkers_env.envs.starts import open_board
-from checkers_env.pdn import read_openings
+from checkers_agents import Tablebase, describe
+from checkers_agents.limits import whole_number
+from checkers_env import Agent, Board
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.openings import DEFAULT_PAIRS, sample, standard_openings
+from checkers_experiments.evaluation.openings import (
+    DEFAULT_PAIRS,
+    Openings,
+    given_openings,
+    pair_openings,
+    standard_openings,
+)
+from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
 from checkers_experiments.evaluation.records import PdnRecorder
 from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt, next_look
 
-MAX_PAIRS = 100_000
-SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
+_MAX_PAIRS = 100_000
+_SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
+_MAX_SEED = 2**63 - 1
 
-Player = Agent | str | Path
-Openings = Iterable[Board | str] | str | Path | None
 Progress = Callable[[PlayedGame, int], object]  # a finished game, and how many there are in all
 
 
@@ -34,7 +37,7 @@ def play_match(
     variant: Variant | None = None,
     pairs: int | None = None,
     seed: int = 0,
-    openings: Openings = None,
+    openings: Openings | None = None,
     *,
     max_plies: int | None = None,
     adjudicate: int | None = None,
@@ -59,12 +62,15 @@ def play_match(
         pdn: A file to which each game is written as it ends.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
-    check_size(pairs, seed)
+    seed = whole_number("seed", seed, 0, _MAX_SEED)
     first, second = as_agent(a, seed), as_agent(b, seed + 1)
     rules = rules_for([first, second], variant)
-    if sprt and openings is None:
-        pairs = pairs or SPRT_PAIRS
-    starts = _starts(rules, openings, pairs, seed, shuffled=sprt is not None)
+    boards = None if openings is None else given_openings(rules, openings)
+    if pairs is None:
+        pairs = len(boards) if boards else _SPRT_PAIRS if sprt else DEFAULT_PAIRS
+    pairs = whole_number("pairs", pairs, 1, _MAX_PAIRS)
+    boards = boards or standard_openings(rules, pairs, seed)
+    starts = pair_openings(boards, pairs, seed, shuffled=sprt is not None)
 
     def play_round(boards: Sequence[Board], report: Progress | None) -> MatchResult:
         return play_matches([(first, second, boards)], seed, max_plies, report, adjudicate)[0]
@@ -113,33 +119,8 @@ def play_matches(
     ]
 
 
-def check_size(pairs: int | None, seed: int) -> None:
-    if pairs is not None and not 1 <= pairs <= MAX_PAIRS:
-        raise ValueError(f"pairs must be from 1 to {MAX_PAIRS:,}, not {pairs}")
-    if not 0 <= seed < 2**63:
-        raise ValueError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
-
-
-def as_agent(player: Player, seed: int) -> Agent:
-    if isinstance(player, str | Path):
-        return load_agent(player, seed)
-    if not callable(getattr(player, "choose", None)):
-        raise TypeError(f"a player is a name or an object with choose(board), not {player!r}")
-    return player
-
-
-def rules_for(agents: Sequence[Agent], variant: Variant | None) -> Rules:
-    """The variant's rules, or else those that an agent is bound to, or else American."""
-    declared = [(agent, getattr(agent, "rules", None)) for agent in agents]
-    bound = [(agent, own) for agent, own in declared if isinstance(own, Rules)]
-    rules = get_rules(variant or (bound[0][1] if bound else "american"))
-    for agent, own in bound:
-        if own != rules:
-            raise ValueError(
-                f"{describe(agent)} was made for {variant_name(own)}, "
-                f"and cannot play {variant_name(rules)}"
-            )
-    return rules
+def checked_size(pairs: int, seed: int) -> tuple[int, int]:
+    return whole_number("pairs", pairs, 1, _MAX_PAIRS), whole_number("seed", seed, 0, _MAX_SEED)
 
 
 def _play_until_decided(
@@ -165,23 +146,3 @@ def _play_until_decided(
         match = replace(latest, played=tuple(played), sprt=sprt)
         if match.verdict or match.games == 2 * len(starts):
             return match
-
-
-def _starts(
-    rules: Rules, openings: Openings, pairs: int | None, seed: int, shuffled: bool
-) -> list[Board]:
-    """The opening of each pair. Shuffled, the first few are a fair sample of them all."""
-    if openings is None:
-        boards = standard_openings(rules, pairs or DEFAULT_PAIRS, seed)
-    else:
-        if isinstance(openings, str | Path):
-            openings = read_openings(openings, rules)
-        boards = [open_board(rules, opening) for opening in openings]
-        if not boards:
-            raise ValueError("there must be at least one opening")
-        check_size(pairs or len(boards), seed)
-    count = pairs or len(boards)
-    boards = sample(boards, count, seed)
-    if shuffled:
-        boards = [boards[index] for index in np.random.default_rng(seed).permutation(len(boards))]
-    return list(islice(cycle(boards), count))

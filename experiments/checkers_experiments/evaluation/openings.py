@@ -1,14 +1,19 @@
 """The positions from which the games of a match start."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
 
 import numpy as np
 
 from checkers_agents import AlphaBeta
 from checkers_env import Board, Games, Rules, get_rules
+from checkers_env.envs.starts import open_board
+from checkers_env.pdn import read_openings
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.three_move import THREE_MOVE_OPENINGS
+
+Openings = Iterable[Board | str] | str | Path
 
 DEFAULT_PAIRS = len(THREE_MOVE_OPENINGS)
 
@@ -19,9 +24,46 @@ _LEVEL_DEPTH = 5
 _LEVEL_VALUE = 40  # hundredths of a man
 
 
-def official_openings(variant: Variant) -> list[Board]:
+def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 0) -> list[Board]:
+    """`count` distinct openings: official ones while they last, then seeded level ones.
+
+    A tiny board may have fewer. If it has none, the start position stands in.
+    """
+    rules = get_rules(variant)
+    official = _official_openings(rules)
+    if count <= len(official):
+        return _sample(official, count, seed)
+    seeded = _level_openings(rules, seed, {board.fen() for board in official})
+    return [*official, *islice(seeded, count - len(official))] or [Board(rules)]
+
+
+def given_openings(rules: Rules, openings: Openings) -> list[Board]:
+    """A user's own: boards, FENs, or a file of games or FENs."""
+    if isinstance(openings, str | Path):
+        openings = read_openings(openings, rules)
+    boards = [open_board(rules, opening) for opening in openings]
+    if not boards:
+        raise ValueError("there must be at least one opening")
+    return boards
+
+
+def pair_openings(openings: list[Board], pairs: int, seed: int, shuffled: bool) -> list[Board]:
+    """The opening of each pair. Shuffled, the first few are a fair sample of them all."""
+    boards = _sample(openings, pairs, seed)
+    if shuffled:
+        boards = [boards[index] for index in np.random.default_rng(seed).permutation(len(boards))]
+    return list(islice(cycle(boards), pairs))
+
+
+def _sample(openings: list[Board], count: int, seed: int) -> list[Board]:
+    """A seeded choice of `count` openings, in their own order. All of them if that is too many."""
+    chosen = np.random.default_rng(seed).permutation(len(openings))[:count]
+    return [openings[index] for index in sorted(chosen)]
+
+
+def _official_openings(rules: Rules) -> list[Board]:
     """The approved three-move openings where pieces move as in American checkers, or none."""
-    rules, american = get_rules(variant), get_rules("american")
+    american = get_rules("american")
     draws = {name: getattr(rules, name) for name in ("ply_limit", "progress", "repetition_limit")}
     if rules != american.replace(**draws):
         return []
@@ -31,25 +73,6 @@ def official_openings(variant: Variant) -> list[Board]:
         for move in moves:
             board.push(move)
     return [board for board in boards if not board.outcome()]
-
-
-def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 0) -> list[Board]:
-    """`count` distinct openings: official ones while they last, then seeded level ones.
-
-    A tiny board may have fewer. If it has none, the start position stands in.
-    """
-    rules = get_rules(variant)
-    official = official_openings(rules)
-    if count <= len(official):
-        return sample(official, count, seed)
-    seeded = _level_openings(rules, seed, {board.fen() for board in official})
-    return [*official, *islice(seeded, count - len(official))] or [Board(rules)]
-
-
-def sample(openings: list[Board], count: int, seed: int) -> list[Board]:
-    """A seeded choice of `count` openings, in their own order. All of them if that is too many."""
-    chosen = np.random.default_rng(seed).permutation(len(openings))[:count]
-    return [openings[index] for index in sorted(chosen)]
 
 
 def _level_openings(rules: Rules, seed: int, seen: set[str]) -> Iterator[Board]:

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from checkers_agents import AgentError, Tablebase, describe
-from checkers_env import Agent, Board, Move, Outcome, Rules, choose_moves
+from checkers_agents import Tablebase, describe
+from checkers_agents.limits import whole_number
+from checkers_env import Agent, Board, Move, Outcome, Rules
 from checkers_env.rules import Color
+from checkers_experiments.evaluation.players import ask
 
-ENDLESS_RULES_CAP = 600  # plies, for rules with no ply limit of their own
-
+_ENDLESS_RULES_CAP = 600  # plies, for rules with no ply limit of their own
+_MAX_CAP = 1_000_000_000
 _GAMES_AT_ONCE = 512  # a board in play keeps about 2 kB a ply
 
 
@@ -53,10 +55,8 @@ class PlayedGame:
 def ply_cap(rules: Rules, max_plies: int | None) -> int | None:
     """The plies after its opening at which a game is stopped."""
     if max_plies is None:
-        return ENDLESS_RULES_CAP if rules.ply_limit is None else None
-    if max_plies < 1:
-        raise ValueError(f"max_plies must be at least 1, not {max_plies}")
-    return max_plies
+        return _ENDLESS_RULES_CAP if rules.ply_limit is None else None
+    return whole_number("max_plies", max_plies, 1, _MAX_CAP)
 
 
 def play_games(
@@ -67,6 +67,8 @@ def play_games(
         wave = dict(enumerate(fixtures[first : first + _GAMES_AT_ONCE], first))
         boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
         agents = {id(agent): agent for game in wave.values() for agent in (game.a, game.b)}
+        for index in [i for i, board in boards.items() if _is_dead_draw(referee, board)]:
+            yield _finish(index, wave[index], boards.pop(index), adjudicated=True)
         while boards:
             for agent in agents.values():
                 due = [i for i, board in boards.items() if _mover(wave[i], board) is agent]
@@ -74,14 +76,16 @@ def play_games(
                     board = boards[index]
                     board.push(move)
                     plies = len(board.moves) - len(wave[index].opening.moves)
-                    adjudicated = referee is not None and _is_dead_draw(referee, board)
+                    adjudicated = _is_dead_draw(referee, board)
                     if board.outcome() or adjudicated or plies == cap:
                         yield _finish(index, wave[index], boards.pop(index), adjudicated)
 
 
-def _is_dead_draw(referee: Tablebase, board: Board) -> bool:
+def _is_dead_draw(referee: Tablebase | None, board: Board) -> bool:
     """A table's win is played out, since the count of moves may yet turn it into a draw."""
-    return referee.covers(board) and not board.outcome() and referee.probe(board).result == "draw"
+    if referee is None or not referee.covers(board) or board.outcome():
+        return False
+    return referee.probe(board).result == "draw"
 
 
 def _mover(fixture: Fixture, board: Board) -> Agent:
@@ -93,29 +97,3 @@ def _finish(number: int, fixture: Fixture, board: Board, adjudicated: bool) -> P
     black, white = map(describe, (a, b) if color == "black" else (b, a))
     moves = board.moves[len(opening.moves) :]
     return PlayedGame(number, opening, moves, board.outcome(), black, white, color, adjudicated)
-
-
-def ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
-    """The agent's move on each board. A failure becomes an AgentError that names the position."""
-    if not hasattr(agent, "choose_actions") or len(boards) == 1:
-        return (_ask_one(agent, board) for board in boards)
-    try:
-        return iter(choose_moves(agent, boards))
-    except Exception as error:
-        for board in boards:  # find the position to blame
-            _ask_one(agent, board)
-        where = f"a batch of {len(boards)} games, the first of them {boards[0].fen()}"
-        raise _failure(agent, where, error) from error
-
-
-def _ask_one(agent: Agent, board: Board) -> Move:
-    try:
-        return choose_moves(agent, [board])[0]
-    except AgentError:
-        raise
-    except Exception as error:
-        raise _failure(agent, board.fen(), error) from error
-
-
-def _failure(agent: Agent, where: str, error: Exception) -> AgentError:
-    return AgentError(f"{describe(agent)} failed in {where}: {type(error).__name__}: {error}")

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
-from rich.progress import Progress as ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from checkers_agents.progress import progress_bar
 from checkers_env import variant_name
 from checkers_experiments.evaluation.ladder import LADDER_VERSION, Evaluation
 from checkers_experiments.evaluation.match import Progress
@@ -71,19 +70,19 @@ def evaluation_table(evaluation: Evaluation) -> Table:
 @contextmanager
 def game_progress() -> Iterator[Progress]:
     """An `on_game` that moves a bar on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    columns = "Games", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with ProgressBar(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda _, total: bar.update(task, advance=1, total=total)
+    ended = count(1)
+    with progress_bar("Games") as show:
+        yield lambda _, total: show(next(ended), total)
+
+
+def elo_range(low: float | None, high: float | None, sign: str = "+") -> str:
+    """An interval in words. None is unbounded."""
+    least, most = (end is not None and f"{round(end):{sign}}" for end in (low, high))
+    if least and most:
+        return f"{least} to {most}"
+    return f"at least {least}" if least else f"at most {most}" if most else "unknown"
 
 
 def _estimate(value: float | None, low: float | None, high: float | None, sign: str = "") -> str:
-    middle, least, most = (x is not None and f"{round(x):{sign}}" for x in (value, low, high))
-    if least and most:
-        bounds = f"{least} to {most}"
-    else:
-        bounds = f"at least {least}" if least else f"at most {most}"
-    return f"{middle} (95%: {bounds})" if middle else f"{bounds} (95%)"
+    bounds = elo_range(low, high, sign)
+    return f"{bounds} (95%)" if value is None else f"{round(value):{sign}} (95%: {bounds})"

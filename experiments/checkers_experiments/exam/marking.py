@@ -1,16 +1,16 @@
 """Taking the exam."""
 
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 
 from checkers_agents import AgentError, Random, describe
+from checkers_agents.limits import whole_number
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.match import Player, as_agent, rules_for
+from checkers_experiments.evaluation.players import Player, as_agent, blamed, rules_for
 from checkers_experiments.exam.paper import VERSION, Paper, join, set_paper
 from checkers_experiments.exam.results import ExamResult, Mark
 
@@ -47,8 +47,7 @@ def take_exam(
 
 def check_exam(rules: Rules, positions: int, pieces: int | None) -> int:
     """Refuses an exam that cannot be set, and returns its number of pieces."""
-    if not isinstance(positions, Integral) or not 1 <= positions <= MAX_POSITIONS:
-        raise ValueError(f"the exam takes from 1 to {MAX_POSITIONS:,} positions, not {positions!r}")
+    whole_number("the exam's positions", positions, 1, MAX_POSITIONS)
     pieces = table_pieces(rules, pieces)
     if not 3 <= pieces <= 2 * rules.men_per_side:
         raise ValueError(
@@ -88,7 +87,8 @@ def _value_error(agent: Agent, paper: Paper) -> Mark | None:
         return None
     games = join([paper.wins, paper.draws, paper.losses])
     truth = paper.examiner.values(games)
-    values = np.asarray(estimate(games), np.float64)
+    with blamed(agent, "values()"):
+        values = np.asarray(estimate(games), np.float64)
     if values.shape != truth.shape or not np.isfinite(values).all():
         raise AgentError(
             f"{describe(agent)}: values() must give one finite number for each of "

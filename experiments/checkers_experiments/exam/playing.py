@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from checkers_agents import AgentError, describe
+from checkers_agents import AgentError
 from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.playing import best_actions
 from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.playing import ask
+from checkers_experiments.evaluation.players import ask, blamed
 
-MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
-MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
+_MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
+_MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
 
 
 class Examiner(BatchAgent):
@@ -38,12 +38,12 @@ class Examiner(BatchAgent):
         """
         due, games, playing = self.values(starts), starts, np.arange(len(starts))
         first, last = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
-        for ply in range(1, 2 * MOVES_TO_WIN + 1 if whole else 2):
+        for ply in range(1, 2 * _MOVES_TO_WIN + 1 if whole else 2):
             if not len(playing):
                 break
             games = _after_turn(agent if ply % 2 else self, games)
             kept = self.values(games) * (-1) ** ply == due[playing]
-            over = games.finished | ((due[playing] == 0) & (ply >= 2 * MOVES_TO_HOLD))
+            over = games.finished | ((due[playing] == 0) & (ply >= 2 * _MOVES_TO_HOLD))
             first[playing] |= kept
             last[playing] = kept & over
             games, playing = games.select(kept & ~over), playing[kept & ~over]
@@ -54,10 +54,11 @@ def _after_turn(agent: Agent, games: Games) -> Games:
     """A copy of the games after one whole turn of the agent's in each."""
     if hasattr(agent, "choose_actions"):
         try:
-            return _after_hops(agent.choose_actions, games)
-        except Exception as error:
+            with blamed(agent, "the exam"):
+                return _after_hops(agent.choose_actions, games)
+        except AgentError:
             _after_moves(agent, games)  # slower, but it names the position to blame
-            raise AgentError(f"{describe(agent)} failed in the exam: {error!r}") from error
+            raise
     return _after_moves(agent, games)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
 
-MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
+_MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ExamResult:
 
     def metrics(self) -> dict[str, float]:
         """The agent's own figures by name, for a log."""
-        figures = {name: mark.value for name in MARKS if (mark := getattr(self, name))}
+        figures = {name: mark.value for name in _MARKS if (mark := getattr(self, name))}
         if self.classics:
             figures["classics_solved"] = sum(self.classics.values()) / len(self.classics)
         return figures
@@ -82,7 +82,7 @@ class ExamResult:
         }
 
     def _marks(self) -> dict[str, Any]:
-        marks = {name: getattr(self, name) for name in MARKS}
+        marks = {name: getattr(self, name) for name in _MARKS}
         return {name: mark and asdict(mark) for name, mark in marks.items()} | {
             "classics": dict(self.classics)
         }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from checkers_agents.loading import NAMED_AGENTS
 from checkers_env.options import join_options, split_options
 
-MAX_ENTRANTS = 100
+_MAX_ENTRANTS = 100
 
 
 class Entrant(NamedTuple):
@@ -27,9 +27,9 @@ def list_entrants(agents: Sequence[str | Path], checkpoints: bool) -> list[Entra
             raise TypeError(f"a tournament takes agents' names, such as an agent file's: {agent!r}")
         name = str(agent).strip()
         entrants += _expand(name) if checkpoints or len(agents) == 1 else [Entrant(name, name)]
-    if not 2 <= len(entrants) <= MAX_ENTRANTS:
+    if not 2 <= len(entrants) <= _MAX_ENTRANTS:
         raise ValueError(
-            f"a tournament takes from 2 to {MAX_ENTRANTS} agents, or a run folder with as many "
+            f"a tournament takes from 2 to {_MAX_ENTRANTS} agents, or a run folder with as many "
             f"checkpoints, not {len(entrants)}"
         )
     name, count = Counter(entrant.name for entrant in entrants).most_common(1)[0]

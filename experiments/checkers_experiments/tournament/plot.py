@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -12,15 +11,6 @@ from checkers_experiments.plotting import look, new_figure, shorten
 from checkers_experiments.tournament.results import Standing, Tournament
 
 _MOST_WITH_FIGURES = 16  # agents; a larger cross-table has colours only
-
-
-def check_plot_path(path: Path) -> None:
-    """Refuse before the games what would fail after them."""
-    kinds = FigureCanvasBase.get_supported_filetypes()
-    if path.suffix.lower().removeprefix(".") not in kinds:
-        raise ValueError(f"a plot's name must end in .png, .svg or .pdf, and {path} does not")
-    if path.is_dir() or not path.parent.is_dir():
-        raise FileNotFoundError(f"{path} is not a file in an existing folder")
 
 
 def draw(tournament: Tournament, path: str | Path | None) -> Figure:

@@ -4,7 +4,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from checkers_experiments.tournament.results import Standing, Tournament
+from checkers_experiments.evaluation.reports import elo_range
+from checkers_experiments.tournament.results import Tournament
 
 
 def standings_table(tournament: Tournament) -> Table:
@@ -19,7 +20,9 @@ def standings_table(tournament: Tournament) -> Table:
             str(rank),
             Text(row.label),
             "" if row.rating is None else f"{round(row.rating):+}",
-            "anchor" if row.agent == tournament.anchor else _interval(row),
+            "anchor"
+            if row.agent == tournament.anchor
+            else elo_range(row.rating_low, row.rating_high),
             f"{row.wins}-{row.draws}-{row.losses}",
             "" if row.score is None else f"{row.score:.3f}",
         )
@@ -36,10 +39,3 @@ def cross_table(tournament: Tournament, columns: slice = slice(None)) -> Table:
         cells = ("." if score is None else f"{100 * score:.0f}" for score in scores[columns])
         table.add_row(Text(rank, "bold"), *cells)
     return table
-
-
-def _interval(row: Standing) -> str:
-    low, high = (end is not None and f"{round(end):+}" for end in (row.rating_low, row.rating_high))
-    if low and high:
-        return f"{low} to {high}"
-    return f"at least {low}" if low else f"at most {high}" if high else "unknown"

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from filelock import FileLock
 
-from checkers_agents.tablebases import Probe, Tablebase, building
+from checkers_agents.tablebases import Probe, Tablebase, building, room
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, stored_tables
 from checkers_env import Board
 
@@ -167,7 +167,7 @@ def test_impossible_sizes_are_refused(tmp_path, variant, pieces, message):
 
 
 def test_a_build_that_cannot_fit_does_not_start(tmp_path, monkeypatch, solved):
-    monkeypatch.setattr(building, "available_memory", lambda: 400_000_000)
+    monkeypatch.setattr(room, "_available_memory", lambda: 400_000_000)
     with pytest.raises(OSError, match=r"takes \d+ MB of memory, and 400 MB are available"):
         Tablebase.open("american", 5, folder=tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))

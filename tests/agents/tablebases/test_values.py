@@ -193,6 +193,7 @@ def test_the_draw_with_one_piece_each_is_part_of_the_tables():
 def test_a_batch_agrees_with_single_probes():
     tables, boards = Tablebase.open("russian", 3), random_endgames("russian", 200, pieces=4)
     probes = tables.probe_batch(boards)
+    assert [len(column) for column in tables.probe_batch([])] == [0, 0, 0]
     assert probes.covered.tolist() == [len(board.pieces()) == 3 for board in boards]
     for board, covered, value, plies in zip(boards, *probes, strict=True):
         single = tables.probe(board) if covered else Probe("draw", None)

@@ -23,11 +23,21 @@ dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+STUCK = """
+import pathlib, time
+
+class Stuck:
+    def choose(self, board):
+        pathlib.Path("stuck").touch()
+        time.sleep(600)
+
+make_agent = Stuck
+"""
 
 
 @pytest.fixture
 def cluster(tmp_path_factory):
-    """The scheduler's address, and the workers' processes by their ids."""
+    """The scheduler's address and process, and the workers' processes by their ids."""
     folder, processes = tmp_path_factory.mktemp("dask"), []
     meeting = folder / "scheduler.json"
 
@@ -46,15 +56,16 @@ def cluster(tmp_path_factory):
         for process in processes:
             sockets = psutil.Process(process.pid).net_connections()
             assert {connection.laddr.ip for connection in sockets} == {"127.0.0.1"}
-        yield address, {worker.pid: worker for worker in processes[1:]}
+        yield address, processes[0], {worker.pid: worker for worker in processes[1:]}
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gets_the_local_results(baseline, cluster, tmp_path):
-    address, workers = cluster
+def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(baseline, cluster, tmp_path):
+    """The first loss changes no result, and the second is reported in one line."""
+    address, scheduler, workers = cluster
     suite, out = write_suite(tmp_path), tmp_path / "out"
     (tmp_path / "hang").touch()
 
@@ -75,6 +86,19 @@ def test_a_cluster_that_loses_a_worker_gets_the_local_results(baseline, cluster,
     assert play_tournament(*field, scheduler=address) == play_tournament(*field, workers=0)
     (survivor,) = workers
     assert not psutil.Process(survivor).children()
+
+    (tmp_path / "stuck.py").write_text(STUCK)
+    command = [sys.executable, "-m", "checkers_experiments", "tournament", "stuck.py", "random"]
+    with subprocess.Popen(
+        [*command, "--scheduler", address], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as client:
+        try:
+            wait_until((tmp_path / "stuck").exists)
+        finally:
+            scheduler.kill()
+        said = [line for line in client.stderr if "compiling" not in line]
+    assert said == [f"error: the Dask scheduler at {address} was lost\n"]
+    assert client.returncode == 2
 
 
 def test_a_missing_scheduler_is_named():

@@ -62,6 +62,7 @@ def test_the_report_stands_alone_and_names_stay_text(baseline):
     assert "&lt;script&gt;small" in page and "=&lt;i&gt;mine&lt;/i&gt; $x^$" in page
     assert "<script" not in page and "<i>" not in page and "href" not in page
     assert "fewer than five seeds" in page and "incomplete" not in page
+    assert 'class="ahead"' not in page.partition("Head to head")[2]
     assert all(f"<b>{row['iqm']:.3f}</b>" in page for row in result.summary)
     for source, name in zip(re.findall(r'src="(.*?)"', page), ("curves", "scores"), strict=True):
         picture = out / f"{name}.png"
@@ -90,9 +91,9 @@ def test_after_a_failure_and_an_interruption_the_rest_is_completed(baseline, tmp
 
     (tmp_path / "fail").touch()
     assert main(command) == 1
-    assert f"error: {ODD_NAME} on american6, seed 3: RuntimeError: out of <luck>" in (
-        capsys.readouterr().err
-    )
+    complaint = capsys.readouterr().err.splitlines()[-1]
+    assert complaint.startswith(f"error: {ODD_NAME} on american6, seed 3: ")
+    assert complaint.endswith("RuntimeError: out of <luck>")
     page = (out / "report.html").read_text()
     assert "incomplete" in page and "out of &lt;luck&gt;" in page and "3 finished runs" in page
     (error_file,) = out.glob("runs/*/*/*/error.txt")

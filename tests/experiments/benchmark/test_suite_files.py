@@ -1,7 +1,8 @@
+import json
+
 import pytest
 
 from checkers_experiments.benchmark import load_suite
-from checkers_experiments.benchmark.folder import recall, remember
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config
@@ -44,6 +45,15 @@ def test_sweeps_multiply_and_the_nearest_setting_wins(tmp_path):
     assert (first.settings["network"]["blocks"], last.settings["network"]["blocks"]) == (1, 2)
     assert (last.settings["network"]["width"], last.settings["learner"]["clip"]) == (32, 0.3)
     assert [last.settings[key] for key in ("variant", "seed", "minutes")] == ["turkish", 8, None]
+
+
+def test_one_value_stands_for_a_list_and_a_learner_for_a_preset(tmp_path):
+    text = 'steps = 1\nseeds = 1\nalgorithms = "AlphaZero"\nvariants = "german"\n'
+    (run,) = planned(tmp_path, text + 'evaluation = { opponents = "greedy", sims = 4 }')
+    assert str(run) == "AlphaZero on german, seed 0"
+    assert run.settings["learner"] == load_config("quick").model_dump(mode="json")["learner"]
+    measures = load_suite(tmp_path / "suite.toml").evaluation
+    assert (measures.opponents, measures.sims) == (("greedy",), (4,))
 
 
 def test_files_are_found_beside_the_suite(tmp_path):
@@ -99,8 +109,9 @@ def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):
 )
 def test_a_bad_suite_is_refused_before_anything_runs(text, complaint, tmp_path, capsys):
     (tmp_path / "bad.toml").write_text(text)
-    assert main(["benchmark", str(tmp_path / "bad.toml"), "--out", str(tmp_path / "out")]) == 2
-    assert complaint in capsys.readouterr().err
+    for more in ([], ["--dry-run"]):
+        assert main(["benchmark", f"{tmp_path}/bad.toml", "--out", f"{tmp_path}/out", *more]) == 2
+        assert complaint in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
 
@@ -109,16 +120,6 @@ def test_a_dry_run_lists_the_runs(tmp_path, monkeypatch, capsys):
     assert main(["benchmark", "algorithms", "--dry-run"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[-2:] == ["DQN on american, seed 4", "15 runs of 1 minute each"]
+    assert main(["benchmark", "algorithms", "--dry-run", "--json"]) == 0
+    assert len(json.loads(capsys.readouterr().out)["runs"]) == 15
     assert not any(tmp_path.iterdir())
-
-
-def test_only_a_whole_answer_to_the_same_question_is_recalled(tmp_path):
-    file = tmp_path / "result.json"
-    file.write_text('{"format": 1, "question": {"pairs": 3}, "answer": [0.5]}')
-    assert recall(file, {"pairs": 3}) == [0.5] and recall(file, {"pairs": 4}) is None
-    remember(file, {"pairs": 4}, [1.0])
-    assert recall(file, {"pairs": 4}) == [1.0]
-    whole = file.read_text()
-    for damaged in (whole[:-9], "[]", whole.replace('"format": 1', '"format": 2')):
-        file.write_text(damaged)
-        assert recall(file, {"pairs": 4}) is None

@@ -1,6 +1,7 @@
 """The exam's positions and its marking, checked move by move through `Board`."""
 
 import json
+import sys
 from hashlib import sha256
 
 import numpy as np
@@ -141,6 +142,12 @@ def test_unusable_values_are_blamed_on_the_agent(values):
         take_exam(Valuer(values), positions=10, play_out=False)
 
 
+@pytest.mark.parametrize("values", [lambda: 0, lambda games: {}, lambda games: sys.exit()])
+def test_values_that_fail_are_blamed_on_the_agent(values):
+    with pytest.raises(AgentError, match=r"failed in values\(\): (TypeError|SystemExit)"):
+        take_exam(Valuer(values), positions=10, play_out=False)
+
+
 def test_an_illegal_move_is_blamed_on_the_agent():
     class Stubborn:
         def choose(self, board):
@@ -184,8 +191,8 @@ def test_the_table_and_the_json_show_the_same_marks():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"positions": 0}, "from 1 to 5,000 positions"),
-        ({"positions": 10**7}, "from 1 to 5,000 positions"),
+        ({"positions": 0}, "positions must be a whole number from 1 to 5,000"),
+        ({"positions": 10**7}, "positions must be a whole number from 1 to 5,000"),
         ({"pieces": 2}, "at least 3 pieces"),
         ({"pieces": 8}, "the most for american is 5"),
     ],

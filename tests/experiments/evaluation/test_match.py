@@ -60,6 +60,18 @@ def test_a_seed_repeats_a_match():
     assert len(set(lines(1))) == 6
 
 
+@pytest.mark.parametrize("option", ["pairs", "seed", "max_plies", "adjudicate"])
+@pytest.mark.parametrize("bad", [2.5, "3", True])
+def test_counts_are_whole_numbers(option, bad):
+    with pytest.raises(ValueError, match="must be a whole number"):
+        play_match("random", "random", **{"pairs": 1, option: bad})
+
+
+def test_numpy_integers_leave_plain_json():
+    match = play_match("random", "random", pairs=np.int64(1), seed=np.int64(3), max_plies=1)
+    assert json.loads(json.dumps(match.to_dict()))["seed"] == 3
+
+
 def test_replayed_pairs_do_not_narrow_the_interval():
     once, often = (play_match(First(), First(), None, n, 0, [WON_BY_MOVER]) for n in (1, 300))
     assert (often.wins, often.losses, often.distinct_games) == (300, 300, 1)
@@ -131,11 +143,13 @@ def test_the_table_shows_a_name_as_it_is(tmp_path, capsys, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--pairs 0", "pairs must be from 1"),
-        ("--pairs 1000000000", "pairs must be from 1"),
+        ("--pairs 0", "pairs must be a whole number from 1"),
+        ("--pairs 1000000000", "pairs must be a whole number from 1"),
         ("--seed -1", "seed must be"),
         ("--max-plies 0", "max_plies must be"),
         ("--variant rusian", "did you mean 'russian'"),
+        ("--variant=", "unknown"),
+        ("--alpha 0.01", "belong to --sprt"),
         ("--pdn absent/games.pdn", "absent/games.pdn"),
         ("--pdn .", "directory"),
         ("--openings absent.pdn", "absent.pdn"),

@@ -1,6 +1,6 @@
 import json
-import math
 from itertools import combinations
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,9 +8,7 @@ from PIL import Image
 
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
-from checkers_experiments.evaluation.statistics import elo_of, fit_ratings, score_interval
 from checkers_experiments.tournament import play_tournament
-from checkers_experiments.tournament.ratings import Rating, _refit, rate
 from checkers_experiments.training import RunConfig, train
 
 FIELD = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
@@ -64,11 +62,46 @@ def test_a_failing_agent_costs_only_its_own_matches(tmp_path, monkeypatch, capsy
         "class Bad:\n    def choose(self, board): return '1-1'\ndef make_agent(): return Bad()"
     )
     options = ["--variant", "american6", "--pairs", "2", "--workers", "0", "--plot", "t.png"]
-    assert main(["tournament", "random", "greedy", "[red]$x^$.py", *options]) == 1
+    assert main(["tournament", "[red]$x^$.py", "random", "greedy", *options]) == 1
     out, err = capsys.readouterr()
     assert "american6, 4 games" in out and "[red]$x^$.py" in out and "unknown" in out
-    assert err.count("against [red]$x^$.py: ") == 2
+    assert err.count("error: [red]$x^$.py against ") == 2
+    (anchor,) = (line for line in out.splitlines() if "anchor" in line)
+    assert "random" in anchor and out.count("unknown") == 1
     assert Image.open("t.png").width > 1000
+
+
+def test_an_interrupted_tournament_plays_only_the_rest(round_robin, tmp_path, monkeypatch):
+    def interrupt(ended, total):
+        raise KeyboardInterrupt
+
+    def play(**options):
+        return play_tournament(FIELD, "american6", 8, 4, out=tmp_path, workers=0, **options)
+
+    with pytest.raises(KeyboardInterrupt):
+        play(on_match=interrupt)
+    spy = Mock(wraps=play_match)
+    monkeypatch.setattr("checkers_experiments.tournament.playing.play_match", spy)
+    assert play() == play() == round_robin
+    assert spy.call_count == 2
+
+
+def test_a_kept_match_serves_only_the_same_question(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    agent, openings = tmp_path / "mine.py", tmp_path / "openings.pdn"
+    agent.write_text("from checkers_agents import Random as make_agent")
+    openings.write_text("1. 11-15 *")
+
+    def matches_kept(**changes):
+        options = {"pairs": 1, "openings": openings, "out": "kept", "workers": 0} | changes
+        play_tournament(["mine.py", "random", "greedy"], **options)
+        return len(list((tmp_path / "kept").iterdir()))
+
+    assert [matches_kept(), matches_kept(), matches_kept(seed=1)] == [3, 3, 6]
+    agent.write_text("from checkers_agents import Greedy as make_agent")
+    assert matches_kept() == 8
+    openings.write_text("1. 9-13 *")
+    assert [matches_kept(), matches_kept(pairs=2)] == [11, 14]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +116,7 @@ def test_a_failing_agent_costs_only_its_own_matches(tmp_path, monkeypatch, capsy
         ("random greedy --pairs 0", "pairs must be"),
         ("random greedy --openings none.pdn", "none.pdn"),
         ("random greedy --plot plot.txt", "must end in .png"),
+        ("random greedy --plot plot.pgf", "must end in .png"),
         ("random greedy --plot nowhere/plot.png", "existing folder"),
     ],
     ids=lambda text: text[:24],
@@ -91,49 +125,3 @@ def test_refusals(arguments, complaint, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["tournament", *arguments.split(), "--workers", "0"]) == 2
     assert complaint in capsys.readouterr().err
-
-
-def test_two_players_get_about_the_interval_of_a_match():
-    counts = [5, 20, 90, 30, 15]
-    _, (rating, low, high) = rate(2, {(1, 0): np.repeat(np.linspace(0, 1, 5), counts)}, anchor=0)
-    assert rating == pytest.approx(elo_of(87.5 / 160), abs=1)
-    assert (low, high) == pytest.approx(tuple(map(elo_of, score_interval(counts))), abs=3)
-
-
-def test_draws_sweeps_and_replays_leave_doubt():
-    level = {(0, 1): [0.5] * 50}
-    _, (rating, low, high) = rate(2, level, anchor=0)
-    assert rating == pytest.approx(0, abs=1e-3) and -20 < low < -10 and 10 < high < 20
-    assert rate(2, level, anchor=0, distinct=0.1)[1].high > 5 * high
-    winner, _, loser, absent = rate(4, {(0, 1): [1] * 50, (1, 2): [1] * 50}, anchor=1)
-    assert 400 < winner.low < winner.rating and winner.high is None
-    assert loser.low is None and loser.rating < loser.high < -400
-    assert absent == Rating(None, None, None)
-
-
-def test_the_bootstraps_solver_finds_known_ratings():
-    truth = np.array([0, 900, -350, 20.0])
-    points = 1e6 / (1 + 10 ** ((truth - truth[:, None]) / 400)) * (1 - np.eye(4))
-    assert _refit(points[None], np.zeros(4))[0] == pytest.approx(truth, abs=0.01)
-    assert fit_ratings(points) == pytest.approx(truth, abs=0.1)
-
-
-@pytest.mark.parametrize(
-    ("ratings", "drawish"), [([0, 0, 30], 0.9), ([0, 80, 200], 0.4), ([0, 350, 700], 0.3)]
-)
-def test_intervals_cover_the_true_ratings(ratings, drawish):
-    chance, covered = np.random.default_rng(0), []
-
-    def pair_scores(lead):
-        score = 1 / (1 + 10 ** (-lead / 400))
-        draw = 2 * drawish * min(score, 1 - score)
-        odds = [1 - score - draw / 2, draw, score - draw / 2]
-        return chance.choice([0, 0.5, 1], (20, 2), p=odds).mean(axis=1)
-
-    for _ in range(50):
-        scores = {
-            (a, b): pair_scores(ratings[a] - ratings[b]) for a, b in combinations(range(3), 2)
-        }
-        for (_, low, high), truth in zip(rate(3, scores, anchor=0)[1:], ratings[1:], strict=True):
-            covered.append((low or -math.inf) <= truth <= (high or math.inf))
-    assert np.mean(covered) >= 0.92

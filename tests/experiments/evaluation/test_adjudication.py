@@ -28,6 +28,15 @@ def test_a_game_stops_at_its_first_drawn_position_in_the_tables():
         assert game.score == (0.5 if drawn else full.score)
 
 
+def test_a_drawn_opening_leaves_no_move_to_spoil(tmp_path):
+    paynes_draw, pdn = "W:WK18:BK29,K30", tmp_path / "games.pdn"
+    match = play_match("random", "random", pairs=4, openings=[paynes_draw], adjudicate=3, pdn=pdn)
+    assert match.adjudicated == 8 and not any(game.moves for game in match.played)
+    assert [(game.result, game.end().fen()) for game in read_pdn(pdn)] == [
+        ("draw", paynes_draw)
+    ] * 8
+
+
 def test_the_command_reports_and_records_adjudications(tmp_path, capsys):
     command = ["match", *PLAYERS[:2], "--variant", "american6", "--pairs", "6", "--adjudicate", "4"]
     assert main([*command, "--json", "--pdn", str(tmp_path / "games.pdn")]) == 0

@@ -1,0 +1,23 @@
+from checkers_agents import Random
+from checkers_experiments.cluster.answers import identity, recall, remember
+
+
+def test_only_a_whole_answer_to_the_same_question_is_recalled(tmp_path):
+    file = tmp_path / "result.json"
+    file.write_text('{"format": 1, "question": {"pairs": 3}, "answer": [0.5]}')
+    assert recall(file, {"pairs": 3}) == [0.5] and recall(file, {"pairs": 4}) is None
+    remember(file, {"pairs": 4}, [1.0])
+    assert recall(file, {"pairs": 4}) == [1.0]
+    whole = file.read_text()
+    for damaged in (whole[:-9], "[]", whole.replace('"format": 1', '"format": 2')):
+        file.write_text(damaged)
+        assert recall(file, {"pairs": 4}) is None
+
+
+def test_an_agent_is_known_by_its_version_or_its_file(tmp_path):
+    assert identity("random", Random()) == "random:version=1"
+    identities = set()
+    for weights in (b"old", b"new", b"old"):
+        (tmp_path / "model.safetensors").write_bytes(weights)
+        identities.add(identity(f"{tmp_path}:sims=0", Random()))
+    assert len(identities) == 2
