@@ -1,13 +1,15 @@
 """Checkers for reinforcement learning: rules, boards, notation and environments."""
 
 from checkers_env.agent import Agent, BatchAgent, choose_moves
-from checkers_env.board import Board, Outcome
+from checkers_env.board import Board
 from checkers_env.counting import perft
 from checkers_env.envs.aec import CheckersEnv
 from checkers_env.envs.batch import BatchEnv, Step
 from checkers_env.envs.registry import ENV_IDS, register_environments
 from checkers_env.games import Games
+from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.outcome import Outcome
 from checkers_env.pdn import (
     Annotation,
     Comment,
@@ -19,7 +21,7 @@ from checkers_env.pdn import (
     read_pdn,
     write_pdn,
 )
-from checkers_env.pieces import Move, Piece
+from checkers_env.pieces import Piece
 from checkers_env.rules import Rules
 from checkers_env.variants import VARIANTS, get_rules, variant_name
 

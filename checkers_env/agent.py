@@ -1,7 +1,7 @@
 """What an agent is, and how to ask one for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from checkers_env.board import Board
 from checkers_env.engine.records import Array
 from checkers_env.games import Games
+from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
-from checkers_env.pieces import Move
 
 
 @runtime_checkable
@@ -36,9 +36,12 @@ class BatchAgent(ABC):
         return choose_moves(self, [board])[0]
 
 
-def choose_moves(agent: Agent, boards: Sequence[Board]) -> list[Move]:
+def choose_moves(agent: Agent, boards: Iterable[Board]) -> list[Move]:
     """The agent's legal move on each board, asked for all at once if the agent can answer so."""
+    boards = list(boards)
     for board in boards:
+        if not isinstance(board, Board):
+            raise TypeError(f"an agent chooses on a Board, not on {board!r}")
         if not board.legal_moves():
             raise IllegalMoveError(f"there is no move to choose ({board.outcome()})")
     if not boards or not hasattr(agent, "choose_actions"):

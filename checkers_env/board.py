@@ -2,58 +2,21 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
-from checkers_env.engine.game import ENDING, NO_MOVES, PLY_LIMIT, REPETITION
 from checkers_env.engine.records import Array
-from checkers_env.engine.stepping import play_route, routes
+from checkers_env.engine.stepping import play_route
 from checkers_env.engine.tables import tables_of
-from checkers_env.engine.turns import OUT_OF_ROOM, TURN
+from checkers_env.moves import Move, list_routes
 from checkers_env.notation.fen import read_fen, write_fen
 from checkers_env.notation.move_text import MAX_MOVE_LENGTH, matching_moves, read_path
 from checkers_env.notation.refusals import IllegalMoveError, name_moves, why_illegal
-from checkers_env.pieces import (
-    Move,
-    Piece,
-    game_from_pieces,
-    pieces_in,
-    squares_by_bit,
-    start_pieces,
-)
+from checkers_env.outcome import Outcome, outcome_by_rule
+from checkers_env.pieces import Piece, game_from_pieces, opening_game, pieces_in
 from checkers_env.rules import Color, Rules, opposite
 from checkers_env.variants import Variant, get_rules, variant_name
-
-Reason = Literal[
-    "no_pieces", "blocked", "resignation", "repetition", "ply_limit", "ending", "agreement"
-]
-
-_DRAWS: dict[int, Reason] = {REPETITION: "repetition", PLY_LIMIT: "ply_limit", ENDING: "ending"}
-_EXPLANATIONS: dict[Reason, str] = {
-    "no_pieces": "{loser} has no pieces left",
-    "blocked": "{loser} has no move",
-    "resignation": "{loser} resigned",
-    "repetition": "the position has repeated",
-    "ply_limit": "too many moves without progress",
-    "ending": "the material that is left has had its time",
-    "agreement": "the players agreed",
-}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a game ended. `winner` is None for a draw."""
-
-    winner: Color | None
-    reason: Reason
-
-    def __str__(self) -> str:
-        if self.winner is None:
-            return f"Draw: {_EXPLANATIONS[self.reason]}"
-        why = _EXPLANATIONS[self.reason].format(loser=opposite(self.winner).title())
-        return f"{self.winner.title()} wins: {why}"
 
 
 class Board:
@@ -64,7 +27,7 @@ class Board:
 
     def __init__(self, variant: Variant = "american") -> None:
         rules = get_rules(variant)
-        self._start(rules, game_from_pieces(rules, rules.first, start_pieces(rules)))
+        self._start(rules, opening_game(rules).take([0]))
 
     @classmethod
     def from_fen(cls, fen: str, variant: Variant = "american") -> Self:
@@ -78,6 +41,13 @@ class Board:
             raise ValueError("a Board holds whole turns, and this game is in the middle of one")
         board = cls.__new__(cls)
         board._start(rules, record)
+        return board
+
+    @classmethod
+    def from_history(cls, rules: Rules, records: Array, moves: Iterable[Move]) -> Self:
+        """Like `from_record`, with one more record for each of the legal `moves` that followed."""
+        board = cls.from_record(rules, records[:1])
+        board._records, board._moves = list(records.reshape(-1, 1)), list(moves)
         return board
 
     def _start(self, rules: Rules, record: Array) -> None:
@@ -118,7 +88,7 @@ class Board:
         if not isinstance(move, Move | str):
             raise TypeError(f"a move is a Move or its text, not {move!r}")
         legal = self._legal_routes()
-        if move in legal:
+        if isinstance(move, Move) and move in legal:
             return move
         text = str(move)
         try:
@@ -131,6 +101,11 @@ class Board:
         if not matches:
             why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), path)
             raise IllegalMoveError(f"{text!r} is illegal: {why}")
+        if isinstance(move, Move):  # its text fits, but it has another route, victims or board
+            raise IllegalMoveError(
+                f"{text!r} is illegal: it is a move of another game, "
+                f"and differs from {name_moves(matches)} here"
+            )
         if len(matches) > 1 and len({self._after(m).fen() for m in matches}) > 1:
             raise IllegalMoveError(f"{text!r} is ambiguous: it could be {name_moves(matches)}")
         return matches[0]
@@ -165,12 +140,7 @@ class Board:
 
     def outcome(self) -> Outcome | None:
         """None while the game goes on."""
-        if self._declared:
-            return self._declared
-        verdict = int(self.record["verdict"][0])
-        if verdict == NO_MOVES:
-            return Outcome(opposite(self.turn), "blocked" if self.record["own"][0] else "no_pieces")
-        return Outcome(None, _DRAWS[verdict]) if verdict in _DRAWS else None
+        return self._declared or outcome_by_rule(self.rules, self.record)
 
     def resign(self, color: Color | None = None) -> None:
         """End the game as a loss for `color`, by default the side to move."""
@@ -229,22 +199,5 @@ class Board:
     def _legal_routes(self) -> dict[Move, bytes]:
         """Each legal move with its hops."""
         if self._routes is None:
-            self._routes = {} if self._declared else _list_routes(self.rules, self.record)
+            self._routes = {} if self._declared else list_routes(self.rules, self.record)
         return self._routes
-
-
-def _list_routes(rules: Rules, record: Array) -> dict[Move, bytes]:
-    turns = np.empty(64, TURN)
-    while (found := routes(tables_of(rules), record, turns)) == OUT_OF_ROOM:
-        turns = np.empty(8 * len(turns), TURN)
-    square = squares_by_bit(rules.geometry, rules.colors[record["player"][0]])
-    columns = (turns[name][:found].tolist() for name in ("length", "origin", "hops", "victims"))
-    listed = [
-        (
-            (square[origin], *[square[hop & 63] for hop in hops[:length]]),
-            tuple([square[victim] for victim in victims[:length] if victim in square]),
-            bytes(hops[:length]),
-        )
-        for length, origin, hops, victims in zip(*columns, strict=True)
-    ]
-    return {Move(path, taken, rules.geometry): hops for path, taken, hops in sorted(listed)}

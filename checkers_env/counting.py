@@ -1,13 +1,12 @@
 """Counting the leaves of the game tree, to check the rules against published tables."""
 
-from numbers import Integral
-
 import numpy as np
 
 from checkers_env.board import Board
 from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN, count_leaves
-from checkers_env.pieces import Move
+from checkers_env.moves import Move
+from checkers_env.options import whole_number
 
 MAX_PERFT_DEPTH = 64
 _LEAVES_PER_CALL = 10**8  # Python sees Ctrl-C only between kernel calls
@@ -18,11 +17,11 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
     With `merge_routes`, captures that have the same ends and the same effect count once.
     """
-    _check_depth(depth, least=0)
+    depth = whole_number("depth", depth, 0, MAX_PERFT_DEPTH)
     if depth > 1 and perft(board, (depth + 1) // 2) ** 2 > _LEAVES_PER_CALL:
         return sum(perft_by_move(board, depth, merge_routes).values())
     turns, levels = np.empty(1024, TURN), np.empty((depth + 1, 3), np.int64)
-    arguments = tables_of(board.rules), board.record, int(depth), bool(merge_routes)
+    arguments = tables_of(board.rules), board.record, depth, bool(merge_routes)
     while (leaves := count_leaves(*arguments, turns, levels)) == OUT_OF_ROOM:
         turns = np.empty(8 * len(turns), TURN)
     return leaves
@@ -30,7 +29,7 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
 def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[Move, int]:
     """`perft`, split by first move. The first of several merged routes stands for them all."""
-    _check_depth(depth, least=1)
+    depth = whole_number("depth", depth, 1, MAX_PERFT_DEPTH)
     board = Board.from_record(board.rules, board.record)  # with no resignation or agreement
     shares, effects = {}, set()
     for move in board.legal_moves():
@@ -41,10 +40,3 @@ def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[
             shares[move] = perft(board, depth - 1, merge_routes)
         board.pop()
     return shares
-
-
-def _check_depth(depth: int, least: int) -> None:
-    if not (isinstance(depth, Integral) and least <= depth <= MAX_PERFT_DEPTH):
-        raise ValueError(
-            f"depth must be a whole number from {least} to {MAX_PERFT_DEPTH}, not {depth!r}"
-        )

@@ -1,6 +1,6 @@
 """Many games side by side, as agents that answer for a whole batch receive them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -26,8 +26,9 @@ class Games:
         self.records = records  # engine `Game` records, for kernels
 
     @classmethod
-    def from_boards(cls, boards: Sequence[Board]) -> Self:
+    def from_boards(cls, boards: Iterable[Board]) -> Self:
         """Copies of the boards' games, with their draw counts and repetitions."""
+        boards = list(boards)
         if not boards:
             raise ValueError("there must be at least one board")
         if any(board.rules != boards[0].rules for board in boards):
@@ -38,9 +39,9 @@ class Games:
     def __len__(self) -> int:
         return len(self.records)
 
-    def select(self, which: Any) -> Self:
+    def select(self, which: Any) -> "Games":
         """A copy of the games at these indices, or where this mask is true."""
-        return type(self)(self.rules, self.records.take(np.arange(len(self))[which]).reshape(-1))
+        return Games(self.rules, self.records.take(np.arange(len(self))[which]).reshape(-1))
 
     def board(self, index: int) -> Board:
         """One game as a `Board` with no moves to take back. It must be between turns."""

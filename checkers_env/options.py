@@ -1,8 +1,11 @@
-"""The `NAME:key=value,...` spelling that rule sets and agents share."""
+"""Users' options: the `NAME:key=value,...` spelling, and the refusal of bad names and numbers."""
 
 import difflib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from operator import index
+from typing import Any
 
 Option = bool | int | float | str | None
 
@@ -41,6 +44,14 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name.lower(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
     return f"unknown {kind} {name!r}; {hint}"
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as a plain int. It may be an integer of NumPy's or torch's, but not True or False."""
+    with suppress(TypeError):
+        if not isinstance(value, bool) and low <= index(value) <= high:
+            return index(value)
+    raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
 
 def _parse_value(text: str) -> Option:

@@ -1,7 +1,6 @@
-"""Pieces and moves as people see them, and their translation to and from the engine's records."""
+"""Pieces as people see them, and their translation to and from the engine's records."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -20,24 +19,6 @@ class Piece(NamedTuple):
     king: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
-    """A whole turn: the squares that the piece stands on, and those of the pieces that it takes."""
-
-    path: tuple[int, ...]
-    captures: tuple[int, ...]
-    geometry: Geometry = field(repr=False)
-
-    def __str__(self) -> str:
-        return ("x" if self.captures else "-").join(map(self.geometry.name, self.path))
-
-    def __repr__(self) -> str:
-        return f"<Move {self}>"
-
-    def algebraic(self) -> str:
-        return ("x" if self.captures else "-").join(map(self.geometry.algebraic, self.path))
-
-
 @cache
 def squares_by_bit(geometry: Geometry, mover: Color) -> dict[int, int]:
     """The square that each bit stands for when `mover` is to move. Black's view is turned."""
@@ -45,14 +26,6 @@ def squares_by_bit(geometry: Geometry, mover: Color) -> dict[int, int]:
         geometry.bit_index(square): square if mover == "white" else geometry.turned(square)
         for square in geometry.squares
     }
-
-
-def start_pieces(rules: Rules) -> dict[int, Piece]:
-    geometry = rules.geometry
-    rows = range(rules.first_row, rules.first_row + rules.rows)
-    black = [square for square in geometry.squares if geometry.cell(square)[0] in rows]
-    white = map(geometry.turned, black)
-    return dict.fromkeys(black, Piece("black")) | dict.fromkeys(white, Piece("white"))
 
 
 def game_from_pieces(rules: Rules, mover: Color, pieces: Mapping[int, Piece]) -> Array:
@@ -69,6 +42,17 @@ def game_from_pieces(rules: Rules, mover: Color, pieces: Mapping[int, Piece]) ->
     game["player"] = rules.colors.index(mover)
     set_up(tables_of(rules), game)
     return game
+
+
+@cache
+def opening_game(rules: Rules) -> Array:
+    """An array of one `Game` at the usual start. It is shared, so copy it."""
+    geometry = rules.geometry
+    rows = range(rules.first_row, rules.first_row + rules.rows)
+    black = [square for square in geometry.squares if geometry.cell(square)[0] in rows]
+    white = map(geometry.turned, black)
+    men = dict.fromkeys(black, Piece("black")) | dict.fromkeys(white, Piece("white"))
+    return game_from_pieces(rules, rules.first, men)
 
 
 def pieces_in(rules: Rules, game: np.void) -> dict[int, Piece]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from checkers_env.geometry import Geometry, geometry_of
-from checkers_env.options import unknown_name
+from checkers_env.options import unknown_name, whole_number
 
 Color = Literal["black", "white"]
 
@@ -55,6 +55,9 @@ class Rules:
     endings: Literal["none", "international", "russian", "turkish"] = "none"
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).copy().items():
+            if getattr(value, "ndim", None) == 0:  # a NumPy scalar, as in a sweep over an array
+                object.__setattr__(self, name, value.item())
         self._check_switches()
         # The smallest leaves room between the sides, and the largest is what 64 bits hold.
         smallest, largest = (4, 10) if self.lines == "diagonal" else (6, 8)
@@ -63,11 +66,11 @@ class Rules:
                 f"size must be even and from {smallest} to {largest} on {self.lines} lines, "
                 f"not {self.size!r}"
             )
-        _check_range("rows", self.rows, 1, self.size // 2 - 1 - self.first_row)
+        whole_number("rows", self.rows, 1, self.size // 2 - 1 - self.first_row)
         if self.ply_limit is not None:
-            _check_range("ply_limit", self.ply_limit, 1, MAX_PLY_LIMIT)
+            whole_number("ply_limit", self.ply_limit, 1, MAX_PLY_LIMIT)
         if self.repetition_limit is not None:
-            _check_range("repetition_limit", self.repetition_limit, 2, 10)
+            whole_number("repetition_limit", self.repetition_limit, 2, 10)
         if self.endings in ("international", "russian") and (
             self.kings == "step" or self.lines != "diagonal"
         ):
@@ -108,6 +111,10 @@ class Rules:
         """Empty rows behind the men at the start."""
         return 0 if self.lines == "diagonal" else 1
 
+    def crowns(self, color: Color, square: int) -> bool:
+        """Whether `square` is on the row where that colour's men are crowned."""
+        return self.geometry.cell(square)[0] == (0 if color == "white" else self.size - 1)
+
     @property
     def men_per_side(self) -> int:
         return self.rows * len(self.geometry.squares) // self.size
@@ -124,8 +131,3 @@ class Rules:
     @property
     def observation_shape(self) -> tuple[int, int, int]:
         return self.size, self.size, 8
-
-
-def _check_range(name: str, value: object, low: int, high: int) -> None:
-    if type(value) is not int or not low <= value <= high:
-        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")

@@ -21,8 +21,8 @@ class FileAgent:
     def __init__(self, path: Path, options: dict[str, Option], seed: int) -> None:
         if not path.is_file():
             raise FileNotFoundError(f"there is no agent file at {path}")
-        self._source = path, options, seed
         self._path = path.resolve()
+        self._source = self._path, options, seed
         self.description = join_options(str(path), dict(sorted(options.items())))
         with self._blamed("could not be imported"):
             make_agent = getattr(run_file(self._path), "make_agent", None)
@@ -48,7 +48,7 @@ class FileAgent:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import the file's classes by name, so a copy loads it afresh.
-        return type(self), self._source
+        return type(self), self._source, {"description": self.description}
 
     @contextmanager
     def _blamed(self, doing: str) -> Iterator[None]:

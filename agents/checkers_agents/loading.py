@@ -1,6 +1,7 @@
 """From an agent's name, `NAME[:key=value,...]`, to the agent."""
 
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,14 @@ NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
 }
 
 
-def load_agent(name: str | Path, seed: int = 0) -> Agent:
+def load_agent(name: str | os.PathLike[str], seed: int = 0) -> Agent:
     """A bot, a checkpoint, a run folder or a Python file, with options as in "mcts:sims=100".
 
     A `seed` among the options outranks the argument.
     """
-    base, options = split_options(str(name))
+    if not isinstance(name, str | os.PathLike):
+        raise TypeError(f"an agent's name is text or a path, not {name!r}")
+    base, options = split_options(os.fspath(name))
     if base.lower() in NAMED_AGENTS:
         return _build(NAMED_AGENTS[base.lower()], base, {"seed": seed} | options)
     path = Path(base).expanduser()

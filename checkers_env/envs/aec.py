@@ -1,9 +1,7 @@
 """The PettingZoo environment: two agents, one action a hop."""
 
-import copy
-import warnings
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -15,23 +13,28 @@ from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
 from checkers_env.envs.contract import (
     Illegal,
+    NoSharedGames,
     Observation,
     checked_cap,
     checked_illegal,
     observation_space,
-    opening_of,
-    requested_opening,
 )
 from checkers_env.envs.single import SingleGame
-from checkers_env.envs.starts import Plies, Starts
+from checkers_env.envs.starts import Plies, Starts, opening_of, requested_opening
 from checkers_env.options import unknown_name
-from checkers_env.render.modes import RENDER_FPS, RENDER_MODES, checked_mode, render_scene
+from checkers_env.render.modes import (
+    RENDER_FPS,
+    RENDER_MODES,
+    checked_mode,
+    render_scene,
+    warn_of_no_mode,
+)
 from checkers_env.variants import Variant, get_rules
 
 AGENTS = ("player_0", "player_1")
 
 
-class CheckersEnv(AECEnv):
+class CheckersEnv(NoSharedGames, AECEnv):
     """An AEC environment in which the same agent acts again inside a multi-jump.
 
     Args:
@@ -152,16 +155,13 @@ class CheckersEnv(AECEnv):
 
     def render(self) -> str | Array | None:
         if self.render_mode is None:
-            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            warn_of_no_mode()
             return None
         scene = self._require_reset().scene()
         return render_scene(scene, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def __copy__(self) -> Self:
-        return copy.deepcopy(self)
 
     def _finish(self, game: SingleGame) -> None:
         self._finished = True

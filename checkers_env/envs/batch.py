@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,12 @@ from checkers_env.engine.chance import new_streams
 from checkers_env.engine.game import GAME, VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import draw_last_view, restart, sample_action, step_and_observe
-from checkers_env.engine.tables import NEVER
-from checkers_env.envs.starts import Plies, Starts, ply_range, start_views
+from checkers_env.envs.contract import NoSharedGames, checked_cap
+from checkers_env.envs.starts import Plies, Starts, opening_of
 from checkers_env.games import Games, hops_on, observe_on
+from checkers_env.options import whole_number
 from checkers_env.rules import Rules
-from checkers_env.variants import Variant, get_rules
+from checkers_env.variants import Variant, get_rules, variant_name
 
 MAX_GAMES = 2**22
 
@@ -54,7 +54,7 @@ class Step:
         return self._look_back(self)
 
 
-class BatchEnv:
+class BatchEnv(NoSharedGames):
     """Many two-player games in step, each replaced by a new one as it ends.
 
     Args:
@@ -80,19 +80,13 @@ class BatchEnv:
         random_plies: Plies = 0,
         max_steps: int | None = None,
     ) -> None:
-        if not 1 <= index(num_games) <= MAX_GAMES:
-            raise ValueError(f"num_games must be from 1 to {MAX_GAMES}, not {num_games}")
-        if max_steps is not None and not 1 <= index(max_steps) <= NEVER:
-            raise ValueError(f"max_steps must be from 1 to {NEVER}, or None, not {max_steps}")
-        self.num_games = index(num_games)
+        self.num_games = whole_number("num_games", num_games, 1, MAX_GAMES)
         self.rules = get_rules(variant)
         self.device = device if isinstance(device, Device) else open_device(device, threads)
-        self.max_steps = index(max_steps or NEVER)
+        self.max_steps = checked_cap("max_steps", max_steps)
+        opening = opening_of(self.rules, starts, random_plies)
         # For kernels that work on the games directly. These buffers are never replaced.
-        self.opening = (
-            self.device.upload(start_views(self.rules, starts)),
-            *ply_range(random_plies),
-        )
+        self.opening = opening._replace(starts=self.device.upload(opening.starts))
         self.records = self.device.upload(np.zeros(self.num_games, GAME))
         self.streams = self.device.upload(new_streams(seed, self.num_games))
         self._started = False
@@ -110,10 +104,11 @@ class BatchEnv:
 
     def observe(self) -> Step:
         """The games as they stand, with no rewards and no flags set."""
+        self._require_reset()
         count, upload = self.num_games, self.device.upload
         return Step(
             *observe_on(self.device, self.rules, self.records),
-            to_play=upload(self.games().to_play),
+            to_play=upload(self.device.download(self.records)["player"]),
             reward=upload(np.zeros((count, 2), np.float32)),
             terminated=upload(np.zeros(count, bool)),
             truncated=upload(np.zeros(count, bool)),
@@ -153,14 +148,21 @@ class BatchEnv:
 
     def state_dict(self) -> dict[str, Array]:
         """Plain arrays from which `load_state_dict` continues exactly."""
-        games = self.games().records.view(np.uint8).reshape(self.num_games, -1)
-        return {"games": games, "streams": self.device.download(self.streams).copy()}
+        return {
+            "games": self.games().records.view(np.uint8).reshape(self.num_games, -1),
+            "streams": self.device.download(self.streams).copy(),
+            "variant": np.array(list(variant_name(self.rules).encode()), np.uint8),
+        }
 
     def load_state_dict(self, state: dict[str, Array]) -> None:
         """Continue from the `state_dict` of a batch with the same size and rules."""
-        games, streams = state["games"], state["streams"]
-        if games.shape != (self.num_games, GAME.itemsize) or streams.shape != (self.num_games,):
+        games, streams = np.asarray(state["games"]), np.asarray(state["streams"])
+        layout = games.dtype, games.shape, streams.dtype, streams.shape
+        if layout != (np.uint8, (self.num_games, GAME.itemsize), np.int64, (self.num_games,)):
             raise ValueError(f"this is not the state of a batch of {self.num_games} games")
+        saved_for = np.asarray(state.get("variant", []), np.uint8).tobytes().decode()
+        if saved_for and get_rules(saved_for) != self.rules:
+            raise ValueError(f"this is a state of {saved_for}, not of {variant_name(self.rules)}")
         self.device.overwrite(self.records, np.ascontiguousarray(games).view(GAME).reshape(-1))
         self.device.overwrite(self.streams, streams)
         self._started = True

@@ -1,8 +1,8 @@
-"""What the PettingZoo and Gymnasium environments agree on: spaces, sides and options."""
+"""What the environments agree on: spaces, sides, arguments and copies."""
 
-from collections.abc import Mapping
-from operator import index
-from typing import Any, Literal, NamedTuple, get_args
+import copy
+import sys
+from typing import Literal, Self, get_args
 
 import numpy as np
 from gymnasium import spaces
@@ -17,8 +17,8 @@ from checkers_env.engine.encoding import (
     REPEATED,
 )
 from checkers_env.engine.records import Array
-from checkers_env.envs.starts import Plies, Starts, ply_range, start_views
-from checkers_env.options import unknown_name
+from checkers_env.engine.tables import NEVER
+from checkers_env.options import unknown_name, whole_number
 from checkers_env.rules import Rules
 
 Observation = dict[str, Array]
@@ -27,24 +27,11 @@ Illegal = Literal["raise", "forfeit"]
 _SIDES_SWAPPED = [FOE_MEN, FOE_KINGS, OWN_MEN, OWN_KINGS, JUMPER, BLOCKERS]
 
 
-class Opening(NamedTuple):
-    """How games begin, in the form that the engine's `restart` takes."""
+class NoSharedGames:
+    """Makes `copy.copy` deep, since a step of a shallow copy would move the original's games."""
 
-    starts: Array
-    fewest_plies: int
-    most_plies: int
-
-
-def opening_of(rules: Rules, starts: Starts, random_plies: Plies = 0) -> Opening:
-    return Opening(start_views(rules, starts), *ply_range(random_plies))
-
-
-def requested_opening(rules: Rules, options: Mapping[str, Any] | None) -> Opening | None:
-    """The one position that the options of a `reset` ask for, if they do."""
-    fen = options.get("fen") if options else None
-    if fen is not None and not isinstance(fen, str):
-        raise TypeError(f"the option 'fen' must be text, not {fen!r}")
-    return None if fen is None else opening_of(rules, fen)
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
 
 
 def observation_space(rules: Rules) -> spaces.Dict:
@@ -67,8 +54,6 @@ def checked_illegal(illegal: Illegal) -> Illegal:
     return illegal
 
 
-def checked_cap(name: str, cap: int | None) -> float:
-    """A limit on steps, which is infinite for None."""
-    if cap is not None and index(cap) < 1:
-        raise ValueError(f"{name} must be 1 or more, or None, not {cap}")
-    return float("inf") if cap is None else index(cap)
+def checked_cap(name: str, cap: int | None) -> int:
+    """A limit on steps, which for None is never reached."""
+    return NEVER if cap is None else min(whole_number(name, cap, 1, sys.maxsize), NEVER)

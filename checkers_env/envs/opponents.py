@@ -2,14 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from checkers_env.agent import Agent
+from checkers_env.board import Board
 from checkers_env.engine.records import Array
-from checkers_env.envs.contract import Opening
+from checkers_env.envs.starts import Opening
 from checkers_env.games import Games
+from checkers_env.moves import Move
+from checkers_env.notation.refusals import IllegalMoveError
 
 Opponent = Agent | None  # None plays at random, from the environment's own seed
 Opponents = Opponent | Sequence[Opponent]
@@ -25,7 +28,7 @@ NO_TURN_FOR_LEARNER = (
 def checked_pool(opponents: Opponents) -> Sequence[Opponent]:
     """A pool to draw from. A list stays the caller's own, so later changes to it count."""
     several = isinstance(opponents, Sequence) and not isinstance(opponents, str)
-    pool: Sequence[Opponent] = opponents if several else [opponents]  # type: ignore[assignment,list-item]
+    pool: Any = opponents if several else [opponents]
     if not pool:
         raise ValueError("a pool needs at least one opponent")
     for agent in pool:
@@ -61,10 +64,19 @@ def draw_seats(
     return rng.integers(2, size=count)
 
 
-def ask_for_actions(agent: Agent, games: Games) -> Array:
+def ask_for_move(agent: Agent, board: Board) -> Move:
+    """What `choose` answers, checked so that the learner is not blamed for it."""
+    answer = agent.choose(board.copy())
+    try:
+        return board.parse_move(answer)
+    except (IllegalMoveError, TypeError) as error:
+        raise type(error)(f"the opponent's move in {board.fen()}: {error}") from None
+
+
+def ask_for_actions(agent: Any, games: Games) -> Array:
     """What `choose_actions` answers, checked to be one integer a game."""
     count = len(games)
-    actions = np.asarray(agent.choose_actions(games))  # type: ignore[attr-defined]
+    actions = np.asarray(agent.choose_actions(games))
     if actions.shape != (count,) or actions.dtype.kind not in "iu":
         raise ValueError(
             f"the opponent's choose_actions must give {count} integers, "

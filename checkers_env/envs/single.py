@@ -10,11 +10,12 @@ from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import GAME, NO_MOVES, ONGOING
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import observe, restart
-from checkers_env.engine.tables import tables_of
-from checkers_env.envs.contract import Observation, Opening, from_other_side
+from checkers_env.engine.tables import tables_array
+from checkers_env.envs.contract import Observation, from_other_side
 from checkers_env.envs.kernels import REFUSED, step_single
+from checkers_env.envs.starts import Opening
+from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
-from checkers_env.pieces import Move
 from checkers_env.render.scene import Scene
 from checkers_env.rules import Rules
 
@@ -27,7 +28,7 @@ class SingleGame:
     def __init__(self, rules: Rules, opening: Opening, stream: Array) -> None:
         self.rules = rules
         self.record = np.zeros(1, GAME)
-        self._tables = np.asarray(tables_of(rules)).reshape(1)
+        self._tables = tables_array(rules)
         self._shape, self._num_actions = rules.observation_shape, rules.num_actions
         self._cells = np.empty((1, rules.size**2), np.int64)
         self._masks = np.empty((1, rules.num_actions), np.int8)

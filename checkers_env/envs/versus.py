@@ -1,22 +1,19 @@
 """The Gymnasium environment: one learner against an opponent that is part of the world."""
 
-import warnings
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from checkers_env.agent import choose_moves
 from checkers_env.board import Board
 from checkers_env.engine.chance import new_streams
 from checkers_env.engine.records import Array
 from checkers_env.envs.contract import (
     Illegal,
+    NoSharedGames,
     Observation,
     checked_illegal,
     observation_space,
-    opening_of,
-    requested_opening,
 )
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
@@ -24,6 +21,7 @@ from checkers_env.envs.opponents import (
     Opponents,
     Seat,
     ask_for_actions,
+    ask_for_move,
     checked_pool,
     checked_seat,
     draw_seats,
@@ -31,13 +29,19 @@ from checkers_env.envs.opponents import (
     warn_of_forfeit,
 )
 from checkers_env.envs.single import SingleGame
-from checkers_env.envs.starts import Plies, Starts
+from checkers_env.envs.starts import Plies, Starts, opening_of, requested_opening
 from checkers_env.games import Games
-from checkers_env.render.modes import RENDER_FPS, RENDER_MODES, checked_mode, render_scene
+from checkers_env.render.modes import (
+    RENDER_FPS,
+    RENDER_MODES,
+    checked_mode,
+    render_scene,
+    warn_of_no_mode,
+)
 from checkers_env.variants import Variant, get_rules
 
 
-class VersusEnv(gymnasium.Env):
+class VersusEnv(NoSharedGames, gymnasium.Env):
     """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
 
     Args:
@@ -124,7 +128,7 @@ class VersusEnv(gymnasium.Env):
 
     def render(self) -> Any:
         if self.render_mode is None:
-            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            warn_of_no_mode()
             return None
         scene = self._require_reset().scene()
         return render_scene(scene, self.render_mode, self.metadata["render_fps"])
@@ -145,7 +149,7 @@ class VersusEnv(gymnasium.Env):
             games = Games(self.rules, game.record.take([0]))
             return ask_for_actions(self._opponent, games).tolist()
         board = game.board()
-        return board.actions(choose_moves(self._opponent, [board])[0])
+        return board.actions(ask_for_move(self._opponent, board))
 
     def _info(self) -> dict[str, Any]:
         return {"seat": self._seat, "opponent": self._drawn}

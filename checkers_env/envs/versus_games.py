@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from checkers_env.agent import Agent, choose_moves
+from checkers_env.agent import Agent
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import GAME, NO_MOVES
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import decode_action, play_hop
-from checkers_env.envs.contract import Observation, Opening, from_other_side
+from checkers_env.envs.contract import Observation, from_other_side
 from checkers_env.envs.kernels import restart_chosen, sample_chosen
-from checkers_env.envs.opponents import Opponent, ask_for_actions
+from checkers_env.envs.opponents import Opponent, ask_for_actions, ask_for_move
+from checkers_env.envs.starts import Opening
 from checkers_env.games import Games, observe_on
 from checkers_env.notation.refusals import IllegalMoveError
 from checkers_env.rules import Rules
@@ -73,7 +74,7 @@ class VersusGames(Games):
 
     def refusal(self, actions: Array, illegal: Array, who: str) -> IllegalMoveError:
         game = int(illegal.argmax())
-        legal = np.flatnonzero(self._copies([game]).observe()[1]).tolist()
+        legal = np.flatnonzero(self.select([game]).observe()[1]).tolist()
         return IllegalMoveError(
             f"action {actions[game]} is illegal in game {game} for {who}, "
             f"whose legal actions are {legal}"
@@ -88,7 +89,7 @@ class VersusGames(Games):
                 if agent is None:
                     self._run(sample_chosen, chosen, self.streams, actions)
                 elif hasattr(agent, "choose_actions"):
-                    actions[chosen] = ask_for_actions(agent, self._copies(chosen))
+                    actions[chosen] = ask_for_actions(agent, self.select(chosen))
                 else:
                     self._play_whole_turns(agent, chosen)
                     waiting &= ~chosen
@@ -100,11 +101,8 @@ class VersusGames(Games):
     def _play_whole_turns(self, agent: Agent, chosen: Array) -> None:
         for game in np.flatnonzero(chosen).tolist():
             board = self.board(game)
-            board.push(choose_moves(agent, [board])[0])
+            board.push(ask_for_move(agent, board))
             self.records[game] = board.record[0]
-
-    def _copies(self, which: Any) -> Games:
-        return Games(self.rules, self.records).select(which)
 
     def _run(self, body: Callable[..., None], *arguments: Any) -> None:
         self.cpu.run(body, len(self), self.rules, self.records, *arguments)

@@ -1,7 +1,5 @@
 """The vectorised Gymnasium environment. Kernels and opponents take all its games at once."""
 
-import warnings
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,11 @@ from checkers_env.engine.records import Array
 from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.envs.contract import (
     Illegal,
+    NoSharedGames,
     Observation,
-    Opening,
     checked_cap,
     checked_illegal,
     observation_space,
-    opening_of,
-    requested_opening,
 )
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
@@ -34,16 +30,17 @@ from checkers_env.envs.opponents import (
     reseed_pool,
     warn_of_forfeit,
 )
-from checkers_env.envs.starts import Plies, Starts
+from checkers_env.envs.starts import Opening, Plies, Starts, opening_of, requested_opening
 from checkers_env.envs.versus_games import VersusGames
-from checkers_env.render.modes import RENDER_FPS, checked_mode, render_scene
+from checkers_env.options import whole_number
+from checkers_env.render.modes import RENDER_FPS, checked_mode, render_scene, warn_of_no_mode
 from checkers_env.render.scene import Scene
 from checkers_env.variants import Variant, get_rules
 
 _RENDER_MODES = ("ansi", "rgb_array")
 
 
-class VersusVectorEnv(VectorEnv):
+class VersusVectorEnv(NoSharedGames, VectorEnv):
     """Many games of `VersusEnv`, whose arguments it shares.
 
     Args:
@@ -68,9 +65,7 @@ class VersusVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
     ) -> None:
-        if not 1 <= index(num_envs) <= MAX_GAMES:
-            raise ValueError(f"num_envs must be from 1 to {MAX_GAMES}, not {num_envs}")
-        self.num_envs = index(num_envs)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.rules = get_rules(variant)
         self.render_mode = checked_mode(render_mode, _RENDER_MODES)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -145,7 +140,7 @@ class VersusVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         if self.render_mode is None:
-            warnings.warn("render() needs an environment made with a render_mode", stacklevel=2)
+            warn_of_no_mode()
             return None
         games = self._require_reset()
         return tuple(

@@ -94,8 +94,7 @@ def _check_possible(rules: Rules, pieces: Mapping[int, Piece]) -> None:
                 f"{color.title()} has {number} pieces, and a side starts with {rules.men_per_side}"
             )
     for square, piece in pieces.items():
-        crown_row = 0 if piece.color == "white" else rules.size - 1
-        if not piece.king and rules.geometry.cell(square)[0] == crown_row:
+        if not piece.king and rules.crowns(piece.color, square):
             name = rules.geometry.name(square)
             raise ValueError(
                 f"the {piece.color} man on {name} stands on its crowning row; write K{name}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from checkers_env.geometry import Geometry
-from checkers_env.pieces import Move
+from checkers_env.moves import Move
 
 MAX_MOVE_LENGTH = 200
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from checkers_env.moves import Move
 from checkers_env.notation.move_text import moves_cut_short
-from checkers_env.pieces import Move, Piece
+from checkers_env.pieces import Piece
 from checkers_env.rules import Color, Rules
 
 _MOVES_NAMED = 6
@@ -42,7 +43,7 @@ def why_illegal(
         followed, done = sharing, done + 1
     ended = f"the turn ends on {name(path[done])}" if len(followed[0].path) == done + 1 else None
     if ended:
-        crowned = not piece.king and _on_crown_row(rules, mover, path[done])
+        crowned = not piece.king and rules.crowns(mover, path[done])
         if crowned and rules.crowning == "ends_turn":
             return f"crowning on {name(path[done])} ends the turn"
         if not followed[0].captures:
@@ -52,15 +53,11 @@ def why_illegal(
     gone = (path[0], *(taken if rules.captured_leave == "at_once" else ()))
     standing = {square: other for square, other in pieces.items() if square not in gone}
     if rules.crowning == "continues_as_king" and any(
-        _on_crown_row(rules, mover, square) for square in path[: done + 1]
+        rules.crowns(mover, square) for square in path[: done + 1]
     ):
         piece = Piece(mover, king=True)
     fault = _fault_in_hop(rules, piece, standing, taken, path[done], path[done + 1]) or ended
     return fault or _neglected_duty(rules, standing, followed, path[done], path[done + 1], done)
-
-
-def _on_crown_row(rules: Rules, color: Color, square: int) -> bool:
-    return rules.geometry.cell(square)[0] == (0 if color == "white" else rules.size - 1)
 
 
 def _squares_passed(rules: Rules, origin: int, landing: int) -> list[int] | None:

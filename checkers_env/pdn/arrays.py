@@ -12,7 +12,7 @@ from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import observe
 from checkers_env.engine.tables import Tables, tables_of
-from checkers_env.pdn.game import PdnGame
+from checkers_env.pdn.game import PdnGame, each_game
 from checkers_env.pdn.replay import replay_moves
 from checkers_env.rules import Rules
 from checkers_env.variants import variant_name
@@ -33,10 +33,10 @@ class GameArrays:
         return len(self.action)
 
 
-def games_to_arrays(games: Iterable[PdnGame]) -> GameArrays:
+def games_to_arrays(games: Iterable[PdnGame] | PdnGame) -> GameArrays:
     """The rows of games that share one rule set. ValueError if one of them has an error."""
     rules, starts, hops, scores = None, [], [], []
-    for index, game in enumerate(games):
+    for index, game in enumerate(each_game(games)):
         if game.error:
             raise ValueError(f"{game.error}; leave out the games that have an error")
         start = game.start()

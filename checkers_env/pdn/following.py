@@ -1,4 +1,4 @@
-"""The kernel that follows a game's written moves through the engine's legal ones.
+"""The kernels that follow a game's written moves through the engine's legal ones.
 
 A short move can stand for several routes. Each is a reading of the game, and all readings go on
 side by side until later moves leave one, so no move is looked at twice.
@@ -6,6 +6,7 @@ side by side until later moves leave one, so no move is looked at twice.
 
 from checkers_env.engine.bits import bit
 from checkers_env.engine.compiling import inlined, kernel
+from checkers_env.engine.game import play
 from checkers_env.engine.hops import landing_of
 from checkers_env.engine.position import load_position, store_position
 from checkers_env.engine.records import Array, Int32, dtype_of
@@ -75,6 +76,17 @@ def follow(
         _write_row(rules, black_starts != (ply % 2 == 1), turns[best], rows[ply])
         best = links[best].parent
     return verdict, plies
+
+
+@kernel
+def play_out(rules: Tables, start: Array, turns: Array, chosen: Array, games: Array) -> None:
+    """Write to `games` the start, and then the game after each turn that `follow` has chosen."""
+    games[0] = start[0]
+    for ply in range(len(chosen)):
+        turn = turns[chosen[ply]]
+        games[ply + 1] = games[ply]
+        for hop in range(turn.length):
+            play(rules, games[ply + 1], turn.hops[hop] + 0)
 
 
 @inlined

@@ -1,14 +1,15 @@
 """One recorded game."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from checkers_env.board import Board
+from checkers_env.moves import Move
 from checkers_env.pdn.customs import Result, names_rules, read_result, rule_tags, write_result
 from checkers_env.pdn.layout import custom_fen, lay_out, move_words
 from checkers_env.pdn.notes import Note
-from checkers_env.pieces import Move
+from checkers_env.pdn.replay import replay_moves
 from checkers_env.rules import Rules
 
 _DERIVED_TAGS = ("gametype", "variant", "setup", "fen", "result")
@@ -71,10 +72,7 @@ class PdnGame:
 
     def end(self) -> Board:
         """A board on which `moves` have been played."""
-        board = self.start()
-        for move in self.moves:
-            board.push(move)
-        return board
+        return replay_moves(self.start(), self.moves).end()
 
     def text(self, *, long_captures: bool = False) -> str:
         """The game as PDN. A capture lists its whole route only where needed, or on request."""
@@ -105,3 +103,11 @@ class PdnGame:
         if self.fen is not None:
             tags |= {"SetUp": "1", "FEN": custom_fen(start)}
         return tags
+
+
+def each_game(games: Iterable[PdnGame] | PdnGame) -> Iterator[PdnGame]:
+    """A user's one game or many, each checked as it comes."""
+    for game in games if isinstance(games, Iterable) else [games]:
+        if not isinstance(game, PdnGame):
+            raise TypeError(f"expected a PdnGame, as from PdnGame.from_board, not {game!r}")
+        yield game

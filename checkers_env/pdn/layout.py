@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from checkers_env.board import Board
+from checkers_env.moves import Move
 from checkers_env.pdn.customs import custom_of
 from checkers_env.pdn.escapes import escape_comment, escape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
 from checkers_env.pdn.replay import replay_moves
 from checkers_env.pdn.tokens import TAG_NAME
-from checkers_env.pieces import Move
 
 _LINE_LENGTH = 79
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from checkers_env.board import Board
 from checkers_env.pdn.customs import declared_rules, names_rules, read_result
@@ -115,7 +114,7 @@ def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -
         fens = [color[0] + unknown_mover for color in rules.colors] if unknown_mover else [fen]
         for position in fens:
             try:
-                start = Board.from_fen(position, rules) if position else _usual_start(rules)
+                start = Board.from_fen(position, rules) if position else Board(rules)
             except ValueError as error:
                 refusals.setdefault(rules.size, error)
                 continue
@@ -125,9 +124,3 @@ def _best_replay(candidates: list[Rules], fen: str | None, written: list[str]) -
     if not replays:
         raise refusals[max(refusals)]  # a smaller board may only find the squares too high
     return max(replays, key=lambda replay: replay.plies)
-
-
-@lru_cache(64)
-def _usual_start(rules: Rules) -> Board:
-    """Shared between games, so it is never played on."""
-    return Board(rules)

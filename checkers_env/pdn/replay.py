@@ -8,15 +8,16 @@ from struct import pack
 import numpy as np
 
 from checkers_env.board import Board
+from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.geometry import Geometry
+from checkers_env.moves import Move
 from checkers_env.notation.move_text import read_path
 from checkers_env.notation.refusals import IllegalMoveError, name_moves
-from checkers_env.pdn.following import AMBIGUOUS, LINK, ROW_LENGTH, follow
+from checkers_env.pdn.following import AMBIGUOUS, LINK, ROW_LENGTH, follow, play_out
 from checkers_env.pdn.tokens import MOVE, plain_spelling
-from checkers_env.pieces import Move
 
 _MOVES_REMEMBERED = 8192
 _QUOTED_LENGTH = 40
@@ -49,6 +50,12 @@ class Replay:
         geometry = self.start.rules.geometry
         return [_move(geometry, row) for row in self._rows.view(f"S{ROW_LENGTH}").ravel().tolist()]
 
+    def end(self) -> Board:
+        """A board on which the moves have been played."""
+        rules, records = self.start.rules, np.empty(self.plies + 1, GAME)
+        play_out(tables_of(rules), self.start.record, self._turns, self._chosen, records)
+        return Board.from_history(rules, records, self.moves())
+
     def hops(self) -> Array:
         """The engine's hops of all the moves, in order."""
         turns = self._turns.take(self._chosen)
@@ -60,9 +67,7 @@ class Replay:
 
     def fault(self) -> str:
         """What is wrong with the first move that was not played."""
-        board = self.start.copy()
-        for move in self.moves():
-            board.push(move)
+        board = self.end()
         text, geometry = self._written[self.plies], board.rules.geometry
         named = f"ply {self.plies + 1}: {text[:_QUOTED_LENGTH]!r}"
         if not _MOVE.fullmatch(text):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from checkers_env.pdn.game import PdnGame
+from checkers_env.pdn.game import PdnGame, each_game
 from checkers_env.text_files import Source
 
 
@@ -19,7 +19,7 @@ def write_pdn(
 
     A path is replaced only once every game is written, so `games` may be read from it.
     """
-    games = [games] if isinstance(games, PdnGame) else games
+    games = each_game(games)
     if not isinstance(target, str | os.PathLike):
         return _write(target, games, long_captures)
     path = Path(target)
@@ -48,8 +48,6 @@ def _write(file: IO[Any], games: Iterable[PdnGame], long_captures: bool) -> int:
     binary = isinstance(file, io.RawIOBase | io.BufferedIOBase) or "b" in getattr(file, "mode", "")
     count = 0
     for game in games:
-        if not isinstance(game, PdnGame):
-            raise TypeError(f"expected a PdnGame, as from PdnGame.from_board, not {game!r}")
         text = game.text(long_captures=long_captures) + "\n"
         file.write(text.encode() if binary else text)
         count += 1

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PIL import Image, ImageDraw, ImageFont
 
 from checkers_env.geometry import Geometry
+from checkers_env.options import whole_number
 from checkers_env.pieces import Piece
 from checkers_env.render import sprites
 from checkers_env.render.scene import Scene
@@ -48,8 +49,7 @@ def board_image(board: "Board", pixels: int = PIXELS) -> Image.Image:
 
 
 def scene_image(scene: Scene, pixels: int = PIXELS) -> Image.Image:
-    if not MIN_PIXELS <= pixels <= MAX_PIXELS:
-        raise ValueError(f"pixels must be from {MIN_PIXELS} to {MAX_PIXELS}, not {pixels}")
+    pixels = whole_number("pixels", pixels, MIN_PIXELS, MAX_PIXELS)
     layout = _Layout(scene.rules.geometry, pixels)
     image, cell = _empty_board(layout).copy(), layout.cell
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 
 import numpy as np
 
@@ -18,6 +19,10 @@ def checked_mode(mode: str | None, known: tuple[str, ...] = RENDER_MODES) -> str
     if mode is not None and mode not in known:
         raise ValueError(unknown_name("render_mode", str(mode), known))
     return mode
+
+
+def warn_of_no_mode() -> None:
+    warnings.warn("render() needs an environment made with a render_mode", stacklevel=3)
 
 
 def render_scene(scene: Scene, mode: str, fps: float = RENDER_FPS) -> str | Array | None:

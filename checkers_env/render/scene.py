@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from checkers_env.pieces import Move, Piece, pieces_in, squares_by_bit
+from checkers_env.moves import Move
+from checkers_env.outcome import Outcome
+from checkers_env.pieces import Piece, pieces_in, squares_by_bit
 from checkers_env.rules import Color, Rules
 
 if TYPE_CHECKING:
-    from checkers_env.board import Board, Outcome
+    from checkers_env.board import Board
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Scene:
     jumper: int | None  # the piece that must go on capturing
     blockers: tuple[int, ...]  # pieces captured in this turn that have yet to leave
     last_move: Move | None  # in mid-capture, the hops so far
-    outcome: "Outcome | None"
+    outcome: Outcome | None
 
     @classmethod
     def of_game(
@@ -30,7 +32,7 @@ class Scene:
         rules: Rules,
         game: np.void,
         last_move: Move | None = None,
-        outcome: "Outcome | None" = None,
+        outcome: Outcome | None = None,
     ) -> Self:
         turn = rules.colors[game["player"]]
         by_bit = squares_by_bit(rules.geometry, turn)

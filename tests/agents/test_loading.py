@@ -2,9 +2,10 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from checkers_agents import AgentError, describe, load_agent
+from checkers_agents import AgentError, AlphaBeta, describe, load_agent
 from checkers_env import Board, Move
 
 PICKER = """\
@@ -66,6 +67,16 @@ def test_bad_names_say_why(name, message):
         load_agent(name)
 
 
+def test_a_name_is_text_or_a_path():
+    with pytest.raises(TypeError, match="text or a path, not load_agent"):
+        load_agent(load_agent("random"))
+
+
+def test_budgets_may_be_numpy_numbers():
+    bot = AlphaBeta(np.int8(3), nodes=np.float64(1e4), seconds=np.float32(0.5), seed=np.uint64(1))
+    assert describe(bot) == "alphabeta:depth=3,nodes=10000,seconds=0.5,version=1"
+
+
 def test_a_folder_needs_a_model(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"model\.safetensors"):
         load_agent(tmp_path)
@@ -80,6 +91,15 @@ def test_an_agent_file_gets_its_options_and_seed(tmp_path, encoding):
         assert isinstance(copy.choose(Board()), Move)
         assert (str(copy.choose(Board())), copy.seed) == ("12-16", 5)
     assert describe(agent) == f"{path}:index=-1"
+
+
+def test_a_copy_finds_its_file_from_another_folder(tmp_path, monkeypatch):
+    (tmp_path / "picker.py").write_text(PICKER)
+    monkeypatch.chdir(tmp_path)
+    agent = load_agent("picker.py:index=-1")
+    monkeypatch.chdir(tmp_path.parent)
+    copy = pickle.loads(pickle.dumps(agent))
+    assert (describe(copy), str(copy.choose(Board()))) == ("picker.py:index=-1", "12-16")
 
 
 def test_an_agent_file_imports_its_neighbours(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from checkers_env import VARIANTS, Board, Games, IllegalMoveError, Outcome, Piece
+from checkers_env import VARIANTS, Board, Games, IllegalMoveError, Outcome, Piece, choose_moves
 from checkers_env.render.text import board_text
 
 COPIES = [Board.copy, copy.copy, copy.deepcopy, lambda board: pickle.loads(pickle.dumps(board))]
@@ -201,3 +201,22 @@ def test_a_board_draws_itself():
     board = Board.from_fen("W:WK29:B1")
     assert str(board) == board_text(board)
     assert board._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_move_of_another_game_is_not_taken_for_one_that_reads_alike():
+    flight = Board.from_fen("B:W32:BK9", "german").parse_move("9-27")
+    board = Board.from_fen("B:W14,23:B9")
+    with pytest.raises(IllegalMoveError, match="a move of another game, and differs from 9x18x27"):
+        board.push(flight)
+    assert str(board.push(str(flight))) == "9x18x27"
+
+
+def test_boards_may_come_from_any_iterable():
+    class First:
+        def choose(self, board):
+            return board.legal_moves()[0]
+
+    assert list(map(str, choose_moves(First(), (Board() for _ in range(2))))) == ["9-13"] * 2
+    assert len(Games.from_boards(map(Board, ["russian"] * 3))) == 3
+    with pytest.raises(TypeError, match="on a Board"):
+        choose_moves(First(), ["W:W18:B14"])

@@ -1,7 +1,6 @@
 """What all bots share: a version, a description, a seed and threads."""
 
 from collections.abc import Callable, Iterator
-from numbers import Integral
 from threading import Event
 from typing import ClassVar
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from checkers_env import BatchAgent, Games, IllegalMoveError
 from checkers_env.devices.cpu import MAX_THREADS, Cpu
-from checkers_env.options import Option, join_options
+from checkers_env.options import Option, join_options, whole_number
 
 
 class Bot(BatchAgent):
@@ -70,16 +69,7 @@ class Bot(BatchAgent):
     def _whole(self, option: str, value: object, low: int, high: int) -> int:
         if isinstance(value, float) and value.is_integer():  # as in nodes=1e6
             value = int(value)
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, Integral)
-            or not low <= int(value) <= high
-        ):
-            raise ValueError(
-                f"{self.name}: {option} must be a whole number from {low} to {high:,}, "
-                f"not {value!r}"
-            )
-        return int(value)
+        return whole_number(f"{self.name}: {option}", value, low, high)
 
 
 def require_moves(games: Games) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from checkers_agents.bots.dice import ChanceBot
 from checkers_env import Games
 from checkers_env.engine.chance import random_below
-from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, begin, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop, nth_hop
@@ -95,11 +95,6 @@ def _choose(
         actions[index] = action_of(rules, load_position(game), hop)
 
 
-@outlined
-def _play(rules: Tables, game: Game, hop: int) -> None:
-    play(rules, game, hop)
-
-
 @inlined
 def _clear(node: Node) -> None:
     node.last_child = _NONE
@@ -127,7 +122,7 @@ def _descend(rules: Tables, game: Game, tree: Array, spare: int, streams: Array,
             child.hop, child.mover = hop, game.player
             node.children += 1
             at = node.last_child = spare
-        _play(rules, game, tree[at].hop + 0)
+        play(rules, game, tree[at].hop + 0)
     return at
 
 
@@ -149,7 +144,7 @@ def _roll_out(rules: Tables, game: Game, streams: Array, index: int) -> None:
     for _ in range(_ROLLOUT_HOPS):
         if game.verdict != ONGOING:
             return
-        _play(rules, game, random_hop(game, streams, index))
+        play(rules, game, random_hop(game, streams, index))
 
 
 @inlined

@@ -249,6 +249,11 @@ def test_bad_arguments_are_named(options, cause):
         checkers_env.env(**options)
 
 
+def test_options_are_a_dict():
+    with pytest.raises(TypeError, match="options are a dict"):
+        checkers_env.env().reset(options="W:W18:B14")
+
+
 def test_calls_out_of_order_say_so():
     env = checkers_env.env(render_mode="ansi")
     late = (lambda: env.step(None), env.last)

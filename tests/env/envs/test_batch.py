@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,6 +131,8 @@ def test_a_bad_action_names_its_game_and_changes_none(bad):
 
 
 def test_misuse_is_named():
+    with pytest.raises(TypeError, match="read_openings"):
+        BatchEnv(2, starts=Path("openings.pdn"))
     batch = BatchEnv(2)
     with pytest.raises(RuntimeError, match="reset"):
         batch.step([85, 85])
@@ -140,6 +143,18 @@ def test_misuse_is_named():
         batch.step([85.0, 85.0])
     with pytest.raises(ValueError, match="batch of 2 games"):
         batch.load_state_dict(new_batch(3).state_dict())
+
+
+def test_a_state_of_other_rules_or_other_types_is_refused():
+    batch, twin, other = new_batch(3), new_batch(3), BatchEnv(3, "international")
+    other.reset()
+    with pytest.raises(ValueError, match="a state of international, not of american6"):
+        batch.load_state_dict(other.state_dict())
+    for key in ("games", "streams"):
+        state = batch.state_dict()
+        with pytest.raises(ValueError, match="not the state of a batch"):
+            batch.load_state_dict(state | {key: state[key].astype(float)})
+    assert digest(batch) == digest(twin)
 
 
 def test_a_state_dict_continues_exactly():
@@ -153,7 +168,9 @@ def test_a_state_dict_continues_exactly():
         assert digest(other) == expected
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))]
+)
 def test_a_copy_continues_exactly(clone):
     batch = new_batch(200)
     digest(batch, 9)

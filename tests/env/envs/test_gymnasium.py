@@ -1,5 +1,7 @@
+import copy
 import pickle
 import warnings
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -183,8 +185,9 @@ def test_illegal_actions_raise_when_asked_and_change_no_game():
 
 
 @both_kinds
-def test_a_cheating_opponent_is_named_and_the_learner_never_plays_for_it(vector):
-    env = make(vector=vector, opponent=Cheat(), seat=0)
+@pytest.mark.parametrize("cheat", [Cheat(), SimpleNamespace(choose=lambda board: "9-13")])
+def test_a_cheating_opponent_is_named_and_the_learner_never_plays_for_it(vector, cheat):
+    env = make(vector=vector, opponent=cheat, seat=0)
     env.reset(seed=0)
     with pytest.raises(IllegalMoveError, match="the opponent"):
         act(env, 85)
@@ -268,10 +271,11 @@ def test_the_default_opponent_plays_every_move():
 
 
 @both_kinds
-def test_a_pickle_goes_on_exactly(vector):
+@pytest.mark.parametrize("clone", [copy.copy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_exactly(vector, clone):
     env = make(vector=vector, random_plies=3)
     env.reset(seed=0)
-    twin = pickle.loads(pickle.dumps(env))
+    twin = clone(env)
     for _ in range(10):
         action = env.action_masks().argmax()
         assert data_equivalence(act(env, action), act(twin, action), exact=True)

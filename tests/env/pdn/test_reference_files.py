@@ -24,7 +24,9 @@ def test_collections_replay(reference, name, variant, count, bad):
     assert {game.rules.name for game in games} == {variant}
     assert all(game.result for game in games)
     for game in games[::20]:  # Board agrees with the replay, captured squares and all
-        assert game.end().moves == tuple(game.moves)
+        board = game.start()
+        assert [board.push(str(move)) for move in game.moves] == game.moves
+        assert game.end().fen() == board.fen()
 
 
 def test_tinsleys_bad_game(reference):

@@ -4,7 +4,15 @@ import random
 import pytest
 
 from checkers_env import VARIANTS, Board, IllegalMoveError, Rules
-from checkers_env.pdn import Annotation, Comment, PdnGame, Variation, read_pdn, write_pdn
+from checkers_env.pdn import (
+    Annotation,
+    Comment,
+    PdnGame,
+    Variation,
+    games_to_arrays,
+    read_pdn,
+    write_pdn,
+)
 from tests.env.pdn.support import GOOD_GAME, random_game, read_all, read_one
 
 DERIVED = [
@@ -88,6 +96,27 @@ def test_random_games_survive_a_round_trip(variant, long_captures, tmp_path):
     assert {game.rules for game in again} == {boards[0].rules}
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_games_end_has_the_history_of_the_board_that_played_it(variant):
+    board = random_game(variant, 1)
+    end = read_one(str(PdnGame.from_board(board))).end()
+    assert (end.moves, end.outcome()) == (board.moves, board.outcome())
+    while board.moves:
+        assert end.record.tobytes() == board.record.tobytes()
+        assert end.pop() == board.pop()
+    end.push(end.legal_moves()[0])
+    assert (len(end.moves), end.root().fen()) == (1, board.fen())
+
+
+def test_the_end_follows_edits_to_the_moves():
+    game = read_one(GOOD_GAME)
+    del game.moves[2:]
+    assert game.end().fen() == played("american", "11-15 22-18").fen()
+    game.moves.reverse()
+    with pytest.raises(IllegalMoveError, match="ply 1: '22-18' is illegal"):
+        game.end()
+
+
 def test_any_text_survives_in_tags_and_comments():
     pieces = [
         *'"\\{}[]()%;*& \n\r\t\0\x1a\ufeff\ud800é高',
@@ -140,6 +169,14 @@ def test_a_failed_write_leaves_the_old_file(spoil, error, cause, tmp_path):
     with pytest.raises(error, match=cause):
         write_pdn(path, games)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+@pytest.mark.parametrize("use", [games_to_arrays, lambda games: write_pdn(io.StringIO(), games)])
+def test_one_game_stands_for_a_list_and_a_board_for_neither(use):
+    assert use(read_one(GOOD_GAME))
+    for wrong in (Board(), [Board()]):
+        with pytest.raises(TypeError, match="expected a PdnGame"):
+            use(wrong)
 
 
 def test_an_unwritable_path_is_named(tmp_path):

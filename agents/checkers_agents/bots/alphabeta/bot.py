@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from numbers import Real
 from time import perf_counter
 
 import numpy as np
@@ -57,15 +58,15 @@ class AlphaBeta(Bot):
             nodes = DEFAULT_NODES
         if seconds is not None and (
             isinstance(seconds, bool)
-            or not isinstance(seconds, int | float)
-            or not 0 < seconds <= MAX_SECONDS
+            or not isinstance(seconds, Real)
+            or not 0 < float(seconds) <= MAX_SECONDS
         ):
             raise ValueError(
                 f"{self.name}: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
             )
         self.depth = None if depth is None else self._whole("depth", depth, 1, MAX_DEPTH)
         self.nodes = None if nodes is None else self._whole("nodes", nodes, 1, MAX_NODES)
-        self.seconds = seconds
+        self.seconds = seconds.item() if isinstance(seconds, np.generic) else seconds
         if tables is not None and not isinstance(tables, bool):
             tables = self._whole("tables", tables, 2, MAX_PIECES)
         self.tables = tables or None
