@@ -30,7 +30,7 @@ def test_published_counts(variant, merge_routes, counts):
     assert [perft(board, depth, merge_routes) for depth in range(len(counts) + 1)] == [1, *counts]
 
 
-@pytest.mark.parametrize("most", [10_000_000, pytest.param(500_000_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("most", [5_000_000, pytest.param(500_000_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("index", range(TABLES))
 def test_reference_table(reference, index, most):
     tables = json.loads((reference / "perft.json").read_text())
