@@ -19,6 +19,7 @@ from checkers_env.devices.base import Shape
 from checkers_env.engine.compiling import looped
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import tables_array
+from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 
 MAX_THREADS = 1024
@@ -47,9 +48,8 @@ class Cpu:
     name = "cpu"
 
     def __init__(self, threads: int | None = None) -> None:
-        if threads is not None and not 1 <= threads <= MAX_THREADS:
-            raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
-        self.threads = threads or available_cores()
+        threads = available_cores() if threads is None else threads
+        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._spare_blocks: dict[int, deque[Array]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:

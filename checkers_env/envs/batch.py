@@ -88,7 +88,7 @@ class BatchEnv(NoSharedGames):
         # For kernels that work on the games directly. These buffers are never replaced.
         self.opening = opening._replace(starts=self.device.upload(opening.starts))
         self.records = self.device.upload(np.zeros(self.num_games, GAME))
-        self.streams = self.device.upload(new_streams(seed, self.num_games))
+        self.streams = self.device.upload(self._new_streams(seed))
         self._started = False
 
     def __len__(self) -> int:
@@ -97,7 +97,7 @@ class BatchEnv(NoSharedGames):
     def reset(self, seed: int | None = None) -> Step:
         """Start every game anew. Without a seed, the random streams go on from where they are."""
         if seed is not None:
-            self.device.overwrite(self.streams, new_streams(seed, self.num_games))
+            self.device.overwrite(self.streams, self._new_streams(seed))
         self._run(restart, self.streams, *self.opening)
         self._started = True
         return self.observe()
@@ -160,8 +160,8 @@ class BatchEnv(NoSharedGames):
         layout = games.dtype, games.shape, streams.dtype, streams.shape
         if layout != (np.uint8, (self.num_games, GAME.itemsize), np.int64, (self.num_games,)):
             raise ValueError(f"this is not the state of a batch of {self.num_games} games")
-        saved_for = np.asarray(state.get("variant", []), np.uint8).tobytes().decode()
-        if saved_for and get_rules(saved_for) != self.rules:
+        saved_for = np.asarray(state["variant"], np.uint8).tobytes().decode()
+        if get_rules(saved_for) != self.rules:
             raise ValueError(f"this is a state of {saved_for}, not of {variant_name(self.rules)}")
         self.device.overwrite(self.records, np.ascontiguousarray(games).view(GAME).reshape(-1))
         self.device.overwrite(self.streams, streams)
@@ -169,6 +169,10 @@ class BatchEnv(NoSharedGames):
 
     def _run(self, body: Callable[..., None], *arguments: Any, **options: int) -> None:
         self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)
+
+    def _new_streams(self, seed: int | None) -> Array:
+        checked = None if seed is None else whole_number("seed", seed, 0, 2**128 - 1)
+        return new_streams(checked, self.num_games)
 
     def _require_reset(self) -> None:
         if not self._started:

@@ -27,6 +27,6 @@ def settled_games(rules: Rules, count: int) -> Games:
 
 def settle(env: BatchEnv) -> None:
     """Put such games in `env`. Copies of one game soon part, since each has its own stream."""
-    games = _settled(env.rules).state_dict()["games"]
-    streams = env.device.download(env.streams).copy()
-    env.load_state_dict({"games": games[np.arange(len(env)) % _GAMES], "streams": streams})
+    state = _settled(env.rules).state_dict()
+    state["games"] = state["games"][np.arange(len(env)) % _GAMES]
+    env.load_state_dict(state | {"streams": env.device.download(env.streams).copy()})

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from checkers_env import BatchEnv
 from checkers_env.devices.cpu import Cpu
 
 LARGE = (1024, 1024)
@@ -38,3 +39,9 @@ def test_a_failure_in_any_share_reaches_the_caller():
 
     with pytest.raises(KeyError):
         Cpu(3).spread(work, 8)
+
+
+@pytest.mark.parametrize("bad", [{"threads": 0}, {"threads": 1.5}, {"seed": -1}, {"seed": "a"}])
+def test_a_batch_names_its_bad_argument(bad):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be a whole number"):
+        BatchEnv(8, **bad)
