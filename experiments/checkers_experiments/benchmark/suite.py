@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from checkers_agents.limits import whole_number
 from checkers_agents.search.batched import MAX_SIMULATIONS
 from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
@@ -66,7 +67,7 @@ class Suite(Settings):
 
     format_version: Literal[1] = 1
     title: str = "Benchmark"
-    algorithms: dict[str, dict[str, Any]]
+    algorithms: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Training settings by name, on top of the preset or the file that they `extend`."""
     variants: tuple[str, ...] = ("american",)
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = (0, 1, 2, 3, 4)
@@ -102,11 +103,11 @@ class Suite(Settings):
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_seeds(cls, given: Any) -> Any:
-        if type(given) is not int:
+        if isinstance(given, str) and given.isdecimal():  # as other numbers may be quoted
+            given = int(given)
+        if not isinstance(given, str | int | float):
             return given
-        if not 1 <= given <= MAX_RUNS:
-            raise ValueError(f"must be a list, or a count from 1 to {MAX_RUNS:,}")
-        return tuple(range(given))
+        return tuple(range(whole_number("a count, in place of a list,", given, 1, MAX_RUNS)))
 
     @field_validator("variants")
     @classmethod

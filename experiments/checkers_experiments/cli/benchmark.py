@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 from rich.console import Console
@@ -28,7 +29,7 @@ class Options:
     Running it again keeps the finished runs and completes the rest.
     """
 
-    suite: tyro.conf.Positional[str]
+    suite: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="SUITE")]
     """A TOML file, or the name of a suite that ships with the package, such as algorithms."""
     out: Path | None = None
     """The folder for the runs and the report. By default runs/suites/SUITE."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Annotated
 
 import tyro
 from rich.console import Console
@@ -21,7 +22,7 @@ from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
 class Options:
     """Rate an agent against a fixed ladder of bots, and examine it in endgames of known value."""
 
-    agent: tyro.conf.Positional[str]
+    agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """A checkpoint, a run folder, a bot or a Python file, as in runs/quick:sims=64."""
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""

@@ -18,9 +18,9 @@ from checkers_experiments.evaluation.sequential import Sprt
 class Options:
     """Play A against B with both colours from each opening, and report from A's side."""
 
-    a: tyro.conf.Positional[str]
+    a: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="A")]
     """A bot, a checkpoint, a run folder or a Python file, as in alphabeta:depth=6."""
-    b: tyro.conf.Positional[str]
+    b: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="B")]
     """Its opponent."""
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
 import tyro
 from rich.console import Console
@@ -54,7 +55,7 @@ class List:
 class Probe:
     """Give the exact value of a position and of each move, building the tables that it needs."""
 
-    fen: tyro.conf.Positional[str]
+    fen: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN")]
     """The position, as in W:WK19,K23:B12,K28."""
     variant: str = "american"
     """A rule set, such as russian or german:crowning=ends_turn."""
@@ -69,7 +70,7 @@ class Probe:
             listed = [{"move": str(move), **asdict(worth)} for move, worth in moves.items()]
             print(json.dumps({"fen": board.fen(), **asdict(probe), "moves": listed}))
             return
-        console.print(f"{board}\n\n{board.turn.title()} to move: {probe}")
+        console.print(f"{board}\n\n{board.turn.title()}'s result: {probe}")
         if probe.plies and probe.plies > board.record["plies_left"][0]:
             console.print("A draw by the count of moves may come first.")
         width = max((len(str(move)) for move in moves), default=0)

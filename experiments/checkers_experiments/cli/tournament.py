@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 from rich.console import Console
@@ -27,7 +28,7 @@ _COLUMN_WIDTH = 5
 class Options:
     """Play a round robin or a gauntlet, and give joint ratings and a cross-table."""
 
-    agents: tyro.conf.Positional[list[str]]
+    agents: Annotated[list[str], tyro.conf.Positional, tyro.conf.arg(metavar="AGENT ...")]
     """Bots, checkpoints, run folders or Python files. A run alone enters all its checkpoints."""
     gauntlet: bool = False
     """The first agent meets each of the others, and they do not meet."""

@@ -48,7 +48,7 @@ def test_sweeps_multiply_and_the_nearest_setting_wins(tmp_path):
 
 
 def test_one_value_stands_for_a_list_and_a_learner_for_a_preset(tmp_path):
-    text = 'steps = 1\nseeds = 1\nalgorithms = "AlphaZero"\nvariants = "german"\n'
+    text = 'steps = 1\nseeds = "1"\nalgorithms = "AlphaZero"\nvariants = "german"\n'
     (run,) = planned(tmp_path, text + 'evaluation = { opponents = "greedy", sims = 4 }')
     assert str(run) == "AlphaZero on german, seed 0"
     assert run.settings["learner"] == load_config("quick").model_dump(mode="json")["learner"]
@@ -83,12 +83,13 @@ def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):
     ("text", "complaint"),
     [
         ("steps = [", "not valid TOML"),
-        ("steps = 10", "algorithms: field required"),
+        ("steps = 10", "needs at least one algorithm"),
         ("steps = 10\nalgorithms = []", "at least one"),
         ('algorithms = ["ppo"]', "needs one budget"),
         (PPO + "minutes = 1", "needs one budget"),
         (PPO + "seed = 3", "did you mean 'seeds'"),
         (PPO + "seeds = [1, 1]", "1 is listed twice"),
+        (PPO + 'seeds = "0-4"', "in place of a list"),
         (PPO + "seeds = 1_000_000_000", "from 1 to 2,000"),
         (PPO + 'seeds = 2000\nvariants = ["german", "russian"]', "at most 2,000 runs"),
         (PPO + 'variants = ["rusian"]', "did you mean 'russian'"),

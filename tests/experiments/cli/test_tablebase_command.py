@@ -29,7 +29,7 @@ def test_build_then_list(tmp_path, monkeypatch, capsys):
 def test_probe(capsys):
     assert main(["tablebase", "probe", "W:WK19,K23:B12,K28"]) == 0
     text = capsys.readouterr().out
-    assert "White to move: win in 61 plies" in text and "19-24  loss in 2 plies" in text
+    assert "White's result: win in 61 plies" in text and "19-24  loss in 2 plies" in text
     assert "count of moves" not in text
     main(["tablebase", "probe", "W:WK19,K23:B12,K28", "--variant", "american:ply_limit=20"])
     assert "count of moves" in capsys.readouterr().out
