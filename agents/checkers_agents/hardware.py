@@ -1,5 +1,6 @@
 """Where the games and the network run, and how arrays pass between them."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -46,7 +47,7 @@ class Hardware:
 
     def graphed(self, work: Callable[[], None]) -> Callable[[], None]:
         """On a GPU, replay `work` as one CUDA graph. It must use the same buffers in every call."""
-        return _Graphed(work) if self.all_on_gpu else work
+        return _Graphed(work, self.network) if self.all_on_gpu else work
 
     def require_memory(self, size: int, purpose: str) -> None:
         """Refuse, before it is taken, memory that the games' device does not have."""
@@ -61,9 +62,9 @@ class Hardware:
 
 
 class _Graphed:
-    def __init__(self, work: Callable[[], None]) -> None:
+    def __init__(self, work: Callable[[], None], device: torch.device) -> None:
         self._work, self._calls = work, 0
-        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
 
     def __call__(self) -> None:
         self._calls += 1
@@ -74,9 +75,33 @@ class _Graphed:
             torch.cuda.current_stream().wait_stream(self._stream)
             return
         if self._calls == _EAGER_CALLS + 1:
-            with torch.cuda.graph(self._graph, stream=self._stream):  # records, and runs nothing
-                self._work()
+            self._record()
         self._graph.replay()
+
+    def _record(self) -> None:
+        """Nothing runs here."""
+        inferring, with_gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+        with (
+            _no_garbage_collection(),  # freeing an older graph would spoil the recording
+            # The first recording makes tensors for torch's generator, which later ones must update.
+            torch.inference_mode(False),
+            # In the default mode, NCCL's own threads could spoil it too.
+            torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"),
+            torch.inference_mode(inferring),
+            torch.set_grad_enabled(with_gradients),
+        ):
+            self._work()
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @contextmanager
@@ -110,6 +135,8 @@ def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 
         try:
             return choose_hardware("cuda", threads, gpu)
         except ValueError as error:
+            if 0 < torch.cuda.device_count() <= gpu:  # the ranks before this one have taken GPUs
+                raise
             _log.warning("Using the CPU: %s", error)
             return choose_hardware("cpu", threads)
     if device.partition(":")[0] == "cuda":

@@ -7,7 +7,7 @@ own operations in order, and lets a CUDA graph record both.
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,7 @@ class Cuda:
     def _launch(self, kernel: Any, count: int, tables: Records, arguments: tuple[Any, ...]) -> None:
         device = torch.device(self.name)
         with torch.cuda.device(device), cuda.gpus[device.index]:
-            stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
+            stream = _numba_stream(torch.cuda.current_stream().cuda_stream)
             blocks = -(-count // _THREADS_PER_BLOCK)
             kernel[blocks, _THREADS_PER_BLOCK, stream](
                 count, _for_numba(tables), tuple(map(_for_numba, arguments))
@@ -122,8 +122,21 @@ class Cuda:
 
 def _for_numba(argument: Any) -> Any:
     """The same memory as one of Numba's arrays, with no copy and no wait. Numbers pass through."""
-    if isinstance(argument, Records):
-        layout = {"shape": argument.shape, "typestr": argument.dtype, "version": 2}
-        layout["data"] = argument.data.data_ptr(), False
-        return cuda.from_cuda_array_interface(layout, owner=argument, sync=False)
-    return cuda.as_cuda_array(argument, sync=False) if isinstance(argument, Tensor) else argument
+    if not isinstance(argument, Tensor | Records):
+        return argument
+    tensor = argument.data if isinstance(argument, Records) else argument
+    if not tensor.is_contiguous():
+        raise ValueError("a kernel's buffers must be contiguous")
+    return _numba_array(tensor.data_ptr(), tuple(argument.shape), argument.dtype)
+
+
+# Describing memory or a stream to Numba costs more than a launch, and torch reuses its addresses.
+_numba_stream = cache(lambda handle: cuda.external_stream(handle))
+
+
+@lru_cache(maxsize=1024)
+def _numba_array(address: int, shape: tuple[int, ...], dtype: torch.dtype | np.dtype[Any]) -> Any:
+    """It does not own the memory, which torch hands out again only in the stream's order."""
+    element = str(dtype).removeprefix("torch.") if isinstance(dtype, torch.dtype) else dtype
+    layout = {"shape": shape, "typestr": element, "data": (address, False), "version": 2}
+    return cuda.from_cuda_array_interface(layout, sync=False)

@@ -2,8 +2,14 @@
 
 from importlib.util import find_spec
 
+import numpy as np
+
 from checkers_env.devices.base import Device
 from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import Tables
+from checkers_env.variants import get_rules
 
 
 def open_device(name: str, threads: int | None = None) -> Device:
@@ -13,9 +19,7 @@ def open_device(name: str, threads: int | None = None) -> Device:
         return Cpu(threads)
     if name.partition(":")[0] == "cuda":
         _require_gpu()
-        from checkers_env.devices.cuda import Cuda
-
-        return Cuda(name)
+        return _open_gpu(name)
     raise ValueError(f"games run on 'cpu', 'cuda' or 'cuda:N', not on {name!r}")
 
 
@@ -29,3 +33,23 @@ def _require_gpu() -> None:
     if find_spec("numba_cuda") is None:
         extra = f"cuda{torch.version.cuda.partition('.')[0]}"
         raise ValueError(f"numba-cuda is missing; install the project's {extra} extra")
+
+
+def _open_gpu(name: str) -> Device:
+    """A missing library or an old driver shows only once a kernel is built and run."""
+    try:
+        from checkers_env.devices.cuda import Cuda
+
+        device = Cuda(name)
+        marks = device.empty(1, np.int64)
+        device.run(_mark, 1, get_rules("american"), marks)
+        device.download(marks)
+    except Exception as error:  # numba-cuda, the driver's bindings and torch each have their own
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise ValueError(f"kernels cannot run on {name}: {reason}") from error
+    return device
+
+
+@inlined
+def _mark(index: int, rules: Tables, marks: Array) -> None:
+    marks[index] = rules.square_count

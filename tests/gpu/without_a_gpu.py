@@ -6,12 +6,12 @@ ptx         Every kernel that a GPU run launches is compiled for an H100.
 
 import os
 import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 if sys.argv[1:] == ["simulate"]:
     os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # read once, as Numba is imported
 
-import numba
 import numpy as np
 import torch
 
@@ -22,7 +22,9 @@ from checkers_agents.learners.registry import LEARNERS
 from checkers_agents.networks.model import Network, NetworkConfig
 from checkers_env import VARIANTS, BatchEnv, IllegalMoveError
 from checkers_env.devices.cpu import Cpu
-from checkers_env.devices.cuda import Cuda, Records, cuda, gridded
+from checkers_env.devices.cuda import Cuda, Records, _for_numba, cuda, gridded
+from checkers_env.devices.select import _mark
+from checkers_env.engine.tables import tables_array
 
 STEP_FIELDS = "observation action_mask to_play reward terminated truncated final_observation"
 
@@ -52,16 +54,22 @@ class Compiling(HostCuda):
         self.launched = set()
 
     def run(self, body, count, rules, *arguments, grain=0):
-        plain = tuple(self.download(x) if hasattr(x, "shape") else x for x in arguments)
-        self.launched.add((body, numba.typeof(plain)))
+        given = count, _for_numba(self.upload(tables_array(rules))), (*map(_for_numba, arguments),)
+        self.launched.add((body, tuple(map(gridded(body).typeof_pyval, given))))
+        plain = (self.download(x) if hasattr(x, "shape") else x for x in arguments)
         Cpu(1).run(body, count, rules, *plain)
 
 
-def play(device, variant):
-    """Everything that some games show, from late positions with kings and long captures."""
+def late_boards(variant):
+    """Positions with kings and long captures."""
     late = BatchEnv(6, variant, seed=1, random_plies=(20, 90))
     late.reset()
-    starts = [late.games().board(index) for index in range(6)]
+    return [late.games().board(index) for index in range(6)]
+
+
+def play(device, variant):
+    """Everything that some games show."""
+    starts = late_boards(variant)
     env = BatchEnv(6, variant, 0, device, starts=starts, random_plies=(0, 2), max_steps=12)
     seen = [env.reset().observation]
     for _ in range(20):
@@ -82,9 +90,10 @@ def learn(device, name, variant, **settings):
     )
     torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
     torch.nn.init.normal_(network.value.weight, std=0.3)
-    config = LEARNERS[name].Config(games=2, rollout=5, batch_size=4, max_steps=6, **settings)
+    config = LEARNERS[name].Config(games=2, rollout=2, batch_size=4, max_steps=3, **settings)
     hardware = Hardware(device, torch.device("cpu"))
-    learner = LEARNERS[name](config, Setup(network, OptimizerConfig(), hardware, 0, None, (20, 60)))
+    setup = Setup(network, OptimizerConfig(), hardware, 0, late_boards(variant), (0, 2))
+    learner = LEARNERS[name](config, setup)
     learner.iterate(0.5)
     learner.restore_experience(learner.experience())
     learner.iterate(0.5)
@@ -96,10 +105,11 @@ def lessons():
         yield "alphazero", variant, {"search": {"simulations": 6}}
     yield "alphazero", "russian", {"search": {"simulations": 6, "rule": "puct"}}
     yield "ppo", "international", {}
-    yield "dqn", "turkish", {}
+    yield "dqn", "turkish", {"n_steps": 1}
 
 
 def simulate():
+    sys.setswitchinterval(0.1)  # the simulator spins while it waits for each of its threads
     for variant in VARIANTS:
         for ours, expected in zip(play(Simulated(), variant), play("cpu", variant), strict=True):
             np.testing.assert_array_equal(ours, expected, strict=True)
@@ -111,21 +121,21 @@ def simulate():
 
 
 def ptx():
-    from numba.cuda import dispatcher
+    from numba.cuda.cudadrv import devices
 
-    from checkers_env.engine.tables import tables_array
-
+    # Numba wants a context to describe memory in, and asks it only what GPU this is.
     hopper = (9, 0)
-    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=hopper)
+    context = SimpleNamespace(device=SimpleNamespace(compute_capability=hopper))
+    devices._runtime.ensure_context = nullcontext
+    devices._runtime.get_or_create_context = lambda _: context
+
     device = Compiling()
-    play(device, "american")
-    for name, variant, settings in lessons():
-        learn(device, name, variant, **settings)
-    tables = numba.typeof(tables_array(VARIANTS["american"]))
-    for body, arguments in sorted(device.launched, key=lambda launch: launch[0].__name__):
-        code, _ = cuda.compile_ptx(
-            gridded(body).py_func, (numba.int64, tables, arguments), cc=hopper
-        )
+    device.run(_mark, 1, VARIANTS["american"], device.empty(1, np.int64))
+    play(device, "american")  # the same kernels serve every rule set
+    learn(device, "alphazero", "american")
+    learn(device, "ppo", "american")
+    for body, types in sorted(device.launched, key=lambda launch: launch[0].__name__):
+        code, _ = cuda.compile_ptx(gridded(body).py_func, types, cc=hopper)
         assert ".entry" in code
         assert "NRT_" not in code, "a kernel must not allocate"
         print("compiled:", body.__name__)

@@ -83,9 +83,12 @@ class Learner(ABC):
             return (network or self.network)(batch.features, batch.patterns)
 
     def sample_slots(self, log_policy: Tensor) -> Tensor:
-        """A slot for each row of `masked_log_softmax`. It is quicker than `torch.multinomial`."""
-        running = log_policy.softmax(dim=1).cumsum(dim=1)
-        shares = torch.rand(len(running), 1, generator=self.random, device=running.device)
+        """A slot for each row of `masked_log_softmax`."""
+        policy = log_policy.softmax(dim=1)
+        if not policy.is_cpu:  # a parallel running sum rounds unevenly, and can rise at a zero
+            return torch.multinomial(policy, 1, generator=self.random).squeeze(1)
+        running = policy.cumsum(dim=1)  # on a CPU this is quicker
+        shares = torch.rand(len(running), 1, generator=self.random)
         return torch.searchsorted(running, (1 - shares) * running[:, -1:]).squeeze(1)
 
     def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -106,14 +109,14 @@ class Learner(ABC):
 
     def experience(self) -> dict[str, Tensor]:
         """This rank's games and memory, as bytes."""
-        return {name: torch.from_numpy(self._bytes(kept)) for name, kept in self._kept().items()}
+        return {name: self._bytes(kept) for name, kept in self._kept().items()}
 
     def restore_experience(self, saved: dict[str, Tensor]) -> None:
         for name, kept in self._kept().items():
             if name not in saved or len(saved[name]) != len(self._bytes(kept)):
                 raise ValueError(f"the saved run's {name!r} does not fit this learner")
             if isinstance(kept, Tensor):
-                kept.copy_(saved[name].view(kept.dtype).reshape(kept.shape))
+                kept.detach().copy_(saved[name].view(kept.dtype).reshape(kept.shape))
             else:
                 contents = saved[name].numpy().view(kept.dtype).reshape(kept.shape)
                 self.hardware.games.overwrite(kept, contents)
@@ -121,8 +124,8 @@ class Learner(ABC):
     def _kept(self) -> dict[str, Any]:
         return {"games": self.env.records, "streams": self.env.streams} | self.memory()
 
-    def _bytes(self, kept: Any) -> np.ndarray:
-        host = (
-            kept.cpu().numpy() if isinstance(kept, Tensor) else self.hardware.games.download(kept)
-        )
-        return host.reshape(-1).view(np.uint8)
+    def _bytes(self, kept: Any) -> Tensor:
+        if isinstance(kept, Tensor):
+            # A copy, since safetensors refuses two names for the same memory.
+            return kept.detach().reshape(-1).to("cpu", copy=True).contiguous().view(torch.uint8)
+        return torch.from_numpy(self.hardware.games.download(kept).reshape(-1).view(np.uint8))

@@ -32,7 +32,6 @@ class Optimizer:
             betas=(0.9, 0.99),
             weight_decay=config.weight_decay,
             fused=True,
-            capturable=hardware.network.type == "cuda",
         )
 
     def follow_schedule(self, progress: float) -> float:
@@ -52,7 +51,9 @@ class Optimizer:
             _average(
                 [parameter.grad for parameter in self._parameters if parameter.grad is not None]
             )
-        nn.utils.clip_grad_norm_(self._parameters, self._config.max_gradient_norm, foreach=True)
+        nn.utils.clip_grad_norm_(self._parameters, self._config.max_gradient_norm)
+        if self._rate.is_cuda:  # the fused step is the same either way, but torch checks the flag
+            self._adam.param_groups[0]["capturable"] = torch.cuda.is_current_stream_capturing()
         self._adam.step()
 
     def state_dict(self) -> dict[str, Tensor]:

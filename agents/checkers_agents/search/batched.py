@@ -1,6 +1,7 @@
 """One search for each game of a batch, with one network call a simulation for all of them."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -145,19 +146,26 @@ class _Forest:
         self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
         self._noise = device.empty((count, slot_count(rules)), np.float32)
         self._streams = device.empty(count, np.int64) if streams is None else streams
-        self._step = hardware.graphed(self._evaluate_and_simulate)
+        self._searched = False
 
     def search(self) -> None:
+        # An agent's forest is used once. It is not worth a graph, and is freed sooner without.
+        step = self._graphed_step if self._searched else self._evaluate_and_simulate
+        self._searched = True
         self._launch(
             begin_search, self._games, self._trees, self._nodes, self._edges, *self._inputs
         )
         with torch.inference_mode(), self._hardware.autocast():
             for _ in range(self._simulations + 1):  # the first call evaluates the roots
-                self._step()
+                step()
         self._launch(conclude, self._nodes, self._edges, self._plan, self._noise, *self._decisions)
 
     def evaluations(self) -> int:
         return int(self._hardware.games.download(self._trees)["evaluations"].sum())
+
+    @cached_property
+    def _graphed_step(self) -> Callable[[], None]:
+        return self._hardware.graphed(self._evaluate_and_simulate)
 
     def _evaluate_and_simulate(self) -> None:
         hardware, inputs = self._hardware, self._inputs

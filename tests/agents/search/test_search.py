@@ -1,11 +1,15 @@
 """The search on positions of known value, guided by an evaluator that knows nothing."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import torch
 
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.networks.inputs import Layout, slot_count
+from checkers_agents.networks.model import Network, NetworkConfig
 from checkers_agents.search.batched import Search, SearchConfig
 from checkers_agents.search.gumbel import halving_schedule
 from checkers_agents.tablebases import Tablebase, random_endgames
@@ -148,6 +152,21 @@ def test_dirichlet_noise_has_its_variance(alpha):
 
 def test_sequential_halving_gives_each_phase_an_equal_share():
     assert halving_schedule(4, 16)[4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
+
+
+def test_a_search_that_ran_once_is_freed_without_the_garbage_collector():
+    board = Board()
+    network = Network(board.rules, NetworkConfig(width=8))
+    gc.disable()
+    try:
+        for _ in range(2):  # a compile leaves garbage of its own
+            records = Games.from_boards([board]).records
+            used = Search(network, records, SearchConfig(), choose_hardware())
+            hops = weakref.ref(used.run().hops)
+            del used
+        assert hops() is None
+    finally:
+        gc.enable()
 
 
 def test_a_search_that_cannot_fit_is_refused():

@@ -1,0 +1,49 @@
+"""What happens around torch's CUDA calls, with stand-ins for those."""
+
+import gc
+import sys
+from contextlib import contextmanager
+from unittest.mock import MagicMock
+
+import pytest
+import torch
+
+from checkers_agents.hardware import Hardware, choose_hardware
+from checkers_env.devices import select
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad, torch.enable_grad])
+def test_a_graph_is_begun_outside_inference_mode_and_its_work_keeps_its_mode(mode, monkeypatch):
+    def modes():
+        return torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+
+    @contextmanager
+    def graph(*_, **__):
+        assert not torch.is_inference_mode_enabled()
+        assert not gc.isenabled()
+        yield
+
+    cuda, seen = MagicMock(graph=graph), []
+    with mode(), monkeypatch.context() as patch:
+        patch.setattr(torch, "cuda", cuda)
+        step = Hardware(MagicMock(), torch.device("cuda")).graphed(lambda: seen.append(modes()))
+        for _ in range(10):
+            step()
+        assert seen == [modes()] * 4  # three that ran, and the recording
+    assert cuda.CUDAGraph().replay.call_count == 7
+    assert gc.isenabled()
+
+
+def test_auto_leaves_a_gpu_on_which_kernels_cannot_run(monkeypatch, caplog):
+    module = MagicMock()
+    module.Cuda().run.side_effect = RuntimeError("libNVVM cannot be found.\nMore.")
+    monkeypatch.setattr(select, "_require_gpu", lambda: None)
+    monkeypatch.setitem(sys.modules, "checkers_env.devices.cuda", module)
+    assert choose_hardware("auto").network.type == "cpu"
+    assert "kernels cannot run on cuda:0: libNVVM cannot be found." in caplog.text
+
+
+def test_auto_does_not_put_one_rank_on_the_cpu_when_the_gpus_run_out(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    with pytest.raises(ValueError, match="torch"):
+        choose_hardware("auto", gpu=1)
