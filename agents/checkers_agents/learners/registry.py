@@ -1,11 +1,13 @@
 """Learners by name: ours, and any that a user's Python file defines."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from checkers_agents.learners.alphazero import AlphaZero
-from checkers_agents.learners.base import Learner
+from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.dqn import Dqn
 from checkers_agents.learners.ppo import Ppo
 from checkers_agents.user_code import locate, run_file
@@ -20,6 +22,18 @@ def find_learner(name: str) -> type[Learner]:
     if name.lower() not in LEARNERS:
         raise ValueError(unknown_name("learner", name, LEARNERS))
     return LEARNERS[name.lower()]
+
+
+@contextmanager
+def blame_learner(name: str) -> Iterator[None]:
+    """Turn a failure of a user's learner into a ValueError that names the line in their file."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if not name.endswith(".py"):
+            raise
+        path = Path(name).expanduser().resolve()
+        raise ValueError(f"{path} failed{locate(error, path)}") from error
 
 
 @cache
@@ -39,4 +53,6 @@ def _learner_in(path: Path) -> type[Learner]:
     ]
     if len(found) != 1:
         raise ValueError(f"{path} must define one Learner that has `iterate`, not {len(found)}")
+    if not (inspect.isclass(found[0].Config) and issubclass(found[0].Config, LearnerConfig)):
+        raise ValueError(f"in {path}, the learner's Config must be a subclass of LearnerConfig")
     return found[0]

@@ -99,18 +99,17 @@ class RunConfig(Settings):
 def parse_config(values: Mapping[str, Any]) -> RunConfig:
     """Check plain values. ValueError names each key that is wrong."""
     learner = values.get("learner")
-    name = learner.get("name") if isinstance(learner, dict) else None
+    name = (learner if isinstance(learner, dict) else {}).get("name", LearnerConfig().name)
     try:
-        return _config_class(find_learner(str(name or LearnerConfig().name)).Config)(**values)
+        return _config_class(find_learner(str(name)).Config)(**values)
     except ValidationError as error:
         raise ValueError(explain(error)) from None
 
 
 @cache
 def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
-    return create_model(
-        "RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=(learner, learner())
-    )
+    field = learner, Field(default_factory=learner)  # a user's may have keys with no default
+    return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
 
 
 def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

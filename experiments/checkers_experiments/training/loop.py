@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from numba.core import event
 
-from checkers_agents.learners.base import Learner, Setup
-from checkers_agents.learners.registry import find_learner
+from checkers_agents.learners.base import Learner, Report, Setup
+from checkers_agents.learners.registry import blame_learner, find_learner
 from checkers_agents.networks.model import Network
 from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
@@ -74,13 +74,15 @@ def _run(
     with ExitStack() as stack:
         stop = stack.enter_context(stop_requests())
         team = stack.enter_context(join_team(config.device, config.threads))
+        stack.enter_context(_gpu_memory_explained())
         snapshot = None
-        if team.leads:
-            stack.enter_context(folder.held())
-            if resuming:
-                snapshot = folder.read_snapshot()
-            else:
-                folder.require_unused()
+        with team.sharing_refusals():
+            if team.leads:
+                stack.enter_context(folder.held())
+                if resuming:
+                    snapshot = folder.read_snapshot()
+                else:
+                    folder.require_unused()
         run = _Run(config, folder, team, snapshot)
         if team.leads:
             run.open_folder(stack, observer)
@@ -89,6 +91,17 @@ def _run(
         if team.leads:
             run.save()
         return RunResult(folder.model, config, run.counters, finished=run.progress >= 1)
+
+
+@contextmanager
+def _gpu_memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(
+            "the device ran out of memory; lower learner.games, learner.batch_size or the "
+            "network's size"
+        ) from error
 
 
 class _Run:
@@ -126,7 +139,7 @@ class _Run:
         compiling: list[float] = []  # a first compile is not training
         started = time.perf_counter()
         with event.install_timer("numba:compiler_lock", compiling.append):
-            report = self.learner.iterate(before)
+            report = self._ask_learner(before)
         seconds = time.perf_counter() - started - sum(compiling)
         self._require_finite(report.metrics)
 
@@ -151,6 +164,16 @@ class _Run:
         self._log.make_durable()
         self._write_state()
 
+    def _ask_learner(self, progress: float) -> Report:
+        """One iteration, with its report in plain numbers."""
+        with blame_learner(self.config.learner.name):
+            report = self.learner.iterate(progress)
+            if not isinstance(report, Report):
+                raise TypeError(f"iterate must return a Report, not {type(report).__name__}")
+            with torch.no_grad():
+                metrics = {name: float(value) for name, value in report.metrics.items()}
+            return Report(int(report.steps), int(report.evaluations), metrics)
+
     def _record(self, metrics: dict[str, float], progress_before: float) -> None:
         monitor, progress = self.config.monitor, min(self.progress, 1.0)
         if int(progress * monitor.checks) > int(progress_before * monitor.checks):
@@ -163,7 +186,8 @@ class _Run:
             self._stop_asked = True
 
     def _write_state(self) -> None:
-        snapshot = Snapshot.take(self.config, self.counters, self.learner)
+        with blame_learner(self.config.learner.name):  # its `memory` is called here
+            snapshot = Snapshot.take(self.config, self.counters, self.learner)
         self.folder.save(snapshot, self.learner.network, self._card())
         self._saved_at = time.monotonic()
 
@@ -186,7 +210,8 @@ class _Run:
             start_boards(rules, config.starts, config.seed),
             config.starts.random_plies,
         )
-        return find_learner(config.learner.name)(config.learner, setup)
+        with blame_learner(config.learner.name):
+            return find_learner(config.learner.name)(config.learner, setup)
 
     def _seed(self, purpose: int) -> int:
         """A seed of its own for each rank and iteration, so that there is no generator to save."""

@@ -32,6 +32,17 @@ def load_config(
         raise ValueError(f"{source}: {error}") from None
 
 
+def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Name in full the files that are found from `folder`, so that a run resumes from anywhere."""
+    found = {
+        key: str(path.resolve())
+        for key, suffix in (("starts.file", ""), ("learner.name", ".py"))
+        if isinstance(name := values.get(key), str) and name.endswith(suffix)
+        if (path := folder / Path(name).expanduser()).is_file()
+    }
+    return values | found
+
+
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in presets():
         return presets()[name.lower()]
@@ -49,9 +60,7 @@ def _read(path: Path, extends_left: int) -> dict[str, Any]:
         values = flatten(tomllib.loads(read_text(path, MAX_CONFIG_LENGTH)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
-    for key in ("starts.file", "learner.name"):  # a file named in a config may lie beside it
-        if isinstance(values.get(key), str) and (path.parent / values[key]).is_file():
-            values[key] = str((path.parent / values[key]).resolve())
+    values = with_full_paths(with_full_paths(values, path.parent), Path())
     if (base := values.pop("extends", None)) is None:
         return values
     if not extends_left:

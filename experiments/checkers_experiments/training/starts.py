@@ -27,6 +27,11 @@ def _endgames(rules: Rules, config: StartsConfig, count: int, seed: int) -> list
     boards = random_endgames(rules, count, config.endgame_pieces, seed)
     if not config.decisive_endgames:
         return boards
-    tables = Tablebase.open(rules, config.endgame_pieces)
+    try:
+        tables = Tablebase.open(rules, config.endgame_pieces)
+    except ValueError as error:
+        raise ValueError(
+            f"decisive_endgames needs a lower starts.endgame_pieces: {error}"
+        ) from None
     decisive = [board for board in boards if tables.probe(board).result != "draw"]
     return list(islice(cycle(decisive), count))

@@ -33,7 +33,8 @@ class Team:
         """Each number, summed over the ranks."""
         if self.size == 1:
             return list(numbers)
-        sums = torch.tensor(numbers, dtype=torch.float64, device=self.hardware.network)
+        device = self.hardware.network if self.hardware.all_on_gpu else "cpu"
+        sums = torch.tensor(numbers, dtype=torch.float64, device=device)
         distributed.all_reduce(sums)
         return sums.tolist()
 
@@ -43,6 +44,17 @@ class Team:
         box = [value]
         distributed.broadcast_object_list(box, src=0)
         return box[0]
+
+    @contextmanager
+    def sharing_refusals(self) -> Iterator[None]:
+        """If rank 0 refuses to go on within this block, the others stop too, and say why."""
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            self.from_leader(str(error))
+            raise
+        if (refusal := self.from_leader(None)) is not None:
+            raise ValueError(f"rank 0 stopped: {refusal}")
 
 
 def launched_rank() -> int:
@@ -54,20 +66,31 @@ def join_team(device: str, threads: int | None) -> Iterator[Team]:
     """Take this rank's share of the machine, and meet the other ranks if there are any."""
     size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     threads = threads or max(1, available_cores() // neighbours)
+    if neighbours > 1 and device.startswith("cuda:"):
+        raise ValueError(f"{neighbours} ranks cannot share {device}; with cuda each takes its own")
     hardware = choose_hardware(device, threads, gpu=int(os.environ.get("LOCAL_RANK", 0)))
+    with torch_threads(threads):
+        if size == 1:
+            yield Team(hardware)
+            return
+        with _connected("nccl" if hardware.all_on_gpu else "gloo"):
+            yield Team(hardware, launched_rank(), size)
+
+
+@contextmanager
+def _connected(backend: str) -> Iterator[None]:
+    may_close = backend == "gloo"  # after a failure, NCCL would wait for ranks that wait for us
     try:
-        if size > 1:
-            backend = "nccl" if hardware.network.type == "cuda" else "gloo"
-            distributed.init_process_group(backend, timeout=_PATIENCE)
-        with torch_threads(threads):
-            yield Team(hardware, launched_rank() if size > 1 else 0, size)
+        distributed.init_process_group(backend, timeout=_PATIENCE)
+        yield
+        may_close = True
     except RuntimeError as error:
         # Gloo reports a broken connection as a plain RuntimeError.
-        if size > 1 and (isinstance(error, distributed.DistError) or "gloo" in str(error)):
+        if isinstance(error, distributed.DistError) or "gloo" in str(error):
             raise ConnectionError(
                 f"another rank was lost; --resume goes on from the last save ({str(error)[:200]})"
             ) from error
         raise
     finally:
-        if size > 1 and distributed.is_initialized():
+        if may_close and distributed.is_initialized():
             distributed.destroy_process_group()

@@ -48,6 +48,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
         ("[netwrok]\nwidth = 5", "did you mean 'network'"),
         ('[learner]\nname = "ppo"\nwindow = 5', "unknown key 'window'"),
         ('[learner]\nname = "alpha"', "did you mean 'alphazero'"),
+        ('[learner]\nname = ""', "unknown learner ''"),
         ('[learner]\nname = "absent.py"', "no learner file"),
         ('variant = "rusian"', "did you mean 'russian'"),
         ("minutes = -1", "minutes: input should be greater than 0, not -1"),

@@ -72,10 +72,7 @@ def test_a_small_game_is_really_learned(config, tmp_path):
 @pytest.mark.parametrize("variant", [*VARIANTS, "american:ply_limit=none,repetition_limit=none"])
 @pytest.mark.parametrize("preset", ["quick", "ppo", "dqn"])
 def test_every_rule_set_trains(preset, variant, tmp_path):
-    late = {
-        "starts__random_plies": (0, 120),
-        "learner__max_steps": 12,
-    }  # so that games end both ways
+    late = {"starts__random_plies": (0, 120), "learner__max_steps": 12}  # games end both ways
     run = train(tiny(preset, variant=variant, steps=1024, **late), tmp_path)
     assert run.finished
     assert any(any(row) for row in weights(tmp_path)["policy.weight"])

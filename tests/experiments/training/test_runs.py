@@ -112,6 +112,7 @@ def test_divergence_stops_the_run_and_keeps_the_last_save(tmp_path):
         ({"monitor__opponents": ["alphabta"]}, "alphabeta"),
         ({"monitor__exam_positions": 5, "monitor__exam_pieces": 9}, "pieces"),
         ({"learner__window": 65536, "learner__games": 65536}, "would take"),
+        ({"starts": {"endgame_share": 0.01, "decisive_endgames": True}}, "starts.endgame_pieces"),
         ({"steps": None}, "needs a budget"),
         ({"starts__file": "absent.pdn"}, "absent.pdn"),
     ],

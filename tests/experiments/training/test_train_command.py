@@ -70,13 +70,73 @@ def test_a_learner_brings_its_own_flags(tmp_path):
     ],
 )
 def test_bad_arguments_are_refused_with_their_cause(arguments, cause, tmp_path, capsys):
-    try:
-        status = main(["train", *arguments, "--run-dir", str(tmp_path / "run")])
-    except SystemExit as exit:
-        status = exit.code
-    assert status == 2
+    assert main(["train", *arguments, "--run-dir", str(tmp_path / "run")]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_help_lists_the_learners_keys_even_with_no_run_to_resume(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "--help", "--resume", "--run-dir", str(tmp_path), "learner.name=dqn"])
+    assert "--learner.n-steps" in capsys.readouterr().out
+
+
+LEARNER = """
+from checkers_agents.learners.base import Learner, LearnerConfig, Report
+
+class Mine(Learner):
+    class Config(LearnerConfig):
+        rollout: int
+        batch_size: int
+
+    def __init__(self, config, setup):
+        super().__init__(config, setup)
+        {__init__}
+
+    def memory(self):
+        return {memory}
+
+    def iterate(self, progress):
+        return {iterate}
+"""
+WORKING = {
+    "__init__": "pass",
+    "memory": "{'bias': self.network.value.bias}",
+    "iterate": "Report(1024, 0, {'losses/a_loss': self.network.value.bias.sum()})",
+}
+
+
+def test_a_run_of_a_users_learner_resumes_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(LEARNER.format(**WORKING))
+    (tmp_path / "starts.txt").write_text("W:W18:B6,14")
+    arguments = ["train", "learner.name=mine.py", "starts.file=starts.txt", *flags()]
+    assert main(arguments) == 0
+    assert main([*arguments, "--resume", "--steps", "3072"]) == 0
+    monkeypatch.chdir(tmp_path / "runs")
+    assert main(["train", "--resume", "--run-dir", "quick", "--steps", "4096"]) == 0
+    assert [row["losses/a_loss"] for row in rows(tmp_path / "runs/quick")] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        ({"__init__": "1 / 0"}, "(line 11): ZeroDivisionError"),
+        ({"memory": "self.absent"}, "(line 14): AttributeError"),
+        ({"iterate": "{}[0]"}, "(line 17): KeyError"),
+        ({"iterate": "None"}, "must return a Report"),
+    ],
+)
+def test_a_users_learner_that_fails_is_named_with_its_line(broken, cause, tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(LEARNER.format(**WORKING | broken))
+    assert main(["train", f"learner.name={tmp_path}/mine.py", f"run_dir={tmp_path}", *flags()]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_ranks_are_not_left_to_share_one_gpu(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    assert main(["train", "--run-dir", str(tmp_path), "--device", "cuda:0"]) == 2
+    assert "2 ranks cannot share cuda:0" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "kill"])
@@ -138,6 +198,14 @@ def assert_same_weights_and_other_games(*printed):
     pairs = list(zip(*digests, strict=False))
     assert len(pairs) >= 3
     assert all(one[0] == other[0] and one[1] != other[1] for one, other in pairs)
+
+
+def test_a_refusal_on_the_first_rank_stops_the_other_with_its_cause(tmp_path):
+    (tmp_path / "model.safetensors").touch()
+    with two_ranks("--run-dir", str(tmp_path), *flags()) as ranks:
+        for rank in ranks:
+            assert "a new run would overwrite" in rank.communicate(timeout=120)[0]
+            assert rank.returncode == 2
 
 
 def test_two_ranks_train_lose_one_and_resume(tmp_path):

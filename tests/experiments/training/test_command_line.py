@@ -1,0 +1,76 @@
+import shlex
+from pathlib import Path
+
+import pytest
+
+from checkers_experiments.training import load_config
+from checkers_experiments.training.command_line import parse_command_line
+
+
+def read(text):
+    given = parse_command_line(shlex.split(text))
+    config = load_config(given.source or "quick")
+    return config.updated(given.changes(config))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ppo --seed 3 --learner.batch-size 64 --run-dir a=1 --resume",
+        "--seed 3 ppo --learner.batch_size=64 --resume --run_dir=a=1",
+        "--run-dir a=1 --learner.batch-size 64 --seed 3 --resume ppo",
+        "--resume --run-dir a=1 --learner.batch-size 64 --seed 3 ppo",
+        "seed=3 PPO learner.batch_size=64 run_dir=a=1 --resume",
+        "--seed 1 --seed 3 learner.batch-size=64 ppo --resume --run-dir a=1",
+    ],
+)
+def test_arguments_come_in_any_order_and_spelling(text):
+    given = parse_command_line(text.split())
+    assert (given.run_dir, given.resume) == (Path("a=1"), True)
+    assert read(text) == load_config("ppo", {"seed": 3, "learner.batch_size": 64})
+
+
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        ("--network.exposure quick", {"network.exposure": True}),
+        ("--network.exposure true quick", {"network.exposure": True}),
+        ("network.exposure=True", {"network.exposure": True}),
+        ("--network.exposure --network.no-exposure", {"network.exposure": False}),
+        ("--starts.random-plies 0 4 quick", {"starts.random_plies": (0, 4)}),
+        ("starts.random_plies=0,4", {"starts.random_plies": (0, 4)}),
+        ("'starts.random_plies=[0, 4]'", {"starts.random_plies": (0, 4)}),
+        ("--monitor.opponents", {"monitor.opponents": ()}),
+        ("monitor.opponents=greedy", {"monitor.opponents": ["greedy"]}),
+        ("""'monitor.opponents=["a", "b:c=1,d=2"]'""", {"monitor.opponents": ["a", "b:c=1,d=2"]}),
+        ("--monitor.opponents a b:c=1,d=2", {"monitor.opponents": ["a", "b:c=1,d=2"]}),
+        ("--variant american:ply_limit=50", {"variant": "american:ply_limit=50"}),
+        ("--steps 5e6", {"steps": 5_000_000}),
+        ("--steps 9 --minutes 5", {"steps": 9, "minutes": 5}),
+        ("--steps 9 --minutes None", {"steps": 9}),
+        ("optimizer.learning_rate=1e-3", {"optimizer.learning_rate": 0.001}),
+        ("--learner.clip 0.1 --learner.name ppo", {"learner.name": "ppo", "learner.clip": 0.1}),
+    ],
+)
+def test_a_value_reads_as_it_would_in_a_file(text, changes):
+    assert read(text) == load_config("quick", changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("--network.widht 8", "did you mean 'network.width'"),
+        ("--simulations 8", "did you mean 'learner.search.simulations'"),
+        ("--learner ppo", "did you mean 'learner.name'"),
+        ("--resum", "did you mean 'resume'"),
+        ("--learner.name ppo --learner.clpi 1", "did you mean 'clip'"),
+        ("--seed", "seed takes one value, not none"),
+        ("--seed 3 quik", "seed takes one value, not 3 quik"),
+        ("--seed -1", "seed: input should be greater than or equal to 0"),
+        ("--run-dir", "run_dir takes one value"),
+        ("ppo dqn", "not both ppo and dqn"),
+    ],
+)
+def test_a_mistake_is_named(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
