@@ -47,11 +47,13 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as a plain int. It may be an integer of NumPy's or torch's, but not True or False."""
+    """`value` as a plain int. It may be NumPy's, torch's or written as 1e6, but not a bool."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     with suppress(TypeError):
         if not isinstance(value, bool) and low <= index(value) <= high:
             return index(value)
-    raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
 
 
 def _parse_value(text: str) -> Option:

@@ -108,7 +108,7 @@ def test_rules_are_values():
         ("american:rows=4", "rows must be a whole number from 1 to 3"),
         ("american:rows=0", "rows must be a whole number from 1 to 3"),
         ("turkish:rows=3", "rows must be a whole number from 1 to 2"),
-        ("american:ply_limit=0", "ply_limit must be a whole number from 1 to 10000"),
+        ("american:ply_limit=0", "ply_limit must be a whole number from 1 to 10,000"),
         ("american:ply_limit=10001", "ply_limit must be"),
         ("american:ply_limit=true", "ply_limit must be"),
         ("american:repetition_limit=1", "repetition_limit must be a whole number from 2 to 10"),

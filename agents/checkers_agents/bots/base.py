@@ -67,8 +67,6 @@ class Bot(BatchAgent):
             abandoned.set()
 
     def _whole(self, option: str, value: object, low: int, high: int) -> int:
-        if isinstance(value, float) and value.is_integer():  # as in nodes=1e6
-            value = int(value)
         return whole_number(f"{self.name}: {option}", value, low, high)
 
 

@@ -82,6 +82,7 @@ def simulate(
         _take_evaluation(rules, leaf, edges[span(leaf)], logits[index], values[index])
         tree.evaluations += 1
     if tree.simulations == 0:
+        set_priors(edges[span(leaf)])
         _add_noise(plan, edges[span(leaf)], noise[index], streams, index)
     back_up(nodes, edges, tree.leaf)
     if tree.simulations == plan.simulations:
@@ -89,6 +90,8 @@ def simulate(
     current = 0
     while nodes[current].edge_count:
         node = nodes[current]
+        if current and not node.visits:  # most leaves are never entered, and need no priors
+            set_priors(edges[span(node)])
         edge = node.first_edge + _choose(plan, tree, node, edges, schedule, noise[index])
         if edges[edge].child == NONE:
             current = grow(rules, games[index], tree, nodes, edges, current, edge)
@@ -106,7 +109,6 @@ def _take_evaluation(
     leaf.value = value
     for index in range(len(choices)):
         choices[index].logit = logits[slot_of(rules, choices[index].hop)]
-    set_priors(choices)
 
 
 @inlined

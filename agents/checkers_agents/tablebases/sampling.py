@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from checkers_agents.limits import whole_number
 from checkers_env.board import Board
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import bit
@@ -14,6 +13,7 @@ from checkers_env.engine.position import Position, turned
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
 from checkers_env.games import Games
+from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 from checkers_env.variants import Variant, get_rules
 

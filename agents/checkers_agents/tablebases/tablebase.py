@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from checkers_agents.limits import whole_number
 from checkers_agents.tablebases.building import load_or_build
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.layout import MAX_PIECES, entry_count
@@ -18,6 +17,7 @@ from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
 from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
+from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 
 _MAX_ENTRIES = 250_000_000

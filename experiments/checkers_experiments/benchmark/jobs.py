@@ -16,6 +16,7 @@ from checkers_env import Board
 from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
+from checkers_experiments.checkpoints import kept_checkpoints
 from checkers_experiments.cluster.answers import recall, remember
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
@@ -61,7 +62,7 @@ def _measure(folder: RunFolder, run: Run, measures: Measures) -> dict[str, Any]:
     """The run's seed chooses the openings, so that their luck is part of the spread over seeds."""
     hardware = choose_hardware(run.settings["device"], run.settings["threads"])
     curve, openings = [], standard_openings(run.variant, measures.curve_pairs, run.seed)
-    for path in sorted(folder.checkpoints.glob("step-*.safetensors")):
+    for path in kept_checkpoints(folder.path).values():
         network, spent = load_network(path)
         agent = NetworkAgent(network, measures.sims[0], hardware=hardware)
         panel = _play_panel(agent, measures, openings, run.seed)

@@ -1,23 +1,20 @@
 """A suite as its TOML file gives it."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from checkers_agents.limits import whole_number
 from checkers_agents.search.batched import MAX_SIMULATIONS
 from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
-from checkers_env.options import join_options, split_options, unknown_name
-from checkers_env.text_files import read_text
+from checkers_env.options import join_options, split_options, unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.presets import MAX_CONFIG_LENGTH, presets
+from checkers_experiments.training.presets import presets, read_toml
 
 MAX_RUNS = 2000
 
@@ -135,10 +132,7 @@ def load_suite(source: str | Path) -> Suite:
     """A TOML file, or a suite that ships with the package. Files it names may lie beside it."""
     path = _locate(source)
     try:
-        values = tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
-        suite = Suite.model_validate({"title": path.stem} | values)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        suite = Suite.model_validate({"title": path.stem} | read_toml(path))
     except ValidationError as error:
         raise ValueError(f"{path}: {explain(error)}") from None
     folder = path.parent

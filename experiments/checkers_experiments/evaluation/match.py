@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from checkers_agents import Tablebase, describe
-from checkers_agents.limits import whole_number
 from checkers_env import Agent, Board
+from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.openings import (
     DEFAULT_PAIRS,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from checkers_agents import Tablebase, describe
-from checkers_agents.limits import whole_number
 from checkers_env import Agent, Board, Move, Outcome, Rules
+from checkers_env.options import whole_number
 from checkers_env.rules import Color
 from checkers_experiments.evaluation.players import ask
 

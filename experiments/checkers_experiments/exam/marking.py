@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from checkers_agents import AgentError, Random, describe
-from checkers_agents.limits import whole_number
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
+from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.players import Player, as_agent, blamed, rules_for
 from checkers_experiments.exam.paper import VERSION, Paper, join, set_paper

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from checkers_agents.loading import NAMED_AGENTS
 from checkers_env.options import join_options, split_options
+from checkers_experiments.checkpoints import FOLDER, kept_checkpoints
 
 _MAX_ENTRANTS = 100
 
@@ -54,10 +55,7 @@ def _expand(name: str) -> list[Entrant]:
     folder = Path(base).expanduser()
     if not base or base.lower() in NAMED_AGENTS or not folder.is_dir():
         return [Entrant(name, name)]
-    files = sorted(folder.glob("checkpoints/step-" + "[0-9]" * 12 + ".safetensors"))
+    files = kept_checkpoints(folder)
     if not files:
-        raise FileNotFoundError(f"there are no checkpoints in {folder / 'checkpoints'}")
-    return [
-        Entrant(join_options(str(file), options), name, int(file.stem.removeprefix("step-")))
-        for file in files
-    ]
+        raise FileNotFoundError(f"there are no checkpoints in {folder / FOLDER}")
+    return [Entrant(join_options(str(file), options), name, steps) for steps, file in files.items()]

@@ -16,6 +16,7 @@ from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
 
 BUDGETS = ("minutes", "steps", "evaluations")
+_MAX_DEPTH = 16
 
 
 class StartsConfig(Settings):
@@ -137,6 +138,8 @@ def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables under dotted keys, spelt in lower case and with underscores."""
+    if prefix.count(".") > _MAX_DEPTH:
+        raise ValueError(f"{prefix[:60]}...: tables are nested more than {_MAX_DEPTH} deep")
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = prefix + key.strip().lower().replace("-", "_")

@@ -43,6 +43,13 @@ def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     return values | found
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+
+
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in presets():
         return presets()[name.lower()]
@@ -56,10 +63,7 @@ def _locate(name: str, folder: Path) -> Path:
 
 def _read(path: Path, extends_left: int) -> dict[str, Any]:
     """The file's values on top of those of the file that it `extends`."""
-    try:
-        values = flatten(tomllib.loads(read_text(path, MAX_CONFIG_LENGTH)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    values = flatten(read_toml(path))
     values = with_full_paths(with_full_paths(values, path.parent), Path())
     if (base := values.pop("extends", None)) is None:
         return values

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.model import Network
 from checkers_agents.storage import write_atomically
+from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.state import Snapshot
 
@@ -29,7 +30,7 @@ class RunFolder:
         self.versions = self.path / "versions.json"
         self.metrics = self.path / "metrics.jsonl"
         self.events = self.path / "tensorboard"
-        self.checkpoints = self.path / "checkpoints"
+        self.checkpoints = self.path / FOLDER
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -63,12 +64,12 @@ class RunFolder:
 
     def keep_checkpoint(self, network: Network, steps: int, training: dict[str, Any]) -> None:
         self.checkpoints.mkdir(exist_ok=True)
-        save_network(network, self.checkpoints / f"step-{steps:012}.safetensors", training)
+        save_network(network, checkpoint_path(self.path, steps), training)
 
     def drop_checkpoints_after(self, steps: int) -> None:
         """Those come from training that a crash has undone."""
-        for path in self.checkpoints.glob("step-" + "[0-9]" * 12 + ".safetensors"):
-            if int(path.stem.removeprefix("step-")) > steps:
+        for trained, path in kept_checkpoints(self.path).items():
+            if trained > steps:
                 path.unlink()
 
     def describe(self, config: RunConfig) -> None:

@@ -60,6 +60,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
         ('extends = "run.toml"', "circle"),
         ("steps = ", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
+        ("a." * 1500 + "a = 1", "nested more than"),
         ("#" * 200_000, "longer than"),
     ],
     ids=lambda text: text[:20],
