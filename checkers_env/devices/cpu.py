@@ -83,7 +83,7 @@ class Cpu:
         array = np.asarray(values)
         if array.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers, not {array.dtype}")
-        return np.require(array, np.int64, ["C", "A", "W"])
+        return array.astype(np.int64, order="C")  # a copy, which the caller's threads cannot change
 
     def planes(self, cells: Array, shape: tuple[int, ...]) -> Array:
         return cells.view(np.int8).reshape(shape)

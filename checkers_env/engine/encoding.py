@@ -1,5 +1,7 @@
 """Observations and actions, both from the mover's side. docs/environments.md has the layout."""
 
+import numpy as np
+
 from checkers_env.engine.bits import bit, count, lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.game import View
@@ -22,6 +24,8 @@ from checkers_env.engine.tables import Tables
 ENCODING_VERSION = 0
 
 OWN_MEN, OWN_KINGS, FOE_MEN, FOE_KINGS, JUMPER, BLOCKERS, REPEATED, COUNTDOWN = range(8)
+
+_LOW_BITS = 0x0101010101010101  # the lowest of each byte
 
 
 @inlined
@@ -54,28 +58,39 @@ def hop_of(rules: Tables, position: Position, legal: Hops, action: int) -> int:
 @inlined
 def mark_actions(rules: Tables, position: Position, hops: Hops, mask: Array) -> None:
     """Write the action mask."""
+    if rules.square_count == 32 and not rules.kings_fly:
+        _mark_128_actions(rules, position, hops, mask.view(np.int64))
+        return
     for action in range(len(mask)):
         mask[action] = 0
-    if rules.kings_fly:
-        hop = next_hop(hops, NO_HOP)
-        while hop != NO_HOP:
-            mask[action_of(rules, position, hop)] = 1
-            hop = next_hop(hops, hop)
-        return
-    # Short hops are marked a piece at a time, which takes fewer branches.
+    hop = next_hop(hops, NO_HOP)
+    while hop != NO_HOP:
+        mask[action_of(rules, position, hop)] = 1
+        hop = next_hop(hops, hop)
+
+
+@inlined
+def _mark_128_actions(rules: Tables, position: Position, hops: Hops, words: Array) -> None:
+    """The American mask with no branches. A word holds the four directions of two squares."""
     origins = (
         _short_origins(rules, position, hops, 0),
         _short_origins(rules, position, hops, 1),
         _short_origins(rules, position, hops, 2),
         _short_origins(rules, position, hops, 3),
     )
-    movers = origins[0] | origins[1] | origins[2] | origins[3]
-    while movers:
-        index = lowest(movers)
-        line = rules.square_of_bit[index] * 4
+    for rows in range(4):
+        directions = 0
         for direction in range(4):
-            mask[line + direction] = shift_right(origins[direction], index) & 1
-        movers = without_lowest(movers)
+            directions |= _two_rows(origins[direction], rows) << 8 * direction
+        directions |= directions << 31  # the upper half runs one square ahead
+        for pair in range(4):
+            words[4 * rows + pair] = directions >> 2 * pair & _LOW_BITS
+
+
+@inlined
+def _two_rows(bits: int, rows: int) -> int:
+    """On the board of 32 squares, each two rows are one byte, and a spare bit follows it."""
+    return bits >> 9 * rows & 0xFF
 
 
 @inlined
@@ -123,12 +138,12 @@ def _draw_pieces(rules: Tables, view: View, cells: Array) -> None:
 
 @inlined
 def _draw_32_squares(view: View, cells: Array) -> None:
-    """`_draw_pieces` for the usual board, with no branches: two rows are one byte of a bitboard."""
+    """`_draw_pieces` for the usual board, with no branches. Each plane has a byte of `planes`."""
     own, foe, kings = view.own, view.foe, view.kings
     for rows in range(4):
-        pieces = (own >> 9 * rows & 0xFF) | (foe >> 9 * rows & 0xFF) << 8 * FOE_MEN
-        crowns = (kings >> 9 * rows & 0xFF) * (_lit(OWN_MEN) | _lit(FOE_MEN))
+        pieces = _two_rows(own, rows) | _two_rows(foe, rows) << 8 * FOE_MEN
+        crowns = _two_rows(kings, rows) * (_lit(OWN_MEN) | _lit(FOE_MEN))
         planes = pieces & ~crowns | (pieces & crowns) << 8
         for square in range(8):
             dark = 16 * rows + 2 * square + (square < 4)
-            cells[dark], cells[dark ^ 1] = planes >> square & 0x01010101, 0
+            cells[dark], cells[dark ^ 1] = planes >> square & _LOW_BITS, 0
