@@ -13,7 +13,7 @@ from checkers_agents.networks.model import Network
 from checkers_agents.search.batched import MAX_SIMULATIONS, Search, SearchConfig, tree_bytes
 from checkers_agents.search.tree import play_forced
 from checkers_agents.settings import explain
-from checkers_env import BatchAgent, Games, variant_name
+from checkers_env import BatchAgent, Games, Rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.encoding import action_of
@@ -45,7 +45,7 @@ class NetworkAgent(BatchAgent):
         if type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS:
             raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
         try:
-            self.search = SearchConfig(simulations=sims, rule=rule, candidates=_candidates(sims))
+            self.search = SearchConfig(simulations=sims, rule=rule, candidates=_candidates(network.rules, sims))
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         self._hardware = hardware or choose_hardware()
@@ -106,9 +106,10 @@ class NetworkAgent(BatchAgent):
             )
 
 
-def _candidates(simulations: int) -> int:
+def _candidates(rules: Rules, simulations: int) -> int:
     """With no noise to average out, a few moves searched deeply play better than many."""
-    return min(max(4, simulations // 32), 16)
+    fewest = 4 if rules.geometry.diagonal else 8  # ranks and files offer twice the moves
+    return min(max(fewest, simulations // 32), 16)
 
 
 @inlined

@@ -21,7 +21,9 @@ def test_the_shipped_suite_compares_the_presets_at_equal_time():
     assert [run.algorithm for run in runs] == ["AlphaZero", "PPO", "DQN"] * 5
     assert {run.seed for run in runs} == set(range(5))
     for run, preset in zip(runs, ["quick", "ppo", "dqn"] * 5, strict=True):
-        assert run.settings["learner"] == load_config(preset).model_dump(mode="json")["learner"]
+        own = load_config(preset).model_dump(mode="json")["learner"]
+        assert run.settings["learner"] == own | {"games": 256, "batch_size": 512}
+        assert run.settings["network"] == runs[0].settings["network"]
         assert [run.settings[key] for key in ("minutes", "steps", "threads")] == [1, None, 1]
 
 
