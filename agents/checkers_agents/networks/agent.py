@@ -45,7 +45,9 @@ class NetworkAgent(BatchAgent):
         if type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS:
             raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
         try:
-            self.search = SearchConfig(simulations=sims, rule=rule, candidates=_candidates(network.rules, sims))
+            self.search = SearchConfig(
+                simulations=sims, rule=rule, candidates=_candidates(network.rules, sims)
+            )
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         self._hardware = hardware or choose_hardware()
