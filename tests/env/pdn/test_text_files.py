@@ -55,7 +55,10 @@ def test_a_long_file_is_refused_unread():
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(gzip.compress(b"text"), "compressed"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file")],
+    [
+        (gzip.compress(b"text", mtime=0), "compressed"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+    ],
 )
 def test_other_kinds_of_file(data, cause):
     with pytest.raises(ValueError, match=cause):
