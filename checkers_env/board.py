@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from checkers_env.outcome import Outcome, outcome_by_rule
 from checkers_env.pieces import Piece, game_from_pieces, opening_game, pieces_in
 from checkers_env.rules import Color, Rules, opposite
 from checkers_env.variants import Variant, get_rules, variant_name
+
+if TYPE_CHECKING:  # these load Pillow
+    from checkers_env.render.animation import Animation
+    from checkers_env.render.picture import Arrows, Picture
 
 
 class Board:
@@ -164,6 +168,25 @@ class Board:
         """A board at the position from which `moves` were played."""
         return self.from_record(self.rules, self._records[0])
 
+    def picture(
+        self, pixels: int = 512, *, flipped: bool = False, arrows: "Arrows" = ()
+    ) -> "Picture":
+        """The position, to show or to save as SVG or PNG. Black is at the top unless `flipped`.
+
+        `arrows` are legal moves, or a dict that gives each a weight from 0 to 1.
+        """
+        from checkers_env.render.picture import Picture
+
+        return Picture(self, pixels, flipped, arrows)
+
+    def animation(
+        self, pixels: int = 512, *, flipped: bool = False, seconds: float = 0.7
+    ) -> "Animation":
+        """The moves played, to show or to save as a GIF, each for this many seconds."""
+        from checkers_env.render.animation import Animation
+
+        return Animation(self, pixels, flipped, seconds)
+
     def __repr__(self) -> str:
         return f"Board.from_fen({self.fen()!r}, variant={variant_name(self.rules)!r})"
 
@@ -172,11 +195,12 @@ class Board:
 
         return board_text(self)
 
-    def _repr_png_(self) -> bytes | None:
+    def _repr_svg_(self) -> str:
         """The picture that a notebook shows."""
-        from checkers_env.render.image import board_image  # which loads Pillow
+        return self.picture(384).svg()
 
-        return board_image(self)._repr_png_()
+    def _repr_png_(self) -> bytes:
+        return self.picture(384).png()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_routes": None}

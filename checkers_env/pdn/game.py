@@ -29,7 +29,7 @@ class PdnGame:
         error: None if all of the main line replays. Otherwise the game's number, line and cause.
         number: The game's place in its file, from 1.
         line: The line on which it begins there.
-        source: The text of a game that has an error. It is written back unchanged.
+        source: Its text there. A game that has an error is written back as this.
     """
 
     rules: Rules | None
@@ -86,6 +86,12 @@ class PdnGame:
 
     def __str__(self) -> str:
         return self.text()
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from checkers_env.render.animation import game_html  # which loads Pillow
+
+        return game_html(self)
 
     def _full_tags(self, start: Board) -> dict[str, str]:
         rules, given = start.rules, {name.lower(): str(value) for name, value in self.tags.items()}

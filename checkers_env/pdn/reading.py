@@ -45,7 +45,7 @@ def _read_game(record: Record, number: int, rules: Rules | None, previous: Rules
     if fault:
         place, cause = fault
         game.error = f"game {number}, line {record.line_at(place)}: {cause}"
-        game.source = record.text and record.text.rstrip() + ("\n" if record.ending else "\n*\n")
+    game.source = record.text and record.text.rstrip() + ("\n" if record.ending else "\n*\n")
     return game
 
 

@@ -2,13 +2,11 @@
 
 import io
 import os
-import secrets
-import shutil
 from collections.abc import Iterable
-from pathlib import Path
 from typing import IO, Any
 
 from checkers_env.pdn.game import PdnGame, each_game
+from checkers_env.saving import replacing
 from checkers_env.text_files import Source
 
 
@@ -22,26 +20,8 @@ def write_pdn(
     games = each_game(games)
     if not isinstance(target, str | os.PathLike):
         return _write(target, games, long_captures)
-    path = Path(target)
-    if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
-        with path.open("wb") as file:
-            return _write(file, games, long_captures)
-    path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(8)}.pdn.tmp")
-    try:
-        with draft.open("xb") as file:
-            count = _write(file, games, long_captures)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    except OSError as error:
-        if error.filename != str(draft):
-            raise
-        raise OSError(error.errno, error.strerror, os.fspath(target)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return count
+    with replacing(target) as file:
+        return _write(file, games, long_captures)
 
 
 def _write(file: IO[Any], games: Iterable[PdnGame], long_captures: bool) -> int:

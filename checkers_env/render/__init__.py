@@ -1,1 +1,1 @@
-"""Boards as text and as pictures. Only `image` and `sprites` load Pillow."""
+"""Boards as text, SVG, PNG and GIF. `image`, `picture` and `animation` load Pillow."""

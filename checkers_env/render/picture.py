@@ -1,0 +1,59 @@
+"""A position's picture, to show in a notebook or to save."""
+
+from collections.abc import Iterable, Mapping
+from io import BytesIO
+from numbers import Real
+
+from PIL import Image
+
+from checkers_env.board import Board
+from checkers_env.moves import Move
+from checkers_env.render.drawing import draw_scene
+from checkers_env.render.image import paint_image
+from checkers_env.render.scene import Scene
+from checkers_env.render.svg import paint_svg
+from checkers_env.saving import file_kind, replacing
+from checkers_env.text_files import FilePath
+
+Arrows = Mapping[Move, float] | Mapping[str, float] | Iterable[Move | str] | Move | str
+
+
+class Picture:
+    """What `Board.picture` gives. Later moves on the board do not change it."""
+
+    def __init__(self, board: Board, pixels: int, flipped: bool, arrows: Arrows) -> None:
+        self._drawing = draw_scene(Scene.of_board(board), pixels, flipped, _weights(board, arrows))
+
+    def svg(self) -> str:
+        return paint_svg(self._drawing)
+
+    def image(self) -> Image.Image:
+        return paint_image(self._drawing)
+
+    def png(self) -> bytes:
+        self.image().save(contents := BytesIO(), "png")
+        return contents.getvalue()
+
+    def save(self, path: FilePath) -> None:
+        """As SVG or PNG, by the ending of its name."""
+        contents = self.svg().encode() if file_kind(path, "svg", "png") == "svg" else self.png()
+        with replacing(path) as file:
+            file.write(contents)
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self._drawing.title}>"
+
+    _repr_svg_, _repr_png_ = svg, png
+
+
+def _weights(board: Board, arrows: Arrows) -> dict[Move, float]:
+    if isinstance(arrows, Move | str):
+        arrows = [arrows]
+    weights = {}
+    for move, weight in (
+        arrows if isinstance(arrows, Mapping) else dict.fromkeys(arrows, 1)
+    ).items():
+        if not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
+            raise ValueError(f"an arrow's weight is from 0 to 1, and that of {move} is {weight!r}")
+        weights[board.parse_move(move)] = float(weight)
+    return weights
