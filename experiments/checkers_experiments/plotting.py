@@ -2,10 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+
+from checkers_env.saving import file_kind, replacing
+from checkers_env.text_files import FilePath
+
+FILE_KINDS = ("png", "svg", "pdf")
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -22,14 +28,32 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
-_DOTS_PER_INCH = 160
+_DOTS_PER_INCH, _SCREEN_DOTS_PER_INCH = 160, 96
+
+
+class _Figure(Figure):
+    """Keeps our style whenever it is saved, and shows in a notebook without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with mpl.rc_context(_STYLE):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(contents := BytesIO(), format="png")
+        return contents.getvalue(), {"width": round(self.get_figwidth() * _SCREEN_DOTS_PER_INCH)}
 
 
 @contextmanager
 def new_figure(width: float, height: float) -> Iterator[Figure]:
     """Sizes are in inches."""
     with mpl.rc_context(_STYLE):
-        yield Figure((width, height), _DOTS_PER_INCH, layout="constrained")
+        yield _Figure((width, height), _DOTS_PER_INCH, layout="constrained")
+
+
+def save_figure(figure: Figure, path: FilePath) -> None:
+    kind = file_kind(path, *FILE_KINDS)
+    with replacing(path) as file:
+        figure.savefig(file, format=kind)
 
 
 def look(index: int) -> tuple[str, str]:

@@ -1,0 +1,42 @@
+"""`checkers plot`: draw the learning curves of runs."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from checkers_experiments.curves import metric_names, plot_runs, read_runs
+from checkers_experiments.curves.reading import Unit
+
+
+@dataclass
+class Options:
+    """Draw runs' scores against the bots as they learned, or any other of their metrics."""
+
+    runs: Annotated[list[Path], tyro.conf.Positional, tyro.conf.arg(metavar="RUN ...")]
+    """Run folders, or folders that hold some. A run may still be training."""
+    metric: Annotated[
+        list[list[str]], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME ...")
+    ] = field(default_factory=list)
+    """Names or parts of names, as in value_loss or selfplay. By default scores and exam marks."""
+    x: Unit = "steps"
+    """What to plot against."""
+    out: Path = Path("curves.png")
+    """A .png, .svg or .pdf file."""
+    title: str | None = None
+    """A heading for the picture."""
+    names: bool = False
+    """List the runs' metrics, and draw nothing."""
+
+
+def main(arguments: list[str]) -> None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers plot", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    if options.names:
+        print(*metric_names(read_runs(options.runs)), sep="\n")
+        return
+    metrics = [name for given in options.metric for name in given]
+    plot_runs(options.runs, options.out, metrics=metrics, x=options.x, title=options.title)
+    print(f"Wrote {options.out}")

@@ -1,0 +1,162 @@
+"""Runs' metrics as a figure, with a panel for each metric."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, ScalarFormatter
+
+from checkers_env.engine.records import Array
+from checkers_env.options import unknown_name
+from checkers_env.saving import file_kind
+from checkers_env.text_files import FilePath
+from checkers_experiments.curves.reading import (
+    UNITS,
+    RunLog,
+    Unit,
+    matching_metrics,
+    metric_names,
+    read_runs,
+)
+from checkers_experiments.plotting import FILE_KINDS, look, new_figure, save_figure, shorten
+
+MAX_PANELS = 24
+
+_SPENT = {
+    "steps": "Self-play decisions",
+    "seconds": "Training time (seconds)",
+    "evaluations": "Network evaluations",
+    "iterations": "Iterations",
+}
+_TITLES = {"charts/SPS": "Steps a second", "losses/q_loss": "Q loss"}
+_SCORE = re.compile(r"eval/(.+)/score")
+_OPPONENT = re.compile(r"eval/(.+)/(\w+)")
+_SEED = re.compile(r"(.+)/seed-\d+")  # as a suite names its runs
+_MOST_MARKED = 40  # points; a denser curve is smoothed
+_SMOOTHING = 0.02  # the share of a curve on each side of a point that is averaged into it
+
+
+class _Series(NamedTuple):
+    run: RunLog
+    metric: str
+    label: str
+
+
+def plot_runs(
+    runs: Iterable[FilePath] | FilePath,
+    path: FilePath | None = None,
+    *,
+    metrics: Iterable[str] | str = (),
+    x: Unit = "steps",
+    title: str | None = None,
+) -> Figure:
+    """Draw learning curves, and save them if `path` names a .png, .svg or .pdf file.
+
+    Args:
+        runs: Run folders, or folders that hold some.
+        metrics: Names or parts of names. By default the scores against the bots and the exam's
+            marks, or the losses if there are none of those yet.
+        x: "steps", "seconds", "evaluations" or "iterations".
+    """
+    if x not in UNITS:
+        raise ValueError(unknown_name("x", str(x), UNITS))
+    if path is not None:
+        file_kind(path, *FILE_KINDS)
+    logs = read_runs(runs)
+    panels = _panels(logs, _chosen(logs, [metrics] if isinstance(metrics, str) else list(metrics)))
+    if len(panels) > MAX_PANELS:
+        raise ValueError(f"that is {len(panels)} metrics, and a picture holds {MAX_PANELS}")
+    figure = _draw(panels, x, title)
+    if path is not None:
+        save_figure(figure, path)
+    return figure
+
+
+def _chosen(logs: Sequence[RunLog], wanted: Sequence[str]) -> list[str]:
+    known = metric_names(logs)
+    if not known:
+        raise ValueError(f"{logs[0].name} has logged no metrics yet")
+    if wanted:
+        return list(
+            dict.fromkeys(name for part in wanted for name in matching_metrics(part, known))
+        )
+    checks = [name for name in known if _SCORE.fullmatch(name) or name.startswith("exam/")]
+    return checks or [name for name in known if name.startswith("losses/")] or known
+
+
+def _panels(logs: Sequence[RunLog], metrics: Sequence[str]) -> list[tuple[str, list[_Series]]]:
+    """A lone run's scores share a panel. Otherwise a colour stands for a run, or for its seeds."""
+    panels: dict[str, tuple[str, list[_Series]]] = {}
+    for metric in metrics:
+        key, title = metric, _title(metric)
+        if len(logs) == 1 and (score := _SCORE.fullmatch(metric)):
+            key, title = "", "Score against each opponent"
+            series = [_Series(logs[0], metric, score[1])]
+        elif len(logs) == 1:
+            series = [_Series(logs[0], metric, "")]
+        else:
+            series = [_Series(log, metric, _SEED.sub(r"\1", log.name)) for log in logs]
+        panels.setdefault(key, (title, []))[1].extend(series)
+    return list(panels.values())
+
+
+def _title(metric: str) -> str:
+    if against := _OPPONENT.fullmatch(metric):
+        return f"{against[2].title()} against {shorten(against[1], 28)}"
+    words = metric.replace("exam/", "Exam: ").rpartition("/")[2].replace("_", " ")
+    return _TITLES.get(metric, shorten(words[:1].upper() + words[1:], 40))
+
+
+def _draw(panels: list[tuple[str, list[_Series]]], x: Unit, title: str | None) -> Figure:
+    labels = list(dict.fromkeys(one.label for _, series in panels for one in series if one.label))
+    names = [shorten(label, 60) for label in labels]
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows, width = -(-len(panels) // columns), (6.4, 8.4, 10.5)[columns - 1]
+    across = max(1, min(len(names), int(13 * width) // (max(map(len, names), default=0) + 8)))
+    height = rows * (3.4 if len(panels) == 1 else 2.9) + 0.22 * -(-len(names) // across)
+    with new_figure(width, height) as figure:
+        for place, (heading, series) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, place)
+            for one in series:
+                style = look(labels.index(one.label)) if one.label else ("#444444", "o")
+                _draw_curve(axes, *one.run.curve(one.metric, x), *style)
+            _finish(axes, heading, x, scores=bool(_SCORE.fullmatch(series[0].metric)))
+        if names:
+            keys = [
+                Line2D([], [], color=c, marker=m, ms=4) for c, m in map(look, range(len(names)))
+            ]
+            figure.legend(keys, names, loc="outside lower center", ncols=across)
+        if title:
+            figure.suptitle(title)
+    return figure
+
+
+def _draw_curve(axes: Axes, spent: Array, values: Array, color: str, marker: str) -> None:
+    if len(values) <= _MOST_MARKED:
+        axes.plot(spent, values, color=color, marker=marker, markersize=4)
+        return
+    axes.plot(spent, values, color=color, alpha=0.25, linewidth=0.7)
+    axes.plot(spent, _smoothed(values), color=color)
+
+
+def _smoothed(values: Array) -> Array:
+    """A centred mean. Its window narrows towards the ends, so that they are not bent."""
+    places, sums = np.arange(len(values)), np.concatenate([[0], np.cumsum(values)])
+    reach = np.minimum(np.minimum(places, places[::-1]), round(_SMOOTHING * len(values)))
+    return (sums[places + reach + 1] - sums[places - reach]) / (2 * reach + 1)
+
+
+def _finish(axes: Axes, heading: str, x: Unit, scores: bool) -> None:
+    if scores:
+        axes.axhline(0.5, color="#999999", linewidth=0.8, linestyle="--", zorder=1)
+        axes.set_ylim(-0.02, 1.02)
+    axes.set_xlim(left=0)
+    axes.locator_params("x", nbins=6)
+    axes.xaxis.set_major_formatter(ScalarFormatter() if x == "seconds" else EngFormatter(sep=""))
+    axes.set_title(heading, loc="left")
+    axes.set_xlabel(_SPENT[x])
+    axes.grid()
