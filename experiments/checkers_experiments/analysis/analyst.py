@@ -1,0 +1,125 @@
+"""An agent and the endgame tables, put to work on positions and games."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
+from checkers_agents.tablebases.files import solved_rules, stored_tables
+from checkers_agents.tablebases.layout import MAX_PIECES
+from checkers_env import Agent, Board, PdnGame, Rules, get_rules
+from checkers_env.options import Option, join_options, split_options, whole_number
+from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
+from checkers_experiments.analysis.reviews import GameReview, MoveReview, mark_for
+from checkers_experiments.analysis.searches import add_tables, ask_alphabeta, ask_network
+from checkers_experiments.evaluation.players import Player, as_agent, rules_for
+
+DEFAULT_NETWORK, DEFAULT_BOT = "pretrained:sims=800", "alphabeta:nodes=50000"
+
+_BUDGETS = ("sims", "seconds", "nodes", "depth")
+
+
+class Analyst:
+    """Gives the best moves of a position, and finds the mistakes of a game.
+
+    Args:
+        agent: A network, `alphabeta` or `perfect`, or the name of one. By default `pretrained`
+            in American checkers, and `alphabeta` under any other rules.
+        sims: Simulations for each position, in place of the budget in the agent's name.
+        seconds: Likewise, the time for each position.
+        tables: The pieces of the endgame tables to use, which are built if need be, or 0 for no
+            tables. By default the largest that are stored already.
+    """
+
+    def __init__(
+        self,
+        agent: Player | None = None,
+        *,
+        sims: int | None = None,
+        seconds: float | None = None,
+        tables: int | None = None,
+    ) -> None:
+        budget: dict[str, Option] = {"sims": sims, "seconds": seconds}
+        self._budget = {name: value for name, value in budget.items() if value is not None}
+        self._pieces = None if tables is None else whole_number("tables", tables, 0, MAX_PIECES)
+        self.agent = None if agent is None else self._load(agent)
+        self._defaults: dict[str, Agent] = {}
+        self._tables: dict[Rules, Tablebase | None] = {}
+
+    def position(self, board: Board) -> PositionReport:
+        return self._report(board.copy(), with_line=True)
+
+    def game(
+        self, game: PdnGame | Board, on_move: Callable[[], object] | None = None
+    ) -> GameReview:
+        """Judge each move of a record, or each that was played on a board."""
+        game = PdnGame.from_board(game) if isinstance(game, Board) else game
+        if game.error:
+            raise ValueError(game.error)
+        before, moves = self._report(game.start()), []
+        for ply, move in enumerate(game.moves, 1):
+            after = self._report(board_after(before.board, move))
+            played = after.verdict.before_move()
+            best, ideal = before.moves[0].move if before.moves else move, played
+            if best != move and mark_for(before.verdict, played):
+                # The played move has had a whole search of its own, so its rival gets one too.
+                ideal = self._report(board_after(before.board, best)).verdict.before_move()
+            mark = mark_for(ideal, played)
+            better = (best, ideal) if mark else (None, None)
+            moves.append(MoveReview(ply, before.board.turn, move, played, mark, *better))
+            before = after
+            if on_move:
+                on_move()
+        return GameReview(game, before.agent, tuple(moves))
+
+    def agent_for(self, rules: Rules) -> Agent:
+        """ValueError if the agent was made for other rules."""
+        if self.agent is not None:
+            rules_for([self.agent], rules)
+            return self.agent
+        name = DEFAULT_NETWORK if rules == get_rules("american") else DEFAULT_BOT
+        if name not in self._defaults:
+            self._defaults[name] = self._load(name)
+        return self._defaults[name]
+
+    def tables_for(self, rules: Rules) -> Tablebase | None:
+        if rules not in self._tables:
+            pieces = self._pieces
+            if pieces is None:
+                stored = (file for file in stored_tables() if file.rules == solved_rules(rules))
+                pieces = max((file.pieces for file in stored), default=0)
+            self._tables[rules] = Tablebase.open(rules, pieces) if pieces else None
+        return self._tables[rules]
+
+    def _report(self, board: Board, with_line: bool = False) -> PositionReport:
+        agent, tables = self.agent_for(board.rules), self.tables_for(board.rules)
+        if ended := final_verdict(board):
+            return PositionReport(board, describe(agent), ended)
+        if isinstance(agent, AlphaBeta):
+            report = ask_alphabeta(agent, board, with_line)
+        else:
+            report = ask_network(agent, board)
+        return add_tables(tables, report) if tables and tables.covers(board) else report
+
+    def _load(self, player: Any) -> Agent:
+        named = isinstance(player, str | os.PathLike)
+        if self._budget and not named:
+            raise ValueError(
+                "sims and seconds go with an agent's name; an agent has its own budget"
+            )
+        agent = as_agent(player, seed=0)
+        if not isinstance(agent, AlphaBeta) and not hasattr(agent, "analyze"):
+            raise ValueError(
+                f"{describe(agent)} gives moves but no values; "
+                "analyze with pretrained, a checkpoint, alphabeta or perfect"
+            )
+        if not self._budget:
+            return agent
+        if isinstance(agent, AlphaBeta) and "sims" in self._budget:
+            raise ValueError(
+                f"sims are for a network, and the agent here is {agent.name}; "
+                f"give seconds, or an agent such as {DEFAULT_BOT}"
+            )
+        name, options = split_options(os.fspath(player))
+        kept = {option: value for option, value in options.items() if option not in _BUDGETS}
+        return load_agent(join_options(name, kept | self._budget))

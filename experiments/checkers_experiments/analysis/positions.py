@@ -1,0 +1,118 @@
+"""What is known of one position."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from checkers_agents.tablebases.tablebase import Probe, Result
+from checkers_env import Board, Move, Rules, variant_name
+from checkers_env.pdn.customs import custom_of
+
+_VALUES: dict[Result, float] = {"win": 1.0, "draw": 0.0, "loss": -1.0}
+_OPPOSITES: dict[Result | None, Result] = {"win": "loss", "draw": "draw", "loss": "win"}
+_MOST_ARROWS = 3
+_ARROW_MARGIN = 0.15  # a move that is worse than the best by this much gets no arrow
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A value from -1 to 1 for one side. `result` is set where that is certain.
+
+    `plies` is the length of a win or a loss that comes from the endgame tables.
+    """
+
+    value: float
+    result: Result | None = None
+    plies: int | None = None
+
+    @classmethod
+    def certain(cls, result: Result, plies: int | None = None) -> Self:
+        return cls(_VALUES[result], result, plies)
+
+    def before_move(self) -> "Verdict":
+        """The same for the other side, whose move led here."""
+        plies = None if self.plies is None else self.plies + 1
+        return Verdict(0.0 - self.value, _OPPOSITES.get(self.result), plies)
+
+    def __str__(self) -> str:
+        return str(Probe(self.result, self.plies)) if self.result else f"{self.value:+z.2f}"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A legal move. What the agent or the tables do not give is None."""
+
+    move: Move
+    search: Verdict | None
+    policy: float | None = None
+    visits: int | None = None
+    men: float | None = None  # alpha-beta's own score
+    tables: Verdict | None = None
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.tables or self.search
+
+
+@dataclass(frozen=True)
+class PositionReport:
+    """All is for the side to move. If the game is over, there are no `moves` and no `line`."""
+
+    board: Board
+    agent: str
+    verdict: Verdict
+    moves: tuple[Candidate, ...] = ()  # best first
+    line: tuple[Move, ...] = ()  # the expected play
+
+    def arrows(self) -> dict[Move, float]:
+        """For `Board.picture`: the best move, and more thinly those that are nearly as good."""
+        weights = {best.move: 1.0 for best in self.moves[:1]}
+        for other in self.moves[1:_MOST_ARROWS]:
+            if other.verdict and self.verdict.value - other.verdict.value < _ARROW_MARGIN:
+                weights[other.move] = 0.2
+        return weights
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `checkers analyze FEN --json` prints."""
+        outcome = self.board.outcome()
+        return {
+            "fen": self.board.fen(),
+            "variant": variant_name(self.board.rules),
+            "agent": self.agent,
+            "outcome": outcome and asdict(outcome),
+            **asdict(self.verdict),
+            "best": str(self.moves[0].move) if self.moves else None,
+            "line": [str(move) for move in self.line],
+            "moves": [
+                {
+                    "move": str(move.move),
+                    "value": move.search and move.search.value,
+                    "result": move.search and move.search.result,
+                    "policy": move.policy,
+                    "visits": move.visits,
+                    "men": move.men,
+                    "tables": move.tables and asdict(move.tables),
+                }
+                for move in self.moves
+            ],
+        }
+
+
+def move_name(rules: Rules, move: Move) -> str:
+    """With its squares named as that game's records name them."""
+    return move.algebraic() if custom_of(rules).algebraic else str(move)
+
+
+def board_after(board: Board, *moves: Move) -> Board:
+    after = board.copy()
+    for move in moves:
+        after.push(move)
+    return after
+
+
+def final_verdict(board: Board) -> Verdict | None:
+    """For the side to move, if the game is over."""
+    if (outcome := board.outcome()) is None:
+        return None
+    if outcome.winner is None:
+        return Verdict.certain("draw")
+    return Verdict.certain("win" if outcome.winner == board.turn else "loss")

@@ -1,0 +1,107 @@
+"""What each source of knowledge says of a position whose game is not over."""
+
+import math
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from checkers_agents import AlphaBeta, Analysis, Tablebase, describe
+from checkers_agents.bots.alphabeta.evaluation import MAN
+from checkers_agents.bots.alphabeta.state import DECIDED
+from checkers_env import Board, Games, Move
+from checkers_experiments.analysis.positions import (
+    Candidate,
+    PositionReport,
+    Verdict,
+    board_after,
+    final_verdict,
+)
+
+LINE_PLIES = 8
+_MEN_PER_UNIT = 1.25  # a value is tanh(men / this), so a man ahead is 0.66
+
+
+def ask_network(agent: Any, board: Board) -> PositionReport:
+    found: Analysis = agent.analyze(board)
+
+    def verdict(value: float, proven: Any) -> Verdict:
+        return Verdict.certain(proven) if proven else Verdict(float(value))
+
+    moves = tuple(
+        Candidate(
+            entry.move,
+            None if entry.value is None else verdict(entry.value, entry.proven),
+            policy=entry.policy,
+            visits=entry.visits,
+        )
+        for entry in found.moves
+    )
+    best = verdict(found.value, found.proven)
+    return PositionReport(board, describe(agent), best, moves, found.line)
+
+
+def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionReport:
+    """One search for each move, since a search of the position gives the best move's score only."""
+    name, legal = describe(bot), board.legal_moves()
+    if bot.seconds is not None:  # which are for the whole position
+        bot, searches = copy(bot), len(legal) + with_line * (LINE_PLIES - 1)
+        bot.seconds = bot.seconds / searches
+    replies = {move: board_after(board, move) for move in legal}
+    going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
+    found = bot.search(Games.from_boards(going_on.values()))["value"].tolist() if going_on else []
+    scores = {move: -score for move, score in zip(going_on, found, strict=True)}
+
+    ranked = []
+    for move, reply in replies.items():
+        score, men = scores.get(move, 0), None
+        if ended := final_verdict(reply):
+            verdict, score = ended.before_move(), math.inf if ended.result == "loss" else 0
+        elif abs(score) >= DECIDED:
+            verdict = Verdict.certain("win" if score > 0 else "loss")
+        else:
+            verdict, men = Verdict(math.tanh(score / MAN / _MEN_PER_UNIT)), score / MAN
+        ranked.append((score, verdict, Candidate(move, verdict, men=men)))
+    _, verdicts, moves = zip(*sorted(ranked, key=lambda entry: -entry[0]), strict=True)
+    line = _play_on(board, moves[0].move, bot.choose) if with_line else ()
+    return PositionReport(board, name, verdicts[0], moves, line)
+
+
+def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
+    """The tables order the moves, and the search breaks ties. A draw by rule outranks both."""
+    board, exact = report.board, _exact_moves(tables, report.board)
+    moves = sorted(
+        (replace(move, tables=exact[move.move]) for move in report.moves),
+        key=lambda move: _preference(exact[move.move]),
+    )
+
+    def perfect_move(later: Board) -> Move:
+        verdicts = _exact_moves(tables, later)
+        return min(verdicts, key=lambda move: _preference(verdicts[move]))
+
+    best = moves[0].move
+    line = _play_on(board, best, perfect_move)
+    return replace(report, verdict=exact[best], moves=tuple(moves), line=line)
+
+
+def _exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
+    verdicts = {}
+    for move, probe in tables.probe_moves(board).items():
+        outcome = board_after(board, move).outcome()
+        drawn = outcome is not None and outcome.winner is None
+        verdicts[move] = (
+            Verdict.certain("draw") if drawn else Verdict.certain(probe.result, probe.plies)
+        )
+    return verdicts
+
+
+def _preference(verdict: Verdict) -> tuple[float, float]:
+    """Lowest for the quickest win, and highest for the quickest loss."""
+    return -verdict.value, verdict.value * (verdict.plies or 0)
+
+
+def _play_on(board: Board, first: Move, choose: Callable[[Board], Move]) -> tuple[Move, ...]:
+    board, line = board_after(board, first), [first]
+    while len(line) < LINE_PLIES and not board.outcome():
+        line.append(board.push(choose(board)))
+    return tuple(line)

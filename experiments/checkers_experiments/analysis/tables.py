@@ -1,0 +1,97 @@
+"""Reports as people read them in a terminal."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from checkers_env import variant_name
+from checkers_experiments.analysis.positions import Candidate, PositionReport, move_name
+from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
+
+_MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
+_LINE_SHOWN = 12  # plies
+_COLUMNS: dict[str, Callable[[Candidate], object]] = {
+    "Tables": lambda move: move.tables,
+    "Value": lambda move: move.search,
+    "Men": lambda move: None if move.men is None else f"{move.men:+.2f}",
+    "Policy": lambda move: None if move.policy is None else f"{move.policy:.1%}",
+    "Visits": lambda move: None if move.visits is None else f"{move.visits:,}",
+}
+
+
+def position_table(report: PositionReport) -> RenderableType:
+    """The board, the verdict and the expected play, and then a row for each move."""
+    board, verdict = report.board, report.verdict
+    if not report.moves:
+        return Text(str(board))
+    exact = report.moves[0].tables is not None
+    source = "the endgame tables" if exact else report.agent
+    lines = [f"{board}\n", f"For {board.turn.title()}: {verdict}, by {source}"]
+    if verdict.plies and verdict.plies > board.record["plies_left"][0]:
+        lines.append("A draw by the count of moves may come first.")
+    line = " ".join(move_name(board.rules, move) for move in report.line[:_LINE_SHOWN])
+    lines.append(f"Expected play: {line}")
+
+    shown = {name: cell for name, cell in _COLUMNS.items() if any(map(cell, report.moves))}
+    table = Table()
+    table.add_column("Move", overflow="fold")
+    for heading in shown:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for move in report.moves:
+        cells = (str(cell(move) or "") for cell in shown.values())
+        style = "bold" if move is report.moves[0] else None
+        table.add_row(move_name(board.rules, move.move), *cells, style=style)
+    return Group(Text("\n".join(lines)), table)
+
+
+def review_table(review: GameReview) -> RenderableType:
+    """The marked moves, and how many each side made."""
+    game, rules = review.game, review.rules
+    players = [f"{game.tags.get(color.title()) or '?'} ({color.title()})" for color in rules.colors]
+    number = f"Game {game.number}: " if game.number else ""
+    parts: list[RenderableType] = [
+        Text(_printable(number + " against ".join(players)), "bold"),
+        Text(f"{variant_name(rules)}, {len(review.moves)} plies, judged by {review.agent}"),
+    ]
+    if review.marked:
+        table = Table("Ply", "Side", "Played", "Value", "Better", "Its value")
+        for column in table.columns:
+            column.overflow = "fold"
+        for index in (0, 3, 5):
+            table.columns[index].justify = "right"
+        for move in review.marked:
+            table.add_row(*_row(review, move))
+        parts.append(table)
+    for color in rules.colors:
+        marks = Counter(move.mark for move in review.marked if move.color == color)
+        counts = [_counted(marks[mark], name) for mark, (_, name) in MARKS.items() if marks[mark]]
+        parts.append(Text(f"{color.title()}: {', '.join(counts) or 'no move marked'}"))
+    return Group(*parts)
+
+
+def _row(review: GameReview, move: MoveReview) -> list[Text | str]:
+    assert move.mark and move.better
+    rules = review.rules
+    skipped = rules.first == "white" and review.moves[0].color == "black"  # as the record counts
+    number, second = divmod(move.ply - 1 + skipped, 2)
+    played = f"{number + 1}{'...' if second else '.'} {move_name(rules, move.move)}"
+    return [
+        str(move.ply),
+        move.color.title(),
+        Text.assemble(played, (move.mark, _MARK_STYLES[move.mark])),
+        str(move.verdict),
+        move_name(rules, move.better),
+        str(move.better_verdict),
+    ]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun.replace('cy', 'cie')}s"
+
+
+def _printable(text: str) -> str:
+    """A tag may hold anything, and a terminal would obey its control characters."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,210 @@
+"""`checkers analyze`: a position's best moves, or the mistakes of a game."""
+
+import io
+import json
+import re
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+from rich.console import Console
+
+from checkers_agents.progress import progress_bar
+from checkers_agents.tablebases.tablebase import table_pieces
+from checkers_env import Board, PdnGame, read_pdn
+from checkers_env.options import whole_number
+from checkers_env.saving import file_kind, replacing
+from checkers_env.text_files import Source
+from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
+from checkers_experiments.analysis.positions import board_after
+from checkers_experiments.evaluation.players import rules_for
+
+_INCOMPLETE = 1
+_PICTURES = ("svg", "png", "gif")
+_FEN = re.compile(r'\s*"?[BW]\s*:(?![\\/])', re.IGNORECASE)  # but not a Windows drive
+_PDN = re.compile(r'\s*(\[\w+ *"|1\.+ *[a-j]?\d+[-x:])')
+
+
+@dataclass
+class Options:
+    """Give the best moves of a position, or mark the mistakes in games and write them back."""
+
+    source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN-or-PDN")]
+    """A FEN, the word start, a PDN file, moves as in "1. 11-15 22-18", or - for standard input."""
+    agent: str | None = None
+    """A checkpoint, a run folder or alphabeta. By default pretrained, where it knows the rules."""
+    variant: str | None = None
+    """A rule set. By default a game's own, or a checkpoint's, or else american."""
+    sims: int | None = None
+    """A network's simulations for each position."""
+    seconds: float | None = None
+    """The time for each position."""
+    tables: int | None = None
+    """Endgame tables of this many pieces, built if need be; 0 for none. By default any stored."""
+    game: int | None = None
+    """Take only this game of the file, counting from 1. The others are copied as they are."""
+    ply: int | None = None
+    """Give the best moves after this many plies of the game, in place of marking it."""
+    out: Path | None = None
+    """Write the annotated PDN to this file, in place of standard output."""
+    in_place: bool = False
+    """Write it over the file that was read."""
+    picture: Path | None = None
+    """Draw the position to this .svg or .png file, or the game or the expected play to a .gif."""
+    flip: bool = False
+    """Draw it with Black at the bottom."""
+    json: bool = False
+    """Print one JSON object."""
+
+
+def main(arguments: list[str]) -> int | None:
+    options = tyro.cli(
+        Options, args=arguments, prog="checkers analyze", config=[tyro.conf.FlagCreatePairsOff]
+    )
+    source = _pdn_source(options.source)
+    target = _checked_target(options, source)
+    analyst = Analyst(
+        options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
+    )
+    if source is None:
+        rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
+        start = options.source.lower() == "start"
+        _position(
+            options, analyst, Board(rules) if start else Board.from_fen(options.source, rules)
+        )
+        return None
+    games = list(read_pdn(source, options.variant))
+    chosen = _chosen_games(options, games)
+    if options.ply is None:
+        return _games(options, analyst, games, chosen, target)
+    _position(options, analyst, _board_at(chosen[0], options.ply))
+    return None
+
+
+def _pdn_source(text: str) -> Source | None:
+    """None for a position."""
+    if text == "-":
+        return sys.stdin.buffer
+    if text.lower() == "start" or _FEN.match(text):
+        return None
+    if _PDN.match(text):
+        return io.StringIO(text)
+    if not (path := Path(text).expanduser()).exists():
+        raise FileNotFoundError(f"{text!r} is neither a file nor a FEN, such as B:W21-32:B1-12")
+    return path
+
+
+def _checked_target(options: Options, source: Source | None) -> Path | None:
+    """Where the annotated PDN goes. Refuses before the searches what would fail after them."""
+    out = options.out
+    if source is None and (options.game, options.ply) != (None, None):
+        raise ValueError("--game and --ply choose from a PDN record, and this is a position")
+    if (out or options.in_place) and (source is None or options.ply is not None):
+        raise ValueError("only games are written back; for a position, use --picture or --json")
+    if options.in_place and (out or not (isinstance(source, Path) and source.is_file())):
+        raise ValueError("--in-place takes a PDN file to write over, and no --out")
+    if out and out.suffix[1:].lower() in _PICTURES:
+        raise ValueError(f"--out is for the annotated PDN; draw {out} with --picture")
+    if options.picture:
+        file_kind(options.picture, *_PICTURES)
+    for path in filter(None, (out, options.picture)):
+        if path.is_dir() or not path.parent.is_dir():
+            raise FileNotFoundError(f"{path} is not a file in an existing folder")
+        if isinstance(source, Path) and path.exists() and path.samefile(source):
+            raise FileExistsError(f"{path} is the file to be read; --in-place writes over it")
+    return source if options.in_place and isinstance(source, Path) else out
+
+
+def _chosen_games(options: Options, games: list[PdnGame]) -> list[PdnGame]:
+    if not games:
+        raise ValueError(f"there is no game in {options.source}")
+    if options.game is not None:
+        return [games[whole_number("--game", options.game, 1, len(games)) - 1]]
+    if len(games) > 1 and (options.picture or options.ply is not None):
+        raise ValueError(f"there are {len(games):,} games; choose one with --game")
+    return games
+
+
+def _board_at(game: PdnGame, ply: int) -> Board:
+    if game.error and (not game.moves or ply > len(game.moves)):
+        raise ValueError(game.error)
+    return board_after(game.start(), *game.moves[: whole_number("--ply", ply, 0, len(game.moves))])
+
+
+def _position(options: Options, analyst: Analyst, board: Board) -> None:
+    report = analyst.position(board)
+    if options.json:
+        print(json.dumps(report.to_dict(), allow_nan=False))
+    else:
+        Console().print(position_table(report))
+        pieces = table_pieces(board.rules, None)
+        exact = not report.moves or report.moves[0].tables
+        if not exact and options.tables is None and len(board.pieces()) <= pieces:
+            print(f"--tables {pieces} would build endgame tables, and give the exact result.")
+    if options.picture and file_kind(options.picture, *_PICTURES) == "gif":
+        line = board_after(Board.from_record(board.rules, board.record), *report.line)
+        line.animation(flipped=options.flip).save(options.picture)
+    elif options.picture:
+        board.picture(flipped=options.flip, arrows=report.arrows()).save(options.picture)
+
+
+def _games(
+    options: Options,
+    analyst: Analyst,
+    games: list[PdnGame],
+    chosen: list[PdnGame],
+    target: Path | None,
+) -> int | None:
+    for game in games:
+        if game.error and not game.source:  # past a limit of the reader's, or no PDN at all
+            raise ValueError(game.error)
+    obstacles = {game.number: _obstacle(analyst, game) for game in chosen}
+    failures = [why for why in obstacles.values() if why]
+    if len(failures) == len(chosen):
+        raise ValueError(failures[0])
+
+    with ExitStack() as stack:
+        file = stack.enter_context(replacing(target)) if target else None
+        reviews = _review(analyst, [game for game in chosen if not obstacles[game.number]])
+        texts = {review.game.number: review.annotated().text() for review in reviews}
+        pdn = "".join(f"{texts.get(game.number, game.source)}\n" for game in games).encode()
+        if file:
+            file.write(pdn)
+
+    if options.json:
+        record = {"games": [review.to_dict() for review in reviews], "failures": failures}
+        print(json.dumps(record, allow_nan=False))
+    else:
+        if not target:
+            sys.stdout.buffer.write(pdn)  # UTF-8 like a file, whatever the locale
+            sys.stdout.flush()
+        console = Console(stderr=not target)
+        for review in reviews:
+            console.print(review_table(review), "")
+    for failure in failures:
+        print(f"error: {failure}; the game is left as it was", file=sys.stderr)
+    if options.picture:
+        end, animated = chosen[0].end(), file_kind(options.picture, *_PICTURES) == "gif"
+        (end.animation if animated else end.picture)(flipped=options.flip).save(options.picture)
+    return _INCOMPLETE if failures else None
+
+
+def _obstacle(analyst: Analyst, game: PdnGame) -> str | None:
+    """Why a game cannot be judged."""
+    if game.error:
+        return game.error
+    try:
+        analyst.agent_for(game.start().rules)
+    except ValueError as error:
+        return f"game {game.number}: {error}"
+    return None
+
+
+def _review(analyst: Analyst, games: list[PdnGame]) -> list[GameReview]:
+    plies, done = sum(len(game.moves) for game in games), count(1)
+    with progress_bar("Moves") as show:
+        return [analyst.game(game, lambda: show(next(done), plies)) for game in games]
