@@ -1,0 +1,1 @@
+"""Playing and watching games, on a local web page or in the terminal."""

@@ -1,0 +1,136 @@
+"""The questions that the page may ask, and their answers."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from checkers_agents.settings import Settings
+from checkers_env import VARIANTS, Board, Rules, get_rules, variant_name
+from checkers_env.rules import Color
+from checkers_experiments.play import analysis, records
+from checkers_experiments.play.draws import answer_offer
+from checkers_experiments.play.games import Game, Json, Name, game_json, move_text
+from checkers_experiments.play.lineup import Lineup
+from checkers_experiments.play.roster import Entry, Roster, Seat
+
+MAX_PDN_BYTES = 2_000_000
+
+_KINGS = {
+    "step": "kings step",
+    "fly": "kings fly",
+    "fly_land_behind": "kings fly, and land right behind a capture",
+}
+
+
+class Player(Settings):
+    agent: Name
+    level: int | None = None
+
+
+class AboutGame(Settings):
+    game: Game
+
+
+class Turn(AboutGame):
+    player: Player
+
+
+class Offer(Turn):
+    color: Color
+    """That of the agent to whom a draw is offered."""
+
+
+class Curve(AboutGame):
+    network: Name
+
+
+class Search(Curve):
+    sims: int
+
+
+class Download(AboutGame):
+    players: dict[Color, Player | None] = Field(default_factory=dict)
+    source: Annotated[str, Field(max_length=MAX_PDN_BYTES)] | None = None
+
+
+class Api:
+    def __init__(self, roster: Roster, lineup: Lineup) -> None:
+        self._roster, self._lineup = roster, lineup
+
+    def setup(self) -> Json:
+        """What there is to choose from, and the game with which a new tab begins."""
+        start, entries = self._lineup.start, self._roster.entries.values()
+        offered = [*VARIANTS.values(), start.rules, *(e.rules for e in entries if e.rules)]
+        seats = self._lineup.seats.items()
+        return {
+            "variants": list(map(_variant_json, dict.fromkeys(offered))),
+            "agents": list(map(_entry_json, entries)),
+            "simulations": analysis.SIMULATIONS,
+            "max_pdn_bytes": MAX_PDN_BYTES,
+            "start": {
+                "variant": variant_name(start.rules),
+                "fen": None if start.fen() == Board(start.rules).fen() else start.fen(),
+                "players": {"black": None, "white": None}
+                | {color: {"agent": seat.entry.id, "level": seat.level} for color, seat in seats},
+            },
+        }
+
+    def game(self, asked: AboutGame) -> Json:
+        return game_json(asked.game)
+
+    def move(self, asked: Turn) -> Json:
+        board = asked.game.unfinished()
+        move = self._roster.choose(self._seat(asked.player, asked.game), board)
+        return {"move": move_text(board.rules, move)}
+
+    def draw(self, asked: Offer) -> Json:
+        seat = self._seat(asked.player, asked.game)
+        return answer_offer(self._roster, seat, asked.game.unfinished(), asked.color)._asdict()
+
+    def search(self, asked: Search) -> Json:
+        entry = analysis.network_entry(self._roster, asked.network, asked.game)
+        return analysis.network_json(self._roster, entry, asked.game.end(), asked.sims)
+
+    def curve(self, asked: Curve) -> Json:
+        entry = analysis.network_entry(self._roster, asked.network, asked.game)
+        return {"values": analysis.curve(self._roster, entry, asked.game)}
+
+    def tablebase(self, asked: AboutGame) -> Json:
+        return analysis.tablebase_json(self._roster, asked.game.end())
+
+    def download(self, asked: Download) -> Json:
+        players = asked.players.items()
+        names = {color: str(self._seat(player, asked.game)) for color, player in players if player}
+        return {"text": records.game_text(asked.game.end(), names, asked.source)}
+
+    def _seat(self, player: Player, game: Game) -> Seat:
+        return self._roster.seat(player.agent, player.level, get_rules(game.variant))
+
+
+def _variant_json(rules: Rules) -> Json:
+    name = variant_name(rules)
+    traits = [
+        f"{rules.first.title()} moves first",
+        "" if rules.geometry.diagonal else "play is along ranks and files",
+        "men also capture backward" if rules.men_capture_backward else "",
+        _KINGS[rules.kings],
+        "the largest capture is compulsory" if rules.must_take_most else "capture is compulsory",
+    ]
+    title = name.rstrip("6").title() if name in VARIANTS else name
+    return {
+        "name": name,
+        "title": f"{title} {rules.size}\N{MULTIPLICATION SIGN}{rules.size}",
+        "summary": "; ".join(filter(None, traits)) + ".",
+        "first": rules.first,
+    }
+
+
+def _entry_json(entry: Entry) -> Json:
+    return {
+        "id": entry.id,
+        "title": entry.title,
+        "variant": entry.rules and variant_name(entry.rules),
+        "levels": [level.label for level in entry.levels],
+        "usual_level": entry.usual_level,
+        "is_network": entry.is_network,
+    }

@@ -1,0 +1,45 @@
+"""How an agent answers the offer of a draw."""
+
+from typing import NamedTuple
+
+from checkers_agents import AlphaBeta
+from checkers_env import Board, Games
+from checkers_env.rules import Color
+from checkers_experiments.play.roster import Roster, Seat
+
+_SIMULATIONS, _LEVEL_VALUE = 64, 0.15
+_NODES, _LEVEL_HUNDREDTHS = 50_000, 40
+_EARLY_SHARE = 2 / 3  # of all the pieces, above which a level game is played on
+
+
+class Answer(NamedTuple):
+    accepted: bool
+    reason: str
+
+
+def answer_offer(roster: Roster, seat: Seat, board: Board, color: Color) -> Answer:
+    """The answer of `seat`, which plays `color`, in a game that is not over."""
+    if tables := roster.endgames.covering(board):
+        result = tables.probe(board).result
+        if result == "draw":
+            return Answer(True, "the endgame tables call it a draw")
+        if (result == "win") == (board.turn == color):
+            return Answer(False, "the endgame tables give it a win")
+        return Answer(True, "the endgame tables give it a loss")
+    lead = _movers_lead(roster, seat, board) * (1 if board.turn == color else -1)
+    if lead > 1:
+        return Answer(False, "it thinks that it stands better")
+    if lead < -1:
+        return Answer(True, "it thinks that it stands worse")
+    if len(board.pieces()) > _EARLY_SHARE * 2 * board.rules.men_per_side:
+        return Answer(False, "it is early in the game")
+    return Answer(True, "it thinks that the game is level")
+
+
+def _movers_lead(roster: Roster, seat: Seat, board: Board) -> float:
+    """From -1 to 1 in a level game. A network judges for itself, and alpha-beta for the rest."""
+    if seat.entry.is_network:
+        with roster.analyst(seat.entry) as agent:
+            return agent.analyze(board, sims=_SIMULATIONS).value / _LEVEL_VALUE
+    found = AlphaBeta(nodes=_NODES).search(Games.from_boards([board]))
+    return int(found["value"][0]) / _LEVEL_HUNDREDTHS

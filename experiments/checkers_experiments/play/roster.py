@@ -1,0 +1,169 @@
+"""Who may play: the built-in agents at fixed budgets, and those named on the command line.
+
+A request gives an entry's id and a level. Nothing that it says reaches `load_agent`.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, NamedTuple
+
+from checkers_agents import load_agent
+from checkers_agents.agent_files import FileAgent
+from checkers_env import VARIANTS, Board, Move, Rules, variant_name
+from checkers_env.options import Option, join_options, split_options, unknown_name
+from checkers_experiments.evaluation.players import ask
+from checkers_experiments.play.endgames import Endgames
+
+
+class Level(NamedTuple):
+    label: str
+    options: dict[str, Option]
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    title: str
+    name: str  # for `load_agent`
+    levels: tuple[Level, ...] = (Level("", {}),)
+    rules: Rules | None = None  # None if it plays them all
+    is_network: bool = False
+
+    def plays(self, rules: Rules) -> bool:
+        return self.rules in (None, rules)
+
+    @property
+    def usual_level(self) -> int:
+        return len(self.levels) // 2
+
+
+class Seat(NamedTuple):
+    """An agent at one of its levels."""
+
+    entry: Entry
+    level: int
+
+    def __str__(self) -> str:
+        name, options = split_options(self.entry.name)
+        return join_options(name, options | self.entry.levels[self.level].options)
+
+
+def _simulations(*counts: int) -> tuple[Level, ...]:
+    return tuple(Level(f"{count:,} simulations", {"sims": count}) for count in counts)
+
+
+_NETWORK_LEVELS = (
+    Level("policy alone", {"sims": 0}),
+    *_simulations(16, 64, 512),
+    Level("2 seconds", {"seconds": 2}),
+)
+_SEARCH_LEVELS = (
+    Level("depth 1", {"depth": 1}),
+    Level("depth 3", {"depth": 3}),
+    Level("8,000 nodes", {"nodes": 8000}),
+    Level("200,000 nodes", {"nodes": 200_000}),
+    Level("2 seconds", {"seconds": 2}),
+)
+_BUILT_IN = (
+    Entry(
+        "pretrained",
+        "Pretrained network",
+        "pretrained",
+        _NETWORK_LEVELS,
+        VARIANTS["american"],
+        True,
+    ),
+    Entry("alphabeta", "Alpha-beta", "alphabeta", _SEARCH_LEVELS),
+    Entry("perfect", "Alpha-beta with tables", "perfect", _SEARCH_LEVELS),
+    Entry("mcts", "Monte Carlo", "mcts", _simulations(30, 200, 1000, 5000, 20_000)),
+    Entry("greedy", "Greedy", "greedy"),
+    Entry("random", "Random", "random"),
+)
+
+
+@dataclass
+class _Slot:
+    """An agent, loaded on first use, and the lock under which one thread at a time uses it."""
+
+    agent: Any = None
+    lock: Lock = field(default_factory=Lock)
+
+
+class Roster:
+    """Safe to share among threads. `named` has an entry for each of `names`, in their order."""
+
+    def __init__(self, names: Sequence[str] = (), seed: int = 0) -> None:
+        self.endgames = Endgames()
+        self._seed = seed
+        self._slots: dict[tuple[str, str], _Slot] = {}
+        self.named = [self._entry_for(name) for name in names]
+        self.entries = {entry.id: entry for entry in (*self.named, *_BUILT_IN)}
+
+    def fitting(self, rules: Rules) -> list[Entry]:
+        """Those that play these rules, the default opponent first."""
+        return [entry for entry in self.entries.values() if entry.plays(rules)]
+
+    def networks(self, rules: Rules) -> list[Entry]:
+        return [entry for entry in self.fitting(rules) if entry.is_network]
+
+    def seat(self, agent_id: str, level: int | None, rules: Rules) -> Seat:
+        if agent_id not in self.entries:
+            raise ValueError(unknown_name("agent", agent_id, self.entries))
+        entry = self.entries[agent_id]
+        if entry.rules and not entry.plays(rules):
+            raise ValueError(
+                f"{entry.name} was made for {variant_name(entry.rules)}, "
+                f"and cannot play {variant_name(rules)}"
+            )
+        if level is not None and level not in range(len(entry.levels)):
+            raise ValueError(f"{entry.name} has levels 0 to {len(entry.levels) - 1}, not {level}")
+        return Seat(entry, entry.usual_level if level is None else level)
+
+    def choose(self, seat: Seat, board: Board) -> Move:
+        with self.player(seat, board.rules) as agent:
+            return next(ask(agent, [board]))
+
+    @contextmanager
+    def player(self, seat: Seat, rules: Rules) -> Iterator[Any]:
+        name = str(seat)
+        if seat.entry.id == "perfect":  # left to itself, it would build large tables
+            if not (pieces := self.endgames.reach(rules)):
+                raise ValueError(f"there are no endgame tables for {variant_name(rules)}")
+            name += f",tables={pieces}"
+        with self._borrowed("play", name) as agent:
+            yield agent
+
+    @contextmanager
+    def analyst(self, entry: Entry) -> Iterator[Any]:
+        """A `NetworkAgent` apart from the players, so that it need not wait for their searches."""
+        with self._borrowed("analysis", entry.name) as agent:
+            yield agent
+
+    @contextmanager
+    def _borrowed(self, purpose: str, name: str) -> Iterator[Any]:
+        slot = self._slots.setdefault((purpose, name), _Slot())
+        with slot.lock:
+            if slot.agent is None:
+                slot.agent = load_agent(name, self._seed)
+            yield slot.agent
+
+    def _entry_for(self, name: str) -> Entry:
+        for entry in _BUILT_IN:
+            if name.strip().lower() == entry.name:
+                return entry
+        base, options = split_options(name)
+        with self._borrowed("play", join_options(base, options)) as agent:
+            rules = getattr(agent, "rules", None)
+            is_network = hasattr(agent, "network") and not isinstance(agent, FileAgent)
+        has_levels = is_network and options.keys() <= {"device", "seed"}
+        return Entry(
+            id="named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8],
+            title=name,
+            name=name,
+            levels=_NETWORK_LEVELS if has_levels else Entry.levels,
+            rules=rules if isinstance(rules, Rules) else None,
+            is_network=is_network,
+        )

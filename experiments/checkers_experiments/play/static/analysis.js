@@ -1,0 +1,206 @@
+// The analysis view. Every value that it shows is for White.
+
+import { ask } from "./api.js";
+import { drawArrows, drawCurve } from "./charts.js";
+import { byId, capital, element, fillSelect, opposite, setText } from "./dom.js";
+
+const RESULTS = { win: 1, draw: 0, loss: -1 };
+
+/** One question at a time, and then only the newest, however fast the moves are stepped through. */
+class Latest {
+  #wanted = null;
+  #answered = null;
+  #busy = false;
+
+  constructor(path, arrived) {
+    Object.assign(this, { path, arrived });
+  }
+
+  /** {answer} or {error} for this question, or else {pending, stale} while it is being asked. */
+  get(game, details) {
+    const key = JSON.stringify([game.variant, game.fen, game.moves, details]);
+    if (key === this.#answered?.key) return this.#answered;
+    this.#wanted = { key, game, details };
+    if (!this.#busy) this.#ask();
+    return { pending: true, stale: this.#answered?.answer };
+  }
+
+  forgetError() {
+    if (this.#answered?.error) this.#answered = null;
+  }
+
+  async #ask() {
+    const { key, game, details } = this.#wanted;
+    this.#busy = true;
+    this.#answered = await ask(this.path, game, details).then(
+      (answer) => ({ key, answer }),
+      (error) => ({ key, error }),
+    );
+    this.#busy = false;
+    this.arrived();
+  }
+}
+
+export class AnalysisView {
+  isOpen = false;
+
+  #variant = null;
+  #questions;
+  #listed = new Map();
+
+  constructor(setup, session, board) {
+    Object.assign(this, { setup, session, board });
+    const redraw = () => this.draw(this.flipped);
+    const latest = (path) => [path, new Latest(path, redraw)];
+    this.#questions = Object.fromEntries(["search", "curve", "tablebase"].map(latest));
+    const budgets = setup.simulations.map((sims) => [sims, `${sims.toLocaleString("en")} sims`]);
+    fillSelect(byId("sims"), budgets, setup.simulations[1]);
+    byId("network-view").addEventListener("change", redraw);
+    byId("curve").addEventListener("click", ({ clientX, currentTarget }) => {
+      const box = currentTarget.getBoundingClientRect();
+      session.goTo(Math.round(((clientX - box.left) / box.width) * session.plies));
+    });
+  }
+
+  toggle() {
+    this.isOpen = !this.isOpen;
+    for (const question of Object.values(this.#questions)) question.forgetError();
+  }
+
+  draw(flipped) {
+    this.flipped = flipped;
+    byId("analysis").hidden = byId("value-bar").hidden = !this.isOpen;
+    byId("table").classList.toggle("analysing", this.isOpen);
+    byId("analyse").ariaPressed = this.isOpen;
+    if (!this.isOpen) return drawArrows(this.board, {});
+
+    const { session } = this;
+    const { shown, position, ply, record, view } = session;
+    const network = this.#chosenNetwork();
+    const sims = Number(byId("sims").value);
+    const ended = session.atEnd && !record.ending ? view.outcome : null;
+    const search = network && !ended ? this.#questions.search.get(shown, { network, sims }) : {};
+    const curve = network ? this.#questions.curve.get(record, { network }) : {};
+    const tables = ended ? {} : this.#questions.tablebase.get(shown);
+
+    const error = [search, curve, tables].find((reply) => reply.error)?.error;
+    const noNetwork = "There is no network for these rules. Train one, and name its run folder when you start checkers play.";
+    setText(byId("analysis-note"), error ? capital(error.message) : network ? "" : noNetwork);
+    byId("analysis").ariaBusy = [search, curve, tables].some((reply) => reply.pending);
+    byId("network-view").hidden = !network;
+    byId("value-bar").classList.toggle("flipped", flipped);
+    drawCurve(byId("curve"), (curve.answer ?? curve.stale)?.values ?? [], ply);
+    if (!search.pending) this.#drawSearch(search.answer, position.turn);
+    if (!tables.pending) this.#drawTables(tables.answer, position.turn);
+    if (!search.pending && (search.answer || !tables.pending)) {
+      drawValue(valueOf(search.answer, tables.answer?.verdict, ended, position.turn));
+    }
+    const canPlay = !session.hindrance && !search.pending && !tables.pending;
+    for (const button of byId("analysis").querySelectorAll(".link")) button.disabled = !canPlay;
+    drawArrows(this.board, session.hand.length > 1 ? {} : arrowsOf(search.answer, tables.answer?.verdict));
+  }
+
+  #chosenNetwork() {
+    const { variant } = this.session.view.rules;
+    if (variant !== this.#variant) {
+      const fitting = this.setup.agents.filter((agent) => agent.is_network && agent.variant === variant);
+      fillSelect(byId("network"), fitting.map(({ id, title }) => [id, title]));
+      this.#variant = variant;
+    }
+    return byId("network").value;
+  }
+
+  /** Whether `content` differs from what `part` shows. Redrawing would take the focus from it. */
+  #isNew(part, content) {
+    const known = this.#listed.has(part) && this.#listed.get(part) === content;
+    this.#listed.set(part, content);
+    return !known;
+  }
+
+  #moveButton({ text }) {
+    return element("button", { className: "link", onclick: () => this.session.play(text) }, text);
+  }
+
+  #drawSearch(found, turn) {
+    if (!this.#isNew("search", found)) return;
+    const rows = (found?.moves ?? []).map((move) => {
+      const worth = move.proven ?? (move.value === null ? "" : signed(forWhite(move.value, turn)));
+      const cells = [
+        this.#moveButton(move),
+        meter("policy", move.policy, `${Math.round(100 * move.policy)}%`),
+        meter("visits", visitShare(found, move), String(move.visits)),
+        worth,
+      ];
+      return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
+    });
+    byId("candidates").hidden = !found;
+    byId("candidates").tBodies[0].replaceChildren(...rows);
+    setText(byId("line"), found?.line.length ? `Expected: ${found.line.join(", ")}` : "");
+  }
+
+  #drawTables(tables, turn) {
+    if (!this.#isNew("tables", tables)) return;
+    const verdict = tables?.verdict;
+    byId("verdict").parentElement.hidden = !tables;
+    byId("verdict").classList.toggle("known", Boolean(verdict));
+    setText(byId("verdict"), tables ? verdictText(tables, turn) : "");
+    const item = (move) => {
+      const worth = move.plies === null ? "draws" : `${move.result === "win" ? "wins" : "loses"} in ${plies(move.plies)}`;
+      return element("li", {}, this.#moveButton(move), element("span", {}, worth));
+    };
+    byId("table-moves").replaceChildren(...(verdict?.moves ?? []).map(item));
+  }
+}
+
+const forWhite = (value, turn) => (turn === "white" ? value : -value);
+const plies = (count) => `${count} ${count === 1 ? "ply" : "plies"}`;
+
+function signed(value) {
+  const digits = Math.abs(value).toFixed(2);
+  return Number(digits) ? `${value > 0 ? "+" : "\u2212"}${digits}` : digits;
+}
+
+function visitShare(found, move) {
+  return move.visits / Math.max(1, found.moves.reduce((sum, { visits }) => sum + visits, 0));
+}
+
+function meter(kind, share, text) {
+  const node = element("div", { className: `meter ${kind}` }, text);
+  node.style.setProperty("--share", `${100 * share}%`);
+  return node;
+}
+
+function verdictText({ reach, verdict }, turn) {
+  if (!verdict) return reach ? `They give a verdict with ${reach} pieces or fewer.` : "There are none for these rules.";
+  if (verdict.result === "draw") return "A draw with best play";
+  const winner = capital(verdict.result === "win" ? turn : opposite(turn));
+  return `${winner} wins in ${plies(verdict.plies)}${verdict.may_be_late ? ", unless a draw by count comes first" : ""}`;
+}
+
+/** {value, note}, or null if nothing has an opinion. */
+function valueOf(found, verdict, ended, turn) {
+  if (ended) return { value: { white: 1, black: -1 }[ended.winner] ?? 0, note: ended.headline };
+  if (found) {
+    const note = `For White. Before search: ${signed(forWhite(found.network_value, turn))}`;
+    return { value: forWhite(found.value, turn), note };
+  }
+  return verdict ? { value: forWhite(RESULTS[verdict.result], turn), note: "For White, from the tables" } : null;
+}
+
+function drawValue(opinion) {
+  const bar = byId("value-bar");
+  setText(byId("value"), opinion ? signed(opinion.value) : "");
+  setText(byId("value-note"), opinion?.note ?? "");
+  bar.style.visibility = opinion ? "" : "hidden";
+  bar.ariaValueNow = (opinion?.value ?? 0).toFixed(2);
+  bar.firstElementChild.style.height = `${50 + 50 * (opinion?.value ?? 0)}%`;
+}
+
+function arrowsOf(found, verdict) {
+  const shares = (id, share) => (found && byId(id).checked ? found.moves : []).map((move) => ({ ...move, share: share(move) }));
+  return {
+    policy: shares("show-policy", (move) => move.policy),
+    visits: shares("show-visits", (move) => visitShare(found, move)),
+    exact: (verdict?.moves ?? []).slice(0, 1).map(({ path }) => ({ path, share: 0.7 })),
+  };
+}

@@ -1,0 +1,264 @@
+// One tab's game: its record, the position in view, the move in hand and the agents' turns.
+// It knows no rules. It only follows the legal routes that the server lists for each position.
+
+import { ask } from "./api.js";
+import { capital, opposite } from "./dom.js";
+
+const REPLY_PAUSE = 350; // milliseconds, in which the move before can be seen
+const WATCHING_PAUSE = 700;
+
+const wait = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+export class Session {
+  /** {variant, fen, moves, ending, players, loaded}. It is replaced, and never changed. */
+  record = null;
+  /** The server's account of the record: {rules, positions, moves, outcome}. */
+  view = null;
+  ply = 0;
+  /** The squares of the move in hand: the chosen piece's, then each that it has landed on. */
+  hand = [];
+  paused = false;
+  notice = null;
+
+  #changed;
+  #queue = Promise.resolve();
+  #thinkingAbout = null;
+  #sending = false;
+
+  /** `changed(slide)` is called after each change, with the {path, captures} to animate if any. */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  get position() { return this.view.positions[this.ply]; }
+  get plies() { return this.view.moves.length; }
+  get atEnd() { return this.ply === this.plies; }
+  get turn() { return this.view.positions.at(-1).turn; }
+  get people() { return ["black", "white"].filter((color) => !this.record.players[color]); }
+  get thinking() { return this.#thinkingAbout === this.record; }
+  get agentToMove() { return this.view.outcome ? null : this.record.players[this.turn]; }
+
+  /** The game up to the position in view. */
+  get shown() {
+    return { ...this.record, moves: this.record.moves.slice(0, this.ply), ending: null };
+  }
+
+  /** How many of the moves are those of the loaded game. */
+  get recordedPlies() {
+    const { moves, loaded } = this.record;
+    const parting = moves.findIndex((move, ply) => move !== loaded?.moves[ply]);
+    return parting < 0 ? moves.length : parting;
+  }
+
+  get isRecordedGame() {
+    const { loaded, ending } = this.record;
+    return !ending && this.recordedPlies === this.plies && this.plies === loaded?.moves.length;
+  }
+
+  /** Why nobody may move a piece now, or null. */
+  get hindrance() {
+    if (this.atEnd && this.view.outcome) return "The game is over.";
+    if (!this.people.length) return "Two agents are playing this game.";
+    if (!this.atEnd && this.people.length < 2) return "Go to the last move to play on.";
+    return this.record.players[this.position.turn] ? "It is not your turn." : null;
+  }
+
+  /** The legal moves that begin as the one in hand does. */
+  get routes() {
+    return this.hindrance ? [] : this.#routesFrom(this.hand);
+  }
+
+  get canUndo() {
+    return this.hand.length > 1 || Boolean(this.record.ending) || this.#undoTarget() >= 0;
+  }
+
+  /** Rejects, and changes nothing, if the server refuses the record. */
+  start(record, { ply, paused = false } = {}) {
+    return this.#inTurn(async () => {
+      const view = await ask("game", record);
+      this.paused = paused;
+      this.#adopt(record, view, ply);
+    });
+  }
+
+  say(text, kind = "warning") {
+    this.notice = { text: capital(text), kind };
+    this.#changed();
+  }
+
+  goTo(ply) {
+    if (ply < 0 || ply > this.plies || ply === this.ply) return;
+    const stepped = ply === this.ply + 1 && this.hand.length < 2;
+    Object.assign(this, { ply, hand: [], notice: null });
+    this.#changed(stepped ? this.view.moves[ply - 1] : undefined);
+  }
+
+  canLift(square) {
+    if (this.hindrance || this.#sending) return false;
+    if (this.hand.length > 1) return square === this.hand.at(-1);
+    return this.position.pieces.some(([at, color]) => at === square && color === this.position.turn);
+  }
+
+  lift(square) {
+    if (this.hand.length < 2) Object.assign(this, { hand: [square], notice: null });
+    this.#changed();
+  }
+
+  putBack() {
+    if (this.#sending) return;
+    Object.assign(this, { hand: [], notice: null });
+    this.#changed();
+  }
+
+  /** A click on a cell, or a piece dropped there. */
+  choose({ square, name }, { dropped = false } = {}) {
+    if (this.#sending) return;
+    const occupied = this.position.pieces.some(([at]) => at === square);
+    if (this.hindrance) return occupied ? this.say(this.hindrance) : undefined;
+    if (this.canLift(square) && !dropped) {
+      const again = this.hand.length === 1 && this.hand[0] === square;
+      return again ? this.putBack() : this.lift(square);
+    }
+    if (!this.hand.length) return occupied ? this.play(`${name}-${name}`) : undefined;
+    const path = [...this.hand, square];
+    const [route] = this.#routesFrom(path);
+    // Either it is refused with a reason, or it is the short form of a longer capture.
+    if (!route) return this.play([...this.hand.map((at) => this.nameOf(at)), name].join("-"));
+    Object.assign(this, { hand: path, notice: null });
+    const hop = { path: path.slice(-2), captures: route.captures.slice(path.length - 2, path.length - 1) };
+    this.#changed(dropped ? undefined : hop);
+    if (route.path.length === path.length) this.play(route.text);
+  }
+
+  /** Plays a person's move from the position in view, and tells whether it was accepted. */
+  async play(text) {
+    if (this.hindrance) return this.say(this.hindrance);
+    const [before, { moves }] = [this.record, this.shown];
+    this.#sending = true;
+    try {
+      await this.#revise(before, { moves: [...moves, text], ending: null }, { slide: true });
+      return true;
+    } catch (error) {
+      if (!error.refused || this.routes[0]?.path.length === this.hand.length) this.hand = [];
+      this.say(error.refused ? `Not allowed: ${error.message}.` : error.message);
+      return false;
+    } finally {
+      this.#sending = false;
+    }
+  }
+
+  undo() {
+    if (!this.canUndo) return;
+    if (this.hand.length > 1) return this.putBack();
+    if (this.record.ending) return this.#change({ ending: null });
+    if (!this.people.length) this.paused = true;
+    return this.#change({ moves: this.record.moves.slice(0, this.#undoTarget()) });
+  }
+
+  resign() {
+    const color = this.people.length === 1 ? this.people[0] : this.turn;
+    return this.#change({ ending: `${color}_resigns` });
+  }
+
+  async offerDraw() {
+    const [before, color] = [this.record, opposite(this.turn)];
+    const player = before.players[color];
+    if (!player) return this.#change({ ending: "draw_agreed" });
+    this.say(`${color} is considering your offer.`, "news");
+    try {
+      const { accepted, reason } = await ask("draw", before, { player, color });
+      if (before !== this.record) return;
+      if (accepted) await this.#revise(before, { ending: "draw_agreed" });
+      this.say(`${color} ${accepted ? "accepts" : "declines"} the draw: ${reason}.`, "news");
+    } catch (error) {
+      this.say(error.message);
+    }
+  }
+
+  restoreRecordedGame() {
+    const { loaded } = this.record;
+    const record = { ...this.record, moves: loaded.moves, ending: null };
+    return this.start(record, { ply: this.recordedPlies }).catch((error) => this.say(error.message));
+  }
+
+  setPaused(paused) {
+    Object.assign(this, { paused, notice: null });
+    if (!paused) this.letAgentMove();
+    this.#changed();
+  }
+
+  /** With `once`, it moves although the game is paused. */
+  async letAgentMove({ once = false } = {}) {
+    const [before, player] = [this.record, this.agentToMove];
+    if (!player || this.thinking || (this.paused && !once)) return;
+    this.#thinkingAbout = before;
+    this.#changed();
+    try {
+      const pause = once ? 0 : this.people.length ? REPLY_PAUSE : WATCHING_PAUSE;
+      const [{ move }] = await Promise.all([ask("move", before, { player }), wait(pause)]);
+      if (this.paused && !once) return;
+      await this.#revise(before, { moves: [...before.moves, move] }, { slide: true, keepPly: true });
+    } catch (error) {
+      if (before !== this.record) return;
+      this.paused = true;
+      this.say(error.message);
+    } finally {
+      if (this.#thinkingAbout === before) this.#thinkingAbout = null;
+      if (before === this.record) this.#changed();
+    }
+  }
+
+  nameOf(square) {
+    return this.view.rules.cells.find((cell) => cell.square === square).name;
+  }
+
+  #routesFrom(path) {
+    return this.position.legal.filter((move) => path.every((at, hop) => move.path[hop] === at));
+  }
+
+  /** The last earlier position in which a person was to move, or any when two agents play. */
+  #undoTarget() {
+    const mine = ({ turn }) => !this.people.length || this.people.includes(turn);
+    return this.view.positions.slice(0, -1).findLastIndex(mine);
+  }
+
+  /** A person's change, which goes through even if an agent's move slips in before it. */
+  #change(changes) {
+    const change = async () => {
+      const record = { ...this.record, ...changes };
+      this.#adopt(record, await ask("game", record));
+    };
+    return this.#inTurn(change).catch((error) => this.say(error.message));
+  }
+
+  /** A change that is dropped if the game is no longer `before`. */
+  #revise(before, changes, { slide = false, keepPly = false } = {}) {
+    return this.#inTurn(async () => {
+      if (before !== this.record) return;
+      const record = { ...before, ...changes };
+      const view = await ask("game", record);
+      if (keepPly && !this.atEnd) return this.#adopt(record, view, this.ply);
+      this.#adopt(record, view, undefined, slide ? this.#restOf(view.moves.at(-1)) : undefined);
+    });
+  }
+
+  /** The part of a move that has not been played on the board by hand. */
+  #restOf({ path, captures }) {
+    const done = this.hand.every((at, hop) => path[hop] === at) ? Math.max(this.hand.length - 1, 0) : 0;
+    return { path: path.slice(done), captures: captures.slice(done) };
+  }
+
+  #adopt(record, view, ply = Infinity, slide = undefined) {
+    this.record = { ...record, moves: view.moves.map((move) => move.text) };
+    Object.assign(this, { view, ply: Math.min(ply, view.moves.length), hand: [], notice: null });
+    this.#sending = false;
+    this.#changed(slide);
+    this.letAgentMove();
+  }
+
+  #inTurn(job) {
+    const done = this.#queue.then(job);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+}

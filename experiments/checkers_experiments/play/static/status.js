@@ -1,0 +1,91 @@
+// Who plays, whose turn it is, how the game ended, and which buttons apply.
+
+import { byId, capital, element, opposite, setText } from "./dom.js";
+
+export function drawStatus(setup, session, flipped) {
+  const near = flipped ? "black" : "white";
+  drawPlayer(byId("near-player"), near, setup, session);
+  drawPlayer(byId("far-player"), opposite(near), setup, session);
+
+  const { mark, headline, detail, over = false } = statusOf(session);
+  byId("status").classList.toggle("over", over);
+  byId("status-mark").className = `disc ${mark}`;
+  setText(byId("headline"), headline);
+  setText(byId("detail"), detail);
+  setText(byId("notice"), session.notice?.text ?? "");
+  byId("notice").classList.toggle("news", session.notice?.kind === "news");
+  document.title = `${headline} \u00b7 Checkers`;
+
+  const { variant } = session.view.rules;
+  const offered = setup.variants.find(({ name }) => name === variant);
+  setText(byId("variant-title"), offered?.title ?? variant);
+  setText(byId("help-rules"), offered ? `${offered.title}: ${offered.summary}` : "");
+  if (byId("fen").value !== session.position.fen) byId("fen").value = session.position.fen;
+  byId("move-text").placeholder = session.routes.length ? `Type one, such as ${session.routes[0].text}` : "";
+  drawButtons(session);
+}
+
+function drawPlayer(node, color, setup, session) {
+  const { record, position, view } = session;
+  const player = record.players[color];
+  const agent = setup.agents.find(({ id }) => id === player?.agent);
+  const person = record.loaded?.[color] || (session.people.length === 1 ? "You" : capital(color));
+  const count = position.pieces.filter(([, owner]) => owner === color).length;
+  const thinking = session.thinking && session.turn === color;
+  node.classList.toggle("to-move", position.turn === color && !(session.atEnd && view.outcome));
+  node.replaceChildren(
+    element("span", { className: `disc ${color}`, role: "img", ariaLabel: capital(color) }),
+    element("b", { title: agent?.title ?? person }, agent?.title ?? person),
+    element("span", { className: "level" }, agent?.levels[player.level] ?? ""),
+    element("span", { className: "thinking", hidden: !thinking }, element("i"), element("i"), element("i")),
+    element("span", { className: "count" }, `${count} ${count === 1 ? "piece" : "pieces"}`),
+  );
+}
+
+function statusOf(session) {
+  const { view, record, position, ply, plies, people, hand, routes } = session;
+  const ending = (winner, headline, detail) => ({ mark: winner ?? "drawn", headline, detail, over: true });
+  if (session.atEnd && session.isRecordedGame && record.loaded.result) {
+    const winner = record.loaded.result === "draw" ? null : record.loaded.result;
+    const why = view.outcome?.winner === winner ? `${capital(view.outcome.reason)}.` : "The result in the record.";
+    return ending(winner, winner ? `${capital(winner)} wins` : "Draw", why);
+  }
+  if (session.atEnd && view.outcome) {
+    return ending(view.outcome.winner, view.outcome.headline, `${capital(view.outcome.reason)}.`);
+  }
+  const mover = capital(position.turn);
+  const last = ply ? `${capital(opposite(position.turn))} played ${view.moves[ply - 1].text}.` : "";
+  const going = (headline, ...details) => ({ mark: position.turn, headline, detail: details.filter(Boolean).join(" ") });
+  const headline = people.length === 1 && !session.hindrance ? "Your move" : `${mover} to move`;
+  if (hand.length > 1 && routes[0].path.length > hand.length) {
+    return going(headline, `Jump on from ${session.nameOf(hand.at(-1))}.`);
+  }
+  if (!session.atEnd) return going(headline, ply ? `After ply ${ply} of ${plies}.` : "The start of the game.");
+  if (session.paused && session.agentToMove) return going("Paused", last, `${mover} to move.`);
+  if (session.agentToMove) return going(`${mover} is thinking`, last);
+  return going(headline, last, routes[0]?.captures.length ? "You must capture." : !ply && "Click or drag a piece.");
+}
+
+function drawButtons(session) {
+  const { record, view, people, paused, agentToMove } = session;
+  const inPlay = !view.outcome && people.length > 0 && !record.loaded;
+  const enabled = {
+    first: session.ply > 0,
+    back: session.ply > 0,
+    forward: !session.atEnd,
+    last: !session.atEnd,
+    undo: session.canUndo,
+    draw: inPlay && !agentToMove,
+    resign: inPlay,
+    step: paused && !session.thinking,
+  };
+  const visible = {
+    pause: agentToMove && (paused || !people.length),
+    step: agentToMove && !people.length,
+    again: view.outcome && !record.loaded,
+    restore: record.loaded && !session.isRecordedGame,
+  };
+  for (const [id, on] of Object.entries(enabled)) byId(id).disabled = !on;
+  for (const [id, on] of Object.entries(visible)) byId(id).hidden = !on;
+  setText(byId("pause"), paused ? "Resume" : "Pause");
+}

@@ -1,0 +1,199 @@
+"""A game in the terminal."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from checkers_env import Board, write_pdn
+from checkers_env.options import unknown_name
+from checkers_env.rules import Color, opposite
+from checkers_experiments.play.draws import answer_offer
+from checkers_experiments.play.lineup import Lineup
+from checkers_experiments.play.records import played_game
+from checkers_experiments.play.roster import Roster
+
+_HELP = """\
+Type a move, such as {example}. A capture may give only its ends.
+  moves      list the legal moves      hint    ask your opponent for a move
+  undo       take back your last move  flip    turn the board round
+  draw       offer a draw              resign  give up
+  fen, pdn   print the position, or the game
+  save FILE  write the game to a new PDN file
+  help       show this                 quit    leave"""
+_LIGHT, _DARK, _MOVED = "#e3c9a0", "#a9784e", "#9a9a45"
+_INKS = {"black": "#000000", "white": "#ffffff"}
+
+
+class TerminalGame:
+    def __init__(self, roster: Roster, lineup: Lineup, console: Console) -> None:
+        self._roster, self._seats, self._console = roster, lineup.seats, console
+        self._board = lineup.start.copy()
+        self._person = next((c for c in self._board.rules.colors if c not in self._seats), None)
+        self._flipped = self._person == "black"
+        self._commands: dict[str, Callable[[], None]] = {
+            "moves": lambda: self._say(" ".join(map(str, self._unfinished().legal_moves()))),
+            "hint": self._hint,
+            "undo": self._undo,
+            "flip": self._flip,
+            "draw": self._offer_draw,
+            "resign": self._resign,
+            "fen": lambda: self._say(self._board.fen()),
+            "pdn": lambda: self._say(played_game(self._board, self._names()).text()),
+            "help": self._help,
+        }
+
+    def play(self) -> None:
+        """Until the person quits or the input ends. Two agents play to the end of the game."""
+        names = self._names()
+        self._say(
+            ", ".join(f"{c.title()}: {names.get(c, 'you')}" for c in self._board.rules.colors)
+        )
+        if self._person:
+            self._help()
+        self._show()
+        while True:
+            while not self._board.outcome() and self._board.turn in self._seats:
+                self._let_agent_move()
+            if not self._person:
+                self._say(f"\n{played_game(self._board, names)}")
+                return
+            over = self._board.outcome()
+            try:
+                line = input("undo, save FILE or quit> " if over else f"{self._person.title()}> ")
+            except EOFError:
+                self._say("")
+                return
+            if line.strip().lower() in ("quit", "exit", "q"):
+                return
+            try:
+                self._obey(line.strip())
+            except (ValueError, OSError) as error:
+                self._say(str(error))
+
+    def _obey(self, line: str) -> None:
+        word, _, rest = line.partition(" ")
+        if word.lower() == "save":
+            self._save(rest.strip())
+        elif line.lower() in self._commands:
+            self._commands[line.lower()]()
+        elif any(map(str.isdigit, line)):
+            self._unfinished().push(line)
+            self._show()
+        elif line:
+            raise ValueError(unknown_name("command", line[:40], [*self._commands, "save", "quit"]))
+
+    def _let_agent_move(self) -> None:
+        seat = self._seats[self._board.turn]
+        move = self._board.push(self._roster.choose(seat, self._board))
+        self._say(f"\n{seat} plays {move}")
+        self._show()
+
+    def _hint(self) -> None:
+        board = self._unfinished()
+        self._say(f"Try {self._roster.choose(self._seats[opposite(board.turn)], board)}")
+
+    def _undo(self) -> None:
+        board, outcome = self._board.copy(), self._board.outcome()
+        if outcome and outcome.reason in ("resignation", "agreement"):
+            board = board.root()
+            for move in self._board.moves:
+                board.push(move)
+        else:
+            if len(board.moves) < (2 if board.turn == self._person else 1):
+                raise ValueError("you have no move to take back")
+            board.pop()
+            if board.turn != self._person:
+                board.pop()
+        self._board = board
+        self._show()
+
+    def _flip(self) -> None:
+        self._flipped = not self._flipped
+        self._show()
+
+    def _offer_draw(self) -> None:
+        board = self._unfinished()
+        color = opposite(board.turn)
+        answer = answer_offer(self._roster, self._seats[color], board, color)
+        self._say(
+            f"{color.title()} {'accepts' if answer.accepted else 'declines'}: {answer.reason}"
+        )
+        if answer.accepted:
+            board.agree_draw()
+            self._say(str(board.outcome()))
+
+    def _resign(self) -> None:
+        self._unfinished().resign(self._person)
+        self._say(str(self._board.outcome()))
+
+    def _save(self, name: str) -> None:
+        if not name:
+            raise ValueError("save needs a file's name, as in: save game.pdn")
+        path = Path(name).expanduser()
+        if path.exists():
+            raise ValueError(f"{path} exists already; choose another name")
+        write_pdn(path, played_game(self._board, self._names()))
+        self._say(f"Saved to {path}")
+
+    def _help(self) -> None:
+        board = self._board if self._board.turn == self._person else None
+        if not (board and board.legal_moves()):
+            board = Board(self._board.rules)
+        self._say(_HELP.format(example=board.legal_moves()[0]))
+
+    def _unfinished(self) -> Board:
+        if outcome := self._board.outcome():
+            raise ValueError(f"the game is over ({outcome})")
+        return self._board
+
+    def _names(self) -> dict[Color, str]:
+        return {color: str(seat) for color, seat in self._seats.items()}
+
+    def _show(self) -> None:
+        self._console.print(board_picture(self._board, self._flipped, _has_colour(self._console)))
+        self._say(str(self._board.outcome() or f"{self._board.turn.title()} to move"))
+
+    def _say(self, text: str) -> None:
+        self._console.print(Text(text), soft_wrap=True)
+
+
+def board_picture(board: Board, flipped: bool, colour: bool) -> Text:
+    """Each square has its name, so that a move can be typed from what is seen.
+
+    Without colour, b and w are men, and B and W are kings.
+    """
+    geometry, pieces = board.rules.geometry, board.pieces()
+    moved = board.moves[-1].path if board.moves else ()
+    order = range(geometry.size)[:: -1 if flipped else 1]
+    picture = Text(no_wrap=True)
+    for row in order:
+        names, marks = Text(), Text()
+        for column in order:
+            square = geometry.square_at(row, column)
+            ground = _MOVED if square in moved else _DARK if (row + column) % 2 else _LIGHT
+            name, piece = geometry.name(square) if square else "", pieces.get(square or 0)
+            if colour:
+                mark = "" if not piece else "(K)" if piece.king else "( )"
+                disc = (
+                    f"bold {_INKS[opposite(piece.color)]} on {_INKS[piece.color]}"
+                    if piece
+                    else f"on {ground}"
+                )
+                names.append(f"{name:<5}", f"#4a2f18 on {ground}")
+                marks.append(" ", f"on {ground}").append(f"{mark:3}", disc).append(
+                    " ", f"on {ground}"
+                )
+            else:
+                letter = (
+                    "." if not piece else piece.color[0].upper() if piece.king else piece.color[0]
+                )
+                names.append(f"{name:>3}:{letter}" if square else " " * 5)
+        for line in (names, marks) if colour else (names,):
+            picture.append("\n").append(line)
+    return picture
+
+
+def _has_colour(console: Console) -> bool:
+    return console.color_system in ("256", "truecolor") and not console.no_color

@@ -1,0 +1,67 @@
+"""A server on a port of its own, and a client for it."""
+
+import json
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from threading import Thread
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from checkers_experiments.play.lineup import line_up
+from checkers_experiments.play.roster import Roster
+from checkers_experiments.play.server import PlayServer
+
+JSON, BYTES = {"Content-Type": "application/json"}, {"Content-Type": "application/octet-stream"}
+FIRST_POSITION = "W:WK19,K23:B12,K28"  # White wins in 61 plies, with 23-27
+
+
+class Reply(NamedTuple):
+    status: int
+    body: Any
+    headers: Any
+
+
+class Client:
+    def __init__(self, url):
+        self.url, self.port = url, urlsplit(url).port
+
+    def send(self, method, path, body=None, headers=None):
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=300)) as connection:
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            content, is_json = response.read(), "json" in response.getheader("Content-Type")
+            return Reply(
+                response.status, json.loads(content) if is_json else content, response.headers
+            )
+
+    def post(self, path, game=None, **details):
+        return self.send("POST", f"/api/{path}", json.dumps({"game": game or {}, **details}), JSON)
+
+    def ask(self, path, game=None, **details):
+        reply = self.post(path, game, **details)
+        assert reply.status == 200, reply.body
+        return reply.body
+
+    def refusal(self, path, game=None, **details):
+        reply = self.post(path, game, **details)
+        assert reply.status == 400, reply.body
+        return reply.body["error"]
+
+    def upload(self, path, data):
+        return self.send("POST", f"/api/pdn/{path}", data, BYTES)
+
+    def setup(self):
+        return self.send("GET", "/api/setup").body
+
+
+@contextmanager
+def serving(*agents, **choices):
+    roster = Roster(list(map(str, agents)))
+    server = PlayServer(roster, line_up(roster, **choices), port=0)
+    thread = Thread(target=server.serve_until_stopped)
+    thread.start()
+    try:
+        yield Client(server.url)
+    finally:
+        server.stop()
+        thread.join()

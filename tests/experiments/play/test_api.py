@@ -1,0 +1,202 @@
+"""What the server answers about games, agents, analysis and PDN."""
+
+import io
+
+import pytest
+
+from checkers_agents import load_agent
+from checkers_agents.loading import NAMED_AGENTS, PRETRAINED
+from checkers_agents.tablebases.files import stored_tables
+from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
+from checkers_experiments.play.games import MAX_PLIES
+from tests.experiments.play.support import FIRST_POSITION, serving
+
+SHUFFLE = {"fen": "B:WK32:BK1", "moves": ["1-5", "32-28", "5-1", "28-32"] * 2}
+RECORDED = b'[Event "Club"] [Result "0-1"] 1. 11-15 {early} 23-19 2. 8-11 {late} 22-17 0-1'
+
+
+def test_every_agent_and_rule_set_is_offered(client):
+    setup = client.setup()
+    assert {agent["id"] for agent in setup["agents"]} == set(NAMED_AGENTS)
+    assert [variant["name"] for variant in setup["variants"]] == list(VARIANTS)
+    assert setup["start"]["players"] == {"black": None, "white": {"agent": "alphabeta", "level": 2}}
+
+
+@pytest.mark.parametrize(
+    ("variant", "openings", "first"),
+    [
+        ("american", 7, "9-13"),
+        ("international", 9, "31-26"),
+        ("russian", 7, "a3-b4"),
+        ("turkish", 8, "a3-a4"),
+    ],
+)
+def test_moves_are_named_as_each_game_names_them(client, variant, openings, first):
+    legal = client.ask("game", {"variant": variant})["positions"][0]["legal"]
+    assert (len(legal), legal[0]["text"]) == (openings, first)
+
+
+@pytest.mark.parametrize(
+    ("game", "reason"),
+    [
+        (
+            {"moves": ["11-15", "22-18", "8-11"]},
+            "a capture is available, and must be played: 15x22",
+        ),
+        (
+            {"variant": "russian", "moves": ["c3-d4", "f6-e5", "a3-b4"]},
+            "a capture is available, and must be played: d4xf6",
+        ),
+        ({"variant": "russian", "moves": ["c3-40"]}, "square 40 is off the board (1-32)"),
+        (
+            {"fen": "B:W14,15,22,23,32:B10", "moves": ["10x26"]},
+            "ambiguous: it could be 10x17x26 or 10x19x26",
+        ),
+        ({"moves": ["9-a6"]}, "a6 is a light square"),
+        ({"fen": "B:W40:B1"}, "bad FEN 'B:W40:B1': square 40 is off the board (1-32)"),
+        ({"variant": "rusian"}, "unknown variant 'rusian'; did you mean 'russian'?"),
+    ],
+)
+def test_a_refusal_gives_the_engines_reason(client, game, reason):
+    assert client.refusal("game", game) == reason
+
+
+def test_a_draw_by_rule_ends_the_game_but_a_record_may_go_on(client):
+    assert client.ask("game", SHUFFLE)["outcome"]["reason"] == "the position has repeated"
+    assert "game is over" in client.refusal("move", SHUFFLE, player={"agent": "random"})
+    assert client.ask("game", SHUFFLE | {"moves": [*SHUFFLE["moves"], "1-6"]})["outcome"] is None
+
+
+def test_each_built_in_agent_moves_at_its_lowest_level(client):
+    game = {"fen": "B:W14,16,23:B9,11"}
+    for agent in NAMED_AGENTS:
+        move = client.ask("move", game, player={"agent": agent, "level": 0})["move"]
+        assert move in ("9x18x27", "11x20")
+
+
+def test_a_level_sets_the_budget(client):
+    shot = {"fen": "W:W27,28,31,32:B11,19,20"}  # 27-24 gives a man and takes two or more
+    for level, name in enumerate(
+        ["alphabeta:depth=1", "alphabeta:depth=3", "alphabeta:nodes=8000"]
+    ):
+        player = {"agent": "alphabeta", "level": level}
+        expected = load_agent(name).choose(Board.from_fen(shot["fen"]))
+        assert client.ask("move", shot, player=player)["move"] == str(expected)
+        assert f'[White "{name}"]' in client.ask("pdn/write", players={"white": player})["text"]
+
+
+def test_a_network_plays_only_its_own_rules(client):
+    refusal = client.refusal("move", {"variant": "russian"}, player={"agent": "pretrained"})
+    assert refusal == "pretrained was made for american, and cannot play russian"
+
+
+@pytest.mark.parametrize(
+    ("variant", "opponent"), [("american", "pretrained"), ("turkish", "alphabeta")]
+)
+def test_the_default_opponent_fits_the_rules(variant, opponent):
+    with serving(variant=variant) as client:
+        players = client.setup()["start"]["players"]
+    assert [player["agent"] for player in players.values() if player] == [opponent]
+
+
+def test_a_named_checkpoint_plays_and_analyses():
+    with serving(PRETRAINED, "mcts:sims=5", watch=True) as client:
+        setup = client.setup()
+        network, bot = setup["agents"][:2]
+        assert [p["agent"] for p in setup["start"]["players"].values()] == [
+            network["id"],
+            bot["id"],
+        ]
+        assert (len(network["levels"]), len(bot["levels"])) == (5, 1)
+        played = client.ask("move", player={"agent": network["id"], "level": 0})["move"]
+        assert played == str(load_agent("pretrained:sims=0").choose(Board()))
+        assert len(client.ask("search", network=network["id"], sims=64)["moves"]) == 7
+        assert "not a network" in client.refusal("search", network=bot["id"], sims=64)
+
+
+@pytest.mark.parametrize(
+    ("fen", "color", "accepted", "why"),
+    [
+        (None, "white", False, "early"),
+        ("B:W21-32:B1-4", "white", False, "better"),
+        ("B:W21-32:B1-4", "black", True, "worse"),
+        ("B:W29-32:B1-4", "white", True, "level"),
+        ("B:WK32:BK1", "white", True, "tables call it a draw"),
+        ("B:WK32:BK10,K11", "black", False, "tables give it a win"),
+        ("B:WK32:BK10,K11", "white", True, "tables give it a loss"),
+    ],
+)
+def test_a_draw_offer_is_judged_from_the_agents_side(client, fen, color, accepted, why):
+    answer = client.ask("draw", {"fen": fen}, player={"agent": "random"}, color=color)
+    assert answer["accepted"] == accepted and why in answer["reason"]
+
+
+def test_the_curve_is_for_white(client):
+    board = Board.from_fen("B:W21-32:B1-4")
+    black_to_move = board.copy()
+    board.push("1-5")
+    movers = load_agent("pretrained").values(Games.from_boards([black_to_move, board]))
+    values = client.ask("curve", {"fen": "B:W21-32:B1-4", "moves": ["1-5"]}, network="pretrained")
+    assert values["values"] == pytest.approx([-movers[0], movers[1]], abs=0.002)
+
+
+def test_the_tables_solve_first_position(client):
+    verdict = client.ask("tablebase", {"fen": FIRST_POSITION})["verdict"]
+    assert (verdict["result"], verdict["plies"], verdict["moves"][0]["text"]) == (
+        "win",
+        61,
+        "23-27",
+    )
+
+
+def test_no_request_builds_large_or_derived_tables(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
+    derived = {"variant": "american:must_take_most=true", "fen": "B:WK32:BK1"}
+    with serving("random") as client:
+        large = client.ask("tablebase", {"variant": "international", "fen": "W:W45,46:B1,2"})
+        assert large == {"reach": 3, "verdict": None}
+        assert client.ask("tablebase", derived) == {"reach": 0, "verdict": None}
+        assert "no endgame tables" in client.refusal("move", derived, player={"agent": "perfect"})
+        assert not stored_tables()
+        client.ask("move", {"variant": "international"}, player={"agent": "perfect"})
+    assert [file.pieces for file in stored_tables()] == [3]
+
+
+def test_a_bad_game_opens_as_far_as_it_replays(client):
+    data = '[White "Müller"] [GameType "21"] 1. 11-15 22-18 2. 8-11 {lost} *\n'
+    data += '[GameType "22"] 1. 21-17 *'
+    data = data.encode("utf-16")
+    assert [game["white"] for game in client.upload("list", data).body["games"]] == ["Müller", ""]
+    first = client.upload("open/1", data).body
+    assert first["moves"] == ["11-15", "22-18"] and "a capture is available" in first["error"]
+    assert "Italian" in client.upload("open/2", data).body["error"]
+    assert client.upload("open/3", data).body["error"] == "there is no game 3 in this file"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"", "no game"), (b"Dear reader,\nhello.", "no game"), (b"PK\x03\x04", "compressed")],
+    ids=["empty", "prose", "zip"],
+)
+def test_a_file_without_games_is_refused(client, data, cause):
+    assert cause in client.upload("list", data).body["error"]
+
+
+def test_a_download_keeps_the_notes_that_still_apply(client):
+    loaded = client.upload("open/1", RECORDED).body
+
+    def downloaded(moves):
+        text = client.ask("pdn/write", {"moves": moves}, source=loaded["source"])["text"]
+        return next(read_pdn(io.StringIO(text)))
+
+    same, other = downloaded(loaded["moves"]), downloaded(["11-15", "23-19", "9-14"])
+    assert (same.result, same.notes) == ("white", {1: [Comment("early")], 3: [Comment("late")]})
+    assert (other.result, other.notes) == (None, {1: [Comment("early")]})
+    assert same.tags["Event"] == other.tags["Event"] == "Club"
+
+
+def test_a_game_past_the_limit_is_refused(client):
+    moves = SHUFFLE["moves"][:4] * (MAX_PLIES // 4 + 1)
+    assert "at most 2000" in client.refusal("game", SHUFFLE | {"moves": moves})
+    text = f'[GameType "21"] [FEN "{SHUFFLE["fen"]}"] {" ".join(moves)} *'
+    assert "more than 2,000 plies" in client.upload("open/1", text.encode()).body["error"]
