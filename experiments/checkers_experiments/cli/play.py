@@ -22,9 +22,10 @@ from checkers_experiments.play.terminal import TerminalGame
 class Options:
     """Play an agent or watch two, on a local web page or in the terminal."""
 
-    agents: Annotated[tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = ()
-    """Bots, checkpoints, run folders or Python files to offer. The first is your opponent. By
-    default that is pretrained, or alphabeta in the rule sets that pretrained does not play."""
+    agents: Annotated[
+        tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="[AGENT...]")
+    ] = ()
+    """Agents to offer. The first is your opponent: by default pretrained, or else alphabeta."""
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""
     color: Literal["black", "white"] | None = None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from itertools import islice, takewhile
+from time import thread_time
 
 from checkers_env import Annotation, Board, Comment, PdnGame, Variation, read_pdn, variant_name
 from checkers_env.pdn.customs import write_result
@@ -12,7 +13,7 @@ from checkers_env.pdn.notes import Note
 from checkers_env.rules import Color
 from checkers_experiments.play.games import MAX_PLIES, Json, move_text
 
-MAX_GAMES = 2000
+MAX_GAMES, MAX_READING_SECONDS = 2000, 10
 
 
 def list_games(data: bytes) -> Json:
@@ -72,7 +73,15 @@ def game_text(board: Board, players: Mapping[Color, str], source: str | None) ->
 
 
 def _first_games(data: bytes, count: int) -> list[PdnGame]:
-    return list(islice(read_pdn(io.BytesIO(data)), count))
+    """Size alone does not bound the work: a set-up with flying kings can take a second."""
+    reading = islice(read_pdn(io.BytesIO(data)), count)
+    games = list(islice(reading, 1))  # which may compile kernels
+    deadline = thread_time() + MAX_READING_SECONDS
+    for game in reading:
+        if thread_time() > deadline:
+            raise ValueError(f"this file takes more than {MAX_READING_SECONDS} seconds to read")
+        games.append(game)
+    return games
 
 
 def _heading(game: PdnGame) -> Json:

@@ -70,7 +70,7 @@ _SEARCH_LEVELS = (
 _BUILT_IN = (
     Entry(
         "pretrained",
-        "Pretrained network",
+        "Pretrained",
         "pretrained",
         _NETWORK_LEVELS,
         VARIANTS["american"],

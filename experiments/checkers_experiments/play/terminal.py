@@ -40,7 +40,7 @@ class TerminalGame:
             "draw": self._offer_draw,
             "resign": self._resign,
             "fen": lambda: self._say(self._board.fen()),
-            "pdn": lambda: self._say(played_game(self._board, self._names()).text()),
+            "pdn": self._show_record,
             "help": self._help,
         }
 
@@ -57,7 +57,7 @@ class TerminalGame:
             while not self._board.outcome() and self._board.turn in self._seats:
                 self._let_agent_move()
             if not self._person:
-                self._say(f"\n{played_game(self._board, names)}")
+                self._show_record()
                 return
             over = self._board.outcome()
             try:
@@ -86,7 +86,11 @@ class TerminalGame:
 
     def _let_agent_move(self) -> None:
         seat = self._seats[self._board.turn]
-        move = self._board.push(self._roster.choose(seat, self._board))
+        try:
+            move = self._board.push(self._roster.choose(seat, self._board))
+        except ValueError:
+            self._show_record()  # or the game would be lost with the agent
+            raise
         self._say(f"\n{seat} plays {move}")
         self._show()
 
@@ -154,6 +158,9 @@ class TerminalGame:
     def _show(self) -> None:
         self._console.print(board_picture(self._board, self._flipped, _has_colour(self._console)))
         self._say(str(self._board.outcome() or f"{self._board.turn.title()} to move"))
+
+    def _show_record(self) -> None:
+        self._say(f"\n{played_game(self._board, self._names())}")
 
     def _say(self, text: str) -> None:
         self._console.print(Text(text), soft_wrap=True)

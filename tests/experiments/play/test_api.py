@@ -8,6 +8,7 @@ from checkers_agents import load_agent
 from checkers_agents.loading import NAMED_AGENTS, PRETRAINED
 from checkers_agents.tablebases.files import stored_tables
 from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
+from checkers_experiments.play import records
 from checkers_experiments.play.games import MAX_PLIES
 from tests.experiments.play.support import FIRST_POSITION, serving
 
@@ -193,6 +194,19 @@ def test_a_download_keeps_the_notes_that_still_apply(client):
     assert (same.result, same.notes) == ("white", {1: [Comment("early")], 3: [Comment("late")]})
     assert (other.result, other.notes) == (None, {1: [Comment("early")]})
     assert same.tags["Event"] == other.tags["Event"] == "Club"
+
+
+def test_a_maze_of_captures_is_refused(client):
+    maze = "W:WKb5:BKd1,Kg1,Kg2,Kb3,Ke3,Ka4,Kh4,Kc5,Kg5,Kb6,Kf6,Kh6,Ka7,Ke7,Kg7,Kd8"
+    assert "more than 4,096 ways" in client.refusal("game", {"variant": "turkish", "fen": maze})
+
+
+def test_a_long_file_is_cut_and_a_slow_one_refused(client, monkeypatch):
+    monkeypatch.setattr(records, "MAX_GAMES", 2)
+    listed = client.upload("list", b"\n".join([RECORDED] * 3)).body
+    assert len(listed["games"]) == 2 and listed["more"]
+    monkeypatch.setattr(records, "MAX_READING_SECONDS", -1)
+    assert "seconds to read" in client.upload("list", b"\n".join([RECORDED] * 3)).body["error"]
 
 
 def test_a_game_past_the_limit_is_refused(client):

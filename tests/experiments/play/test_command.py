@@ -60,6 +60,15 @@ def test_two_agents_are_watched_to_the_end(terminal):
     assert game.end().outcome() and len(game.moves) == shown.count(" plays ")
 
 
+def test_an_agent_that_fails_leaves_the_record(capsys, tmp_path):
+    agent = tmp_path / "broken.py"
+    agent.write_text("class A:\n  def choose(self, board): return 1 / 0\nmake_agent = lambda: A()")
+    assert main(["play", "alphabeta:depth=1", str(agent), "--watch", "--terminal"]) == 2
+    shown, error = capsys.readouterr()
+    assert "ZeroDivisionError" in error and error.count("\n") == 1
+    assert len(next(read_pdn(io.StringIO(shown[shown.index("[Event") :]))).moves) == 1
+
+
 def test_the_board_names_its_squares_and_turns_round():
     board = Board.from_fen("B:WK18:B1", "american6")
     for flipped, top in [(False, ["1:b", "2:.", "3:."]), (True, ["18:W", "17:.", "16:."])]:

@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { drawArrows, drawCurve } from "./charts.js";
 import { byId, capital, element, fillSelect, opposite, setText } from "./dom.js";
 
+const LINE_PLIES = 10;
 const RESULTS = { win: 1, draw: 0, loss: -1 };
 
 /** One question at a time, and then only the newest, however fast the moves are stepped through. */
@@ -135,7 +136,8 @@ export class AnalysisView {
     });
     byId("candidates").hidden = !found;
     byId("candidates").tBodies[0].replaceChildren(...rows);
-    setText(byId("line"), found?.line.length ? `Expected: ${found.line.join(", ")}` : "");
+    const line = (found?.line ?? []).slice(0, LINE_PLIES).flatMap((move) => [" ", element("span", {}, move)]);
+    byId("line").replaceChildren(...(line.length ? ["Expected:", ...line] : []));
   }
 
   #drawTables(tables, turn) {

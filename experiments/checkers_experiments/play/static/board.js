@@ -66,6 +66,7 @@ export class BoardView {
     this.#pieces.clear();
     this.root.style.setProperty("--size", size);
     this.root.classList.toggle("orthogonal", !rules.diagonal);
+    this.root.classList.toggle("crowded", size > 8);
     const stop = this.cells.find((cell) => cell.name === focused?.name);
     this.setTabStop(stop ?? this.cells[size * (size - 3)]);
     stop?.node.focus();
@@ -123,6 +124,7 @@ export class BoardView {
         moved: lastPath.includes(square),
         chosen: hand.includes(square),
         own: session.canLift(square),
+        occupied: piece,
         target,
       });
       node.ariaSelected = square === hand.at(-1);

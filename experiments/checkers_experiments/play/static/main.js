@@ -25,6 +25,7 @@ const KEYS = {
   a: "analyse",
   n: "new-game",
   p: "pause",
+  s: "step",
   "?": "help",
 };
 
@@ -132,7 +133,8 @@ class Page {
   #onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     const key = event.key.toLowerCase();
-    if (event.target.matches("input:not([type=checkbox]), select")) {
+    // A field in a dialog keeps the focus for a moment after the dialog has closed.
+    if (event.target.matches("main :is(input:not([type=checkbox]), select)")) {
       if (key === "escape") event.target.blur();
       return;
     }

@@ -139,6 +139,7 @@ export class Session {
       await this.#revise(before, { moves: [...moves, text], ending: null }, { slide: true });
       return true;
     } catch (error) {
+      this.#sending = false;
       if (!error.refused || this.routes[0]?.path.length === this.hand.length) this.hand = [];
       this.say(error.refused ? `Not allowed: ${error.message}.` : error.message);
       return false;

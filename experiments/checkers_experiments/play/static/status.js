@@ -18,7 +18,8 @@ export function drawStatus(setup, session, flipped) {
 
   const { variant } = session.view.rules;
   const offered = setup.variants.find(({ name }) => name === variant);
-  setText(byId("variant-title"), offered?.title ?? variant);
+  const [name, size = ""] = (offered?.title ?? variant).split(" ");
+  byId("variant-title").replaceChildren(name, element("span", {}, ` ${size}`));
   setText(byId("help-rules"), offered ? `${offered.title}: ${offered.summary}` : "");
   if (byId("fen").value !== session.position.fen) byId("fen").value = session.position.fen;
   byId("move-text").placeholder = session.routes.length ? `Type one, such as ${session.routes[0].text}` : "";

@@ -1,0 +1,284 @@
+"""The page, used in headless Chromium as a person would use it."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from checkers_env import Board, Comment, read_pdn
+from tests.experiments.play.support import FIRST_POSITION, serving
+
+PATIENCE = 120_000  # milliseconds; a first use compiles kernels
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+MARKUP = "<img src=x onerror=document.title=1><b>Ann</b>"
+
+expect.set_options(timeout=PATIENCE)
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page = page
+        page.goto(url)
+        expect(page.locator(".piece").first).to_be_attached()
+
+    def __getitem__(self, selector):
+        return self.page.locator(selector)
+
+    def square(self, name):
+        return self[f".square[data-name='{name}']"]
+
+    def click(self, *names):
+        for name in names:
+            self.square(name).click(force=True)  # no waiting, since squares do not move
+
+    def drag(self, origin, landing):
+        self.square(origin).drag_to(self.square(landing))
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def targets(self):
+        return set(self[".square.target"].evaluate_all("all => all.map(s => s.dataset.name)"))
+
+    def new_game(self, variant="american", fen="", black="You", white="You"):
+        self["#new-game"].click()
+        self["#new-variant"].select_option(variant)
+        self["#black-agent"].select_option(label=black)
+        self["#white-agent"].select_option(label=white)
+        self["#new-fen"].fill(fen)
+        self.keys("Enter")
+        expect(self["#new-dialog"]).to_be_hidden()
+
+    def load(self, text):
+        file = {"name": "games.pdn", "mimeType": "text/plain", "buffer": text.encode()}
+        self["#file"].set_input_files(file)
+
+    def download(self):
+        with self.page.expect_download() as download:
+            self["#download"].click()
+        return next(read_pdn(download.value.path()))
+
+    def expect_moves(self, *moves):
+        expect(self["#moves button"]).to_have_text(list(moves))
+
+
+@pytest.fixture(scope="module")
+def window(browser):
+    return browser.new_context(viewport={"width": 1000, "height": 640}, reduced_motion="reduce")
+
+
+@pytest.fixture
+def open_tab(window, client):
+    """Opens tabs of one window, and fails on a script's error or a request to anywhere else."""
+    pages, faults = [], []
+
+    def open_tab(url=client.url, window=window):
+        page = window.new_page()
+        pages.append(page)
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda sent: url in sent.url or faults.append(sent.url))
+        return Tab(page, url)
+
+    yield open_tab
+    for page in pages:
+        page.close()
+    assert not faults
+
+
+@pytest.fixture
+def tab(open_tab):
+    return open_tab()
+
+
+def test_a_whole_game_against_an_agent(tab):
+    board = Board()
+    while not board.outcome():
+        move = board.legal_moves()[-1]
+        expect(tab["#headline"]).to_have_text("Your move")
+        tab.click(*move.path)
+        board.push(move)
+        if not board.outcome():
+            tab.page.wait_for_timeout(300)  # most of the pause before a reply, to poll sooner
+            board.push(tab["#moves button"].nth(len(board.moves)).inner_text())
+    expect(tab["#headline"]).to_have_text("White wins")
+    expect(tab["#detail"]).to_have_text(str(board.outcome()).partition(": ")[2] + ".")
+    expect(tab["#fen"]).to_have_value(board.fen())
+    expect(tab[".piece"]).to_have_count(len(board.pieces()))
+    game = tab.download()
+    assert (game.moves, game.result) == (list(board.moves), "white")
+
+
+def test_a_multi_jump_is_played_hop_by_hop(tab):
+    tab.page.emulate_media(reduced_motion="no-preference")
+    tab.new_game(fen="B:W14,16,22,23:B1,9,11")
+    tab.click(1, 5)
+    expect(tab["#notice"]).to_contain_text("a capture is available, and must be played")
+    tab.click(9)
+    assert tab.targets() == {"18"}
+    tab.click(18)
+    assert tab.targets() == {"25", "27"}
+    expect(tab["#detail"]).to_have_text("Jump on from 18.")
+    expect(tab.square(14)).to_have_accessible_name("14, empty")
+    tab.click(15)
+    expect(tab["#notice"]).to_contain_text("a man cannot move backward")
+    tab.drag(18, 27)
+    tab.expect_moves("9x18x27")
+    expect(tab["#fen"]).to_have_value("W:W16,22:B1,11,27")
+    expect(tab[".piece"]).to_have_count(5)
+
+
+def test_a_flying_king_chooses_where_to_land(tab):
+    tab.new_game("international", "W:WK46:B6,32")
+    tab.click(46)
+    assert tab.targets() == {"28", "23", "19", "14", "10", "5"}
+    tab.click(14)
+    expect(tab["#fen"]).to_have_value("B:WK14:B6")
+
+    tab.new_game("russian", "W:WKa1:Bc3,f4,a7")
+    tab.drag("a1", "g7")
+    expect(tab["#notice"]).to_contain_text("the king must land where the capture goes on")
+    tab.click("e5")
+    expect(tab.square("c3")).to_have_accessible_name("c3, black man, captured")
+    assert tab.targets() == {"g3", "h2"}
+    tab.click("h2")
+    tab.expect_moves("a1xe5xh2")
+
+
+def test_a_pdn_file_with_markup_is_shown_as_text(tab):
+    tags = "".join(f'[{name} "{MARKUP}"]' for name in ("Event", "Black", "White"))
+    tab.load(f'[Event "Other"] 1. 9-13 *\n{tags} 1. 11-15! {{{MARKUP}}} 23-19 (2. 22-18) 1-0')
+    expect(tab["#games button"].last).to_contain_text(MARKUP)
+    tab["#games button"].last.click()
+    tab.expect_moves("11-15 !", "23-19")
+    for place in ("#near-player b", "#tags summary", "#tags dd", "#moves .comment"):
+        expect(tab[place].first).to_have_text(MARKUP)
+    assert tab["img[src=x]"].count() == tab["b:text-is('Ann')"].count() == 0
+
+    tab.keys("ArrowRight")
+    expect(tab.square(15)).to_have_accessible_name("15, black man")
+    tab.click(24, 20)
+    tab.expect_moves("11-15 !", "24-20")
+    tab["#restore"].click()
+    tab["#moves button:text('23-19')"].click()
+    expect(tab["#headline"]).to_have_text("Black wins")
+    game = tab.download()
+    assert game.tags["White"] == MARKUP and Comment(MARKUP) in game.notes[1]
+
+
+def test_undo_flip_resign_and_draw(tab):
+    tab["#draw"].click()
+    expect(tab["#notice"]).to_have_text("White declines the draw: it is early in the game.")
+    tab.drag(11, 15)
+    expect(tab["#moves button"]).to_have_count(2)
+    tab["#resign"].click()
+    expect(tab["#detail"]).to_have_text("Black resigned.")
+    tab["#undo"].click()
+    expect(tab["#headline"]).to_have_text("Your move")
+    tab["#undo"].click()
+    expect(tab["#fen"]).to_have_value(Board().fen())
+
+    assert tab.square(1).bounding_box()["y"] > tab.square(32).bounding_box()["y"]
+    tab["#flip"].click()
+    assert tab.square(1).bounding_box()["y"] < tab.square(32).bounding_box()["y"]
+
+    tab.new_game(fen="B:WK32:BK1", black="Greedy")
+    expect(tab["#headline"]).to_have_text("Your move")
+    tab["#draw"].click()
+    expect(tab["#detail"]).to_have_text("The players agreed.")
+
+
+def test_the_keyboard_is_enough(tab):
+    tab.keys("n")
+    tab["#new-fen"].fill("B:W40")
+    tab.keys("Enter")
+    expect(tab["#new-error"]).to_contain_text("square 40 is off the board")
+    tab.keys("Escape", "b", "Enter")
+    expect(tab[":focus"]).to_have_accessible_name("12, black man, can move")
+    tab.keys("ArrowUp", "ArrowRight", "Space")
+    expect(tab["#moves button"]).to_have_count(2)
+    expect(tab["#moves button"].first).to_have_text("12-16")
+    tab.keys("u")
+    tab.expect_moves()
+    tab.keys("m", *"9-14", "Enter")
+    expect(tab["#moves button"].first).to_have_text("9-14")
+
+
+def test_two_tabs_are_two_games_and_survive_a_reload(open_tab):
+    first, second = open_tab(), open_tab()
+    first.new_game("turkish")
+    first.click("d3", "d4")
+    first.expect_moves("d3-d4")
+    second.click(9, 13)
+    expect(second["#moves button"]).to_have_count(2)
+    first.page.reload()
+    first.expect_moves("d3-d4")
+    expect(second["#moves button"].first).to_have_text("9-13")
+
+
+def test_two_agents_can_be_paused_and_stepped(tab):
+    tab.new_game(black="Random", white="Greedy")
+    tab["#moves button"].first.wait_for()
+    tab["#pause"].click()
+    expect(tab["#step"]).to_be_enabled()
+    played = tab["#moves button"].count()
+    tab["#step"].click()
+    expect(tab["#step"]).to_be_enabled()
+    expect(tab["#moves button"]).to_have_count(played + 1)
+    expect(tab["#headline"]).to_have_text("Paused")
+    tab["#pause"].click()
+    tab["#moves button"].nth(played + 1).wait_for()
+
+
+def test_an_agent_that_fails_is_reported(open_tab, tmp_path):
+    agent = tmp_path / "broken.py"
+    agent.write_text("class A:\n  def choose(self, board): return '1-5'\nmake_agent = lambda: A()")
+    with serving(agent, color="white") as client:
+        tab = open_tab(client.url)
+        expect(tab["#notice"]).to_contain_text("the landing square 5 is taken")
+    tab["#pause"].click()
+    expect(tab["#notice"]).to_contain_text("The server does not answer")
+
+
+def test_the_analysis_view(tab):
+    tab.new_game(fen=FIRST_POSITION)
+    tab.keys("a")
+    expect(tab["#verdict"]).to_have_text("White wins in 61 plies")
+    legal = Board.from_fen(FIRST_POSITION).legal_moves()
+    expect(tab["#candidates tbody tr"]).to_have_count(len(legal))
+    for kind in ("policy", "visits", "exact"):
+        expect(tab[f".arrows .{kind}"].first).to_be_attached()
+    tab["#show-policy"].uncheck()
+    expect(tab[".arrows .policy"]).to_have_count(0)
+    tab["#table-moves button"].first.click()
+    tab.expect_moves("23-27")
+    expect(tab["#verdict"]).to_have_text("White wins in 60 plies")
+
+    tab.new_game(fen="W:W18,32:B9,15,16")
+    tab.click(18, 11)
+    tab.click(9, 14)
+    expect(tab["#curve .share"]).to_have_attribute("points", re.compile(r"^(\S+ ){4}\S+$"))
+    tab["#curve"].click(position={"x": 2, "y": 40})
+    expect(tab["#fen"]).to_have_value("W:W18,32:B9,15,16")
+
+    tab.new_game(fen="B:W14,23:B1,2,9")  # Black takes both men
+    expect(tab["#value-bar"]).to_have_attribute("aria-valuenow", "-1.00")
+
+    tab.new_game("russian", "W:WKa1:Bc3")
+    expect(tab["#analysis-note"]).to_contain_text("no network for these rules")
+    expect(tab["#verdict"]).to_have_text("White wins in 1 ply")
+    expect(tab["#value-bar"]).to_have_attribute("aria-valuenow", "1.00")
+
+
+def test_it_fits_a_phone_and_takes_taps(open_tab, browser):
+    tab = open_tab(window=browser.new_context(**PHONE))
+    tab["#analyse"].tap()
+    for variant, move in [("international", ("32", "28")), ("turkish", ("a3", "a4"))]:
+        tab.new_game(variant)
+        for name in move:
+            tab.square(name).tap()
+        tab.expect_moves("-".join(move))
+        assert tab["html"].evaluate("html => html.scrollWidth") == 360
+        assert tab["#board"].bounding_box()["width"] > 300
