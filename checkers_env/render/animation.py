@@ -1,5 +1,6 @@
 """A game as a GIF, to show in a notebook or to save."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from html import escape
@@ -22,6 +23,7 @@ MIN_SECONDS, MAX_SECONDS = 0.02, 60  # browsers slow down a shorter frame
 
 _LAST_FRAME_SECONDS = 3
 _NOTEBOOK_PIXELS, _NOTEBOOK_PLIES = 384, 600
+_NUMBERED_MOVE = re.compile(r"(?<!\S)(?:\d+\.+ )?[a-j]?\d+[-x]\S+")
 
 
 class Animation:
@@ -98,8 +100,15 @@ def game_html(game: PdnGame) -> str:
     return (
         '<div style="display: flex; flex-wrap: wrap; align-items: flex-start; gap: 1em">'
         f'{picture}<pre style="{style}; white-space: pre-wrap">'
-        f"{escape(game.error or game.text())}</pre></div>"
+        f"{escape(game.error) if game.error else _flowing(game.text())}</pre></div>"
     )
+
+
+def _flowing(record: str) -> str:
+    """As HTML whose lines fit the page, and never break within a move."""
+    tags, _, moves = escape(record).partition("\n\n")
+    whole = r'<span style="white-space: nowrap">\g<0></span>'
+    return f"{tags}\n\n{_NUMBERED_MOVE.sub(whole, ' '.join(moves.splitlines()))}"
 
 
 def _scenes(board: Board) -> Iterator[Scene]:

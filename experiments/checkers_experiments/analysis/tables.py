@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from rich.console import Group, RenderableType
+from rich.jupyter import JupyterMixin
 from rich.table import Table
 from rich.text import Text
 
@@ -12,7 +13,7 @@ from checkers_experiments.analysis.positions import Candidate, PositionReport, m
 from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
 
 _MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
-_LINE_SHOWN = 12  # plies
+_LINE_SHOWN = 10  # plies
 _COLUMNS: dict[str, Callable[[Candidate], object]] = {
     "Tables": lambda move: move.tables,
     "Value": lambda move: move.search,
@@ -20,6 +21,10 @@ _COLUMNS: dict[str, Callable[[Candidate], object]] = {
     "Policy": lambda move: None if move.policy is None else f"{move.policy:.1%}",
     "Visits": lambda move: None if move.visits is None else f"{move.visits:,}",
 }
+
+
+class _Report(Group, JupyterMixin):
+    """A plain `Group` would not show in a notebook."""
 
 
 def position_table(report: PositionReport) -> RenderableType:
@@ -44,13 +49,14 @@ def position_table(report: PositionReport) -> RenderableType:
         cells = (str(cell(move) or "") for cell in shown.values())
         style = "bold" if move is report.moves[0] else None
         table.add_row(move_name(board.rules, move.move), *cells, style=style)
-    return Group(Text("\n".join(lines)), table)
+    return _Report(Text("\n".join(lines)), table)
 
 
 def review_table(review: GameReview) -> RenderableType:
     """The marked moves, and how many each side made."""
     game, rules = review.game, review.rules
-    players = [f"{game.tags.get(color.title()) or '?'} ({color.title()})" for color in rules.colors]
+    names = {side: game.tags.get(side, "").strip(" ?") for side in map(str.title, rules.colors)}
+    players = [f"{name} ({side})" if name else side for side, name in names.items()]
     number = f"Game {game.number}: " if game.number else ""
     parts: list[RenderableType] = [
         Text(_printable(number + " against ".join(players)), "bold"),
@@ -69,7 +75,7 @@ def review_table(review: GameReview) -> RenderableType:
         marks = Counter(move.mark for move in review.marked if move.color == color)
         counts = [_counted(marks[mark], name) for mark, (_, name) in MARKS.items() if marks[mark]]
         parts.append(Text(f"{color.title()}: {', '.join(counts) or 'no move marked'}"))
-    return Group(*parts)
+    return _Report(*parts)
 
 
 def _row(review: GameReview, move: MoveReview) -> list[Text | str]:

@@ -37,6 +37,7 @@ _SCORE = re.compile(r"eval/(.+)/score")
 _OPPONENT = re.compile(r"eval/(.+)/(\w+)")
 _SEED = re.compile(r"(.+)/seed-\d+")  # as a suite names its runs
 _MOST_MARKED = 40  # points; a denser curve is smoothed
+_MOST_WITH_NOISE = 4  # curves in a panel that also show their unsmoothed values
 _SMOOTHING = 0.02  # the share of a curve on each side of a point that is averaged into it
 
 
@@ -121,9 +122,7 @@ def _draw(panels: list[tuple[str, list[_Series]]], x: Unit, title: str | None) -
     with new_figure(width, height) as figure:
         for place, (heading, series) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, place)
-            for one in series:
-                style = look(labels.index(one.label)) if one.label else ("#444444", "o")
-                _draw_curve(axes, *one.run.curve(one.metric, x), *style)
+            _draw_curves(axes, series, x, labels)
             _finish(axes, heading, x, scores=bool(_SCORE.fullmatch(series[0].metric)))
         if names:
             keys = [
@@ -135,12 +134,17 @@ def _draw(panels: list[tuple[str, list[_Series]]], x: Unit, title: str | None) -
     return figure
 
 
-def _draw_curve(axes: Axes, spent: Array, values: Array, color: str, marker: str) -> None:
-    if len(values) <= _MOST_MARKED:
-        axes.plot(spent, values, color=color, marker=marker, markersize=4)
-        return
-    axes.plot(spent, values, color=color, alpha=0.25, linewidth=0.7)
-    axes.plot(spent, _smoothed(values), color=color)
+def _draw_curves(axes: Axes, series: list[_Series], x: Unit, labels: list[str]) -> None:
+    curves = [one.run.curve(one.metric, x) for one in series]
+    dense = max(len(values) for _, values in curves) > _MOST_MARKED
+    for one, (spent, values) in zip(series, curves, strict=True):
+        color, marker = look(labels.index(one.label)) if one.label else ("#444444", "o")
+        if not dense:
+            axes.plot(spent, values, color=color, marker=marker, markersize=4)
+            continue
+        if len(series) <= _MOST_WITH_NOISE:
+            axes.plot(spent, values, color=color, alpha=0.25, linewidth=0.7)
+        axes.plot(spent, _smoothed(values), color=color, linewidth=1.3)
 
 
 def _smoothed(values: Array) -> Array:
