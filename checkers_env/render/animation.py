@@ -41,7 +41,9 @@ class Animation:
                 f"a GIF of {self._pixels} pixels holds at most {most:,} plies, "
                 f"and this game has {len(board.moves):,}"
             )
-        self._scenes, self._flipped, self._seconds = list(_scenes(board)), flipped, float(seconds)
+        self._scenes: list[Scene] = list(_scenes(board))
+        self._flipped: bool = flipped
+        self._seconds: float = float(seconds)
 
     def gif(self) -> bytes:
         palette = self._palette()

@@ -18,10 +18,12 @@ from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Board, PdnGame, read_pdn
 from checkers_env.options import whole_number
 from checkers_env.saving import file_kind, replacing
-from checkers_env.text_files import Source
+from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.evaluation.players import rules_for
+
+MAX_INPUT = 100_000_000  # characters
 
 _INCOMPLETE = 1
 _PICTURES = ("svg", "png", "gif")
@@ -34,7 +36,7 @@ class Options:
     """Give the best moves of a position, or mark the mistakes in games and write them back."""
 
     source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN-or-PDN")]
-    """A FEN, the word start, a PDN file, moves as in "1. 11-15 22-18", or - for standard input."""
+    """A FEN, the word start, moves as in "1. 11-15 22-18", a file of either, or - for stdin."""
     agent: str | None = None
     """A checkpoint, a run folder or alphabeta. By default pretrained, where it knows the rules."""
     variant: str | None = None
@@ -65,19 +67,18 @@ def main(arguments: list[str]) -> int | None:
     options = tyro.cli(
         Options, args=arguments, prog="checkers analyze", config=[tyro.conf.FlagCreatePairsOff]
     )
-    source = _pdn_source(options.source)
-    target = _checked_target(options, source)
+    text, source = _read(options.source)
+    is_position = _is_position(text)
+    target = _checked_target(options, source, is_position)
     analyst = Analyst(
         options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
     )
-    if source is None:
+    if is_position:
         rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
-        start = options.source.lower() == "start"
-        _position(
-            options, analyst, Board(rules) if start else Board.from_fen(options.source, rules)
-        )
+        board = Board(rules) if text.lower() == "start" else Board.from_fen(text.strip(), rules)
+        _position(options, analyst, board)
         return None
-    games = list(read_pdn(source, options.variant))
+    games = list(read_pdn(io.StringIO(text), options.variant))
     chosen = _chosen_games(options, games)
     if options.ply is None:
         return _games(options, analyst, games, chosen, target)
@@ -85,27 +86,29 @@ def main(arguments: list[str]) -> int | None:
     return None
 
 
-def _pdn_source(text: str) -> Source | None:
-    """None for a position."""
-    if text == "-":
-        return sys.stdin.buffer
-    if text.lower() == "start" or _FEN.match(text):
-        return None
-    if _PDN.match(text):
-        return io.StringIO(text)
-    if not (path := Path(text).expanduser()).exists():
-        raise FileNotFoundError(f"{text!r} is neither a file nor a FEN, such as B:W21-32:B1-12")
-    return path
+def _read(argument: str) -> tuple[str, Path | None]:
+    """The text that the argument is or names, and its file."""
+    if argument == "-":
+        return read_text(sys.stdin.buffer, MAX_INPUT), None
+    if _is_position(argument) or _PDN.match(argument):
+        return argument, None
+    if not (path := Path(argument).expanduser()).exists():
+        raise FileNotFoundError(f"{argument!r} is neither a file nor a FEN, such as B:W21-32:B1-12")
+    return read_text(path, MAX_INPUT), path
 
 
-def _checked_target(options: Options, source: Source | None) -> Path | None:
+def _is_position(text: str) -> bool:
+    return text.lower() == "start" or bool(_FEN.match(text) and "\n" not in text.strip())
+
+
+def _checked_target(options: Options, source: Path | None, is_position: bool) -> Path | None:
     """Where the annotated PDN goes. Refuses before the searches what would fail after them."""
     out = options.out
-    if source is None and (options.game, options.ply) != (None, None):
+    if is_position and (options.game, options.ply) != (None, None):
         raise ValueError("--game and --ply choose from a PDN record, and this is a position")
-    if (out or options.in_place) and (source is None or options.ply is not None):
+    if (out or options.in_place) and (is_position or options.ply is not None):
         raise ValueError("only games are written back; for a position, use --picture or --json")
-    if options.in_place and (out or not (isinstance(source, Path) and source.is_file())):
+    if options.in_place and (out or not (source and source.is_file())):
         raise ValueError("--in-place takes a PDN file to write over, and no --out")
     if out and out.suffix[1:].lower() in _PICTURES:
         raise ValueError(f"--out is for the annotated PDN; draw {out} with --picture")
@@ -114,9 +117,9 @@ def _checked_target(options: Options, source: Source | None) -> Path | None:
     for path in filter(None, (out, options.picture)):
         if path.is_dir() or not path.parent.is_dir():
             raise FileNotFoundError(f"{path} is not a file in an existing folder")
-        if isinstance(source, Path) and path.exists() and path.samefile(source):
+        if source and path.exists() and path.samefile(source):
             raise FileExistsError(f"{path} is the file to be read; --in-place writes over it")
-    return source if options.in_place and isinstance(source, Path) else out
+    return source if options.in_place else out
 
 
 def _chosen_games(options: Options, games: list[PdnGame]) -> list[PdnGame]:

@@ -47,6 +47,11 @@ def test_a_position_for_people_and_its_pictures(analyze, tmp_path):
         assert gif.n_frames == 4
 
 
+def test_a_file_may_hold_a_fen(analyze, tmp_path):
+    (tmp_path / "shot.fen").write_text(f"{SHOT}\r\n", "utf-8-sig")
+    assert json.loads(analyze("shot.fen", "--json")[1])["fen"] == SHOT
+
+
 def test_tables_are_offered_and_then_used(analyze):
     assert "--tables 4 would build" in analyze("B:WK32:BK1,K2")[1]
     analyze("B:WK32:BK1,K2", "--tables", "3")
@@ -110,6 +115,7 @@ def test_a_position_within_a_game(analyze):
         ("B:W33:B1", None, "off the board"),
         ("missing.pdn", None, "neither a file nor a FEN"),
         ("empty.pdn", None, "no game in empty.pdn"),
+        ("fens.txt", None, "this is not PDN"),
         ("prose.txt", None, "this is not PDN"),
         ("one.pdn --out ./one.pdn", None, "--in-place writes over it"),
         ("one.pdn --out link.pdn", None, "--in-place writes over it"),
@@ -132,6 +138,7 @@ def test_a_position_within_a_game(analyze):
 def test_refusals_name_the_cause_and_write_nothing(analyze, tmp_path, arguments, agent, cause):
     (tmp_path / "empty.pdn").touch()
     (tmp_path / "prose.txt").write_text("Dear reader,\n")
+    (tmp_path / "fens.txt").write_text("B:WK32:BK1,K2\nW:WK28,K32:BK1\n")
     (tmp_path / "link.pdn").symlink_to("one.pdn")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     status, out, err = analyze(*arguments.split(), agent=agent)
