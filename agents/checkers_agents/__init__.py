@@ -6,11 +6,13 @@ from checkers_agents.bots.mcts import Mcts
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.simple import Greedy, Random
 from checkers_agents.loading import describe, load_agent
+from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
 
 __all__ = [
     "AgentError",
     "AlphaBeta",
+    "Analysis",
     "Greedy",
     "Mcts",
     "Perfect",

@@ -25,6 +25,7 @@ class Hardware:
 
     games: Device
     network: torch.device
+    low_precision: bool = False  # on a CPU that gains by it; a GPU always does
 
     @property
     def all_on_gpu(self) -> bool:
@@ -43,7 +44,13 @@ class Hardware:
         """bf16 on GPUs that have it. Casts are not cached, since a graph must see new weights."""
         if self.network.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
             return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+        if self.low_precision and self.network.type == "cpu" and _cpu_has("avx512_bf16"):
+            return torch.autocast("cpu", torch.bfloat16, cache_enabled=False)
         return nullcontext()
+
+    @property
+    def prefers_int8(self) -> bool:
+        return self.low_precision and self.network.type == "cpu" and _cpu_has("vnni")
 
     def graphed(self, work: Callable[[], None]) -> Callable[[], None]:
         """On a GPU, replay `work` as one CUDA graph. It must use the same buffers in every call."""
@@ -59,6 +66,12 @@ class Hardware:
             raise ValueError(
                 f"{purpose} would take {size / 2**30:,.0f} GiB, and there are {total / 2**30:,.0f}"
             )
+
+
+def _cpu_has(instructions: str) -> bool:
+    """Without them, torch emulates low precision, far more slowly than it runs float32."""
+    check = getattr(torch.cpu, f"_is_{instructions}_supported", None)
+    return check is not None and check()
 
 
 class _Graphed:

@@ -14,6 +14,13 @@ from checkers_agents.bots.simple import Greedy, Random
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
 
+PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
+
+
+def _pretrained(**options: Any) -> Agent:
+    return _load_checkpoint(PRETRAINED, "pretrained", options)
+
+
 # Each takes `seed` and its own options by keyword.
 NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
     "random": Random,
@@ -21,6 +28,7 @@ NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
     "mcts": Mcts,
     "alphabeta": AlphaBeta,
     "perfect": Perfect,
+    "pretrained": _pretrained,
 }
 
 
@@ -37,11 +45,17 @@ def load_agent(name: str | os.PathLike[str], seed: int = 0) -> Agent:
     path = Path(base).expanduser()
     if path.suffix == ".py":
         return FileAgent(path, options, seed)
-    if base and path.is_dir():
-        path /= "model.safetensors"
-    if path.suffix == ".safetensors":
-        return _load_checkpoint(path, {"seed": seed} | options)
+    if weights := find_weights(base):
+        return _load_checkpoint(weights, str(weights), {"seed": seed} | options)
     raise ValueError(_why_unknown(base))
+
+
+def find_weights(name: str) -> Path | None:
+    """The file that "pretrained", a run folder or a checkpoint's path stands for."""
+    path = PRETRAINED if name.lower() == "pretrained" else Path(name).expanduser()
+    if name and path.is_dir():
+        path /= "model.safetensors"
+    return path if path.suffix == ".safetensors" else None
 
 
 def describe(agent: Agent) -> str:
@@ -59,12 +73,14 @@ def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *firs
     return make(*first, **options)
 
 
-def _load_checkpoint(path: Path, options: dict[str, Any]) -> Agent:
+def _load_checkpoint(path: Path, name: str, options: dict[str, Any]) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"there is no checkpoint at {path}")
     from checkers_agents.networks.agent import NetworkAgent  # loads torch
 
-    return _build(NetworkAgent.load, str(path), options, path)
+    agent: Any = _build(NetworkAgent.load, name, options, path)
+    agent.description = name + agent.description.removeprefix(str(path))
+    return agent
 
 
 def _why_unknown(name: str) -> str:

@@ -3,6 +3,7 @@
 Values are trained on lambda-returns of the root values, so no step waits for its game to end.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,24 @@ from pydantic import Field
 from torch import Tensor, distributed
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.selfplay import (
+    CUT_SHORT,
+    DRAWN,
+    LOST,
+    OTHER_MOVER,
+    WON,
+    advance,
+    keep_as_start,
+    restart_ended,
+)
 from checkers_agents.networks.inputs import slot_count
 from checkers_agents.networks.model import entropy, masked_log_softmax
-from checkers_agents.search.batched import Search, SearchConfig
-from checkers_agents.search.tree import play_forced
-from checkers_env.engine.compiling import inlined
-from checkers_env.engine.game import NO_MOVES, ONGOING, copy_view, play
-from checkers_env.engine.records import Array
-from checkers_env.engine.stepping import restart
-from checkers_env.engine.tables import Tables
+from checkers_agents.networks.quantized import QuantizedNetwork
+from checkers_agents.search.batched import Decisions, Search, SearchConfig
+from checkers_env.devices.base import Buffer
 
-# What followed a decision, from the side of the player who made it.
-_SAME_MOVER, _OTHER_MOVER, _WON, _DRAWN, _LOST, _CUT_SHORT = range(6)
+_LEAST_TARGET = 1e-7  # about where the stored policies, in float16, end
+_MISJUDGED = 0.02  # the share of a rollout whose positions are kept as starts
 
 
 class AlphaZeroConfig(LearnerConfig):
@@ -41,6 +48,12 @@ class AlphaZeroConfig(LearnerConfig):
     """For each decision. Below 1, a quick win is worth more than a slow one."""
     value_weight: float = Field(default=2.0, ge=0)
     """The value loss's weight beside the policy loss."""
+    caution: float = Field(default=0.0, ge=0, le=100)
+    """The weight of the reverse KL divergence, which charges for a move by how bad it is."""
+    misjudged_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of games that start from a position whose search the game later belied."""
+    settled_cut: float = Field(default=0.0, ge=0, le=1)
+    """The chance, at each decision, of cutting short a game that looks won or dead drawn."""
 
 
 class AlphaZero(Learner):
@@ -50,13 +63,19 @@ class AlphaZero(Learner):
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
         hardware, env = self.hardware, self.env
-        self._search = Search(self.network, env.records, config.search, hardware, env.streams)
+        quantizes = hardware.prefers_int8 and self.network.config.body == "gated"
+        self._quantized = QuantizedNetwork(self.network) if quantizes else None
+        evaluator = self._quantized or self.network
+        self._search = Search(evaluator, env.records, config.search, hardware, env.streams)
         self._rollout_size = config.rollout * config.games
         capacity = config.window * self._rollout_size
         self._policies = self.zeros(capacity, slot_count(self.rules), dtype=torch.float16)
         self._returns = self.zeros(capacity)
         self._positions = self.new_positions(capacity)
         self._rollouts_played = torch.zeros((), dtype=torch.int64)
+        starts = env.device.download(env.opening[0])  # these stand in until the first rollout
+        kept = np.arange(math.ceil(_MISJUDGED * self._rollout_size)) % len(starts)
+        self._misjudged = env.device.upload(starts[kept])
 
         # A CUDA graph of the gradient step reads and writes these.
         self._picks = self.zeros(config.batch_size, dtype=torch.int64)
@@ -69,10 +88,12 @@ class AlphaZero(Learner):
             "policies": self._policies,
             "returns": self._returns,
             "rollouts_played": self._rollouts_played,
-        }
+        } | ({"misjudged": self._misjudged} if self.config.misjudged_share else {})
 
     def iterate(self, progress: float) -> Report:
         config, evaluations = self.config, self._search.evaluations()
+        if self._quantized:
+            self._quantized.refresh()
         sequels = self._play_rollout()
         stored = min(int(self._rollouts_played), config.window) * self._rollout_size
         updates = max(1, round(config.reuse * self._rollout_size / config.batch_size))
@@ -88,14 +109,14 @@ class AlphaZero(Learner):
             "losses/entropy": mean_entropy,
             "charts/learning_rate": rate,
         }
-        if ended := int((sequels >= _WON).sum()):
-            metrics["selfplay/draw_rate"] = int((sequels == _DRAWN).sum()) / ended
+        if ended := int((sequels >= WON).sum()):
+            metrics["selfplay/draw_rate"] = int((sequels == DRAWN).sum()) / ended
             metrics["selfplay/steps_per_game"] = self._rollout_size / ended
         return Report(self._rollout_size, self._search.evaluations() - evaluations, metrics)
 
     def _play_rollout(self) -> Tensor:
         """Add a rollout to the replay memory, and return what followed each of its decisions."""
-        config, hardware, env = self.config, self.hardware, self.env
+        config, hardware = self.config, self.hardware
         start = int(self._rollouts_played) % config.window * self._rollout_size
         values = torch.empty(config.rollout, config.games, device=hardware.network)
         sequels = hardware.games.empty((config.rollout, config.games), np.int8)
@@ -104,22 +125,29 @@ class AlphaZero(Learner):
             decisions = self._search.run()
             self._policies[rows] = hardware.tensor(decisions.policies)
             values[step] = hardware.tensor(decisions.values)
-            arguments = (
-                env.streams,
-                *env.opening,
-                env.max_steps,
-                self._positions.views[rows],
-                sequels[step],
-            )
-            hardware.games.run(
-                _advance, len(env), self.rules, env.records, decisions.hops, *arguments
-            )
+            self._advance(decisions, self._positions.views[rows], sequels[step])
         returns = lambda_returns(
             values, hardware.tensor(sequels), config.trace_decay, config.discount
         )
         self._returns[start : start + self._rollout_size] = returns.flatten()
+        if config.misjudged_share:
+            self._keep_misjudged((returns - values).abs().flatten(), start)
         self._rollouts_played += 1
         return hardware.tensor(sequels)
+
+    def _advance(self, decisions: Decisions, views: Buffer, sequels: Buffer) -> None:
+        config, env = self.config, self.env
+        games = len(env), self.rules, env.records, env.streams
+        limits = env.max_steps, config.settled_cut
+        env.device.run(advance, *games, decisions.hops, decisions.values, *limits, views, sequels)
+        starts = self._misjudged, config.misjudged_share, *env.opening
+        env.device.run(restart_ended, *games, sequels, *starts)
+
+    def _keep_misjudged(self, errors: Tensor, first_row: int) -> None:
+        count = len(self._misjudged)
+        rows = self.hardware.buffer(first_row + errors.topk(count).indices)
+        arguments = self._positions.views, rows, self._misjudged
+        self.env.device.run(keep_as_start, count, self.rules, *arguments)
 
     def _step(self) -> None:
         """One gradient step on the positions in `_picks`."""
@@ -127,52 +155,27 @@ class AlphaZero(Learner):
         batch = self._positions.read(picks)
         logits, values = self.evaluate(batch)
         log_policy = masked_log_softmax(logits, batch.legal)
-        policy_loss = -(self._policies.index_select(0, picks) * log_policy).sum() / len(picks)
+        targets = self._policies.index_select(0, picks).float()
+        policy_loss = -(targets * log_policy).sum() / len(picks)
         value_loss = (values - self._returns[picks]).square().mean()
-        self.optimizer.step(policy_loss + self.config.value_weight * value_loss)
+        loss = policy_loss + self.config.value_weight * value_loss
+        if self.config.caution:
+            excess = log_policy.clamp(min=-100) - (targets + _LEAST_TARGET).log()
+            loss += self.config.caution * (log_policy.softmax(dim=1) * excess).sum() / len(picks)
+        self.optimizer.step(loss)
         with torch.no_grad():
             self._losses += torch.stack([policy_loss, value_loss, entropy(log_policy).mean()])
 
 
 def lambda_returns(values: Tensor, sequels: Tensor, trace_decay: float, discount: float) -> Tensor:
     """Value targets for (steps, games) decisions, each for the player who made it."""
-    ended = (sequels >= _WON) & (sequels != _CUT_SHORT)
-    results = (sequels == _WON).float() - (sequels == _LOST).float()
-    signs = torch.where(sequels == _OTHER_MOVER, -discount, discount)
+    ended = (sequels >= WON) & (sequels != CUT_SHORT)
+    results = (sequels == WON).float() - (sequels == LOST).float()
+    signs = torch.where(sequels == OTHER_MOVER, -discount, discount)
     returns = values.clone()
     for step in reversed(range(len(values))):
         ahead = values[step]  # all that is known where the game or the rollout was cut short
         if step + 1 < len(values):
-            ahead = torch.where(sequels[step] < _WON, signs[step] * returns[step + 1], ahead)
+            ahead = torch.where(sequels[step] < WON, signs[step] * returns[step + 1], ahead)
         returns[step].lerp_(torch.where(ended[step], results[step], ahead), trace_decay)
     return returns
-
-
-@inlined
-def _advance(
-    index: int,
-    rules: Tables,
-    games: Array,
-    hops: Array,
-    streams: Array,
-    starts: Array,
-    fewest_plies: int,
-    most_plies: int,
-    max_steps: int,
-    views: Array,
-    sequels: Array,
-) -> None:
-    """Remember the position, play its hop and any forced ones, and start again if the game ends."""
-    game = games[index]
-    copy_view(game, views[index])
-    play(rules, game, hops[index])
-    play_forced(rules, game)
-    same_mover = game.player == views[index].player
-    if game.verdict == ONGOING and game.steps < max_steps:
-        sequels[index] = _SAME_MOVER if same_mover else _OTHER_MOVER
-        return
-    if game.verdict == NO_MOVES:
-        sequels[index] = _LOST if same_mover else _WON
-    else:
-        sequels[index] = _CUT_SHORT if game.verdict == ONGOING else _DRAWN
-    restart(index, rules, games, streams, starts, fewest_plies, most_plies)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ class LearnerConfig(Settings):
     """Games played side by side, on each rank."""
     max_steps: int = Field(default=1000, ge=1, le=10**6)
     """Actions after which a game is cut short. Only rules without draws come near it."""
+    low_precision: bool = False
+    """On a CPU with the instructions for it, learn in bf16, and search a gated network in int8."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Learner(ABC):
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
 
     def __init__(self, config: Any, setup: Setup) -> None:
-        self.config, self.hardware = config, setup.hardware
+        self.config = config
+        self.hardware = replace(setup.hardware, low_precision=config.low_precision)
         self.network = setup.network.to(setup.hardware.network)
         self.rules = self.network.rules
         self.optimizer = Optimizer(self.network, setup.optimizer, setup.hardware)

@@ -1,16 +1,19 @@
-"""AdamW with a schedule, clipping, and gradients averaged over ranks."""
+"""AdamW and Muon, with a schedule, clipping, and gradients averaged over ranks."""
 
 import torch
 from pydantic import Field
 from torch import Tensor, distributed, nn
 
 from checkers_agents.hardware import Hardware
+from checkers_agents.learners.muon import Muon
 from checkers_agents.settings import Settings
 
 
 class OptimizerConfig(Settings):
     learning_rate: float = Field(default=4e-3, gt=0)
     """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
+    muon: bool = False
+    """Update the matrices of the network's blocks by Muon, and only the rest by AdamW."""
     warmup: float = Field(default=0.02, ge=0, lt=1)
     """The share of the budget over which the rate rises."""
     final_share: float = Field(default=0.02, ge=0, le=1)
@@ -26,8 +29,15 @@ class Optimizer:
         self._config, self._parameters = config, list(network.parameters())
         # A tensor, so that a CUDA graph of `step` follows the schedule.
         self._rate = torch.tensor(config.learning_rate, device=hardware.network)
+        self._network, self._hardware = network, hardware
+        matrices: list[Tensor] = []
+        self._adam_parameters: list[Tensor] = []
+        for name, weight in network.named_parameters():
+            by_muon = config.muon and name.startswith("blocks.") and weight.dim() > 1
+            (matrices if by_muon else self._adam_parameters).append(weight)
+        self._muon = Muon(matrices, self._rate, config.weight_decay) if matrices else None
         self._adam = torch.optim.AdamW(
-            self._parameters,
+            self._adam_parameters,
             self._rate,
             betas=(0.9, 0.99),
             weight_decay=config.weight_decay,
@@ -45,7 +55,7 @@ class Optimizer:
 
     def step(self, loss: Tensor) -> None:
         """With several ranks, all of them must call this equally often."""
-        self._adam.zero_grad()
+        self._network.zero_grad()
         loss.backward()
         if distributed.is_initialized():
             _average(
@@ -55,18 +65,25 @@ class Optimizer:
         if self._rate.is_cuda:  # the fused step is the same either way, but torch checks the flag
             self._adam.param_groups[0]["capturable"] = torch.cuda.is_current_stream_capturing()
         self._adam.step()
+        if self._muon:
+            with self._hardware.autocast():
+                self._muon.step()
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {
+        state = {
             f"{index}.{name}": tensor
             for index, moments in self._adam.state_dict()["state"].items()
             for name, tensor in moments.items()
         }
+        return state | ({"muon": self._muon.momenta} if self._muon else {})
 
     def load_state_dict(self, saved: dict[str, Tensor]) -> None:
         for key, tensor in saved.items():
+            if self._muon and key == "muon":
+                self._muon.momenta.copy_(tensor)
+                continue
             index, name = key.split(".")
-            parameter = self._parameters[int(index)]
+            parameter = self._adam_parameters[int(index)]
             self._adam.state[parameter][name] = tensor.to(parameter.device)
 
 

@@ -1,19 +1,21 @@
 """The agent that plays with a network."""
 
+import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
-from pydantic import ValidationError
 
 from checkers_agents.bots.base import require_moves
 from checkers_agents.hardware import Hardware, choose_hardware
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.model import Network
-from checkers_agents.search.batched import MAX_SIMULATIONS, Search, SearchConfig, tree_bytes
+from checkers_agents.search.analysis import Analysis, read_analysis
+from checkers_agents.search.batched import Search, SearchConfig, tree_bytes
+from checkers_agents.search.reuse import TreeMemory
+from checkers_agents.search.thinking import Budget, GameTree, think
 from checkers_agents.search.tree import play_forced
-from checkers_agents.settings import explain
-from checkers_env import BatchAgent, Games, Rules, variant_name
+from checkers_env import BatchAgent, Board, Games, Rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.encoding import action_of
@@ -22,61 +24,88 @@ from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
-from checkers_env.options import join_options
+from checkers_env.options import join_options, unknown_name
 
-_MEMORY_PER_CALL = 2**28  # larger batches are searched in parts
+Rule = Literal["solver", "gumbel", "puct"]
+
+_DEFAULT_SIMULATIONS = 64
+_MEMORY_PER_CALL, _GAMES_PER_CALL = 2**28, 2048  # larger batches are searched in parts
 
 
 class NetworkAgent(BatchAgent):
-    """Plays the best hop of a search with no noise, so it is deterministic.
+    """Plays the best hop of a search with no noise, so the same game gets the same moves.
 
-    With `sims=0` it plays the policy's favourite.
+    Args:
+        sims: Simulations for each decision: 64 unless `seconds` is given. With 0 it plays the
+            policy's favourite.
+        rule: "solver" is the search for play. "gumbel" and "puct" are those of training, which
+            keep no tree and no clock, and can run wholly on a GPU.
+        seconds: The most time for each decision.
     """
 
     def __init__(
         self,
         network: Network,
-        sims: int = 64,
-        rule: Literal["gumbel", "puct"] = "gumbel",
+        sims: int | None = None,
+        rule: Rule = "solver",
         *,
+        seconds: float | None = None,
         name: str = "network",
         hardware: Hardware | None = None,
     ) -> None:
-        if type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS:
-            raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
-        try:
-            self.search = SearchConfig(
-                simulations=sims, rule=rule, candidates=_candidates(network.rules, sims)
-            )
-        except ValidationError as error:
-            raise ValueError(explain(error)) from None
+        if rule not in get_args(Rule):
+            raise ValueError(unknown_name("rule", str(rule), get_args(Rule)))
+        if seconds is not None and rule != "solver":
+            raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
+        sims = _DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
+        self.budget, self.rule = Budget.checked(sims, seconds), rule
         self._hardware = hardware or choose_hardware()
         self.network = network.to(self._hardware.network)
         self.rules = network.rules
-        self.description = join_options(name, {"sims": sims, "rule": rule})
+        self._memory = TreeMemory(self.rules)
+        options = {"sims": sims, "seconds": seconds, "rule": None if rule == "solver" else rule}
+        self.description = join_options(name, {k: v for k, v in options.items() if v is not None})
 
     @classmethod
     def load(
         cls,
         path: str | Path,
-        sims: int = 64,
-        rule: Literal["gumbel", "puct"] = "gumbel",
+        sims: int | None = None,
+        rule: Rule = "solver",
         device: str = "cpu",
         seed: int = 0,
+        seconds: float | None = None,
     ) -> Self:
         """From a checkpoint. `seed` is taken as by every agent, and has nothing to decide."""
-        network, _ = load_network(path)
-        return cls(network, sims, rule, name=str(path), hardware=choose_hardware(str(device)))
+        network, hardware = load_network(path)[0], choose_hardware(str(device))
+        return cls(network, sims, rule, seconds=seconds, name=str(path), hardware=hardware)
+
+    def reseed(self, seed: int) -> None:
+        """Forget the trees of earlier games, which is all the state that there is."""
+        self._memory = TreeMemory(self.rules)
 
     def choose_actions(self, games: Games) -> Array:
         self._check_rules(games)
         require_moves(games)
         hops = np.full(len(games), NO_HOP)
         open_choice = np.bitwise_count(games.records["hops"].view(np.uint64)).sum(axis=1) > 1
-        hops[open_choice] = self._search(games.select(open_choice), self.search)[0]
+        hops[open_choice] = self._choose_hops(games.select(open_choice))
         actions = np.empty_like(hops)
         Cpu().run(_name_action, len(games), self.rules, games.records, hops, actions)
         return actions
+
+    def analyze(
+        self, board: Board, sims: int | None = None, seconds: float | None = None
+    ) -> Analysis:
+        """Search afresh with the solver, by default within the agent's own budget."""
+        games = Games.from_boards([board])
+        self._check_rules(games)
+        if not board.legal_moves():
+            raise ValueError(f"there is no move to analyze ({board.outcome()})")
+        budget = self.budget if sims is None and seconds is None else Budget.checked(sims, seconds)
+        tree = GameTree(self.rules, games.records, budget.simulations)
+        think(self.network, self._hardware, [tree], budget)
+        return read_analysis(tree, board, float(self.values(games)[0]))
 
     def values(self, games: Games) -> Array:
         """The value head's estimate for each mover, from -1 to 1, after any forced hops."""
@@ -88,11 +117,41 @@ class NetworkAgent(BatchAgent):
         values[unfinished] = self._search(ahead.select(unfinished), SearchConfig(simulations=0))[1]
         return np.where(ahead.to_play == games.to_play, values, -values)
 
+    def _choose_hops(self, games: Games) -> Array:
+        sims = self.budget.simulations
+        if sims == 0:
+            return self._search(games, SearchConfig(simulations=0))[0]
+        if self.rule == "solver":
+            return self._solve(games)
+        candidates = _candidates(self.rules, sims)
+        config = SearchConfig(simulations=sims, rule=self.rule, candidates=candidates)
+        return self._search(games, config)[0]
+
+    def _solve(self, games: Games) -> Array:
+        sims, hops = self.budget.simulations, []
+        at_once = self._at_once(SearchConfig(simulations=sims))
+        if math.isfinite(self.budget.seconds):
+            at_once = 1  # each game has the whole time
+        for start in range(0, len(games), at_once):
+            trees = [
+                self._memory.tree_for(games.records.take([index]), sims)
+                for index in range(start, min(start + at_once, len(games)))
+            ]
+            think(self.network, self._hardware, trees, self.budget)
+            for tree in trees:
+                best = tree.ranked(0)[0]
+                hops.append(best["hop"])
+                self._memory.keep(tree, best["child"])
+        return np.array(hops, np.int64)
+
+    def _at_once(self, config: SearchConfig) -> int:
+        return max(1, min(_MEMORY_PER_CALL // tree_bytes(self.rules, config), _GAMES_PER_CALL))
+
     def _search(self, games: Games, config: SearchConfig) -> tuple[Array, Array]:
         """Each game's best hop and its value."""
         device = self._hardware.games
         hops, values = np.empty(len(games), np.int64), np.empty(len(games), np.float32)
-        at_once = max(1, _MEMORY_PER_CALL // tree_bytes(self.rules, config))
+        at_once = self._at_once(config)
         for start in range(0, len(games), at_once):
             part = slice(start, start + at_once)
             records = device.upload(games.records[part])

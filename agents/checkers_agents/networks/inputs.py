@@ -31,8 +31,8 @@ from checkers_env.engine.tables import Tables, bitboard
 
 INPUT_VERSION = 1
 
-_PLANES = 5  # own men, own kings, the other side's men and kings, and the capture under way
-_DRAW_FEATURES = 2
+PLANES = 5  # own men, own kings, the other side's men and kings, and the capture under way
+DRAW_FEATURES = 2
 _KEY_BITS = 30
 
 
@@ -53,8 +53,8 @@ class Layout(NamedTuple):
 
     @property
     def feature_count(self) -> int:
-        planes = _PLANES * len(self.rules.geometry.squares)
-        return planes + _DRAW_FEATURES + self.exposure * slot_count(self.rules)
+        planes = PLANES * len(self.rules.geometry.squares)
+        return planes + DRAW_FEATURES + self.exposure * slot_count(self.rules)
 
     def new_inputs(self, device: Device, count: int) -> Inputs:
         windows = _windows(self.rules) if self.patterns else np.zeros(0, np.int64)
@@ -113,10 +113,10 @@ def write_inputs(
             1 if index == lowest(view.jumper) else -1
         )
         marked = without_lowest(marked)
-    features[_PLANES * squares] = min(view.repeats, 1)
-    features[_PLANES * squares + 1] = max(1 - view.plies_left / rules.countdown_length, 0)
-    if len(features) > _PLANES * squares + _DRAW_FEATURES:
-        _mark_exposure(rules, load_position(view), features[_PLANES * squares + _DRAW_FEATURES :])
+    features[PLANES * squares] = min(view.repeats, 1)
+    features[PLANES * squares + 1] = max(1 - view.plies_left / rules.countdown_length, 0)
+    if len(features) > PLANES * squares + DRAW_FEATURES:
+        _mark_exposure(rules, load_position(view), features[PLANES * squares + DRAW_FEATURES :])
     for index in range(len(windows)):
         window = windows[index]
         key = mix(mix(window & ~own ^ index) ^ window & foe)  # men and kings alike

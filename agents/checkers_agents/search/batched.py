@@ -40,6 +40,10 @@ class SearchConfig(Settings):
     """Gumbel: root actions that sequential halving starts with."""
     value_scale: float = Field(default=0.5, gt=0, le=100)
     """Gumbel: how far a value, from -1 to 1, outweighs a logit."""
+    prior_weight: float = Field(default=1.0, gt=0, le=1)
+    """Multiplies the logits. Below 1, the policy that is learned stays softer."""
+    lean: float = Field(default=0.0, ge=0, le=1000)
+    """How far a node's value leans towards its best edge's: 0 for their plain mean."""
     exploration: float = Field(default=0.5, gt=0, le=100)
     """PUCT: the weight of the prior."""
     dirichlet_alpha: float = Field(default=1.0, ge=0.01, le=100)
@@ -64,8 +68,11 @@ def tree_bytes(rules: Rules, config: SearchConfig) -> int:
 
 def _tree_size(rules: Rules, config: SearchConfig) -> tuple[int, int]:
     """Room for nodes and edges. The root's always fit, and the others get well over the mean."""
-    edges_per_node = 16 if rules.kings == "step" else 32
-    return config.simulations + 1, slot_count(rules) + config.simulations * edges_per_node
+    return config.simulations + 1, slot_count(rules) + config.simulations * edges_per_node(rules)
+
+
+def edges_per_node(rules: Rules) -> int:
+    return 16 if rules.kings == "step" else 32
 
 
 class Search:

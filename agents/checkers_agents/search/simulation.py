@@ -15,6 +15,7 @@ from checkers_agents.search.tree import (
     Node,
     Tree,
     back_up,
+    count_visit,
     grow,
     plant,
     set_priors,
@@ -32,6 +33,8 @@ class Plan:
     uses_puct: int
     explores: int
     value_scale: Float32
+    prior_weight: Float32
+    lean: Float32
     exploration: Float32
     dirichlet_alpha: Float32
     dirichlet_share: Float32
@@ -79,12 +82,15 @@ def simulate(
     plan, tree, nodes, edges = plans[0], trees[index], all_nodes[index], all_edges[index]
     leaf = nodes[tree.leaf]
     if not leaf.is_final:
-        _take_evaluation(rules, leaf, edges[span(leaf)], logits[index], values[index])
+        take_evaluation(
+            rules, leaf, edges[span(leaf)], logits[index], values[index], plan.prior_weight
+        )
         tree.evaluations += 1
     if tree.simulations == 0:
         set_priors(edges[span(leaf)])
         _add_noise(plan, edges[span(leaf)], noise[index], streams, index)
-    back_up(nodes, edges, tree.leaf)
+    count_visit(nodes, edges, tree.leaf)
+    back_up(nodes, edges, tree.leaf, plan.lean)
     if tree.simulations == plan.simulations:
         return
     current = 0
@@ -103,12 +109,12 @@ def simulate(
 
 
 @inlined
-def _take_evaluation(
-    rules: Tables, leaf: Node, choices: Array, logits: Array, value: float
+def take_evaluation(
+    rules: Tables, leaf: Node, choices: Array, logits: Array, value: float, prior_weight: float
 ) -> None:
     leaf.value = value
     for index in range(len(choices)):
-        choices[index].logit = logits[slot_of(rules, choices[index].hop)]
+        choices[index].logit = prior_weight * logits[slot_of(rules, choices[index].hop)]
 
 
 @inlined

@@ -33,6 +33,7 @@ class Node(StoredClocks, View):
     parent_edge: Int32
     first_edge: Int32
     edge_count: Int16  # 0 if the search goes no further here
+    proof: Int16  # the solver's: +n if the mover wins within n nodes, -n if it loses, else 0
     is_final: Int8  # the value is the game's result
     follows_history: Int8  # positions from before the root can still return
     visits: Int32  # of its edges, together
@@ -43,7 +44,7 @@ class Edge:
     hop: Int32
     child: Int32
     visits: Int32
-    value: Float32  # the mean of those found through it
+    value: Float32  # the `worth` of its child, for this node's mover
     logit: Float32
     prior: Float32
     score: Float32  # working space for the selection rule
@@ -134,7 +135,7 @@ def _is_repeated(rules: Tables, game: Game, nodes: Array, node: Node) -> bool:
 @inlined
 def _add_edges(tree: Tree, node: Node, edges: Array, hops: Hops) -> None:
     """If the tree's edges have run out, the node stays a leaf with the value that it is given."""
-    node.first_edge, node.edge_count, node.visits = tree.edge_count, 0, 0
+    node.first_edge, node.edge_count, node.visits, node.proof = tree.edge_count, 0, 0, 0
     if tree.edge_count + count_hops(hops) > len(edges):
         return
     hop = next_hop(hops, NO_HOP)
@@ -166,13 +167,43 @@ def set_priors(choices: Array) -> None:
 
 
 @inlined
-def back_up(nodes: Array, edges: Array, leaf: int) -> None:
-    """Add the leaf's value to every edge above it."""
-    value, player, index = nodes[leaf].value, nodes[leaf].player, leaf
+def count_visit(nodes: Array, edges: Array, leaf: int) -> None:
+    index = leaf
     while nodes[index].parent != NONE:
-        edge, index = edges[nodes[index].parent_edge], nodes[index].parent
-        edge.visits += 1
-        edge.value += (
-            (value if nodes[index].player == player else -value) - edge.value
-        ) / edge.visits
+        edges[nodes[index].parent_edge].visits += 1
+        index = nodes[index].parent
         nodes[index].visits += 1
+
+
+@inlined
+def back_up(nodes: Array, edges: Array, leaf: int, lean: float) -> None:
+    """Work out afresh the value of every edge above the leaf."""
+    index = leaf
+    while nodes[index].parent != NONE:
+        node = nodes[index]
+        value, index = worth(node, edges[span(node)], lean), node.parent
+        edges[node.parent_edge].value = value if node.player == nodes[index].player else -value
+
+
+@inlined
+def worth(node: Node, choices: Array, lean: float) -> float:
+    """A mean of the node's own value and its edges', by their visits.
+
+    An edge that is worse than the best by 1 / `lean` counts e times less. So 0 gives AlphaZero's
+    plain mean, in which every blunder that was tried drags the node down, and infinity minimax.
+    """
+    if node.proof:
+        return 1.0 if node.proof > 0 else -1.0
+    if not node.visits:
+        return node.value
+    best = np.float32(-1)
+    for index in range(len(choices)):
+        if choices[index].visits:
+            best = max(best, choices[index].value)
+    weight, total = 1.0, node.value + 0.0
+    for index in range(len(choices)):
+        edge = choices[index]
+        if edge.visits:
+            share = edge.visits * math.exp(np.float32(lean) * (edge.value - best))
+            weight, total = weight + share, total + share * edge.value
+    return total / weight

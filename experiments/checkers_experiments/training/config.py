@@ -81,6 +81,8 @@ class RunConfig(Settings):
     """A budget in self-play decisions."""
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in positions evaluated by the network during self-play."""
+    init: str | None = None
+    """Weights to start from: pretrained, a checkpoint or a run folder. They decide `network`."""
     network: NetworkConfig = NetworkConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     starts: StartsConfig = StartsConfig()

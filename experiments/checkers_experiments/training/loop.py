@@ -17,6 +17,7 @@ from checkers_agents.learners.registry import blame_learner, find_learner
 from checkers_agents.networks.model import Network
 from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
+from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import stop_requests
 from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import check_strength, require_possible
@@ -90,7 +91,7 @@ def _run(
             pass
         if team.leads:
             run.save()
-        return RunResult(folder.model, config, run.counters, finished=run.progress >= 1)
+        return RunResult(folder.model, run.config, run.counters, finished=run.progress >= 1)
 
 
 @contextmanager
@@ -115,9 +116,14 @@ class _Run:
         shared = team.from_leader(snapshot and replace(snapshot, experience={}))
         snapshot = snapshot or shared
         self.counters = replace(snapshot.counters) if snapshot else Counters()
-        self.learner = self._new_learner()
         if snapshot:
+            self.learner = self._new_learner(new_network(config))
+            self._started_from = snapshot.started_from
             snapshot.restore(self.learner)
+        else:
+            network, self._started_from = initial_network(config)
+            self.config = config.model_copy(update={"network": network.config})
+            self.learner = self._new_learner(network)
         self._observer: Observer | None = None
         self._stop_asked = False
 
@@ -140,7 +146,7 @@ class _Run:
         started = time.perf_counter()
         with event.install_timer("numba:compiler_lock", compiling.append):
             report = self._ask_learner(before)
-        seconds = time.perf_counter() - started - sum(compiling)
+        seconds = max(time.perf_counter() - started - sum(compiling), 1e-6)
         self._require_finite(report.metrics)
 
         # Every rank must reach the same verdict on the budget, so they share their figures.
@@ -187,21 +193,19 @@ class _Run:
 
     def _write_state(self) -> None:
         with blame_learner(self.config.learner.name):  # its `memory` is called here
-            snapshot = Snapshot.take(self.config, self.counters, self.learner)
+            snapshot = Snapshot.take(self.config, self.counters, self.learner, self._started_from)
         self.folder.save(snapshot, self.learner.network, self._card())
         self._saved_at = time.monotonic()
 
     def _card(self) -> dict[str, Any]:
         """What a checkpoint says of its training."""
-        config = self.config
-        origin = {"learner": config.learner.name, "seed": config.seed}
-        return origin | {"used_tables": config.starts.uses_tables} | asdict(self.counters)
+        config, earlier = self.config, self._started_from or {}
+        used_tables = config.starts.uses_tables or earlier.get("used_tables", False)
+        card = {"learner": config.learner.name, "seed": config.seed, "used_tables": used_tables}
+        return card | asdict(self.counters) | ({"started_from": earlier} if earlier else {})
 
-    def _new_learner(self) -> Learner:
-        config, rules = self.config, get_rules(self.config.variant)
-        with torch.random.fork_rng(devices=[]):  # the same first weights on every rank
-            torch.default_generator.manual_seed(config.seed)
-            network = Network(rules, config.network)
+    def _new_learner(self, network: Network) -> Learner:
+        config, rules = self.config, network.rules
         setup = Setup(
             network,
             config.optimizer,

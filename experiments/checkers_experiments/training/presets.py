@@ -36,9 +36,10 @@ def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Name in full the files that are found from `folder`, so that a run resumes from anywhere."""
     found = {
         key: str(path.resolve())
-        for key, suffix in (("starts.file", ""), ("learner.name", ".py"))
+        for key, suffix in (("starts.file", ""), ("learner.name", ".py"), ("init", ""))
         if isinstance(name := values.get(key), str) and name.endswith(suffix)
-        if (path := folder / Path(name).expanduser()).is_file()
+        if name and name.lower() != "pretrained"
+        if (path := folder / Path(name).expanduser()).exists()
     }
     return values | found
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from torch import Tensor
 
@@ -42,20 +42,28 @@ class Snapshot:
     network: dict[str, Tensor]
     optimizer: dict[str, Tensor]
     experience: dict[str, Tensor] = field(default_factory=dict)
+    started_from: dict[str, Any] | None = None  # how the weights named by `init` were trained
 
     @classmethod
-    def take(cls, config: RunConfig, counters: Counters, learner: Learner) -> Self:
+    def take(
+        cls,
+        config: RunConfig,
+        counters: Counters,
+        learner: Learner,
+        started_from: dict[str, Any] | None = None,
+    ) -> Self:
         tensors = learner.network.state_dict(), learner.optimizer.state_dict(), learner.experience()
-        return cls(config.model_dump(mode="json"), replace(counters), *tensors)
+        return cls(config.model_dump(mode="json"), replace(counters), *tensors, started_from)
 
     @classmethod
     def read(cls, path: Path) -> Self:
         tensors, facts = read_tensors(path, _FORMAT, _VERSION)
-        parts = (
+        network, optimizer, experience = (
             {key.partition("/")[2]: t for key, t in tensors.items() if key.startswith(f"{part}/")}
             for part in _PARTS
         )
-        return cls(facts["config"], Counters(**facts["counters"]), *parts)
+        counters, started_from = Counters(**facts["counters"]), facts.get("started_from")
+        return cls(facts["config"], counters, network, optimizer, experience, started_from)
 
     @property
     def config(self) -> RunConfig:
@@ -63,7 +71,8 @@ class Snapshot:
 
     def write(self, path: Path) -> None:
         tensors = {f"{part}/{key}": t for part in _PARTS for key, t in getattr(self, part).items()}
-        facts = {"config": self.settings, "counters": asdict(self.counters)}
+        facts: dict[str, Any] = {"config": self.settings, "counters": asdict(self.counters)}
+        facts |= {"started_from": self.started_from} if self.started_from else {}
         write_tensors(path, _FORMAT, _VERSION, tensors, facts)
 
     def restore(self, learner: Learner) -> None:

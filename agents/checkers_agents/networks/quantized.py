@@ -1,0 +1,148 @@
+"""A gated network in 8-bit integers, which a CPU with VNNI multiplies four times as fast.
+
+Self-play searches with this copy, and learning updates the original. Each position's activations
+and each unit's weights have a scale of their own, so nothing needs calibrating.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+from checkers_agents.networks.model import Network
+from checkers_env.engine.records import Array
+
+_LARGEST = np.float32(127)
+_EPSILON = np.float32(1e-5)  # as in torch's layer norm
+_ROWS_AT_ONCE = 256  # their activations stay in the core's cache
+
+_vectorized = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+class _Layer(NamedTuple):
+    weights: Tensor  # (inputs, units) int8
+    scales: Array  # (units,) float32
+    biases: Array  # (units,) float32
+
+    def multiply(self, levels: Array) -> Array:
+        return torch._int_mm(torch.from_numpy(levels), self.weights).numpy()
+
+
+class QuantizedNetwork:
+    """Answers as `network` did at the last `refresh`, to about two digits."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self.layout = network, network.layout
+        self.refresh()
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        network = self._network
+        self._stem = network.stem.weight.T.contiguous().numpy(), network.stem.bias.numpy().copy()
+        self._blocks = [
+            (_quantize(block.gate, block.first), _quantize(block.second))
+            for block in network.blocks
+        ]
+        self._heads = _quantize(network.policy, network.value)
+
+    def __call__(self, features: Tensor, patterns: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = np.zeros((len(features), len(self._heads.scales)), np.float32)
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            self._evaluate(features.numpy()[rows], outputs[rows])
+        logits, values = torch.from_numpy(outputs[:, :-1]), torch.from_numpy(outputs[:, -1])
+        return self._network.add_exposure(logits, features), values.tanh()
+
+    def _evaluate(self, features: Array, outputs: Array) -> None:
+        hidden = np.empty((len(features), self._network.config.width), np.float32)
+        levels, scales = np.empty(hidden.shape, np.int8), np.empty(len(hidden), np.float32)
+        _add_lit_features(features, *self._stem, hidden)
+        for entry, exit_ in self._blocks:
+            _normalize(hidden, levels, scales)
+            _gate(entry.multiply(levels), entry.scales, entry.biases, levels, scales)
+            _accumulate(exit_.multiply(levels), exit_.scales, exit_.biases, scales, hidden)
+        _normalize(hidden, levels, scales)
+        heads = self._heads
+        _accumulate(heads.multiply(levels), heads.scales, heads.biases, scales, outputs)
+
+
+def _quantize(*layers: torch.nn.Linear) -> _Layer:
+    """Layers with the same input, as one."""
+    weights = torch.cat([layer.weight for layer in layers])
+    biases = torch.cat(
+        [torch.zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in layers]
+    )
+    scales = weights.abs().amax(dim=1).clamp(min=1e-12) / float(_LARGEST)
+    levels = (weights / scales[:, None]).round().to(torch.int8)
+    return _Layer(levels.T.contiguous(), scales.numpy(), biases.numpy())
+
+
+@_vectorized
+def _add_lit_features(features: Array, weights: Array, biases: Array, hidden: Array) -> None:
+    """The first layer, exactly. Most features are zero, and are skipped."""
+    lit = np.empty(features.shape[1] + 1, np.uint32)
+    for row in range(len(features)):
+        count = 0
+        for feature in range(features.shape[1]):  # with no branch to mispredict
+            lit[count] = feature
+            count += features[row, feature] != 0
+        total = hidden[row]
+        for unit in range(len(total)):
+            total[unit] = biases[unit]
+        for feature in lit[:count]:
+            strength, column = features[row, feature], weights[feature]
+            for unit in range(len(total)):
+                total[unit] += strength * column[unit]
+
+
+@_vectorized
+def _normalize(hidden: Array, levels: Array, scales: Array) -> None:
+    width = hidden.shape[1]
+    centred = np.empty(width, np.float32)
+    for row in range(len(hidden)):
+        total = squares = np.float32(0)
+        for unit in range(width):
+            total += hidden[row, unit]
+        mean = total / np.float32(width)
+        for unit in range(width):
+            centred[unit] = hidden[row, unit] - mean
+            squares += centred[unit] * centred[unit]
+        scales[row] = _round(centred, levels[row]) / np.sqrt(squares / np.float32(width) + _EPSILON)
+
+
+@_vectorized
+def _gate(sums: Array, unit_scales: Array, biases: Array, levels: Array, scales: Array) -> None:
+    """`sums` holds the gates and then the values that they let through."""
+    width = levels.shape[1]
+    both, units = np.empty(2 * width, np.float32), np.empty(width, np.float32)
+    gates, values = both[:width], both[width:]
+    for row in range(len(sums)):
+        scale = scales[row]
+        for unit in range(len(both)):
+            both[unit] = np.float32(sums[row, unit]) * scale * unit_scales[unit] + biases[unit]
+        for unit in range(width):
+            units[unit] = max(gates[unit], np.float32(0)) * values[unit]
+        scales[row] = _round(units, levels[row])
+
+
+@_vectorized
+def _accumulate(sums: Array, unit_scales: Array, biases: Array, scales: Array, out: Array) -> None:
+    for row in range(len(sums)):
+        scale = scales[row]
+        for unit in range(sums.shape[1]):
+            out[row, unit] += np.float32(sums[row, unit]) * scale * unit_scales[unit] + biases[unit]
+
+
+@njit(inline="always")
+def _round(numbers: Array, levels: Array) -> float:
+    """Write `numbers` as multiples of a scale, and return that scale."""
+    bits, top = numbers.view(np.int32), np.int32(1 << 23)
+    for unit in range(len(bits)):  # magnitudes order as their bits do, and this loop vectorizes
+        top = max(top, np.int32(bits[unit] & 0x7FFFFFFF))
+    scale = np.int32(top).view(np.float32) / _LARGEST + np.float32(1e-30)
+    factor = np.float32(1) / scale
+    for unit in range(len(levels)):
+        levels[unit] = np.int32(np.rint(numbers[unit] * factor))
+    return scale

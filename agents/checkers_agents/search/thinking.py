@@ -1,0 +1,143 @@
+"""The search for play: a tree for each game, grown on the CPU until its budget is spent."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.networks.inputs import Inputs, slot_count
+from checkers_agents.search import solver
+from checkers_agents.search.batched import MAX_SIMULATIONS, Evaluator, edges_per_node
+from checkers_agents.search.tree import EDGE, NODE, NONE, TREE
+from checkers_env import Rules
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.records import Array
+from checkers_env.engine.tables import tables_array
+
+MAX_SECONDS = 3600
+_MOST_LEAVES = 48  # of one tree in a network call
+_VISITS_PER_LEAF = 16
+_WORTH_OF_VISITS = 0.1  # in value, for e times as many
+
+
+class Budget(NamedTuple):
+    """A search ends when either is spent, or when its result is proven."""
+
+    simulations: int = MAX_SIMULATIONS
+    seconds: float = math.inf
+
+    @classmethod
+    def checked(cls, sims: Any, seconds: Any) -> Self:
+        """From a user's options, of which either may be None."""
+        if sims is not None and (type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS):
+            raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
+        is_number = isinstance(seconds, int | float) and not isinstance(seconds, bool)
+        if seconds is not None and not (is_number and 0 < seconds <= MAX_SECONDS):
+            raise ValueError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}")
+        return cls(MAX_SIMULATIONS if sims is None else sims, seconds or math.inf)
+
+
+class GameTree:
+    """What is known of one position. `game` is an array of one engine record."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        game: Array,
+        room: int,
+        older: "GameTree | None" = None,
+        kept: int = NONE,
+    ) -> None:
+        """With space for `room` more simulations than `older` had below its node `kept`."""
+        size = 1 + room + (int(older.nodes["visits"][kept]) if older else 0)
+        self.game, self.counts = game, np.zeros(1, TREE)
+        self.nodes = np.empty(size, NODE)
+        inherited = len(older.edges) if older else slot_count(rules)
+        self.edges = np.empty(inherited + room * edges_per_node(rules), EDGE)
+        source = older or self
+        solver.begin(game, self.counts, self.nodes, self.edges, source.nodes, source.edges, kept)
+
+    @property
+    def simulations(self) -> int:
+        return int(self.counts["simulations"][0])
+
+    def choices(self, node: int) -> Array:
+        first, count = self.nodes["first_edge"][node], self.nodes["edge_count"][node]
+        return self.edges[first : first + count]
+
+    def proof(self, node: int, edge: Any) -> int:
+        """What is proven of an edge of `node` for that node's mover, as in `Node.proof`."""
+        if edge["child"] == NONE:
+            return 0
+        child = self.nodes[edge["child"]]
+        return int(child["proof"]) * (1 if child["player"] == self.nodes["player"][node] else -1)
+
+    def ranked(self, node: int) -> list[Any]:
+        """The node's edges, best first. A value counts for more, the more visits bear it out."""
+
+        def merit(edge: Any) -> tuple[float, ...]:
+            if proof := self.proof(node, edge):
+                return math.copysign(2, proof), -proof
+            if not edge["visits"]:
+                return -1, edge["prior"]
+            return 0, edge["value"] + _WORTH_OF_VISITS * math.log(edge["visits"]) + 1e-3 * edge[
+                "prior"
+            ]
+
+        return sorted(self.choices(node), key=merit, reverse=True)
+
+    def shrink(self) -> int:
+        """Give back the unused space, and return the bytes that remain."""
+        self.nodes = self.nodes[: self.counts["node_count"][0]].copy()
+        self.edges = self.edges[: self.counts["edge_count"][0]].copy()
+        return self.nodes.nbytes + self.edges.nbytes
+
+
+def think(
+    evaluate: Evaluator, hardware: Hardware, trees: Sequence[GameTree], budget: Budget
+) -> None:
+    """Grow the trees side by side, with one network call a round for the leaves of all."""
+    deadline, tables = time.perf_counter() + budget.seconds, tables_array(evaluate.layout.rules)
+    room = len(trees) * min(_MOST_LEAVES, budget.simulations + 1)
+    inputs, leaves = evaluate.layout.new_inputs(Cpu(), room), np.empty(room, np.int64)
+    while trees:
+        bounds = [0]
+        for tree in trees:
+            bounds.append(bounds[-1] + _gather(tables, tree, budget, leaves, inputs, bounds[-1]))
+        if bounds[-1]:
+            logits, values = _evaluate(evaluate, hardware, inputs, bounds[-1])
+        for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
+            if stop > start:
+                answers = leaves[start:stop], logits[start:stop], values[start:stop]
+                solver.absorb(tables, tree.nodes, tree.edges, *answers)
+        if time.perf_counter() >= deadline:
+            return
+        trees = [
+            tree
+            for tree in trees
+            if tree.simulations < budget.simulations and not tree.nodes["proof"][0]
+        ]
+
+
+def _gather(
+    tables: Array, tree: GameTree, budget: Budget, leaves: Array, inputs: Inputs, start: int
+) -> int:
+    """Leaves chosen together cannot learn from each other, so a small tree gives few at once."""
+    wanted = min(1 + int(tree.nodes["visits"][0]) // _VISITS_PER_LEAF, _MOST_LEAVES)
+    rows = slice(start, start + max(1, min(wanted, budget.simulations - tree.simulations)))
+    buffers = leaves[rows], inputs.features[rows], inputs.patterns[rows], inputs.windows
+    return solver.gather(tables, tree.game, tree.counts, tree.nodes, tree.edges, *buffers)
+
+
+def _evaluate(
+    evaluate: Evaluator, hardware: Hardware, inputs: Inputs, count: int
+) -> tuple[Array, Array]:
+    with torch.inference_mode():
+        logits, values = evaluate(
+            hardware.tensor(inputs.features[:count]), hardware.tensor(inputs.patterns[:count])
+        )
+    return logits.cpu().numpy(), values.cpu().numpy()
