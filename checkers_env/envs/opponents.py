@@ -9,10 +9,12 @@ import numpy as np
 from checkers_env.agent import Agent
 from checkers_env.board import Board
 from checkers_env.engine.records import Array
-from checkers_env.envs.starts import Opening
+from checkers_env.envs.contract import Illegal, NoSharedGames, checked_illegal
+from checkers_env.envs.starts import Opening, Plies, Starts, opening_of
 from checkers_env.games import Games
 from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.variants import Variant, get_rules
 
 Opponent = Agent | None  # None plays at random, from the environment's own seed
 Opponents = Opponent | Sequence[Opponent]
@@ -23,6 +25,41 @@ NO_TURN_FOR_LEARNER = (
     f"in {OPENING_ATTEMPTS} tries, the opponent ended the game before the learner's first move: "
     "choose another start or seat"
 )
+
+
+class AgainstOpponents(NoSharedGames):
+    """The arguments that the single Gymnasium environment and the vectorised one share."""
+
+    def __init__(
+        self,
+        variant: Variant,
+        opponent: Opponents,
+        seat: Seat,
+        illegal: Illegal,
+        starts: Starts,
+        random_plies: Plies,
+    ) -> None:
+        if seat not in (0, 1, "random"):
+            raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}")
+        self.rules = get_rules(variant)
+        self._pool = checked_pool(opponent)
+        self._seat_choice = seat
+        self._illegal = checked_illegal(illegal)
+        self._opening = opening_of(self.rules, starts, random_plies)
+        self._warned = False
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the opponent or the pool, for the games that begin from now on."""
+        self._pool = checked_pool(opponent)
+
+    def _warn_of_forfeit(self) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                "An illegal action forfeited a game, and later ones will do so silently. Choose "
+                "among observation['action_mask'] or action_masks(), or pass illegal='raise'.",
+                stacklevel=3,
+            )
 
 
 def checked_pool(opponents: Opponents) -> Sequence[Opponent]:
@@ -45,12 +82,6 @@ def reseed_pool(pool: Sequence[Opponent], rng: np.random.Generator) -> None:
     for agent in pool:
         if reseed := getattr(agent, "reseed", None):
             reseed(int(rng.integers(2**32)))
-
-
-def checked_seat(seat: Seat) -> Seat:
-    if seat not in (0, 1, "random"):
-        raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}")
-    return seat
 
 
 def draw_seats(
@@ -83,11 +114,3 @@ def ask_for_actions(agent: Any, games: Games) -> Array:
             f"not {actions.dtype} of shape {actions.shape}"
         )
     return actions
-
-
-def warn_of_forfeit() -> None:
-    warnings.warn(
-        "An illegal action forfeited a game, and later ones will do so silently. Choose among "
-        "observation['action_mask'] or action_masks(), or pass illegal='raise'.",
-        stacklevel=3,
-    )

@@ -8,28 +8,21 @@ import numpy as np
 from checkers_env.board import Board
 from checkers_env.engine.chance import new_streams
 from checkers_env.engine.records import Array
-from checkers_env.envs.contract import (
-    Illegal,
-    NoSharedGames,
-    Observation,
-    checked_illegal,
-    observation_space,
-)
+from checkers_env.envs.contract import Illegal, Observation, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
     OPENING_ATTEMPTS,
+    AgainstOpponents,
     Opponents,
     Seat,
     ask_for_actions,
     ask_for_move,
     checked_pool,
-    checked_seat,
     draw_seats,
     reseed_pool,
-    warn_of_forfeit,
 )
 from checkers_env.envs.single import SingleGame
-from checkers_env.envs.starts import Plies, Starts, opening_of, requested_opening
+from checkers_env.envs.starts import Plies, Starts, requested_opening
 from checkers_env.games import Games
 from checkers_env.render.modes import (
     RENDER_FPS,
@@ -38,10 +31,10 @@ from checkers_env.render.modes import (
     render_scene,
     warn_of_no_mode,
 )
-from checkers_env.variants import Variant, get_rules
+from checkers_env.variants import Variant
 
 
-class VersusEnv(NoSharedGames, gymnasium.Env):
+class VersusEnv(AgainstOpponents, gymnasium.Env):
     """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
 
     Args:
@@ -67,20 +60,11 @@ class VersusEnv(NoSharedGames, gymnasium.Env):
         random_plies: Plies = 0,
         render_mode: str | None = None,
     ) -> None:
-        self.rules = get_rules(variant)
+        super().__init__(variant, opponent, seat, illegal, starts, random_plies)
         self.render_mode = checked_mode(render_mode)
         self.observation_space = observation_space(self.rules)
         self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
-        self._pool = checked_pool(opponent)
-        self._seat_choice = checked_seat(seat)
-        self._illegal = checked_illegal(illegal)
-        self._opening = opening_of(self.rules, starts, random_plies)
         self._game: SingleGame | None = None
-        self._warned = False
-
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Change the opponent or the pool, for the games that begin from now on."""
-        self._pool = checked_pool(opponent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -110,9 +94,7 @@ class VersusEnv(NoSharedGames, gymnasium.Env):
         if not game.play(action):
             if self._illegal == "raise":
                 raise game.refusal(action, "the learner")
-            if not self._warned:
-                self._warned = True
-                warn_of_forfeit()
+            self._warn_of_forfeit()
             game.forfeit()
         self._show()
         self._reply(game)

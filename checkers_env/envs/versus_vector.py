@@ -11,36 +11,28 @@ from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.chance import new_streams
 from checkers_env.engine.records import Array
 from checkers_env.envs.batch import MAX_GAMES
-from checkers_env.envs.contract import (
-    Illegal,
-    NoSharedGames,
-    Observation,
-    checked_cap,
-    checked_illegal,
-    observation_space,
-)
+from checkers_env.envs.contract import Illegal, Observation, checked_cap, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
     OPENING_ATTEMPTS,
+    AgainstOpponents,
     Opponents,
     Seat,
     checked_pool,
-    checked_seat,
     draw_seats,
     reseed_pool,
-    warn_of_forfeit,
 )
-from checkers_env.envs.starts import Opening, Plies, Starts, opening_of, requested_opening
+from checkers_env.envs.starts import Opening, Plies, Starts, requested_opening
 from checkers_env.envs.versus_games import VersusGames
 from checkers_env.options import whole_number
 from checkers_env.render.modes import RENDER_FPS, checked_mode, render_scene, warn_of_no_mode
 from checkers_env.render.scene import Scene
-from checkers_env.variants import Variant, get_rules
+from checkers_env.variants import Variant
 
 _RENDER_MODES = ("ansi", "rgb_array")
 
 
-class VersusVectorEnv(NoSharedGames, VectorEnv):
+class VersusVectorEnv(AgainstOpponents, VectorEnv):
     """Many games of `VersusEnv`, whose arguments it shares.
 
     Args:
@@ -66,7 +58,7 @@ class VersusVectorEnv(NoSharedGames, VectorEnv):
         threads: int | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
-        self.rules = get_rules(variant)
+        super().__init__(variant, opponent, seat, illegal, starts, random_plies)
         self.render_mode = checked_mode(render_mode, _RENDER_MODES)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {
@@ -78,20 +70,11 @@ class VersusVectorEnv(NoSharedGames, VectorEnv):
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._pool = checked_pool(opponent)
-        self._seat_choice = checked_seat(seat)
-        self._illegal = checked_illegal(illegal)
-        self._opening = opening_of(self.rules, starts, random_plies)
         uncapped = max_episode_steps == -1  # as for gymnasium.make
         self._max_steps = checked_cap("max_episode_steps", None if uncapped else max_episode_steps)
         self._games = VersusGames(self.rules, np.zeros(self.num_envs, np.int64), Cpu(threads))
         self._steps = np.zeros(self.num_envs, np.int64)
         self._ready = False  # also while the opponents play, since they may raise
-        self._warned = False
-
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Change the opponent or the pool, for the games that begin from now on."""
-        self._pool = checked_pool(opponent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -160,9 +143,7 @@ class VersusVectorEnv(NoSharedGames, VectorEnv):
         if illegal.any():
             if self._illegal == "raise":
                 raise self._games.refusal(actions, illegal, "the learner")
-            if not self._warned:
-                self._warned = True
-                warn_of_forfeit()
+            self._warn_of_forfeit()
         return hops, illegal
 
     def _begin(self, chosen: Array, requested: Opening | None = None) -> None:
