@@ -71,4 +71,4 @@ class SpeedReport:
 
     def to_dict(self) -> dict[str, Any]:
         comparisons = [asdict(comparison) for comparison in self.comparisons]
-        return {"format_version": FORMAT_VERSION, **asdict(self), "comparisons": comparisons}
+        return {"format": FORMAT_VERSION, **asdict(self), "comparisons": comparisons}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from checkers_agents.hardware import Hardware, choose_hardware, side_by_side, to
 from checkers_agents.learners.alphazero import AlphaZero, AlphaZeroConfig
 from checkers_agents.learners.base import Setup
 from checkers_agents.networks.model import Network
+from checkers_agents.search.batched import Evaluator, Search
 from checkers_env import Rules
 from checkers_experiments.speed.plan import AMERICAN, NETWORK_ALONE, OPENSPIEL, OURS, Plan, Trial
 from checkers_experiments.speed.positions import settle
@@ -25,7 +27,7 @@ def reference_config(on_gpu: bool, games: int | None = None, sims: int | None = 
     width, blocks, usual_games, usual_sims = (512, 4, 16_384, 32) if on_gpu else (128, 3, 512, 16)
     return parse_config(
         {
-            "network": {"width": width, "blocks": blocks, "patterns": 0},
+            "network": {"width": width, "blocks": blocks},
             "learner": {
                 "games": games or usual_games,
                 "search": {"simulations": sims or usual_sims},
@@ -53,13 +55,11 @@ class SelfPlay(AlphaZero):
         }
 
     def network_alone(self) -> Work:
-        """As many network calls as one search makes, on its own input buffers and threads."""
+        """As many network calls as one search makes, on such a search's inputs and threads."""
         hardware, calls = self.hardware, self.config.search.simulations + 1
-        seen: list[tuple[Tensor, ...]] = []
-        with self.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs)):
-            self()
-        shares = {inputs[0].data_ptr(): inputs for inputs in seen}.values()
-        steps = [hardware.graphed(partial(self.network, *inputs)) for inputs in shares]
+        recorder = _Recorder(self._quantized or self.network)
+        Search(recorder, self.env.records, self.config.search, hardware).run()
+        steps = [hardware.graphed(call) for call in recorder.calls.values()]
 
         def evaluate(step: Callable[[], object]) -> None:
             with torch.inference_mode(), hardware.autocast():
@@ -71,6 +71,18 @@ class SelfPlay(AlphaZero):
             return {"evaluations": calls * self.config.games}
 
         return work
+
+
+class _Recorder:
+    """Keeps one call of the evaluator for each share of a search, to be made again."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self.layout = evaluator, evaluator.layout
+        self.calls: dict[int, Callable[[], Any]] = {}
+
+    def __call__(self, *inputs: Any, **named: Any) -> tuple[Tensor, Tensor]:
+        call = self.calls[inputs[0].data_ptr()] = partial(self._evaluator, *inputs, **named)
+        return call()
 
 
 def _opinionated_network(rules: Rules, config: RunConfig) -> Network:

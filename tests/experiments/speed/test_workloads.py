@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from checkers_agents.hardware import choose_hardware
+from checkers_agents.hardware import Hardware, choose_hardware
 from checkers_agents.networks.model import Network
+from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_env import VARIANTS, BatchEnv, CheckersEnv, get_rules
 from checkers_experiments.speed import timing
 from checkers_experiments.speed.environments import count_leaves, play_aec, step_batch
@@ -15,6 +16,7 @@ from checkers_experiments.speed.plan import AMERICAN, Plan
 from checkers_experiments.speed.positions import settle, settled_games
 from checkers_experiments.speed.scaling import peak_bytes
 from checkers_experiments.speed.selfplay import SelfPlay, reference_config
+from checkers_experiments.training import load_config
 
 
 def test_works_take_turns_and_only_their_finished_warm_calls_are_timed(monkeypatch):
@@ -93,6 +95,16 @@ def test_selfplay_and_its_network_alone_make_the_same_calls():
 
     assert alone() == {"evaluations": 32 * 9}
     assert rows == [32] * 18
+
+
+def test_the_network_alone_is_the_8_bit_copy_where_the_search_uses_that(monkeypatch):
+    monkeypatch.setattr(Hardware, "prefers_int8", True)
+    config = load_config("quick", {"learner.games": 8, "learner.search.simulations": 4})
+    alone = SelfPlay(AMERICAN, config, choose_hardware("cpu", 1)).network_alone()
+    rows = []
+    monkeypatch.setattr(QuantizedNetwork, "__call__", lambda _, *given: rows.append(len(given[0])))
+    assert alone() == {"evaluations": 8 * 5}
+    assert rows == [8] * 5
 
 
 def test_peak_memory_counts_what_is_kept_and_what_is_passing():
