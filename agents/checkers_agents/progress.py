@@ -15,7 +15,7 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 @contextmanager
 def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
     """A bar on standard error, if a person is watching. Tell it how much is done, of how much."""
-    if not shown:
+    if not (shown and (_display.get() or _is_watched())):
         yield lambda done, total: None
         return
     with _shared_display() as display:
@@ -24,6 +24,14 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
             yield lambda done, total: display.update(task, completed=done, total=total)
         finally:
             display.remove_task(task)
+
+
+def _is_watched() -> bool:
+    """Rich can disable a bar, but its older releases then still print an empty line."""
+    from rich.console import Console  # slow to import
+
+    console = Console(stderr=True)
+    return console.is_terminal or console.is_jupyter
 
 
 @contextmanager
@@ -35,16 +43,14 @@ def _shared_display() -> Iterator["Progress"]:
     from rich import progress  # slow to import
     from rich.console import Console
 
-    console = Console(stderr=True)
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
-        console=console,
+        console=Console(stderr=True),
         transient=True,
         redirect_stdout=sys.stdout is sys.stderr,
-        disable=not (console.is_terminal or console.is_jupyter),
     ) as display:
         token = _display.set(display)
         try:
