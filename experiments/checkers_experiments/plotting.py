@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from checkers_env.saving import file_kind, replacing
 from checkers_env.text_files import FilePath
+from checkers_experiments.user_text import printable
 
 FILE_KINDS = ("png", "svg", "pdf")
 
@@ -63,5 +64,5 @@ def look(index: int) -> tuple[str, str]:
 
 def shorten(label: str, length: int = 48) -> str:
     """Keep both ends, where paths and options differ."""
-    half = length // 2
+    label, half = printable(label), length // 2
     return label if len(label) <= length else f"{label[: half - 1]}…{label[-half:]}"

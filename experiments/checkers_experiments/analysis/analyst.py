@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
-from checkers_agents.tablebases.files import solved_rules, stored_tables
+from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.layout import MAX_PIECES
 from checkers_env import Agent, Board, PdnGame, Rules, get_rules
 from checkers_env.options import Option, join_options, split_options, whole_number
+from checkers_experiments.analysis.endgames import largest_stored
 from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
 from checkers_experiments.analysis.reviews import GameReview, MoveReview, mark_for
 from checkers_experiments.analysis.searches import add_tables, ask_alphabeta, ask_network
@@ -86,8 +87,7 @@ class Analyst:
         if rules not in self._tables:
             pieces = self._pieces
             if pieces is None:
-                stored = (file for file in stored_tables() if file.rules == solved_rules(rules))
-                pieces = max((file.pieces for file in stored), default=0)
+                pieces = largest_stored(stored_tables(), rules)
             self._tables[rules] = Tablebase.open(rules, pieces) if pieces else None
         return self._tables[rules]
 

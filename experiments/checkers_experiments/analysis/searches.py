@@ -10,6 +10,7 @@ from checkers_agents import AlphaBeta, Analysis, Tablebase, describe
 from checkers_agents.bots.alphabeta.evaluation import MAN
 from checkers_agents.bots.alphabeta.state import DECIDED
 from checkers_env import Board, Games, Move
+from checkers_experiments.analysis.endgames import exact_moves, preference
 from checkers_experiments.analysis.positions import (
     Candidate,
     PositionReport,
@@ -69,35 +70,15 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
 
 def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
     """The tables order the moves, and the search breaks ties. A draw by rule outranks both."""
-    board, exact = report.board, _exact_moves(tables, report.board)
+    board, exact = report.board, exact_moves(tables, report.board)
     moves = sorted(
         (replace(move, tables=exact[move.move]) for move in report.moves),
-        key=lambda move: _preference(exact[move.move]),
+        key=lambda move: preference(exact[move.move]),
     )
 
-    def perfect_move(later: Board) -> Move:
-        verdicts = _exact_moves(tables, later)
-        return min(verdicts, key=lambda move: _preference(verdicts[move]))
-
     best = moves[0].move
-    line = _play_on(board, best, perfect_move)
+    line = _play_on(board, best, lambda later: next(iter(exact_moves(tables, later))))
     return replace(report, verdict=exact[best], moves=tuple(moves), line=line)
-
-
-def _exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
-    verdicts = {}
-    for move, probe in tables.probe_moves(board).items():
-        outcome = board_after(board, move).outcome()
-        drawn = outcome is not None and outcome.winner is None
-        verdicts[move] = (
-            Verdict.certain("draw") if drawn else Verdict.certain(probe.result, probe.plies)
-        )
-    return verdicts
-
-
-def _preference(verdict: Verdict) -> tuple[float, float]:
-    """Lowest for the quickest win, and highest for the quickest loss."""
-    return -verdict.value, verdict.value * (verdict.plies or 0)
 
 
 def _play_on(board: Board, first: Move, choose: Callable[[Board], Move]) -> tuple[Move, ...]:

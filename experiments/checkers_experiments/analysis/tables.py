@@ -9,8 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from checkers_env import variant_name
+from checkers_experiments.analysis.endgames import may_be_late
 from checkers_experiments.analysis.positions import Candidate, PositionReport, move_name
 from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
+from checkers_experiments.user_text import printable
 
 _MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
 _LINE_SHOWN = 10  # plies
@@ -33,9 +35,9 @@ def position_table(report: PositionReport) -> RenderableType:
     if not report.moves:
         return Text(str(board))
     exact = report.moves[0].tables is not None
-    source = "the endgame tables" if exact else report.agent
+    source = "the endgame tables" if exact else printable(report.agent)
     lines = [f"{board}\n", f"For {board.turn.title()}: {verdict}, by {source}"]
-    if verdict.plies and verdict.plies > board.record["plies_left"][0]:
+    if may_be_late(board, verdict):
         lines.append("A draw by the count of moves may come first.")
     line = " ".join(move_name(board.rules, move) for move in report.line[:_LINE_SHOWN])
     lines.append(f"Expected play: {line}")
@@ -59,8 +61,10 @@ def review_table(review: GameReview) -> RenderableType:
     players = [f"{name} ({side})" if name else side for side, name in names.items()]
     number = f"Game {game.number}: " if game.number else ""
     parts: list[RenderableType] = [
-        Text(_printable(number + " against ".join(players)), "bold"),
-        Text(f"{variant_name(rules)}, {len(review.moves)} plies, judged by {review.agent}"),
+        Text(printable(number + " against ".join(players)), "bold"),
+        Text(
+            f"{variant_name(rules)}, {len(review.moves)} plies, judged by {printable(review.agent)}"
+        ),
     ]
     if review.marked:
         table = Table("Ply", "Side", "Played", "Value", "Better", "Its value")
@@ -96,8 +100,3 @@ def _row(review: GameReview, move: MoveReview) -> list[Text | str]:
 
 def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun.replace('cy', 'cie')}s"
-
-
-def _printable(text: str) -> str:
-    """A tag may hold anything, and a terminal would obey its control characters."""
-    return "".join(character if character.isprintable() else " " for character in text)

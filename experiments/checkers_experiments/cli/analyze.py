@@ -20,8 +20,10 @@ from checkers_env.options import whole_number
 from checkers_env.saving import file_kind, replacing
 from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
+from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.evaluation.players import rules_for
+from checkers_experiments.user_text import printable, user_path
 
 MAX_INPUT = 100_000_000  # characters
 
@@ -79,9 +81,11 @@ def main(arguments: list[str]) -> int | None:
         _position(options, analyst, board)
         return None
     games = list(read_pdn(io.StringIO(text), options.variant))
+    for game in games:
+        game.error = game.error and printable(game.error)
     chosen = _chosen_games(options, games)
     if options.ply is None:
-        return _games(options, analyst, games, chosen, target)
+        return _games(options, analyst, text, games, chosen, target)
     _position(options, analyst, _board_at(chosen[0], options.ply))
     return None
 
@@ -91,8 +95,8 @@ def _read(argument: str) -> tuple[str, Path | None]:
     if argument == "-":
         return read_text(sys.stdin.buffer, MAX_INPUT), None
     if _is_position(argument) or _PDN.match(argument):
-        return argument, None
-    if not (path := Path(argument).expanduser()).exists():
+        return read_text(io.StringIO(argument), MAX_INPUT), None
+    if not (path := user_path(argument)).exists():
         raise FileNotFoundError(f"{argument!r} is neither a file nor a FEN, such as B:W21-32:B1-12")
     return read_text(path, MAX_INPUT), path
 
@@ -158,6 +162,7 @@ def _position(options: Options, analyst: Analyst, board: Board) -> None:
 def _games(
     options: Options,
     analyst: Analyst,
+    text: str,
     games: list[PdnGame],
     chosen: list[PdnGame],
     target: Path | None,
@@ -173,17 +178,20 @@ def _games(
     with ExitStack() as stack:
         file = stack.enter_context(replacing(target)) if target else None
         reviews = _review(analyst, [game for game in chosen if not obstacles[game.number]])
-        texts = {review.game.number: review.annotated().text() for review in reviews}
-        pdn = "".join(f"{texts.get(game.number, game.source)}\n" for game in games).encode()
+        texts = {review.game.number or 0: review.text() for review in reviews}
+        pdn = with_games_replaced(text, games, texts)
+        if options.in_place and target and read_text(target, MAX_INPUT) != text:
+            raise ValueError(f"{target} was changed during the analysis, and is left as it is now")
         if file:
-            file.write(pdn)
+            file.write(pdn.encode())
 
     if options.json:
         record = {"games": [review.to_dict() for review in reviews], "failures": failures}
         print(json.dumps(record, allow_nan=False))
     else:
         if not target:
-            sys.stdout.buffer.write(pdn)  # UTF-8 like a file, whatever the locale
+            shown = printable(pdn, keep="\n\t") if sys.stdout.isatty() else pdn
+            sys.stdout.buffer.write(shown.encode())  # UTF-8 like a file, whatever the locale
             sys.stdout.flush()
         console = Console(stderr=not target)
         for review in reviews:

@@ -8,6 +8,7 @@ import tyro
 
 from checkers_experiments.curves import metric_names, plot_runs, read_runs
 from checkers_experiments.curves.reading import Unit
+from checkers_experiments.user_text import printable
 
 
 @dataclass
@@ -35,7 +36,7 @@ def main(arguments: list[str]) -> None:
         Options, args=arguments, prog="checkers plot", config=[tyro.conf.FlagCreatePairsOff]
     )
     if options.names:
-        print(*metric_names(read_runs(options.runs)), sep="\n")
+        print(*map(printable, metric_names(read_runs(options.runs))), sep="\n")
         return
     metrics = [name for given in options.metric for name in given]
     plot_runs(options.runs, options.out, metrics=metrics, x=options.x, title=options.title)

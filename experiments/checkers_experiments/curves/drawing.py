@@ -23,6 +23,7 @@ from checkers_experiments.curves.reading import (
     read_runs,
 )
 from checkers_experiments.plotting import FILE_KINDS, look, new_figure, save_figure, shorten
+from checkers_experiments.user_text import printable
 
 MAX_PANELS = 24
 
@@ -79,8 +80,6 @@ def plot_runs(
 
 def _chosen(logs: Sequence[RunLog], wanted: Sequence[str]) -> list[str]:
     known = metric_names(logs)
-    if not known:
-        raise ValueError(f"{logs[0].name} has logged no metrics yet")
     if wanted:
         return list(
             dict.fromkeys(name for part in wanted for name in matching_metrics(part, known))
@@ -107,7 +106,7 @@ def _panels(logs: Sequence[RunLog], metrics: Sequence[str]) -> list[tuple[str, l
 
 def _title(metric: str) -> str:
     if against := _OPPONENT.fullmatch(metric):
-        return f"{against[2].title()} against {shorten(against[1], 28)}"
+        return f"{shorten(against[2].title(), 20)} against {shorten(against[1], 28)}"
     words = metric.replace("exam/", "Exam: ").rpartition("/")[2].replace("_", " ")
     return _TITLES.get(metric, shorten(words[:1].upper() + words[1:], 40))
 
@@ -130,7 +129,7 @@ def _draw(panels: list[tuple[str, list[_Series]]], x: Unit, title: str | None) -
             ]
             figure.legend(keys, names, loc="outside lower center", ncols=across)
         if title:
-            figure.suptitle(title)
+            figure.suptitle(printable(title, keep="\n"), wrap=True)
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,10 +13,13 @@ import numpy as np
 
 from checkers_env.engine.records import Array
 from checkers_env.options import unknown_name
-from checkers_env.text_files import FilePath
+from checkers_env.text_files import FilePath, read_text
+from checkers_experiments.user_text import printable, user_path
 
 Unit = Literal["steps", "seconds", "evaluations", "iterations"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
+
+MAX_LOG_LENGTH = 500_000_000  # characters
 
 _LOG = "metrics.jsonl"
 
@@ -35,7 +39,7 @@ class RunLog:
 def read_runs(paths: Iterable[FilePath] | FilePath) -> list[RunLog]:
     """Each path is a run folder, its metrics.jsonl, or a folder with runs somewhere below it."""
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    found = (log for path in given for log in _logs_in(Path(path).expanduser()))
+    found = (log for path in given for log in _logs_in(user_path(path)))
     logs = list({log.resolve(): Path(os.path.abspath(log)) for log in found}.values())  # noqa: PTH100
     if not logs:
         raise ValueError("name at least one run folder")
@@ -48,9 +52,11 @@ def read_runs(paths: Iterable[FilePath] | FilePath) -> list[RunLog]:
 
 
 def metric_names(runs: Sequence[RunLog]) -> list[str]:
-    """In the order in which they were first logged."""
+    """In the order in which they were first logged. ValueError if there are none."""
     names = dict.fromkeys(name for run in runs for row in run.rows for name in row)
-    return [name for name in names if name not in UNITS]
+    if not (metrics := [name for name in names if name not in UNITS]):
+        raise ValueError(f"{printable(runs[0].name)} has logged no metrics yet")
+    return metrics
 
 
 def matching_metrics(wanted: str, known: Sequence[str]) -> list[str]:
@@ -59,7 +65,7 @@ def matching_metrics(wanted: str, known: Sequence[str]) -> list[str]:
         return [wanted]
     if found := [name for name in known if fnmatchcase(name.lower(), f"*{wanted.lower()}*")]:
         return found
-    raise ValueError(unknown_name("metric", wanted, known))
+    raise ValueError(printable(unknown_name("metric", wanted, known)))
 
 
 def _logs_in(path: Path) -> list[Path]:
@@ -75,22 +81,26 @@ def _logs_in(path: Path) -> list[Path]:
 
 
 def _read_rows(log: Path) -> list[dict[str, float]]:
-    rows = []
-    with log.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if row := _parsed(line):
-                rows.append(row)
-            elif line.strip() and line.endswith(b"\n"):  # a run may be writing its last line
-                raise ValueError(f"{log}, line {number}: this is not a row of a run's metrics")
+    rows, lines = [], read_text(log, MAX_LOG_LENGTH).split("\n")
+    for number, line in enumerate(lines, 1):
+        if row := _parsed(line):
+            rows.append(row)
+        elif line.strip() and number < len(lines):  # a run may be writing its last line
+            raise ValueError(f"{log}, line {number}: this is not a row of a run's metrics")
     return rows
 
 
-def _parsed(line: bytes) -> dict[str, float] | None:
+def _parsed(line: str) -> dict[str, float] | None:
     try:
         row: Any = json.loads(line)
     except (ValueError, RecursionError):
         return None
     if not isinstance(row, dict):
         return None
-    numbers = {name: value for name, value in row.items() if isinstance(value, int | float)}
+    numbers = {
+        name: value
+        for name, value in row.items()
+        # One NaN or infinity would spoil the rest of a smoothed curve.
+        if isinstance(value, int | float) and abs(value) <= sys.float_info.max
+    }
     return numbers if numbers.keys() >= set(UNITS) else None

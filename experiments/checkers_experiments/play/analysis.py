@@ -1,7 +1,9 @@
 """What a network and the endgame tables make of a position, and of a whole game."""
 
 from checkers_env import Board, Games, get_rules
-from checkers_experiments.play.games import Game, Json, move_json, move_text
+from checkers_experiments.analysis.endgames import may_be_late
+from checkers_experiments.analysis.positions import move_name
+from checkers_experiments.play.games import Game, Json, move_json
 from checkers_experiments.play.roster import Entry, Roster
 
 SIMULATIONS = (64, 256, 1024, 4096)
@@ -19,7 +21,7 @@ def network_json(roster: Roster, entry: Entry, board: Board, sims: int) -> Json:
         "network_value": float(found.network_value),
         "simulations": int(found.simulations),
         "proven": found.proven,
-        "line": [move_text(board.rules, move) for move in found.line],
+        "line": [move_name(board.rules, move) for move in found.line],
         "moves": [
             move_json(board.rules, choice.move)
             | {
@@ -35,16 +37,15 @@ def network_json(roster: Roster, entry: Entry, board: Board, sims: int) -> Json:
 
 def tablebase_json(roster: Roster, board: Board) -> Json:
     """Results are for the side to move. `verdict` is None beyond the tables' `reach`."""
-    reach, tables = roster.endgames.reach(board.rules), roster.endgames.covering(board)
-    if tables is None:
+    reach, verdicts = roster.endgames.reach(board.rules), roster.endgames.verdicts(board)
+    if not verdicts:
         return {"reach": reach, "verdict": None}
-    probe = tables.probe(board)
+    best = next(iter(verdicts.values()))
     moves = [
         move_json(board.rules, move) | {"result": worth.result, "plies": worth.plies}
-        for move, worth in tables.probe_moves(board).items()
+        for move, worth in verdicts.items()
     ]
-    may_be_late = (probe.plies or 0) > int(board.record["plies_left"][0])
-    verdict = {"result": probe.result, "plies": probe.plies, "may_be_late": may_be_late}
+    verdict = {"result": best.result, "plies": best.plies, "may_be_late": may_be_late(board, best)}
     return {"reach": reach, "verdict": verdict | {"moves": moves}}
 
 

@@ -7,9 +7,10 @@ from pydantic import Field
 from checkers_agents.settings import Settings
 from checkers_env import VARIANTS, Board, Rules, get_rules, variant_name
 from checkers_env.rules import Color
+from checkers_experiments.analysis.positions import move_name
 from checkers_experiments.play import analysis, records
 from checkers_experiments.play.draws import answer_offer
-from checkers_experiments.play.games import Game, Json, Name, game_json, move_text
+from checkers_experiments.play.games import Game, Json, Name, game_json
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.roster import Entry, Roster, Seat
 
@@ -81,7 +82,7 @@ class Api:
     def move(self, asked: Turn) -> Json:
         board = asked.game.unfinished()
         move = self._roster.choose(self._seat(asked.player, asked.game), board)
-        return {"move": move_text(board.rules, move)}
+        return {"move": move_name(board.rules, move)}
 
     def draw(self, asked: Offer) -> Json:
         seat = self._seat(asked.player, asked.game)

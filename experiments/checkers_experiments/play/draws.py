@@ -19,8 +19,8 @@ class Answer(NamedTuple):
 
 def answer_offer(roster: Roster, seat: Seat, board: Board, color: Color) -> Answer:
     """The answer of `seat`, which plays `color`, in a game that is not over."""
-    if tables := roster.endgames.covering(board):
-        result = tables.probe(board).result
+    if verdicts := roster.endgames.verdicts(board):
+        result = next(iter(verdicts.values())).result
         if result == "draw":
             return Answer(True, "the endgame tables call it a draw")
         if (result == "win") == (board.turn == color):

@@ -1,13 +1,15 @@
 """The endgame tables that a game may use: those on disk, and those that build in seconds."""
 
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 
 from checkers_agents import Tablebase
 from checkers_agents.tablebases.files import solved_rules, stored_tables
 from checkers_agents.tablebases.layout import entry_count
 from checkers_agents.tablebases.tablebase import table_pieces
-from checkers_env import VARIANTS, Board, Rules
+from checkers_env import VARIANTS, Board, Move, Rules
+from checkers_experiments.analysis.endgames import exact_moves, largest_stored
+from checkers_experiments.analysis.positions import Verdict
 
 _QUICK_ENTRIES = 8_000_000  # four pieces on 8x8, and three on 10x10
 
@@ -16,8 +18,7 @@ class Endgames:
     """Safe to share among threads. It knows the files that were there when it was made."""
 
     def __init__(self) -> None:
-        self._files = stored_tables()
-        self._stored = cache(self._largest_stored)
+        self._stored = cache(partial(largest_stored, stored_tables()))
         self._opened: dict[tuple[Rules, int], Tablebase] = {}
         self._opening = Lock()
 
@@ -25,7 +26,12 @@ class Endgames:
         """The most pieces for which there is a verdict, or 0."""
         return max(self._stored(solved_rules(rules)), _quickly_built(rules))
 
-    def covering(self, board: Board) -> Tablebase | None:
+    def verdicts(self, board: Board) -> dict[Move, Verdict]:
+        """Each move's worth to the mover, the best first. Empty beyond the tables' reach."""
+        tables = self._covering(board)
+        return exact_moves(tables, board) if tables else {}
+
+    def _covering(self, board: Board) -> Tablebase | None:
         rules, pieces = solved_rules(board.rules), max(len(board.pieces()), 2)
         if pieces > self.reach(board.rules):
             return None
@@ -34,11 +40,6 @@ class Endgames:
             if (rules, pieces) not in self._opened:
                 self._opened[rules, pieces] = Tablebase.open(board.rules, pieces)
             return self._opened[rules, pieces]
-
-    def _largest_stored(self, rules: Rules) -> int:
-        """Damaged files do not count, since opening one would build it again."""
-        files = sorted((f for f in self._files if f.rules == rules), key=lambda f: -f.pieces)
-        return next((f.pieces for f in files if len(f.read()[1]) == len(f.slices)), 0)
 
 
 def _quickly_built(rules: Rules) -> int:

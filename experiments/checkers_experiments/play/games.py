@@ -18,6 +18,7 @@ from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.notation.move_text import read_path
 from checkers_env.pdn.customs import custom_of, write_result
 from checkers_env.pdn.layout import custom_fen
+from checkers_experiments.analysis.positions import move_name
 
 MAX_PLIES = 2000
 MAX_ROUTES = 4096  # a flying king among scattered men may have far more
@@ -92,13 +93,8 @@ def rules_json(rules: Rules) -> Json:
     }
 
 
-def move_text(rules: Rules, move: Move) -> str:
-    """With the squares named as this game's players and records name them."""
-    return move.algebraic() if custom_of(rules).algebraic else str(move)
-
-
 def move_json(rules: Rules, move: Move) -> Json:
-    return {"text": move_text(rules, move), "path": move.path, "captures": move.captures}
+    return {"text": move_name(rules, move), "path": move.path, "captures": move.captures}
 
 
 def _position_json(board: Board) -> Json:

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date
 from itertools import islice, takewhile
 from time import thread_time
@@ -11,7 +10,8 @@ from checkers_env import Annotation, Board, Comment, PdnGame, Variation, read_pd
 from checkers_env.pdn.customs import write_result
 from checkers_env.pdn.notes import Note
 from checkers_env.rules import Color
-from checkers_experiments.play.games import MAX_PLIES, Json, move_text
+from checkers_experiments.analysis.positions import move_name
+from checkers_experiments.play.games import MAX_PLIES, Json
 
 MAX_GAMES, MAX_READING_SECONDS = 2000, 10
 
@@ -26,11 +26,13 @@ def list_games(data: bytes) -> Json:
 
 
 def open_game(data: bytes, number: int) -> Json:
-    """One game of a file, as far as it replays. `source` is for `game_text` to keep its notes."""
+    """One game of a file, as far as it replays. `source` is for `game_text`."""
     games = _first_games(data, number) if 1 <= number <= MAX_GAMES else []
     if not 0 < number <= len(games):
         raise ValueError(f"there is no game {number} in this file")
     game = games[-1]
+    if game.error and not game.source:  # past a limit of the reader's
+        raise ValueError(game.error)
     try:
         rules = game.start().rules
     except ValueError as error:
@@ -41,11 +43,11 @@ def open_game(data: bytes, number: int) -> Json:
     return _heading(game) | {
         "variant": variant_name(rules),
         "fen": game.fen,
-        "moves": [move_text(rules, move) for move in game.moves],
+        "moves": [move_name(rules, move) for move in game.moves],
         "tags": list(game.tags.items()),
-        "result": game.result,
+        "result": None if game.error else game.result,  # which is not that of the moves shown
         "notes": {ply: list(map(_note_json, listed)) for ply, listed in notes.items()},
-        "source": replace(game, error=None, notes=notes).text(),
+        "source": game.source,
     }
 
 
@@ -57,18 +59,23 @@ def played_game(board: Board, players: Mapping[Color, str]) -> PdnGame:
 
 
 def game_text(board: Board, players: Mapping[Color, str], source: str | None) -> str:
-    """The PDN of a board. It keeps the tags of `source`, and its notes until the moves differ."""
+    """The PDN of a board. It keeps the tags of `source`, and its notes until the moves differ.
+
+    If they never do, it is `source` itself, with any moves that did not replay.
+    """
     if source is None:
         return played_game(board, players).text()
-    loaded = _first_games(source.encode(), 1)
-    if not loaded:
+    loaded = next(read_pdn(io.StringIO(source), board.rules), None)
+    if loaded is None:
         raise ValueError("source holds no game")
-    pairs = zip(loaded[0].moves, board.moves, strict=False)
+    pairs = zip(loaded.moves, board.moves, strict=False)
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-    unchanged = shared == len(loaded[0].moves) == len(board.moves)
-    tags = loaded[0].tags if unchanged else loaded[0].tags | {"Result": "*"}
-    game = PdnGame.from_board(board, tags, result=loaded[0].result if unchanged else None)
-    game.notes = _notes_up_to(loaded[0], shared)
+    if shared == len(loaded.moves) == len(board.moves):
+        # Its rules may have been guessed from the game before it, and must then be written out.
+        stands_alone = next(read_pdn(io.StringIO(source))).rules == board.rules
+        return source if stands_alone else loaded.text()
+    game = PdnGame.from_board(board, loaded.tags | {"Result": "*"})
+    game.notes = _notes_up_to(loaded, shared)
     return game.text()
 
 

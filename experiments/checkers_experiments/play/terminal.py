@@ -1,7 +1,6 @@
 """A game in the terminal."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -13,6 +12,7 @@ from checkers_experiments.play.draws import answer_offer
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.records import played_game
 from checkers_experiments.play.roster import Roster
+from checkers_experiments.user_text import printable, user_path
 
 _HELP = """\
 Type a move, such as {example}. A capture may give only its ends.
@@ -32,6 +32,7 @@ class TerminalGame:
         self._board = lineup.start.copy()
         self._person = next((c for c in self._board.rules.colors if c not in self._seats), None)
         self._flipped = self._person == "black"
+        self._recorded: str | None = None  # the game as it was last printed or saved
         self._commands: dict[str, Callable[[], None]] = {
             "moves": lambda: self._say(" ".join(map(str, self._unfinished().legal_moves()))),
             "hint": self._hint,
@@ -46,6 +47,13 @@ class TerminalGame:
 
     def play(self) -> None:
         """Until the person quits or the input ends. Two agents play to the end of the game."""
+        try:
+            self._take_turns()
+        finally:  # also after Ctrl-C or an agent's failure, or the game would be lost
+            if (self._board.moves or not self._person) and self._record() != self._recorded:
+                self._show_record()
+
+    def _take_turns(self) -> None:
         names = self._names()
         self._say(
             ", ".join(f"{c.title()}: {names.get(c, 'you')}" for c in self._board.rules.colors)
@@ -57,7 +65,6 @@ class TerminalGame:
             while not self._board.outcome() and self._board.turn in self._seats:
                 self._let_agent_move()
             if not self._person:
-                self._show_record()
                 return
             over = self._board.outcome()
             try:
@@ -86,11 +93,7 @@ class TerminalGame:
 
     def _let_agent_move(self) -> None:
         seat = self._seats[self._board.turn]
-        try:
-            move = self._board.push(self._roster.choose(seat, self._board))
-        except ValueError:
-            self._show_record()  # or the game would be lost with the agent
-            raise
+        move = self._board.push(self._roster.choose(seat, self._board))
         self._say(f"\n{seat} plays {move}")
         self._show()
 
@@ -135,17 +138,20 @@ class TerminalGame:
     def _save(self, name: str) -> None:
         if not name:
             raise ValueError("save needs a file's name, as in: save game.pdn")
-        path = Path(name).expanduser()
+        path = user_path(name)
         if path.exists():
             raise ValueError(f"{path} exists already; choose another name")
         write_pdn(path, played_game(self._board, self._names()))
+        self._recorded = self._record()
         self._say(f"Saved to {path}")
 
     def _help(self) -> None:
-        board = self._board if self._board.turn == self._person else None
-        if not (board and board.legal_moves()):
-            board = Board(self._board.rules)
-        self._say(_HELP.format(example=board.legal_moves()[0]))
+        board = self._board
+        if board.turn != self._person or not board.legal_moves():
+            board = Board(board.rules)
+            if board.turn != self._person:
+                board.push(board.legal_moves()[0])
+        self._say(_HELP.format(example=next(iter(board.legal_moves()), "9-13")))
 
     def _unfinished(self) -> Board:
         if outcome := self._board.outcome():
@@ -160,10 +166,14 @@ class TerminalGame:
         self._say(str(self._board.outcome() or f"{self._board.turn.title()} to move"))
 
     def _show_record(self) -> None:
-        self._say(f"\n{played_game(self._board, self._names())}")
+        self._recorded = self._record()
+        self._say(f"\n{self._recorded}")
+
+    def _record(self) -> str:
+        return played_game(self._board, self._names()).text()
 
     def _say(self, text: str) -> None:
-        self._console.print(Text(text), soft_wrap=True)
+        self._console.print(Text(printable(text, keep="\n")), soft_wrap=True)
 
 
 def board_picture(board: Board, flipped: bool, colour: bool) -> Text:

@@ -1,9 +1,10 @@
 import io
+import re
 from dataclasses import replace
 
 import pytest
 
-from checkers_agents import Tablebase, load_agent
+from checkers_agents import Tablebase, describe, load_agent
 from checkers_env import VARIANTS, Annotation, Board, Comment, read_pdn
 from checkers_experiments.analysis import Analyst, Verdict
 from checkers_experiments.analysis.reviews import mark_for
@@ -28,7 +29,7 @@ def bot():
     return Analyst(BOT, tables=0)
 
 
-@pytest.mark.parametrize("agent", [BOT, "alphabeta:seconds=0.2", "pretrained:sims=3000"])
+@pytest.mark.parametrize("agent", [BOT, "alphabeta:nodes=5000", "pretrained:sims=3000"])
 def test_a_shot_is_found_and_proven(agent):
     report = Analyst(agent, tables=0).position(Board.from_fen(SHOT))
     assert report.verdict == Verdict(1.0, "win")
@@ -73,6 +74,15 @@ def test_stored_tables_are_used_and_none_are_built_unasked(tmp_path, monkeypatch
     assert Analyst(BOT, tables=0).position(board).verdict.result is None
 
 
+def test_damaged_tables_are_not_built_again_unasked(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
+    path = Tablebase.open("american", 2, progress=False).path
+    damaged = path.read_bytes()[:-8] + b"damaged!"
+    path.write_bytes(damaged)
+    assert Analyst(BOT).position(Board.from_fen("B:WK32:BK1")).verdict.result is None
+    assert path.read_bytes() == damaged
+
+
 def test_a_draw_by_rule_outranks_the_tables():
     board = Board.from_fen("B:WK32:BK1,K2", "american:ply_limit=1")
     assert Analyst(BOT, tables=3).position(board).verdict.result == "draw"
@@ -106,10 +116,44 @@ def test_a_gift_is_marked_and_the_rest_of_the_record_is_kept(bot):
     assert (gift.ply, str(gift.move)) == (3, "15-18")
     again = game_of(review.annotated().text())
     assert again.moves == game.moves and game.tags.items() <= again.tags.items()
-    mark, *own, comment = again.notes[3]
+    mark, comment, *own = again.notes[3]
     assert (mark, own) == (Annotation("??"), game.notes[3])
     assert f"Better is {gift.better}: {gift.better_verdict}" in comment.text
     assert [again.notes[ply] for ply in (0, 1, 4)] == [game.notes[ply] for ply in (0, 1, 4)]
+
+
+@pytest.mark.parametrize(
+    ("written", "marked"),
+    [
+        ("15-18 % why?\n", "15-18?? {} % why?\n"),
+        ("15-18* $14", "15-18*?? $14 {}"),
+        ("15 - 18, ; sure\n", "15 - 18?? {}, ; sure\n"),
+        ("15-18(2. 8-11?)", "15-18?? {}(2. 8-11?)"),
+    ],
+)
+def test_marks_are_put_into_the_records_own_text(bot, written, marked):
+    tags = '% from a book\n[Source \'One\']  [Note "a"][Note "b"]'
+    moves = "\n\n1.11-15   23-19\n2. {} 22:15 1-0 {{The end}}\n"
+    once = bot.game(game_of(tags + moves.format(written))).text()
+    signed = f'{tags}\n[Annotator "checkers-env with {describe(bot.agent)}"]'
+    assert re.sub(r"{checkers-env \?\?: .*?}", "{}", once) == signed + moves.format(marked)
+    again = bot.game(game_of(once))
+    assert again.text() == once
+    assert replace(again, moves=()).text() == signed + moves.format(written)
+
+
+@pytest.mark.parametrize("layout", ["15-18??{}22x15", "15-18?? % why?\n{} 22x15"])
+def test_taking_our_marks_out_joins_nothing(bot, layout):
+    ours = "{checkers-env ??: -0.75. Better is 8-11: +0.02.}"
+    game = game_of(GIFT.replace("15-18 22x15", layout.format(ours)))
+    cleared = replace(bot.game(game), moves=()).annotated()
+    assert (cleared.moves, cleared.notes) == (game.moves, {})
+
+
+def test_a_game_that_was_changed_after_reading_keeps_the_change(bot):
+    game = game_of(GIFT)
+    game.notes[1] = [Comment("Added")]
+    assert "{Added}" in bot.game(game).text()
 
 
 def test_annotating_again_replaces_our_marks(bot):

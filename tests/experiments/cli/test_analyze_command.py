@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import sys
 
 import pytest
@@ -83,15 +84,45 @@ def test_a_bad_game_is_copied_and_the_others_are_marked(analyze, tmp_path):
     assert status == 1 and "game 3, line" in err and len(record["failures"]) == 1
     assert [game["variant"] for game in record["games"]] == ["american", "russian"]
     assert record["games"][0]["moves"][2]["mark"] == "??"
-    assert written == "".join(f"{game['pdn']}\n" for game in record["games"]) + ILLEGAL + "\n"
+    assert written == "".join(f"{game['pdn']}\n" for game in record["games"]) + ILLEGAL
 
 
 def test_one_game_is_marked_in_place_and_the_others_keep_their_text(analyze, tmp_path):
     assert analyze("three.pdn", "--game", "1", "--in-place")[0] == 0
     once = (tmp_path / "three.pdn").read_text("utf-8")
-    assert "15-18??" in once and once.endswith(f"{RUSSIAN}\n{ILLEGAL}\n")
+    assert "15-18??" in once and once.endswith(f"{RUSSIAN}\n{ILLEGAL}")
     analyze("three.pdn", "--game", "1", "--in-place")
     assert (tmp_path / "three.pdn").read_text("utf-8") == once
+
+
+def test_all_that_stands_around_the_games_stays(analyze, tmp_path):
+    unfinished = "1. 11-15 23-19 2. 15-18 22x15\n"
+    lines = f"# Club night\n{GIFT}\n\n% adjourned\n{unfinished}{GIFT}\nTyped in by M.\n% end\n"
+    (tmp_path / "club.pdn").write_text(lines, "utf-8")
+    assert analyze("club.pdn", "--in-place")[0] == 0
+    written = (tmp_path / "club.pdn").read_text("utf-8")
+    assert [game.notes[3][0] for game in read_pdn("club.pdn")] == [Annotation("??")] * 3
+    ours = r"\[Annotator .*\n|\?\? {checkers-env.*?}|(?<=\n)\*\n"
+    assert re.sub(ours, "", written) == lines
+
+
+def test_a_file_that_is_edited_meanwhile_is_not_written_over(analyze, tmp_path, monkeypatch):
+    def edit_and_judge(*arguments, judge=Analyst.game):
+        (tmp_path / "one.pdn").write_text(ILLEGAL)
+        return judge(*arguments)
+
+    monkeypatch.setattr(Analyst, "game", edit_and_judge)
+    status, _, err = analyze("one.pdn", "--in-place")
+    assert status == 2 and "was changed" in err and (tmp_path / "one.pdn").read_text() == ILLEGAL
+
+
+def test_a_terminal_gets_no_control_characters(analyze, tmp_path, monkeypatch):
+    raw = '[Black "\x1b[2J\x9b"] 1. 11-15 {\x1b[2J} *\n[Variant "american:\x1b[2J=="] 1. 9-13 *\n'
+    (tmp_path / "raw.pdn").write_text(raw, "utf-8")
+    assert "{\x1b[2J}" in analyze("raw.pdn")[1]  # a pipe gets the file as it is
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    status, out, err = analyze("raw.pdn")
+    assert status == 1 and "11-15" in out and not {"\x1b", "\x9b"} & set(out + err)
 
 
 def test_an_interruption_leaves_the_file_whole(analyze, tmp_path, monkeypatch):
@@ -114,6 +145,7 @@ def test_a_position_within_a_game(analyze):
     [
         ("B:W33:B1", None, "off the board"),
         ("missing.pdn", None, "neither a file nor a FEN"),
+        ("~missing.pdn", None, "neither a file nor a FEN"),
         ("empty.pdn", None, "no game in empty.pdn"),
         ("fens.txt", None, "this is not PDN"),
         ("prose.txt", None, "this is not PDN"),

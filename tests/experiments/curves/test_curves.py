@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -78,11 +79,27 @@ def test_a_line_that_is_being_written_is_passed_over(tmp_path):
         read_runs(log)
 
 
+@pytest.mark.parametrize("value", ["NaN", "Infinity", "9" * 400], ids=["nan", "infinite", "huge"])
+def test_a_value_that_cannot_be_drawn_is_left_out(tmp_path, value):
+    log = write_run(tmp_path / "a") / "metrics.jsonl"
+    log.write_text(log.read_text().replace('value_loss": 3,', f'value_loss": {value},'), "utf-16")
+    smooth = plot_runs(log, metrics="value").axes[0].lines[1].get_ydata()
+    assert len(smooth) == 89 and np.isfinite(smooth).all()
+
+
+def test_control_characters_reach_no_picture_and_no_terminal(tmp_path, capsys):
+    log = write_run(tmp_path / "a") / "metrics.jsonl"
+    log.write_text(log.read_text().replace("random", r"\u001b[2J\udc80<b>"))
+    figure = plot_runs(log, tmp_path / "a.svg", title="\x07")
+    assert legend(figure)[0] == " [2J <b>" and ElementTree.parse(tmp_path / "a.svg")
+    assert main(["plot", str(log), "--names"]) == 0 and "\x1b" not in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("kind", "mark"), [("png", b"PNG"), ("svg", b"<svg"), ("PDF", b"%PDF")])
 def test_the_command_writes_each_kind_of_file(tmp_path, kind, mark):
     run, out = write_run(tmp_path / "a"), tmp_path / f"curves.{kind}"
     assert (
-        main(["plot", str(run), "--metric", "value", "--metric", "score", "--out", str(out)]) == 0
+        main(["plot", str(run), "--metric", "value", "--metric", "policy", "--out", str(out)]) == 0
     )
     assert mark in out.read_bytes()[:300] and b"/Type3" not in out.read_bytes()
 
@@ -91,7 +108,9 @@ def test_the_command_writes_each_kind_of_file(tmp_path, kind, mark):
     ("arguments", "cause"),
     [
         ("missing", "no run folder missing"),
+        ("~missing", "no run folder ~missing"),
         ("empty", "holds no run"),
+        ("new --names", "no metrics yet"),
         ("new", "no metrics yet"),
         ("a --metric losses/valeu_loss", "did you mean 'losses/value_loss'"),
         ("a --out a.jpg", ".png, .svg or .pdf"),

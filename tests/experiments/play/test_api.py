@@ -150,6 +150,22 @@ def test_the_tables_solve_first_position(client):
     )
 
 
+def test_a_draw_by_rule_outranks_the_tables(client):
+    game = {"variant": "american:ply_limit=1", "fen": "B:WK32:BK1,K2"}
+    assert client.ask("tablebase", game)["verdict"]["result"] == "draw"
+    assert client.ask("draw", game, player={"agent": "random"}, color="black")["accepted"]
+
+
+def test_a_game_that_is_over_from_the_start(client):
+    game = {"fen": "B:W32:B"}
+    assert client.ask("game", game)["outcome"]["winner"] == "white"
+    assert client.ask("curve", game, network="pretrained")["values"] == [1]
+    assert client.ask("tablebase", game)["verdict"] is None
+    assert '[Result "0-1"]' in client.ask("pdn/write", game)["text"]
+    for more in ({"moves": ["32-28"]}, {"ending": "white_resigns"}):
+        assert "over" in client.refusal("game", game | more)
+
+
 def test_no_request_builds_large_or_derived_tables(tmp_path, monkeypatch):
     monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
     derived = {"variant": "american:must_take_most=true", "fen": "B:WK32:BK1"}
@@ -194,6 +210,27 @@ def test_a_download_keeps_the_notes_that_still_apply(client):
     assert (same.result, same.notes) == ("white", {1: [Comment("early")], 3: [Comment("late")]})
     assert (other.result, other.notes) == (None, {1: [Comment("early")]})
     assert same.tags["Event"] == other.tags["Event"] == "Club"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '% From a book\n[Black \'Мир\'] [Note "a"] [Note "b"]\n1. 11-15 ; bold\n23-19 1-0\n',
+        '[GameType "21"] 1. 11-15 22-18 2. 8-11 {illegal} 18x11 0-1\n',
+    ],
+    ids=["odd", "illegal"],
+)
+def test_an_unchanged_game_is_downloaded_as_it_was_written(client, text):
+    loaded = client.upload("open/1", text.encode("utf-16")).body
+    game = {"moves": loaded["moves"]}
+    assert client.ask("pdn/write", game, source=loaded["source"])["text"] == text
+    assert (loaded["result"] is None) == bool(loaded["error"])
+
+
+def test_a_download_names_rules_that_only_the_file_made_clear(client):
+    loaded = client.upload("open/2", b'[GameType "20"] 1. 32-28 *\n\n[Event "Forfeit"] 0-1').body
+    text = client.ask("pdn/write", {"variant": loaded["variant"]}, source=loaded["source"])["text"]
+    assert next(read_pdn(io.StringIO(text))).rules.name == "international"
 
 
 def test_a_maze_of_captures_is_refused(client):

@@ -53,6 +53,19 @@ def test_draw_offers_hints_and_misspelt_commands(terminal):
     assert "Draw: the players agreed" in shown and "B:WK32:BK4" not in shown
 
 
+def test_a_game_that_is_left_unsaved_is_printed_once(terminal, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for typed, records in [([], 1), (["quit"], 1), (["pdn"], 1), (["save ~game.pdn"], 0)]:
+        assert terminal(["9-13", *typed], "random").count("1. 9-13") == records
+    assert len(next(read_pdn(tmp_path / "~game.pdn")).moves) == 2
+
+
+def test_a_game_that_is_over_from_the_start(terminal):
+    shown = terminal(["9-13", "draw", "undo", "\x1b[2J1", "save \x1b/a"], "--fen", "B:W32:B")
+    assert shown.count("the game is over (White wins") == 3 and "no move to take back" in shown
+    assert "\x1b" not in shown
+
+
 def test_two_agents_are_watched_to_the_end(terminal):
     shown = terminal([], "greedy", "random", "--watch", "--variant", "american6")
     game = next(read_pdn(io.StringIO(shown[shown.index("[Event") :])))

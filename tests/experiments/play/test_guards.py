@@ -87,6 +87,14 @@ def test_a_malformed_request_gets_a_reason(client, body):
     assert reply.status == 400 and reply.body["error"]
 
 
+@pytest.mark.parametrize(
+    "changes",
+    ["size=1e400", "size=none", "rows=x", "kings=5", "ply_limit=1e30", "first=true", "name=1", "="],
+)
+def test_malformed_rules_get_a_reason(client, changes):
+    assert client.refusal("game", {"variant": f"american:{changes}"})
+
+
 def test_a_request_names_no_file(client, tmp_path):
     agent = tmp_path / "agent.py"
     agent.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")

@@ -2,95 +2,13 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from checkers_env import Board, Comment, read_pdn
+from checkers_env import Board, Comment
 from tests.experiments.play.support import FIRST_POSITION, serving
 
-PATIENCE = 120_000  # milliseconds; a first use compiles kernels
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=document.title=1><b>Ann</b>"
-
-expect.set_options(timeout=PATIENCE)
-
-
-class Tab:
-    def __init__(self, page, url):
-        self.page = page
-        page.goto(url)
-        expect(page.locator(".piece").first).to_be_attached()
-
-    def __getitem__(self, selector):
-        return self.page.locator(selector)
-
-    def square(self, name):
-        return self[f".square[data-name='{name}']"]
-
-    def click(self, *names):
-        for name in names:
-            self.square(name).click(force=True)  # no waiting, since squares do not move
-
-    def drag(self, origin, landing):
-        self.square(origin).drag_to(self.square(landing))
-
-    def keys(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def targets(self):
-        return set(self[".square.target"].evaluate_all("all => all.map(s => s.dataset.name)"))
-
-    def new_game(self, variant="american", fen="", black="You", white="You"):
-        self["#new-game"].click()
-        self["#new-variant"].select_option(variant)
-        self["#black-agent"].select_option(label=black)
-        self["#white-agent"].select_option(label=white)
-        self["#new-fen"].fill(fen)
-        self.keys("Enter")
-        expect(self["#new-dialog"]).to_be_hidden()
-
-    def load(self, text):
-        file = {"name": "games.pdn", "mimeType": "text/plain", "buffer": text.encode()}
-        self["#file"].set_input_files(file)
-
-    def download(self):
-        with self.page.expect_download() as download:
-            self["#download"].click()
-        return next(read_pdn(download.value.path()))
-
-    def expect_moves(self, *moves):
-        expect(self["#moves button"]).to_have_text(list(moves))
-
-
-@pytest.fixture(scope="module")
-def window(browser):
-    return browser.new_context(viewport={"width": 1000, "height": 640}, reduced_motion="reduce")
-
-
-@pytest.fixture
-def open_tab(window, client):
-    """Opens tabs of one window, and fails on a script's error or a request to anywhere else."""
-    pages, faults = [], []
-
-    def open_tab(url=client.url, window=window):
-        page = window.new_page()
-        pages.append(page)
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda sent: url in sent.url or faults.append(sent.url))
-        return Tab(page, url)
-
-    yield open_tab
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-@pytest.fixture
-def tab(open_tab):
-    return open_tab()
 
 
 def test_a_whole_game_against_an_agent(tab):
@@ -157,7 +75,9 @@ def test_a_pdn_file_with_markup_is_shown_as_text(tab):
         expect(tab[place].first).to_have_text(MARKUP)
     assert tab["img[src=x]"].count() == tab["b:text-is('Ann')"].count() == 0
 
-    tab.keys("ArrowRight")
+    tab.click(11, 15)  # as in the record, which therefore stays whole
+    tab.expect_moves("11-15 !", "23-19")
+    tab.keys("ArrowLeft", "ArrowRight")
     expect(tab.square(15)).to_have_accessible_name("15, black man")
     tab.click(24, 20)
     tab.expect_moves("11-15 !", "24-20")
@@ -168,9 +88,74 @@ def test_a_pdn_file_with_markup_is_shown_as_text(tab):
     assert game.tags["White"] == MARKUP and Comment(MARKUP) in game.notes[1]
 
 
+def test_a_dropped_file_is_loaded_and_a_bad_one_changes_nothing(tab):
+    tab.keys("?")
+    tab.drop('[Event "A"] 1. 9-13 *\n[GameType "21"] 1. 11-15 22-18 2. 8-11 1-0')
+    tab["#games button"].last.click()
+    expect(tab["#help-dialog"]).to_be_hidden()
+    tab.expect_moves("11-15", "22-18")
+    tab.keys("End")
+    expect(tab["#headline"]).to_have_text("Black to move")  # and not the whole game's result
+    expect(tab["#moves .fault"]).to_contain_text("'8-11' is illegal")
+
+    tab.drop('[GameType "22"] 1. 21-17 *')
+    expect(tab["#notice"]).to_contain_text("Italian")
+    tab["#other-games"].click()
+    tab["#games button"].first.click()
+    tab.expect_moves("9-13")
+
+
+def test_the_colour_scheme_is_switched_and_remembered(tab):
+    def brightness():
+        color = tab["body"].evaluate("body => getComputedStyle(body).backgroundColor")
+        return int(re.search(r"\d+", color)[0])
+
+    assert brightness() > 200
+    tab["#scheme"].click()
+    tab.visit(tab.url)
+    assert brightness() < 50
+    tab["#scheme"].click()
+    assert brightness() > 200
+
+
+def test_a_late_reply_goes_into_no_other_game(tab):
+    with tab.holding("move") as searches:
+        for piece, landing in [(9, 13), (10, 14), (11, 15)]:
+            tab.click(piece, landing)
+            expect(tab["#headline"]).to_have_text("White is thinking")
+            tab.keys("u")
+            tab.expect_moves()
+        tab.load("1. 12-16 *")
+        tab.expect_moves("12-16")
+        tab.new_game(white="Alpha-beta")
+        tab.click(9, 14)
+        tab.expect_moves("9-14")
+        assert len(searches) == 1  # six would take all the browser's connections
+    expect(tab["#moves button"]).to_have_count(2)
+    expect(tab["#moves button"].first).to_have_text("9-14")
+
+
+def test_hasty_presses_each_apply_to_the_game_as_it_then_is(tab):
+    tab.load("1. 9-13 22-18 2. 10-14 *")
+    tab.expect_moves("9-13", "22-18", "10-14")
+    tab.press_at_once("undo", "undo")
+    tab.expect_moves("9-13")
+
+    tab.new_game(fen="B:W18,K32:B9,K1")
+    tab.click(9, 14)
+    tab.expect_moves("9-14")
+    tab.press_at_once("resign", "draw")
+    expect(tab["#detail"]).to_have_text("White resigned.")
+    tab.press_at_once("undo", "again", "undo")
+    tab.expect_moves()
+    tab.click(9, 13)
+    tab.expect_moves("9-13")
+
+
 def test_undo_flip_resign_and_draw(tab):
     tab["#draw"].click()
     expect(tab["#notice"]).to_have_text("White declines the draw: it is early in the game.")
+    expect(tab["#draw"]).to_be_disabled()
     tab.drag(11, 15)
     expect(tab["#moves button"]).to_have_count(2)
     tab["#resign"].click()
@@ -206,8 +191,8 @@ def test_the_keyboard_is_enough(tab):
     expect(tab["#moves button"].first).to_have_text("9-14")
 
 
-def test_two_tabs_are_two_games_and_survive_a_reload(open_tab):
-    first, second = open_tab(), open_tab()
+def test_two_tabs_are_two_games_and_survive_a_reload(tab, open_tab):
+    first, second = tab, open_tab()
     first.new_game("turkish")
     first.click("d3", "d4")
     first.expect_moves("d3-d4")
@@ -219,7 +204,8 @@ def test_two_tabs_are_two_games_and_survive_a_reload(open_tab):
 
 
 def test_two_agents_can_be_paused_and_stepped(tab):
-    tab.new_game(black="Random", white="Greedy")
+    # A long game, so that it outlasts any delay before the click.
+    tab.new_game("international", black="Random", white="Greedy")
     tab["#moves button"].first.wait_for()
     tab["#pause"].click()
     expect(tab["#step"]).to_be_enabled()
@@ -232,11 +218,11 @@ def test_two_agents_can_be_paused_and_stepped(tab):
     tab["#moves button"].nth(played + 1).wait_for()
 
 
-def test_an_agent_that_fails_is_reported(open_tab, tmp_path):
+def test_an_agent_that_fails_is_reported(tab, tmp_path):
     agent = tmp_path / "broken.py"
     agent.write_text("class A:\n  def choose(self, board): return '1-5'\nmake_agent = lambda: A()")
     with serving(agent, color="white") as client:
-        tab = open_tab(client.url)
+        tab.visit(client.url)
         expect(tab["#notice"]).to_contain_text("the landing square 5 is taken")
     tab["#pause"].click()
     expect(tab["#notice"]).to_contain_text("The server does not answer")
@@ -266,6 +252,11 @@ def test_the_analysis_view(tab):
     tab.new_game(fen="B:W14,23:B1,2,9")  # Black takes both men
     expect(tab["#value-bar"]).to_have_attribute("aria-valuenow", "-1.00")
 
+    tab.new_game(fen="B:W32:B", black="Greedy")
+    expect(tab["#value-note"]).to_have_text("White wins")
+    expect(tab["#analysis"]).to_have_attribute("aria-busy", "false")
+    expect(tab["#analysis-note"]).to_be_empty()
+
     tab.new_game("russian", "W:WKa1:Bc3")
     expect(tab["#analysis-note"]).to_contain_text("no network for these rules")
     expect(tab["#verdict"]).to_have_text("White wins in 1 ply")
@@ -273,7 +264,7 @@ def test_the_analysis_view(tab):
 
 
 def test_it_fits_a_phone_and_takes_taps(open_tab, browser):
-    tab = open_tab(window=browser.new_context(**PHONE))
+    tab = open_tab(browser.new_context(**PHONE, reduced_motion="reduce"))
     tab["#analyse"].tap()
     for variant, move in [("international", ("32", "28")), ("turkish", ("a3", "a4"))]:
         tab.new_game(variant)

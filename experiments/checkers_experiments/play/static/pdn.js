@@ -4,8 +4,10 @@ import { ask, upload } from "./api.js";
 import { byId, element, opposite, setText } from "./dom.js";
 
 export class PdnFiles {
-  #bytes = null;
-  #games = [];
+  /** The files that the board's game and the dialog's list came from: {name, bytes, games, more}. */
+  #shown = null;
+  #listed = null;
+  #latest = null;
 
   constructor(setup, session, begin) {
     Object.assign(this, { setup, session, begin });
@@ -20,15 +22,16 @@ export class PdnFiles {
     document.addEventListener("drop", (event) => {
       if (!event.dataTransfer.files.length) return;
       event.preventDefault();
+      document.querySelector("dialog[open]")?.close(); // which would hide the game, or the error
       this.#report(this.#load(event.dataTransfer.files[0]));
     });
     byId("download").addEventListener("click", () => this.#report(this.#download()));
-    byId("other-games").addEventListener("click", () => byId("games-dialog").showModal());
+    byId("other-games").addEventListener("click", () => this.#list(this.#shown));
     byId("games-filter").addEventListener("input", () => this.#filter());
   }
 
   draw() {
-    byId("other-games").hidden = !this.session.record.loaded || this.#games.length < 2;
+    byId("other-games").hidden = !this.session.record.loaded || !(this.#shown?.games.length > 1);
   }
 
   #report(work) {
@@ -38,22 +41,30 @@ export class PdnFiles {
   async #load(file) {
     const limit = this.setup.max_pdn_bytes;
     if (file.size > limit) throw new Error(`the file is larger than the limit of ${limit / 1e6} MB.`);
+    this.#latest = file;
     const bytes = await file.arrayBuffer();
-    const { games, more } = await upload("pdn/list", bytes);
-    [this.#bytes, this.#games] = [bytes, games];
-    if (games.length === 1) return this.#open(1);
-    byId("games").replaceChildren(...games.map((game) => this.#item(game)));
-    byId("games-filter").value = "";
-    setText(byId("games-note"), `${more ? "The first " : ""}${games.length.toLocaleString("en")} games in ${file.name}`);
+    const read = { name: file.name, bytes, ...(await upload("pdn/list", bytes)) };
+    if (file !== this.#latest) return; // a smaller one has overtaken it
+    return read.games.length === 1 ? this.#open(read, 1) : this.#list(read);
+  }
+
+  #list(file) {
+    const { name, games, more } = file;
+    if (file !== this.#listed) {
+      this.#listed = file;
+      byId("games").replaceChildren(...games.map((game) => this.#item(file, game)));
+      byId("games-filter").value = "";
+      setText(byId("games-note"), `${more ? "The first " : ""}${games.length.toLocaleString("en")} games in ${name}`);
+    }
     byId("games-dialog").showModal();
   }
 
-  #item(game) {
+  #item(file, game) {
     const players = [game.first, opposite(game.first)].map((color) => game[color] || "?").join(" \u2013 ");
     const about = [game.event, game.date, game.error].filter(Boolean).join(", ");
     const onclick = () => {
       byId("games-dialog").close();
-      this.#report(this.#open(game.number));
+      this.#report(this.#open(file, game.number));
     };
     const parts = [
       element("span", {}, `${game.number}. ${players}`),
@@ -68,10 +79,12 @@ export class PdnFiles {
     for (const item of byId("games").children) item.hidden = !item.textContent.toLowerCase().includes(wanted);
   }
 
-  async #open(number) {
-    const loaded = await upload(`pdn/open/${number}`, this.#bytes);
+  async #open(file, number) {
+    const loaded = await upload(`pdn/open/${number}`, file.bytes);
     const { variant, fen, moves, error } = loaded;
     await this.begin({ variant, fen, moves, loaded, players: { black: null, white: null } }, { ply: 0 });
+    this.#shown = file;
+    this.draw();
     if (error) this.session.say(`Loaded as far as it replays: ${error}`);
   }
 

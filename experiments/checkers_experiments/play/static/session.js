@@ -24,6 +24,10 @@ export class Session {
   #queue = Promise.resolve();
   #thinkingAbout = null;
   #sending = false;
+  #offeredIn = null;
+  #games = 0;
+  /** For each agent, the end of the last search that this tab has asked of it. */
+  #searches = new Map();
 
   /** `changed(slide)` is called after each change, with the {path, captures} to animate if any. */
   constructor(changed) {
@@ -36,6 +40,8 @@ export class Session {
   get turn() { return this.view.positions.at(-1).turn; }
   get people() { return ["black", "white"].filter((color) => !this.record.players[color]); }
   get thinking() { return this.#thinkingAbout === this.record; }
+  /** An agent hears one offer in a position, since it would only give the same answer again. */
+  get offered() { return this.#offeredIn === this.record; }
   get agentToMove() { return this.view.outcome ? null : this.record.players[this.turn]; }
 
   /** The game up to the position in view. */
@@ -76,6 +82,7 @@ export class Session {
   start(record, { ply, paused = false } = {}) {
     return this.#inTurn(async () => {
       const view = await ask("game", record);
+      this.#games += 1;
       this.paused = paused;
       this.#adopt(record, view, ply);
     });
@@ -133,6 +140,10 @@ export class Session {
   /** Plays a person's move from the position in view, and tells whether it was accepted. */
   async play(text) {
     if (this.hindrance) return this.say(this.hindrance);
+    if (text === this.record.moves[this.ply]) {
+      this.goTo(this.ply + 1); // and the moves after it stay
+      return true;
+    }
     const [before, { moves }] = [this.record, this.shown];
     this.#sending = true;
     try {
@@ -149,29 +160,34 @@ export class Session {
   }
 
   undo() {
-    if (!this.canUndo) return;
-    if (this.hand.length > 1) return this.putBack();
-    if (this.record.ending) return this.#change({ ending: null });
-    if (!this.people.length) this.paused = true;
-    return this.#change({ moves: this.record.moves.slice(0, this.#undoTarget()) });
+    if (this.hand.length > 1 && !this.#sending) return this.putBack();
+    return this.#change(() => {
+      if (this.record.ending) return { ending: null };
+      if (this.#undoTarget() < 0) return null;
+      if (!this.people.length) this.paused = true;
+      return { moves: this.record.moves.slice(0, this.#undoTarget()) };
+    });
   }
 
   resign() {
     const color = this.people.length === 1 ? this.people[0] : this.turn;
-    return this.#change({ ending: `${color}_resigns` });
+    return this.#change(() => (this.view.outcome ? null : { ending: `${color}_resigns` }));
   }
 
   async offerDraw() {
     const [before, color] = [this.record, opposite(this.turn)];
     const player = before.players[color];
-    if (!player) return this.#change({ ending: "draw_agreed" });
+    if (!player) return this.#change(() => (this.view.outcome ? null : { ending: "draw_agreed" }));
+    this.#offeredIn = before;
     this.say(`${color} is considering your offer.`, "news");
     try {
       const { accepted, reason } = await ask("draw", before, { player, color });
-      if (before !== this.record) return;
       if (accepted) await this.#revise(before, { ending: "draw_agreed" });
-      this.say(`${color} ${accepted ? "accepts" : "declines"} the draw: ${reason}.`, "news");
+      const stands = accepted ? this.record.ending === "draw_agreed" : before === this.record;
+      if (stands) this.say(`${color} ${accepted ? "accepts" : "declines"} the draw: ${reason}.`, "news");
     } catch (error) {
+      if (before !== this.record) return;
+      this.#offeredIn = null;
       this.say(error.message);
     }
   }
@@ -196,8 +212,8 @@ export class Session {
     this.#changed();
     try {
       const pause = once ? 0 : this.people.length ? REPLY_PAUSE : WATCHING_PAUSE;
-      const [{ move }] = await Promise.all([ask("move", before, { player }), wait(pause)]);
-      if (this.paused && !once) return;
+      const [move] = await Promise.all([this.#search(before, player), wait(pause)]);
+      if (!move || (this.paused && !once)) return;
       await this.#revise(before, { moves: [...before.moves, move] }, { slide: true, keepPly: true });
     } catch (error) {
       if (before !== this.record) return;
@@ -213,6 +229,18 @@ export class Session {
     return this.view.rules.cells.find((cell) => cell.square === square).name;
   }
 
+  /**
+   * The agent's move, or null if the game has moved on. An abandoned search runs to its end, and a
+   * pile of them would take all the connections that a browser allows, so each waits here instead.
+   */
+  #search(record, player) {
+    const agent = JSON.stringify([player.agent, player.level]);
+    const search = async () => (record === this.record ? (await ask("move", record, { player })).move : null);
+    const found = (this.#searches.get(agent) ?? Promise.resolve()).then(search);
+    this.#searches.set(agent, found.catch(() => {}));
+    return found;
+  }
+
   #routesFrom(path) {
     return this.position.legal.filter((move) => path.every((at, hop) => move.path[hop] === at));
   }
@@ -223,9 +251,15 @@ export class Session {
     return this.view.positions.slice(0, -1).findLastIndex(mine);
   }
 
-  /** A person's change, which goes through even if an agent's move slips in before it. */
-  #change(changes) {
+  /**
+   * A person's change, which goes through even if a move slips in before it, but not into another
+   * game. `decide` gives it when its turn has come, or null if it no longer applies.
+   */
+  #change(decide) {
+    const game = this.#games;
     const change = async () => {
+      const changes = game === this.#games && decide();
+      if (!changes) return;
       const record = { ...this.record, ...changes };
       this.#adopt(record, await ask("game", record));
     };

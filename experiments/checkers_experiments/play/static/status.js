@@ -76,7 +76,7 @@ function drawButtons(session) {
     forward: !session.atEnd,
     last: !session.atEnd,
     undo: session.canUndo,
-    draw: inPlay && !agentToMove,
+    draw: inPlay && !agentToMove && !session.offered,
     resign: inPlay,
     step: paused && !session.thinking,
   };

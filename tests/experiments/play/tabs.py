@@ -1,0 +1,98 @@
+"""A tab that shows the page, and what a person does in it."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from checkers_env import read_pdn
+
+PATIENCE = 120_000  # milliseconds; a first use compiles kernels
+
+expect.set_options(timeout=PATIENCE)
+
+
+_DROP = """(target, text) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], "dropped.pdn"));
+  target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+class Tab:
+    def __init__(self, page, url):
+        """`faults` gets any script's error, and any request to another address."""
+        self.page, self.faults = page, []
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
+        page.on("request", lambda sent: self.url in sent.url or self.faults.append(sent.url))
+        self.visit(url)
+
+    def visit(self, url):
+        """Like a new tab, but without the cost of starting one."""
+        self.url = url
+        if self.page.url != "about:blank":
+            self.page.evaluate("sessionStorage.clear(); Storage.prototype.setItem = () => {}; 0")
+        self.page.goto(url)
+        expect(self[".piece"].first).to_be_attached()
+
+    def __getitem__(self, selector):
+        return self.page.locator(selector)
+
+    def square(self, name):
+        return self[f".square[data-name='{name}']"]
+
+    def click(self, *names):
+        for name in names:
+            self.square(name).click(force=True)  # no waiting, since squares do not move
+
+    def drag(self, origin, landing):
+        self.square(origin).drag_to(self.square(landing))
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def targets(self):
+        return set(self[".square.target"].evaluate_all("all => all.map(s => s.dataset.name)"))
+
+    def new_game(self, variant="american", fen="", black="You", white="You"):
+        self["#new-game"].click()
+        self["#new-variant"].select_option(variant)
+        self["#black-agent"].select_option(label=black)
+        self["#white-agent"].select_option(label=white)
+        self["#new-fen"].fill(fen)
+        self.keys("Enter")
+        expect(self["#new-dialog"]).to_be_hidden()
+
+    def load(self, text):
+        file = {"name": "games.pdn", "mimeType": "text/plain", "buffer": text.encode()}
+        self["#file"].set_input_files(file)
+
+    def drop(self, text):
+        self["#board"].evaluate(_DROP, text)
+
+    def press_at_once(self, *buttons):
+        """Before the server can answer the first."""
+        self.page.evaluate("ids => ids.forEach(id => document.getElementById(id).click())", buttons)
+
+    @contextmanager
+    def holding(self, question):
+        """Requests of this kind wait in the list until the block ends."""
+        held = []
+        self.page.route(
+            f"**/api/{question}",
+            lambda route: route.continue_() if held is None else held.append(route),
+        )
+        yield held
+        waiting, held = held, None
+        for route in waiting:
+            route.continue_()
+
+    def download(self):
+        with self.page.expect_download() as download:
+            self["#download"].click()
+        return next(read_pdn(download.value.path()))
+
+    def expect_moves(self, *moves):
+        expect(self["#moves button"]).to_have_text(list(moves))
