@@ -85,9 +85,7 @@ def play(device, variant):
 def learn(device, name, variant, **settings):
     """A learner's weights after two iterations."""
     torch.manual_seed(0)
-    network = Network(
-        VARIANTS[variant], NetworkConfig(width=8, blocks=1, patterns=16, exposure=True)
-    )
+    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True))
     torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
     torch.nn.init.normal_(network.value.weight, std=0.3)
     config = LEARNERS[name].Config(games=2, rollout=2, batch_size=4, max_steps=3, **settings)
@@ -102,7 +100,7 @@ def learn(device, name, variant, **settings):
 
 def lessons():
     for variant in VARIANTS:
-        yield "alphazero", variant, {"search": {"simulations": 6}}
+        yield "alphazero", variant, {"search": {"simulations": 6, "lean": 5}, "settled_cut": 0.5}
     yield "alphazero", "russian", {"search": {"simulations": 6, "rule": "puct"}}
     yield "ppo", "international", {}
     yield "dqn", "turkish", {"n_steps": 1}

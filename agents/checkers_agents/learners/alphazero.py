@@ -25,8 +25,9 @@ from checkers_agents.learners.selfplay import (
 from checkers_agents.networks.inputs import slot_count
 from checkers_agents.networks.model import entropy, masked_log_softmax
 from checkers_agents.networks.quantized import QuantizedNetwork
-from checkers_agents.search.batched import Decisions, Search, SearchConfig
+from checkers_agents.search.batched import Decisions, Search, SearchConfig, tree_bytes
 from checkers_env.devices.base import Buffer
+from checkers_env.engine.game import VIEW
 
 _LEAST_TARGET = 1e-7  # about where the stored policies, in float16, end
 _MISJUDGED = 0.02  # the share of a rollout whose positions are kept as starts
@@ -82,6 +83,12 @@ class AlphaZero(Learner):
         self._losses = self.zeros(3)
         self._learn = self._step if distributed.is_initialized() else hardware.graphed(self._step)
 
+    def bytes_needed(self) -> int:
+        config, row = self.config, VIEW.itemsize + 2 * slot_count(self.rules) + 4
+        game = tree_bytes(self.rules, config.search) + config.window * config.rollout * row
+        learning = self.gradient_step_bytes(config.batch_size)
+        return super().bytes_needed() + config.games * game + learning
+
     def memory(self) -> dict[str, Any]:
         return {
             "views": self._positions.views,
@@ -89,6 +96,10 @@ class AlphaZero(Learner):
             "returns": self._returns,
             "rollouts_played": self._rollouts_played,
         } | ({"misjudged": self._misjudged} if self.config.misjudged_share else {})
+
+    def restore_experience(self, saved: dict[str, Tensor]) -> None:
+        super().restore_experience(saved)
+        self.require_saved("rollouts_played")
 
     def iterate(self, progress: float) -> Report:
         config, evaluations = self.config, self._search.evaluations()

@@ -14,7 +14,9 @@ from torch import Tensor
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
 from checkers_agents.learners.positions import Batch, Positions
+from checkers_agents.learners.saved_games import are_sound
 from checkers_agents.networks.model import Network
+from checkers_agents.networks.tensor_files import misfit
 from checkers_agents.settings import Settings
 from checkers_env import BatchEnv, Board
 from checkers_env.engine.game import GAME
@@ -62,9 +64,11 @@ class Learner(ABC):
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
         self.network = setup.network.to(setup.hardware.network)
         self.rules = self.network.rules
+        setup.hardware.require_memory(
+            self.bytes_needed(), f"{config.games:,} games, with this learner's and network's sizes,"
+        )
         self.optimizer = Optimizer(self.network, setup.optimizer, setup.hardware)
         self.random = torch.Generator(setup.hardware.network).manual_seed(setup.seed)
-        setup.hardware.require_memory(config.games * GAME.itemsize, f"{config.games:,} games")
         self.env = BatchEnv(
             config.games,
             self.rules,
@@ -80,10 +84,20 @@ class Learner(ABC):
     def iterate(self, progress: float) -> Report:
         """Play a little and learn from it. `progress` is the share of the budget spent so far."""
 
+    def bytes_needed(self) -> int:
+        """The least memory that training takes. It is asked for before any is taken."""
+        seen = math.prod(self.rules.observation_shape) + self.rules.num_actions
+        weights = sum(weight.nbytes for weight in self.network.parameters())
+        game = GAME.itemsize + seen + self._activation_bytes(layers=2)
+        return self.config.games * game + 3 * weights  # with gradients and momenta
+
+    def gradient_step_bytes(self, positions: int) -> int:
+        return positions * self._activation_bytes(layers=1 + 2 * self.network.config.blocks)
+
     def evaluate(self, batch: Batch, network: Network | None = None) -> tuple[Tensor, Tensor]:
         """Unmasked logits and values, by default from the network that is being trained."""
         with self.hardware.autocast():
-            return (network or self.network)(batch.features, batch.patterns)
+            return (network or self.network)(batch.features)
 
     def sample_slots(self, log_policy: Tensor) -> Tensor:
         """A slot for each row of `masked_log_softmax`."""
@@ -116,13 +130,28 @@ class Learner(ABC):
 
     def restore_experience(self, saved: dict[str, Tensor]) -> None:
         for name, kept in self._kept().items():
-            if name not in saved or len(saved[name]) != len(self._bytes(kept)):
+            if name not in saved or misfit({name: saved[name]}, {name: self._bytes(kept)}):
                 raise ValueError(f"the saved run's {name!r} does not fit this learner")
             if isinstance(kept, Tensor):
                 kept.detach().copy_(saved[name].view(kept.dtype).reshape(kept.shape))
             else:
                 contents = saved[name].numpy().view(kept.dtype).reshape(kept.shape)
+                if not are_sound(self.rules, contents):
+                    raise ValueError(f"the saved run's {name!r} holds an impossible position")
                 self.hardware.games.overwrite(kept, contents)
+
+    def require_saved(self, name: str, below: int = 2**62, step: int = 1) -> None:
+        """For `restore_experience`: refuse counts or indices in `memory` that are out of range."""
+        numbers = self.memory()[name]
+        if ((numbers < 0) | (numbers >= below) | (numbers % step != 0)).any():
+            raise ValueError(f"the saved run's {name!r} is out of range")
+
+    def _activation_bytes(self, layers: int) -> int:
+        """For one position."""
+        shape = self.network.config
+        units = layers * shape.width * (self.rules.size**2 if shape.body == "conv" else 1)
+        unit_bytes = 2 if self.config.low_precision or self.hardware.all_on_gpu else 4
+        return unit_bytes * units + 4 * self.network.layout.feature_count
 
     def _kept(self) -> dict[str, Any]:
         return {"games": self.env.records, "streams": self.env.streams} | self.memory()

@@ -14,7 +14,9 @@ from torch.nn.functional import mse_loss
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.positions import Batch, game_metrics, play_slots
+from checkers_agents.networks.inputs import slot_count
 from checkers_agents.networks.model import Network, masked, masked_log_softmax
+from checkers_env.engine.game import VIEW
 
 _VALUE_PER_LOGIT = 0.1
 
@@ -62,6 +64,11 @@ class Dqn(Learner):
         self._rows_written = torch.zeros((), dtype=torch.int64)
         self._target = copy.deepcopy(self.network).requires_grad_(False)
 
+    def bytes_needed(self) -> int:
+        config = self.config
+        replay = config.window * config.rollout * config.games * (VIEW.itemsize + 16)
+        return super().bytes_needed() + replay + self.gradient_step_bytes(config.batch_size)
+
     def memory(self) -> dict[str, Any]:
         return {
             "views": self._positions.views,
@@ -70,6 +77,11 @@ class Dqn(Learner):
             "carries": self._carries,
             "rows_written": self._rows_written,
         } | dict(self._target.named_parameters("target"))
+
+    def restore_experience(self, saved: dict[str, Tensor]) -> None:
+        super().restore_experience(saved)
+        self.require_saved("slots", below=slot_count(self.rules))
+        self.require_saved("rows_written", step=self.config.games)
 
     def iterate(self, progress: float) -> Report:
         config, size = self.config, self.config.rollout * self.config.games

@@ -6,6 +6,7 @@ from torch import Tensor, distributed, nn
 
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.muon import Muon
+from checkers_agents.networks.tensor_files import misfit
 from checkers_agents.settings import Settings
 
 
@@ -78,6 +79,13 @@ class Optimizer:
         return state | ({"muon": self._muon.momenta} if self._muon else {})
 
     def load_state_dict(self, saved: dict[str, Tensor]) -> None:
+        expected = {"muon": self._muon.momenta} if self._muon else {}
+        for number, weight in enumerate(self._adam_parameters):
+            moments = {"step": torch.zeros(()), "exp_avg": weight, "exp_avg_sq": weight}
+            if f"{number}.step" in saved:  # a weight has none until its first gradient
+                expected |= {f"{number}.{name}": like for name, like in moments.items()}
+        if (wrong := misfit(saved, expected)) is not None:  # the fused step checks no sizes
+            raise ValueError(f"the saved optimizer's {wrong!r} does not fit this network")
         for key, tensor in saved.items():
             if self._muon and key == "muon":
                 self._muon.momenta.copy_(tensor)

@@ -8,12 +8,11 @@ from torch import Tensor
 
 from checkers_agents.hardware import Hardware
 from checkers_agents.networks.inputs import (
-    Inputs,
     Layout,
     hop_in_slot,
     slot_count,
     slot_of,
-    write_inputs,
+    write_features,
 )
 from checkers_env import BatchEnv
 from checkers_env.devices.base import Buffer
@@ -31,7 +30,6 @@ class Batch(NamedTuple):
     """Positions as the network takes them."""
 
     features: Tensor  # (positions, features) float32
-    patterns: Tensor  # (positions, windows) int64
     legal: Tensor  # (positions, slots) bool
     movers: Tensor  # (positions,) int8: player 0 or 1
 
@@ -53,7 +51,7 @@ class Positions:
         hardware.require_memory(rows * VIEW.itemsize, f"{rows:,} positions")
         self._layout, self._rules, self._hardware = layout, layout.rules, hardware
         self.views = hardware.games.upload(np.zeros(rows, VIEW))
-        self._inputs: dict[int, tuple[Inputs, Buffer, Buffer]] = {}
+        self._inputs: dict[int, tuple[Buffer, Buffer, Buffer]] = {}
 
     def record(self, env: BatchEnv, first_row: int) -> Tensor:
         """Keep the games' positions from `first_row` on, and return their rows."""
@@ -67,13 +65,13 @@ class Positions:
         if count not in self._inputs:
             legal = device.empty((count, slot_count(self._rules)), bool)
             self._inputs[count] = (
-                self._layout.new_inputs(device, count),
+                self._layout.new_features(device, count),
                 legal,
                 device.empty(count, np.int8),
             )
-        inputs, *extras = self._inputs[count]
-        device.run(_expand, count, self._rules, self.views, hardware.buffer(rows), *inputs, *extras)
-        return Batch(*map(hardware.tensor, (inputs.features, inputs.patterns, *extras)))
+        buffers = self._inputs[count]
+        device.run(_expand, count, self._rules, self.views, hardware.buffer(rows), *buffers)
+        return Batch(*map(hardware.tensor, buffers))
 
 
 def play_slots(env: BatchEnv, hardware: Hardware, slots: Tensor) -> Transition:
@@ -109,14 +107,12 @@ def _expand(
     views: Array,
     rows: Array,
     features: Array,
-    patterns: Array,
-    windows: Array,
     legal: Array,
     movers: Array,
 ) -> None:
     view = views[rows[index]]
     movers[index] = view.player
-    write_inputs(rules, view, features[index], patterns[index], windows)
+    write_features(rules, view, features[index])
     for slot in range(legal.shape[1]):
         legal[index, slot] = False
     hops = legal_hops(rules, load_position(view))

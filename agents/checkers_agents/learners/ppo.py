@@ -15,6 +15,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.positions import Batch, game_metrics, play_slots
 from checkers_agents.networks.model import entropy, masked_log_softmax
+from checkers_env.engine.game import VIEW
 
 
 class PpoConfig(LearnerConfig):
@@ -66,8 +67,19 @@ class Ppo(Learner):
         weights = sum(parameter.numel() for parameter in self.network.parameters())
         self._pool = self.zeros(config.pool_size if self._pool_games else 0, weights)
 
+    def bytes_needed(self) -> int:
+        config, size = self.config, self.config.rollout * self.config.games
+        weights = sum(weight.nbytes for weight in self.network.parameters())
+        pool = config.pool_size * weights if config.pool_share else 0
+        learning = self.gradient_step_bytes(min(config.batch_size, size))
+        return super().bytes_needed() + size * (VIEW.itemsize + 56) + pool + learning
+
     def memory(self) -> dict[str, Any]:
         return {"iterations": self._iterations, "pool": self._pool}
+
+    def restore_experience(self, saved: dict[str, Tensor]) -> None:
+        super().restore_experience(saved)
+        self.require_saved("iterations")
 
     def iterate(self, progress: float) -> Report:
         config, size = self.config, self.config.rollout * self.config.games

@@ -10,6 +10,7 @@ from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.dqn import Dqn
 from checkers_agents.learners.ppo import Ppo
+from checkers_agents.paths import full_path
 from checkers_agents.user_code import locate, run_file
 from checkers_env.options import unknown_name
 
@@ -18,7 +19,7 @@ LEARNERS: dict[str, type[Learner]] = {"alphazero": AlphaZero, "ppo": Ppo, "dqn":
 
 def find_learner(name: str) -> type[Learner]:
     if name.endswith(".py"):
-        return _learner_in(Path(name).expanduser().resolve())
+        return _learner_in(full_path(name))
     if name.lower() not in LEARNERS:
         raise ValueError(unknown_name("learner", name, LEARNERS))
     return LEARNERS[name.lower()]
@@ -32,7 +33,7 @@ def blame_learner(name: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if not name.endswith(".py"):
             raise
-        path = Path(name).expanduser().resolve()
+        path = full_path(name)
         raise ValueError(f"{path} failed{locate(error, path)}") from error
 
 

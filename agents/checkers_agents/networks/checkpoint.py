@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from checkers_agents.networks.inputs import INPUT_VERSION
 from checkers_agents.networks.model import Network, NetworkConfig
-from checkers_agents.networks.tensor_files import read_tensors, write_tensors
+from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
 from checkers_agents.settings import explain
 from checkers_env import get_rules, variant_name
 
@@ -45,13 +45,14 @@ def load_network(path: str | Path) -> tuple[Network, dict[str, Any]]:
 def _assemble(weights: dict[str, torch.Tensor], facts: dict[str, Any]) -> Network:
     if facts["encoding"] != INPUT_VERSION:
         raise ValueError(f"its encoding is {facts['encoding']}, and ours is {INPUT_VERSION}")
+    if not isinstance(facts["training"], dict):
+        raise TypeError("training is not a table")
     shape = {**facts["architecture"]}
     if (name := shape.pop("name")) != _ARCHITECTURE:
         raise ValueError(f"its architecture {name!r} is unknown to this release")
     with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
-        network = Network(get_rules(facts["rules"]), NetworkConfig(**shape))
-    expected = {name: (blank.shape, blank.dtype) for name, blank in network.state_dict().items()}
-    if expected != {name: (weight.shape, weight.dtype) for name, weight in weights.items()}:
+        network = Network(get_rules(facts["rules"]), NetworkConfig.model_validate(shape))
+    if misfit(weights, network.state_dict()) is not None:
         raise ValueError("its weights do not fit the rules and the architecture that it declares")
     if not all(weight.isfinite().all() for weight in weights.values()):
         raise ValueError("some of its weights are not finite")

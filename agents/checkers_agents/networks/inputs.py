@@ -1,54 +1,37 @@
 """What the project's networks read and write. It is more compact than the environments' encoding.
 
-Features are one value a square in five planes, and two values for the draw rules. Two more kinds
-of input are optional. Exposure marks each legal hop after which the other side can capture.
-Patterns are hashes of small overlapping windows' contents, each the index of a learned embedding.
+Features are one value a square in five planes, and two values for the draw rules. Exposure, which
+is optional, marks each legal hop after which the other side can capture.
 
 A policy has one slot for each direction and landing square, which tells all legal hops apart. So
 it is no wider where kings fly: International has 200 slots for its 1,800 actions.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from checkers_env import Rules
 from checkers_env.devices.base import Buffer, Device
-from checkers_env.engine.bits import (
-    lowest,
-    shift_right,
-    without_lowest,
-)
-from checkers_env.engine.chance import mix
+from checkers_env.engine.bits import lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.game import View
 from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, make_hop, next_hop
 from checkers_env.engine.moves import after_hop, can_capture, legal_hops
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables, bitboard
+from checkers_env.engine.tables import Tables
 
 INPUT_VERSION = 1
 
 PLANES = 5  # own men, own kings, the other side's men and kings, and the capture under way
 DRAW_FEATURES = 2
-_KEY_BITS = 30
-
-
-class Inputs(NamedTuple):
-    """The buffers that a batch of positions is written to."""
-
-    features: Buffer  # (positions, features) float32
-    patterns: Buffer  # (positions, windows) int64
-    windows: Buffer  # (windows,) int64: each window's squares
 
 
 class Layout(NamedTuple):
     """Which inputs a network takes."""
 
     rules: Rules
-    patterns: bool = False
     exposure: bool = False
 
     @property
@@ -56,30 +39,12 @@ class Layout(NamedTuple):
         planes = PLANES * len(self.rules.geometry.squares)
         return planes + DRAW_FEATURES + self.exposure * slot_count(self.rules)
 
-    def new_inputs(self, device: Device, count: int) -> Inputs:
-        windows = _windows(self.rules) if self.patterns else np.zeros(0, np.int64)
-        return Inputs(
-            device.upload(np.zeros((count, self.feature_count), np.float32)),
-            device.upload(np.zeros((count, len(windows)), np.int64)),
-            device.upload(windows),
-        )
+    def new_features(self, device: Device, count: int) -> Buffer:
+        return device.upload(np.zeros((count, self.feature_count), np.float32))
 
 
 def slot_count(rules: Rules) -> int:
     return 4 * len(rules.geometry.squares)
-
-
-@cache
-def _windows(rules: Rules) -> Array:
-    """Blocks of eight or nine playing squares, two cells apart."""
-    geometry, span = rules.geometry, 4 if rules.geometry.diagonal else 3
-    corners = sorted({*range(0, rules.size - span, 2), rules.size - span})
-    blocks = [
-        [geometry.square_at(top + down, left + right) for down, right in np.ndindex(span, span)]
-        for top in corners
-        for left in corners
-    ]
-    return np.array([bitboard(geometry, filter(None, block)) for block in blocks], np.int64)
 
 
 @inlined
@@ -93,10 +58,7 @@ def hop_in_slot(rules: Tables, slot: int) -> int:
 
 
 @inlined
-def write_inputs(
-    rules: Tables, view: View, features: Array, patterns: Array, windows: Array
-) -> None:
-    """Fill one position's rows of `Inputs`."""
+def write_features(rules: Tables, view: View, features: Array) -> None:
     own, foe, kings, squares = view.own, view.foe, view.kings, rules.square_count
     for index in range(len(features)):
         features[index] = 0
@@ -117,10 +79,6 @@ def write_inputs(
     features[PLANES * squares + 1] = max(1 - view.plies_left / rules.countdown_length, 0)
     if len(features) > PLANES * squares + DRAW_FEATURES:
         _mark_exposure(rules, load_position(view), features[PLANES * squares + DRAW_FEATURES :])
-    for index in range(len(windows)):
-        window = windows[index]
-        key = mix(mix(window & ~own ^ index) ^ window & foe)  # men and kings alike
-        patterns[index] = shift_right(key, 64 - _KEY_BITS)
 
 
 @outlined

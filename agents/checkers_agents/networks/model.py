@@ -1,9 +1,9 @@
 """The policy/value network."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES
@@ -23,39 +23,38 @@ class NetworkConfig(Settings):
     """Units, or channels, in each hidden layer."""
     blocks: int = Field(default=3, ge=0, le=64)
     """Residual blocks, of two layers each."""
-    patterns: int = Field(default=0, ge=0, le=2**22)
-    """Rows in the table of pattern embeddings; 0 for none."""
     exposure: bool = False
     """Tell the network which hops let the other side capture. It helps most without a search."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_no_patterns(cls, given: Any) -> Any:
+        """Stored configs and checkpoints may say `patterns = 0`, which asks for nothing."""
+        if isinstance(given, dict) and given.get("patterns") == 0:
+            return {key: value for key, value in given.items() if key != "patterns"}
+        return given
+
 
 class Network(nn.Module):
-    """From `Inputs` to policy logits, one a slot, and a value for the mover."""
+    """From features to policy logits, one a slot, and a value for the mover."""
 
     def __init__(self, rules: Rules, config: NetworkConfig) -> None:
         super().__init__()
         width, squares = config.width, _SQUARES_IN_A_BLOCK[config.body]
-        if (weights := width * (squares * config.blocks * width + config.patterns)) > MAX_WEIGHTS:
+        if (weights := squares * config.blocks * width**2) > MAX_WEIGHTS:
             raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         self.rules, self.config = rules, config
-        self.layout = Layout(rules, config.patterns > 0, config.exposure)
+        self.layout = Layout(rules, config.exposure)
         body = BODIES[config.body](self.layout, width, config.blocks)
         self.stem = body.stem
-        self.patterns = (
-            nn.EmbeddingBag(config.patterns, width, mode="sum") if config.patterns else None
-        )
         self.blocks = nn.ModuleList(body.blocks)
         self.neck, self.policy, self.value = body.neck, body.policy, body.value
         # One weight for all slots, so that what exposure means is learned once and not for each.
         self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
-        if self.patterns is not None:
-            nn.init.zeros_(self.patterns.weight)
 
-    def forward(self, features: Tensor, patterns: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (positions, slots), unmasked, and values (positions,) from -1 to 1."""
         hidden = self.stem(features)
-        if self.patterns is not None:
-            hidden += self.patterns(patterns % self.config.patterns)
         for block in self.blocks:
             hidden = block(hidden)
         hidden = self.neck(hidden)

@@ -4,7 +4,7 @@ Self-play searches with this copy, and learning updates the original. Each posit
 and each unit's weights have a scale of their own, so nothing needs calibrating.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -39,7 +39,7 @@ class QuantizedNetwork:
 
     @torch.no_grad()
     def refresh(self) -> None:
-        network = self._network
+        network: Any = self._network
         self._stem = network.stem.weight.T.contiguous().numpy(), network.stem.bias.numpy().copy()
         self._blocks = [
             (_quantize(block.gate, block.first), _quantize(block.second))
@@ -47,7 +47,7 @@ class QuantizedNetwork:
         ]
         self._heads = _quantize(network.policy, network.value)
 
-    def __call__(self, features: Tensor, patterns: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs = np.zeros((len(features), len(self._heads.scales)), np.float32)
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)

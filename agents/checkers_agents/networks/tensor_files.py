@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from checkers_agents.storage import write_atomically
+from checkers_env.saving import write_atomically
 
 
 def write_tensors(
@@ -37,7 +38,19 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor]
     if header.pop("sha256", None) != _checksum(header, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
     del header["format"], header["format_version"]
-    return tensors, {name: json.loads(fact) for name, fact in header.items()}
+    try:
+        return tensors, {name: json.loads(fact) for name, fact in header.items()}
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} has an entry that is not JSON: {error}") from None
+
+
+def misfit(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str | None:
+    """The first name that is missing or extra, or whose tensor has another shape or type."""
+    for name in sorted(found.keys() | expected.keys()):
+        one, other = found.get(name), expected.get(name)
+        if one is None or other is None or (one.shape, one.dtype) != (other.shape, other.dtype):
+            return name
+    return None
 
 
 def _check_format(path: Path, header: dict[str, str], kind: str, version: int) -> None:

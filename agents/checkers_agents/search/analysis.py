@@ -82,7 +82,8 @@ def _trace(
         ranked = tree.ranked(node)
         ranks.append([choice["hop"] for choice in ranked].index(hop))
         edge = ranked[ranks[-1]]
-        policy, proof, node = policy * float(edge["prior"]), tree.proof(node, edge), edge["child"]
+        policy *= tree.policy(node, edge)
+        proof, node = tree.proof(node, edge), edge["child"]
     visits = 0 if edge is None else int(edge["visits"])
     proven: Proven = "win" if proof > 0 else "loss" if proof < 0 else None
     value = float(edge["value"]) if visits else None

@@ -27,7 +27,7 @@ class Evaluator(Protocol):
 
     layout: Layout
 
-    def __call__(self, features: Tensor, patterns: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, one a slot, and the mover's value, for each position."""
 
 
@@ -148,7 +148,7 @@ class _Forest:
         self._trees = device.upload(np.zeros(count, TREE))
         self._nodes = device.empty((count, nodes), NODE)
         self._edges = device.empty((count, edges), EDGE)
-        self._inputs = evaluate.layout.new_inputs(device, count)
+        self._features = evaluate.layout.new_features(device, count)
         self._plan = device.upload(_plan(config, explores=streams is not None))
         self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
         self._noise = device.empty((count, slot_count(rules)), np.float32)
@@ -160,7 +160,7 @@ class _Forest:
         step = self._graphed_step if self._searched else self._evaluate_and_simulate
         self._searched = True
         self._launch(
-            begin_search, self._games, self._trees, self._nodes, self._edges, *self._inputs
+            begin_search, self._games, self._trees, self._nodes, self._edges, self._features
         )
         with torch.inference_mode(), self._hardware.autocast():
             for _ in range(self._simulations + 1):  # the first call evaluates the roots
@@ -175,13 +175,11 @@ class _Forest:
         return self._hardware.graphed(self._evaluate_and_simulate)
 
     def _evaluate_and_simulate(self) -> None:
-        hardware, inputs = self._hardware, self._inputs
-        logits, values = self._evaluate(
-            hardware.tensor(inputs.features), hardware.tensor(inputs.patterns)
-        )
+        hardware = self._hardware
+        logits, values = self._evaluate(hardware.tensor(self._features))
         self._launch(
             simulate,
-            *(self._games, self._trees, self._nodes, self._edges, *inputs),
+            *(self._games, self._trees, self._nodes, self._edges, self._features),
             *(self._plan, self._schedule, self._noise, self._streams),
             *(hardware.buffer(logits), hardware.buffer(values)),
         )

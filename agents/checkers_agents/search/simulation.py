@@ -2,7 +2,7 @@
 
 import math
 
-from checkers_agents.networks.inputs import slot_of, write_inputs
+from checkers_agents.networks.inputs import slot_of, write_features
 from checkers_agents.search.gumbel import (
     choose_at_root,
     choose_below_root,
@@ -52,12 +52,10 @@ def begin_search(
     nodes: Array,
     edges: Array,
     features: Array,
-    patterns: Array,
-    windows: Array,
 ) -> None:
     """Put the root up for evaluation."""
     plant(games[index], trees[index], nodes[index], edges[index])
-    write_inputs(rules, nodes[index, 0], features[index], patterns[index], windows)
+    write_features(rules, nodes[index, 0], features[index])
 
 
 @inlined
@@ -69,8 +67,6 @@ def simulate(
     all_nodes: Array,
     all_edges: Array,
     features: Array,
-    patterns: Array,
-    windows: Array,
     plans: Array,
     schedule: Array,
     noise: Array,
@@ -105,7 +101,7 @@ def simulate(
         current = edges[edge].child
     tree.leaf = current
     tree.simulations += 1
-    write_inputs(rules, nodes[current], features[index], patterns[index], windows)
+    write_features(rules, nodes[current], features[index])
 
 
 @inlined

@@ -7,7 +7,7 @@ towards the best of them. So a leaf that awaits the network needs no virtual los
 
 import math
 
-from checkers_agents.networks.inputs import write_inputs
+from checkers_agents.networks.inputs import write_features
 from checkers_agents.search.simulation import take_evaluation
 from checkers_agents.search.tree import (
     NONE,
@@ -29,7 +29,7 @@ from checkers_env.engine.tables import Tables
 _EXPLORATION = 0.3
 _UNTRIED_PENALTY = 0.05  # an untried edge is taken to be this much worse than its node
 _LEAN = 25.0  # see `worth`
-_PRIOR_WEIGHT = 0.3  # a trained policy is too sure of itself, and would hide every sacrifice
+PRIOR_WEIGHT = 0.3  # a trained policy is too sure of itself, and would hide every sacrifice
 _AWAITED = 2.0  # stands for a value until the network has given one
 
 
@@ -76,14 +76,12 @@ def gather(
     edges: Array,
     leaves: Array,
     features: Array,
-    patterns: Array,
-    windows: Array,
 ) -> int:
     """Take up to `len(leaves)` simulations to their leaves. Returns how many await a value."""
     rules, tree = tables[0], trees[0]
     if nodes[0].value == _AWAITED:
         leaves[0] = 0
-        write_inputs(rules, nodes[0], features[0], patterns[0], windows)
+        write_features(rules, nodes[0], features[0])
         return 1
     count = 0
     for _ in range(len(leaves)):
@@ -94,7 +92,7 @@ def gather(
         count_visit(nodes, edges, leaf)
         if nodes[leaf].value == _AWAITED:
             leaves[count] = leaf
-            write_inputs(rules, nodes[leaf], features[count], patterns[count], windows)
+            write_features(rules, nodes[leaf], features[count])
             count += 1
         else:
             _prove_above(nodes, edges, leaf)
@@ -110,7 +108,7 @@ def absorb(
     for index in range(len(leaves)):
         leaf = nodes[leaves[index]]
         take_evaluation(
-            tables[0], leaf, edges[span(leaf)], logits[index], values[index], _PRIOR_WEIGHT
+            tables[0], leaf, edges[span(leaf)], logits[index], values[index], PRIOR_WEIGHT
         )
         set_priors(edges[span(leaf)])
         back_up(nodes, edges, leaves[index], _LEAN)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from checkers_agents.hardware import Hardware
-from checkers_agents.networks.inputs import Inputs, slot_count
+from checkers_agents.networks.inputs import slot_count
 from checkers_agents.search import solver
 from checkers_agents.search.batched import MAX_SIMULATIONS, Evaluator, edges_per_node
 from checkers_agents.search.tree import EDGE, NODE, NONE, TREE
@@ -69,6 +69,12 @@ class GameTree:
         first, count = self.nodes["first_edge"][node], self.nodes["edge_count"][node]
         return self.edges[first : first + count]
 
+    def policy(self, node: int, edge: Any) -> float:
+        """The network's own probability, which the solver's priors soften."""
+        logits = self.choices(node)["logit"] / solver.PRIOR_WEIGHT
+        odds = np.exp(logits - edge["logit"] / solver.PRIOR_WEIGHT, dtype=np.float64)
+        return float(1 / odds.sum())
+
     def proof(self, node: int, edge: Any) -> int:
         """What is proven of an edge of `node` for that node's mover, as in `Node.proof`."""
         if edge["child"] == NONE:
@@ -103,13 +109,13 @@ def think(
     """Grow the trees side by side, with one network call a round for the leaves of all."""
     deadline, tables = time.perf_counter() + budget.seconds, tables_array(evaluate.layout.rules)
     room = len(trees) * min(_MOST_LEAVES, budget.simulations + 1)
-    inputs, leaves = evaluate.layout.new_inputs(Cpu(), room), np.empty(room, np.int64)
+    features, leaves = evaluate.layout.new_features(Cpu(), room), np.empty(room, np.int64)
     while trees:
         bounds = [0]
         for tree in trees:
-            bounds.append(bounds[-1] + _gather(tables, tree, budget, leaves, inputs, bounds[-1]))
+            bounds.append(bounds[-1] + _gather(tables, tree, budget, leaves, features, bounds[-1]))
         if bounds[-1]:
-            logits, values = _evaluate(evaluate, hardware, inputs, bounds[-1])
+            logits, values = _evaluate(evaluate, hardware, features[: bounds[-1]])
         for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
             if stop > start:
                 answers = leaves[start:stop], logits[start:stop], values[start:stop]
@@ -124,20 +130,19 @@ def think(
 
 
 def _gather(
-    tables: Array, tree: GameTree, budget: Budget, leaves: Array, inputs: Inputs, start: int
+    tables: Array, tree: GameTree, budget: Budget, leaves: Array, features: Array, start: int
 ) -> int:
     """Leaves chosen together cannot learn from each other, so a small tree gives few at once."""
     wanted = min(1 + int(tree.nodes["visits"][0]) // _VISITS_PER_LEAF, _MOST_LEAVES)
     rows = slice(start, start + max(1, min(wanted, budget.simulations - tree.simulations)))
-    buffers = leaves[rows], inputs.features[rows], inputs.patterns[rows], inputs.windows
+    buffers = leaves[rows], features[rows]
     return solver.gather(tables, tree.game, tree.counts, tree.nodes, tree.edges, *buffers)
 
 
-def _evaluate(
-    evaluate: Evaluator, hardware: Hardware, inputs: Inputs, count: int
-) -> tuple[Array, Array]:
+def _evaluate(evaluate: Evaluator, hardware: Hardware, features: Array) -> tuple[Array, Array]:
     with torch.inference_mode():
-        logits, values = evaluate(
-            hardware.tensor(inputs.features[:count]), hardware.tensor(inputs.patterns[:count])
-        )
-    return logits.cpu().numpy(), values.cpu().numpy()
+        logits, values = evaluate(hardware.tensor(features))
+    answers = logits.cpu().numpy(), values.cpu().numpy()
+    if not all(np.isfinite(answer).all() for answer in answers):  # no edge could be chosen
+        raise ValueError("the network's outputs are not finite: its weights are too large")
+    return answers

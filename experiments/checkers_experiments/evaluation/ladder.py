@@ -1,4 +1,4 @@
-"""One rating for an agent, from matches against a fixed ladder of bots."""
+"""One rating for an agent, from matches against a fixed ladder of opponents."""
 
 import sys
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
 from checkers_experiments.evaluation.statistics import fit_ratings, performance, score_interval
 
-LADDER_VERSION = 1  # goes up with any change to the rungs or to their ratings
+LADDER_VERSION = 2  # goes up with any change to the rungs or to their ratings
 RUNGS = (  # the first is the anchor, at 0
     "random:version=1",
     "greedy:version=1",
@@ -40,6 +40,8 @@ _MEASURED = {
     "turkish": [0, 57, 898, 1145, 1673, 1534, 1878],
     "american6": [0, 7, 722, 843, 1012, 1098, 1218],
 }
+# Rungs above the bots, each at the rating that `evaluate` gives it against the bots alone.
+_NETWORKS = {"american": {"pretrained:sims=64": 1900}}
 
 
 class Rung(NamedTuple):
@@ -79,20 +81,23 @@ def evaluate(
     seed: int = 0,
     *,
     on_game: Progress | None = None,
+    bots_only: bool = False,
 ) -> Evaluation:
-    """Play `pairs` pairs of games against every rung. The arguments are those of `play_match`."""
+    """Play `pairs` pairs of games against every rung. Most arguments are those of `play_match`."""
     pairs, seed = checked_size(pairs, seed)
     player = as_agent(agent, seed)
     rules = rules_for([player], variant)
+    rungs = dict(zip(RUNGS, ladder_ratings(rules), strict=True))
+    rungs |= {} if bots_only else _NETWORKS.get(variant_name(rules), {})
     matches = play_matches(
         [
             (player, load_agent(name, seed + 1), standard_openings(rules, pairs, seed + step))
-            for step, name in enumerate(RUNGS)
+            for step, name in enumerate(rungs)
         ],
         seed,
         on_game=on_game,
     )
-    ratings, games = ladder_ratings(rules), sum(match.games for match in matches)
+    ratings, games = tuple(rungs.values()), sum(match.games for match in matches)
     score = sum(match.score * match.games for match in matches) / games
     low, high = score_interval([match.evidence for match in matches])
     return Evaluation(
@@ -107,7 +112,7 @@ def evaluate(
 
 @cache
 def ladder_ratings(rules: Rules) -> tuple[int, ...]:
-    """The rungs' ratings: stored for the named rule sets, and measured on the spot for others."""
+    """The bots' ratings: stored for the named rule sets, and measured on the spot for others."""
     name = variant_name(rules)
     if name in _MEASURED:
         return tuple(_MEASURED[name])
@@ -116,7 +121,7 @@ def ladder_ratings(rules: Rules) -> tuple[int, ...]:
 
 
 def measure_ladder(variant: Variant, pairs: int = _MEASURING_PAIRS) -> list[int]:
-    """The rungs' ratings from one Bradley-Terry fit to a seeded round robin among them."""
+    """The bots' ratings from one Bradley-Terry fit to a seeded round robin among them."""
     rules = get_rules(variant)
     bots = [load_agent(name, seed) for seed, name in enumerate(RUNGS)]
     meetings = list(combinations(range(len(bots)), 2))

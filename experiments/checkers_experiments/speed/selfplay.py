@@ -80,8 +80,8 @@ class _Recorder:
         self._evaluator, self.layout = evaluator, evaluator.layout
         self.calls: dict[int, Callable[[], Any]] = {}
 
-    def __call__(self, *inputs: Any, **named: Any) -> tuple[Tensor, Tensor]:
-        call = self.calls[inputs[0].data_ptr()] = partial(self._evaluator, *inputs, **named)
+    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        call = self.calls[features.data_ptr()] = partial(self._evaluator, features)
         return call()
 
 

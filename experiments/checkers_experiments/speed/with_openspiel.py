@@ -95,8 +95,8 @@ class _Evaluator(mcts.Evaluator):
 
         self._network, self._observer = network, make_observation(_GAME)
         self._dark = np.flatnonzero(np.indices((5, 8, 8))[1:].sum(axis=0) % 2)
-        self._inputs = torch.zeros(1, feature_count), torch.zeros(1, 0, dtype=torch.int64)
-        self._planes = self._inputs[0].numpy()[0, : len(self._dark)]
+        self._features = torch.zeros(1, feature_count)
+        self._planes = self._features.numpy()[0, : len(self._dark)]
         self._slots = np.array([action // 16 * 4 + action % 8 // 2 for action in range(_ACTIONS)])
         self.logits: dict[bytes, Array] = {}
         self.evaluations = 0
@@ -109,7 +109,7 @@ class _Evaluator(mcts.Evaluator):
     def evaluate(self, state: Any) -> tuple[float, float]:
         player = state.current_player()
         position = self._observe(state, player)
-        logits, values = self._network(*self._inputs)
+        logits, values = self._network(self._features)
         self.logits[position] = logits.numpy()[0]
         self.evaluations += 1
         value = -values.item() if player else values.item()

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from checkers_agents.hardware import choose_hardware
-from checkers_agents.learners import alphazero
+from checkers_agents.learners import alphazero, selfplay
 from checkers_agents.learners.base import Setup
 from checkers_agents.learners.dqn import Dqn, DqnConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
@@ -29,7 +29,7 @@ def column(*values):
 
 
 def test_lambda_returns_follow_the_mover():
-    sequels = column(alphazero._OTHER_MOVER, alphazero._SAME_MOVER, alphazero._WON)
+    sequels = column(selfplay.OTHER_MOVER, selfplay.SAME_MOVER, selfplay.WON)
     values = column(0.0, 0.2, 0.6)
     assert alphazero.lambda_returns(values, sequels, 1, 1).flatten().tolist() == [-1, 1, 1]
     halfway = alphazero.lambda_returns(values, sequels, 0.5, 1).flatten().tolist()
@@ -37,9 +37,7 @@ def test_lambda_returns_follow_the_mover():
 
 
 def test_lambda_returns_stop_at_the_end_of_a_game():
-    sequels = column(
-        alphazero._DRAWN, alphazero._CUT_SHORT, alphazero._LOST, alphazero._OTHER_MOVER
-    )
+    sequels = column(selfplay.DRAWN, selfplay.CUT_SHORT, selfplay.LOST, selfplay.OTHER_MOVER)
     returns = alphazero.lambda_returns(column(0.5, 0.3, 0.1, 0.7), sequels, 1, 1)
     assert returns.flatten().tolist() == pytest.approx([0, 0.3, -1, 0.7])
 
@@ -51,6 +49,17 @@ def test_alphazero_stores_the_movers_result(fen, value):
     learner.iterate(0)
     returns = learner.memory()["returns"]
     assert (returns * value > 0).all()
+
+
+@pytest.mark.parametrize(("chance", "cut"), [(0, False), (1, True)])
+@pytest.mark.parametrize(("bias", "settled"), [(3, True), (0.5, False)])
+def test_only_a_game_that_looks_settled_is_cut_short(bias, settled, chance, cut):
+    search = {"simulations": 0}
+    config = alphazero.AlphaZeroConfig(games=4, rollout=3, settled_cut=chance, search=search)
+    learner = alphazero.AlphaZero(config, setup())
+    learner.network.value.bias.data.fill_(bias)
+    sequels = learner._play_rollout()
+    assert (sequels == (selfplay.CUT_SHORT if cut and settled else selfplay.OTHER_MOVER)).all()
 
 
 def test_advantages_follow_the_mover():

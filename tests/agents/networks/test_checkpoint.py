@@ -15,7 +15,7 @@ KIND = "checkers-env model"
 
 @pytest.fixture
 def saved(tmp_path):
-    network = Network(get_rules("german:ply_limit=60"), NetworkConfig(width=8, patterns=16))
+    network = Network(get_rules("german:ply_limit=60"), NetworkConfig(width=8))
     save_network(network, tmp_path / "model.safetensors", {"steps": 5})
     return network, tmp_path / "model.safetensors"
 

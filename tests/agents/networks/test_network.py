@@ -16,7 +16,7 @@ def read(env, **extras):
 
 
 def small_agent(variant="american", **options):
-    config = NetworkConfig(width=8, blocks=1, patterns=64, exposure=True)
+    config = NetworkConfig(width=8, blocks=1, exposure=True)
     return NetworkAgent(Network(VARIANTS[variant], config), **options)
 
 
@@ -68,13 +68,6 @@ def test_exposure_marks_the_hops_that_let_the_other_side_capture():
     assert sorted(marked % 32 + 1) == [17, 18]
 
 
-def test_a_pattern_depends_on_its_window_alone():
-    env = BatchEnv(64, starts=["W:W21,32:B1", "W:W21,28:B1"], seed=0)
-    env.reset()
-    one, other = read(env, patterns=True).patterns.unique(dim=0)
-    assert (one != other).tolist() == [False] * 8 + [True]
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("sims", [0, 4])
 def test_the_agent_plays_whole_legal_turns(variant, sims):
@@ -115,6 +108,12 @@ def test_other_rules_are_refused(variant):
 def test_absurd_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         small_agent(**options)
+
+
+def test_a_stored_shape_may_say_that_it_has_no_patterns():
+    assert NetworkConfig(width=8, patterns=0) == NetworkConfig(width=8)
+    with pytest.raises(ValueError, match="patterns"):
+        NetworkConfig(patterns=64)
 
 
 def test_auto_says_why_it_takes_the_cpu(monkeypatch, caplog):

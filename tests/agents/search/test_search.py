@@ -12,6 +12,7 @@ from checkers_agents.networks.inputs import Layout, slot_count
 from checkers_agents.networks.model import Network, NetworkConfig
 from checkers_agents.search.batched import Search, SearchConfig
 from checkers_agents.search.gumbel import halving_schedule
+from checkers_agents.search.tree import EDGE, NODE, worth
 from checkers_agents.tablebases import Tablebase, random_endgames
 from checkers_env import VARIANTS, BatchEnv, Board, Games
 from checkers_env.devices.cpu import Cpu
@@ -24,7 +25,7 @@ BOTH_RULES = pytest.mark.parametrize("rule", ["gumbel", "puct"])
 
 
 def search(games, value=0.0, noisy=False, calls=None, **settings):
-    def evaluate(features, _patterns):
+    def evaluate(features):
         if calls is not None:
             calls.append(len(features))
         return torch.zeros(len(features), slot_count(games.rules)), torch.full(
@@ -84,6 +85,13 @@ def test_it_finds_the_moves_that_keep_a_quick_win(rule):
     games = Games.from_boards(boards)
     Cpu().run(play_hop, len(games), games.rules, games.records, found.hops)
     assert (tables.probe_batch(games).values == -1).all()
+
+
+def test_leaning_keeps_a_tried_blunder_from_dragging_its_node_down():
+    nodes, edges = np.zeros(1, NODE).view(np.recarray), np.zeros(2, EDGE).view(np.recarray)
+    nodes.value, nodes.visits, edges.visits, edges.value = 0.2, 3, [2, 1], [0.5, -1]
+    assert worth(nodes[0], edges, 0) == pytest.approx((0.2 + 0.5 + 0.5 - 1) / 4)
+    assert worth(nodes[0], edges, 25) == pytest.approx((0.2 + 0.5 + 0.5) / 3)
 
 
 def test_threads_do_not_change_the_result():

@@ -36,9 +36,22 @@ def test_derived_rules_get_a_ladder_of_their_own(monkeypatch):
 def test_a_clean_sweep_has_no_upper_bound(monkeypatch):
     monkeypatch.setattr(ladder, "RUNGS", RUNGS[:2])
     monkeypatch.setattr(ladder, "ladder_ratings", lambda rules: ladder_ratings(rules)[:2])
-    result = evaluate("alphabeta:depth=4", pairs=4)
+    result = evaluate("alphabeta:depth=4", pairs=4, bots_only=True)
     assert result.rating_high is None
     assert 0 < result.rating_low < result.rating
+
+
+def test_pretrained_is_the_top_rung_in_american():
+    *bots, top = evaluate("greedy", pairs=1).rungs
+    assert [rung.match.b for rung in bots] == list(RUNGS)
+    assert (top.match.b, top.match.losses) == ("pretrained:sims=64", 2)
+
+
+@pytest.mark.slow
+def test_the_stored_rating_of_pretrained_is_the_measured_one():
+    stored = evaluate("random", pairs=1).rungs[-1].rating
+    measured = evaluate("pretrained:sims=64", pairs=156, bots_only=True)
+    assert measured.rating_low < stored < measured.rating_high  # CPUs round differently
 
 
 def test_the_command_gives_one_rating(capsys):

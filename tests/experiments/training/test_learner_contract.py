@@ -61,7 +61,7 @@ def test_the_loser_is_credited(config, tmp_path):
 
 def test_a_small_game_is_really_learned(config, tmp_path):
     steps = 25_000 if config().learner.name == "alphazero" else 120_000
-    sizes = {"network__width": 32, "network__patterns": 0, "learner__games": 64}
+    sizes = {"network__width": 32, "learner__games": 64}
     run = train(
         config(variant="american6", steps=steps, optimizer__learning_rate=0.01, **sizes),
         tmp_path,

@@ -10,7 +10,6 @@ TINY = {
     "threads": 1,
     "network.width": 16,
     "network.blocks": 1,
-    "network.patterns": 64,
     "learner.games": 32,
     "learner.rollout": 8,
     "learner.batch_size": 128,

@@ -1,0 +1,40 @@
+"""Checks on engine records that come from a file, since kernels take them on trust."""
+
+import numpy as np
+
+from checkers_env import Rules
+from checkers_env.engine.game import GAME, ONGOING, VIEW
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import set_up
+from checkers_env.engine.tables import tables_array, tables_of
+
+
+def are_sound(rules: Rules, records: Array) -> bool:
+    """Whether views are possible, and games can be played on. Other kinds of array always are."""
+    if records.dtype not in (VIEW, GAME):
+        return True
+    records = records.reshape(-1)
+    return _are_possible(rules, records) and (records.dtype == VIEW or _are_open(rules, records))
+
+
+def _are_possible(rules: Rules, views: Array) -> bool:
+    own, foe, kings, jumper, blockers = (
+        views[name].view(np.uint64) for name in ("own", "foe", "kings", "jumper", "blockers")
+    )
+    pieces, off_board = own | foe, ~tables_array(rules)["squares"].view(np.uint64)
+    faults = (
+        own & foe | pieces & blockers | (pieces | blockers) & off_board,
+        kings & ~pieces | jumper & ~own,
+        np.bitwise_count(jumper) > 1,
+        np.maximum(np.bitwise_count(own), np.bitwise_count(foe)) > rules.men_per_side,
+        views["player"] & ~1,
+    )
+    return not any(fault.any() for fault in faults)
+
+
+def _are_open(rules: Rules, games: Array) -> bool:
+    tables, afresh = tables_of(rules), games.copy()
+    for index in range(len(afresh)):
+        set_up(tables, afresh[index : index + 1])
+    hops_agree = np.array_equal(afresh["hops"], games["hops"])
+    return hops_agree and games["hops"].any(axis=1).all() and (games["verdict"] == ONGOING).all()

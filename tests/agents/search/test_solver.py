@@ -1,0 +1,181 @@
+"""The search for play, against the endgame tables and with networks that know nothing."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from checkers_agents.hardware import choose_hardware
+from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.search import reuse, thinking
+from checkers_agents.search.reuse import TreeMemory
+from checkers_agents.search.thinking import Budget, think
+from checkers_agents.tablebases import Tablebase, random_endgames
+from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves
+
+
+def blank_agent(variant="american", outlook=0.0, **options):
+    """Its policy is uniform, and every position is worth `outlook` to its mover."""
+    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=0))
+    network.value.bias.data.fill_(math.atanh(outlook))
+    return NetworkAgent(network, **options)
+
+
+def played(fen, *moves):
+    board = Board.from_fen(fen)
+    for move in moves:
+        board.push(move)
+    return board
+
+
+def grown(board, simulations, memory=None):
+    memory = memory or TreeMemory(board.rules)
+    tree = memory.tree_for(Games.from_boards([board]).records, simulations)
+    think(blank_agent().network, choose_hardware(), [tree], Budget(simulations))
+    return tree
+
+
+@pytest.mark.parametrize("variant", ["american", "russian"])
+def test_whatever_it_proves_is_what_the_tables_say(variant):
+    tables, agent = Tablebase.open(variant, 3), blank_agent(variant, sims=150)
+    proofs = []
+    for board in random_endgames(variant, 150, pieces=3):
+        analysis, truth = agent.analyze(board), tables.probe(board)
+        assert analysis.proven in (None, truth.result)
+        assert analysis.proven or truth.result == "draw" or truth.plies > 2
+        proofs.append(analysis.proven)
+        for found in (found for found in analysis.moves if found.proven):
+            board.push(found.move)
+            assert tables.probe(board).result == {"win": "loss", "loss": "win"}[found.proven]
+            board.pop()
+    assert {"win", "loss", None} == set(proofs)
+
+
+def test_a_proof_ends_the_search_and_is_played_to_the_end():
+    tables, agent = Tablebase.open("american", 3), blank_agent(sims=50_000)
+    boards = [b for b in random_endgames("american", 600, pieces=3) if tables.probe(b).plies == 5]
+    assert len(boards) > 3
+    for board in boards:
+        analysis, mover = agent.analyze(board), board.turn
+        assert (analysis.proven, analysis.value) == ("win", 1)
+        assert analysis.simulations < 50_000
+        while not board.outcome():
+            board.push(agent.choose(board))
+        assert board.outcome().winner == mover
+
+
+@pytest.mark.parametrize(("lead", "repeats"), [(-0.3, True), (0.3, False)])
+def test_only_a_side_that_thinks_itself_behind_takes_a_third_repetition(lead, repeats):
+    cycle = ["1-5", "32-28", "5-1", "28-32"]
+    board = played("B:WK32,K30:BK1", *cycle, *cycle[:3])
+    agent = blank_agent(sims=200)
+    stem, value = agent.network.stem, agent.network.value
+    stem.weight.data.zero_()[0, 32:64] = 1  # the first unit counts the mover's kings
+    stem.bias.data.zero_()
+    value.weight.data[0, 0], value.bias.data[0] = 2 * lead, -3 * lead
+    assert (str(agent.choose(board)) == "28-32") == repeats
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_an_analysis_covers_every_legal_turn(variant):
+    torch.manual_seed(0)
+    agent, env = blank_agent(variant, sims=40), BatchEnv(24, variant, 0, random_plies=(0, 60))
+    agent.network.policy.bias.data.normal_()
+    env.reset()
+    for board in map(env.games().board, range(24)):
+        analysis = agent.analyze(board)
+        assert sorted(map(str, board.legal_moves())) == sorted(str(m.move) for m in analysis.moves)
+        assert sum(found.policy for found in analysis.moves) == pytest.approx(1, abs=1e-4)
+        assert analysis.line[0] == analysis.moves[0].move
+        for move in analysis.line:
+            board.push(move)
+
+
+def test_an_analysis_gives_the_policy_as_the_network_has_it():
+    agent = blank_agent(sims=0)
+    agent.network.policy.bias.data.view(4, 32)[:, 19] = math.log(4)  # one move lands there
+    policies = sorted(found.policy for found in agent.analyze(Board()).moves)
+    assert policies == pytest.approx([0.1] * 6 + [0.4])
+
+
+def test_a_single_game_gives_the_network_many_leaves_at_once():
+    agent, calls = blank_agent(sims=2000), []
+    agent.network.register_forward_pre_hook(lambda _, inputs: calls.append(len(inputs[0])))
+    agent.choose(Board())
+    assert 1900 < sum(calls) <= 2001
+    assert len(calls) < 150
+
+
+def test_a_budget_in_seconds_ends_the_search(monkeypatch):
+    ticks = iter(range(10**6))
+    monkeypatch.setattr(thinking, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    assert blank_agent(seconds=10).analyze(Board()).simulations == 9  # one a round, after the root
+    assert blank_agent(seconds=10, sims=5).analyze(Board()).simulations == 5
+
+
+def test_the_next_decision_inherits_the_tree():
+    board, memory = Board(), TreeMemory(Board().rules)
+    first = grown(board, 500, memory)
+    best = first.ranked(0)[0]
+    reply = first.ranked(best["child"])[0]
+    inherited = int(first.nodes["visits"][reply["child"]])
+    memory.keep(first, best["child"])
+    for move in blank_agent().analyze(board, sims=500).line[:2]:
+        board.push(move)
+    second = grown(board, 100, memory)
+    assert inherited > 0
+    assert second.nodes["visits"][0] == inherited + 100 == second.choices(0)["visits"].sum()
+    for node in range(1, second.counts["node_count"][0]):
+        assert second.edges["child"][second.nodes["parent_edge"][node]] == node
+
+
+def test_a_game_with_another_history_does_not_inherit_the_tree():
+    start = "B:WK32:BK1,K2"
+    mine = played(start, "1-5", "32-28", "5-9", "28-24")
+    other = played(start, "1-6", "32-27", "6-9", "27-24")
+    memory = TreeMemory(mine.rules)
+    tree = grown(mine, 200, memory)
+    memory.keep(tree, tree.ranked(0)[0]["child"])
+    move = blank_agent().analyze(mine, sims=200).line[0]
+    for board, inherits in ((other, False), (mine, True)):
+        board.push(move)
+        assert (grown(board, 10, memory).nodes["visits"][0] > 10) == inherits
+
+
+def test_remembered_trees_are_bounded(monkeypatch):
+    monkeypatch.setattr(reuse, "_REMEMBERED_BYTES", 50_000)
+    memory = TreeMemory(Board().rules)
+    for _ in range(20):
+        tree = grown(Board(), 20)
+        memory.keep(tree, tree.ranked(0)[0]["child"])
+    assert 0 < len(memory._trees) < 6
+
+
+def test_a_batch_gets_the_moves_that_single_games_do():
+    env = BatchEnv(20, seed=3, random_plies=(8, 30))
+    env.reset()
+    boards = list(map(env.games().board, range(20)))
+    alone = [blank_agent(outlook=0.1, sims=50).choose(board) for board in boards]
+    assert choose_moves(blank_agent(outlook=0.1, sims=50), boards) == alone
+
+
+def test_a_tree_that_runs_out_of_edges_still_answers(monkeypatch):
+    monkeypatch.setattr(thinking, "edges_per_node", lambda _rules: 0)
+    tree = grown(Board(), 60)
+    made = tree.nodes[: tree.counts["node_count"][0]]
+    assert np.any((made["edge_count"] == 0) & (made["is_final"] == 0))
+    assert tree.simulations == 60
+
+
+@pytest.mark.parametrize("seconds", [0, -1, 10**6, math.nan, "soon", True])
+def test_a_bad_time_is_refused(seconds):
+    with pytest.raises(ValueError, match="seconds must be"):
+        blank_agent(seconds=seconds)
+
+
+def test_a_finished_game_cannot_be_analyzed():
+    with pytest.raises(ValueError, match="no move to analyze"):
+        blank_agent().analyze(played("W:W18:B14", "18x9"))

@@ -1,0 +1,30 @@
+"""The weights that ship with the package."""
+
+from checkers_agents import describe, load_agent
+from checkers_agents.loading import PRETRAINED
+from checkers_agents.networks.checkpoint import load_network
+from checkers_env import Board
+from checkers_experiments.evaluation import play_match
+from checkers_experiments.training import load_config
+
+
+def test_they_are_small_and_come_from_the_presets_with_no_tables():
+    network, training = load_network(PRETRAINED)
+    assert PRETRAINED.stat().st_size < 12_000_000
+    assert network.config == load_config("pretrained-2").network
+    assert not training["used_tables"]
+
+
+def test_it_is_named_like_any_agent():
+    assert describe(load_agent("Pretrained")) == "pretrained:sims=64"
+    assert describe(load_agent("pretrained:seconds=0.5")) == "pretrained:seconds=0.5"
+
+
+def test_it_sees_a_two_for_one_shot():
+    assert (
+        str(load_agent("pretrained").choose(Board.from_fen("W:W27,28,31,32:B11,19,20"))) == "27-24"
+    )
+
+
+def test_it_beats_a_bot_that_looks_four_turns_ahead():
+    assert play_match("pretrained:sims=32", "alphabeta:depth=4", pairs=16).score > 0.6
