@@ -11,6 +11,7 @@ from checkers_agents.bots.alphabeta.bot import AlphaBeta
 from checkers_agents.bots.mcts import Mcts
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.simple import Greedy, Random
+from checkers_agents.paths import user_path
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
 
@@ -40,22 +41,22 @@ def load_agent(name: str | os.PathLike[str], seed: int = 0) -> Agent:
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"an agent's name is text or a path, not {name!r}")
     base, options = split_options(os.fspath(name))
-    if base.lower() in NAMED_AGENTS:
-        return _build(NAMED_AGENTS[base.lower()], base, {"seed": seed} | options)
-    path = Path(base).expanduser()
-    if path.suffix == ".py":
+    if (path := user_path(base)).suffix.lower() == ".py":
         return FileAgent(path, options, seed)
+    options = {"seed": seed} | split_options(os.fspath(name).lower())[1]  # ours are in lower case
+    if base.lower() in NAMED_AGENTS:
+        return _build(NAMED_AGENTS[base.lower()], base, options)
     if weights := find_weights(base):
-        return _load_checkpoint(weights, str(weights), {"seed": seed} | options)
+        return _load_checkpoint(weights, str(weights), options)
     raise ValueError(_why_unknown(base))
 
 
 def find_weights(name: str) -> Path | None:
     """The file that "pretrained", a run folder or a checkpoint's path stands for."""
-    path = PRETRAINED if name.lower() == "pretrained" else Path(name).expanduser()
+    path = PRETRAINED if name.lower() == "pretrained" else user_path(name)
     if name and path.is_dir():
         path /= "model.safetensors"
-    return path if path.suffix == ".safetensors" else None
+    return path if path.suffix.lower() == ".safetensors" else None
 
 
 def describe(agent: Agent) -> str:

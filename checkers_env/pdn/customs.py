@@ -110,7 +110,7 @@ def _rules_named(text: str) -> Rules | None:
     name = _leading_name(text)
     if name in _NOT_PLAYED:
         raise ValueError(f"{name.title()} is a rule set that we do not play")
-    return get_rules(name + "".join(text.partition(":")[1:])) if name in VARIANTS else None
+    return get_rules(name + "".join(text.lower().partition(":")[1:])) if name in VARIANTS else None
 
 
 def _rules_of_game_type(text: str) -> Rules:

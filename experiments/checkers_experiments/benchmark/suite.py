@@ -1,11 +1,11 @@
 """A suite as its TOML file gives it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from checkers_agents.paths import user_path
 from checkers_agents.search.batched import MAX_SIMULATIONS
 from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
@@ -14,7 +14,7 @@ from checkers_env.options import join_options, split_options, unknown_name, whol
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.presets import presets, read_toml
+from checkers_experiments.training.presets import presets, read_toml, with_full_paths
 
 MAX_RUNS = 2000
 
@@ -109,7 +109,7 @@ class Suite(Settings):
     @field_validator("variants")
     @classmethod
     def _spell_variants(cls, variants: tuple[str, ...]) -> tuple[str, ...]:
-        return _require_distinct(tuple(variant_name(get_rules(name)) for name in variants))
+        return _require_distinct(tuple(variant_name(get_rules(name.lower())) for name in variants))
 
     _lists = field_validator("variants", mode="before")(_listed)
     _distinct = field_validator("seeds")(_require_distinct)
@@ -132,22 +132,26 @@ def load_suite(source: str | Path) -> Suite:
     """A TOML file, or a suite that ships with the package. Files it names may lie beside it."""
     path = _locate(source)
     try:
-        suite = Suite.model_validate({"title": path.stem} | read_toml(path))
+        suite = Suite.model_validate(read_toml(path))
     except ValidationError as error:
         raise ValueError(f"{path}: {explain(error)}") from None
     folder = path.parent
     opponents = tuple(_agent_beside(folder, name) for name in suite.evaluation.opponents)
+    swept = with_full_paths(flatten(suite.sweep, "sweep."), folder)
     located = {
-        "algorithms": {name: _files_beside(folder, own) for name, own in suite.algorithms.items()},
-        "settings": _files_beside(folder, suite.settings),
-        "sweep": _files_beside(folder, suite.sweep),
+        "title": suite.title if "title" in suite.model_fields_set else path.stem,
+        "algorithms": {
+            name: with_full_paths(flatten(own), folder) for name, own in suite.algorithms.items()
+        },
+        "settings": with_full_paths(flatten(suite.settings), folder),
+        "sweep": {key.removeprefix("sweep."): values for key, values in swept.items()},
         "evaluation": suite.evaluation.model_copy(update={"opponents": opponents}),
     }
     return suite.model_copy(update=located)
 
 
 def _locate(source: str | Path) -> Path:
-    path, shipped = Path(source).expanduser(), _shipped_suites()
+    path, shipped = user_path(source), _shipped_suites()
     if path.is_file():
         return path
     if str(source).lower() in shipped:
@@ -155,21 +159,6 @@ def _locate(source: str | Path) -> Path:
     if path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"there is no suite file at {path}")
     raise ValueError(unknown_name("suite", str(source), shipped))
-
-
-def _files_beside(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
-    def located(value: Any) -> Any:
-        if isinstance(value, list):
-            return [located(item) for item in value]
-        beside = isinstance(value, str) and (folder / value).is_file()
-        return str((folder / value).resolve()) if beside else value
-
-    return {
-        key: located(value)
-        if key.removeprefix("sweep.") in ("extends", "learner.name", "starts.file")
-        else value
-        for key, value in flatten(settings).items()
-    }
 
 
 def _agent_beside(folder: Path, name: str) -> str:

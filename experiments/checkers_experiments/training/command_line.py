@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from checkers_agents.settings import plain_key
 from checkers_env.options import unknown_name
 from checkers_experiments.training.config import RunConfig, flatten
 from checkers_experiments.training.presets import presets, with_full_paths
@@ -57,7 +58,7 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
             given.words[key].append(word)
         elif word.startswith("--") or (_ASSIGNMENT.match(word) and not Path(word).is_file()):
             name, equals, value = word.removeprefix("--").partition("=")
-            name = name.lower().replace("-", "_")
+            name = plain_key(name)
             given.words.pop(name, None)  # the last one counts
             given.words[name], key = ([value], None) if equals else ([], name)
         elif key and not (word.lower() in presets() or word.lower().endswith(".toml")):
@@ -96,7 +97,7 @@ def _list(key: str, words: list[str]) -> list[Any]:
         return text.split(",") if "," in text and _NUMBERS.fullmatch(text) else words
     try:
         return tomllib.loads(f"list = {text}")["list"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         raise ValueError(f"{key}: write {text[:80]} as separate words, or as in TOML") from None
 
 

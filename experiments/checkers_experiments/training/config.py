@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError, create_model, field_validator
 
 from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
-from checkers_agents.learners.registry import find_learner
+from checkers_agents.learners.registry import LEARNERS, find_learner
 from checkers_agents.networks.model import NetworkConfig
-from checkers_agents.settings import Settings, explain
+from checkers_agents.settings import Settings, explain, plain_key
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
@@ -89,10 +89,15 @@ class RunConfig(Settings):
     monitor: MonitorConfig = MonitorConfig()
     learner: LearnerConfig = LearnerConfig()  # `parse_config` puts the named learner's own here
 
+    @field_validator("device")
+    @classmethod
+    def _spell_device(cls, device: str) -> str:
+        return device.lower()
+
     @field_validator("variant")
     @classmethod
     def _spell_variant(cls, variant: str) -> str:
-        return variant_name(get_rules(variant))
+        return variant_name(get_rules(variant.lower()))
 
     def updated(self, changes: Mapping[str, Any]) -> "RunConfig":
         """A copy with changes such as `{"seed": 1, "network.width": 64}`."""
@@ -121,6 +126,9 @@ def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     A new budget replaces all the old ones, and a new learner starts from its own defaults.
     """
     merged, changed = flatten(values), flatten(changes)
+    for settings in (merged, changed):
+        if (name := str(settings.get("learner.name")).lower()) in LEARNERS:
+            settings["learner.name"] = name
     if any(key in changed for key in BUDGETS):
         merged = {key: value for key, value in merged.items() if key not in BUDGETS}
     old_learner = merged.get("learner.name", LearnerConfig().name)
@@ -144,7 +152,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         raise ValueError(f"{prefix[:60]}...: tables are nested more than {_MAX_DEPTH} deep")
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        name = prefix + key.strip().lower().replace("-", "_")
+        name = prefix + plain_key(key)
         entries = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
         if twice := flat.keys() & entries.keys():
             raise ValueError(f"{min(twice)} is given twice")

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.paths import full_path, user_path
 from checkers_env.options import unknown_name
 from checkers_env.text_files import read_text
 from checkers_experiments.training.config import RunConfig, flatten, merge, parse_config
 
 DEFAULT_PRESET = "quick"
-MAX_CONFIG_LENGTH = 100_000
+_MAX_LENGTH = 100_000  # characters
 _MAX_EXTENDS = 8
 
 
@@ -34,27 +36,21 @@ def load_config(
 
 def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Name in full the files that are found from `folder`, so that a run resumes from anywhere."""
-    found = {
-        key: str(path.resolve())
-        for key, suffix in (("starts.file", ""), ("learner.name", ".py"), ("init", ""))
-        if isinstance(name := values.get(key), str) and name.endswith(suffix)
-        if name and name.lower() != "pretrained"
-        if (path := folder / Path(name).expanduser()).exists()
-    }
-    return values | found
+    return {key: _in_full(key, value, folder) for key, value in values.items()}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_LENGTH)
     try:
-        return tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:  # an endless number is no TOMLDecodeError
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in presets():
         return presets()[name.lower()]
-    path = folder / Path(name).expanduser()
+    path = folder / user_path(name)
     if path.is_file():
         return path
     if path.suffix or len(Path(name).parts) > 1:
@@ -65,9 +61,31 @@ def _locate(name: str, folder: Path) -> Path:
 def _read(path: Path, extends_left: int) -> dict[str, Any]:
     """The file's values on top of those of the file that it `extends`."""
     values = flatten(read_toml(path))
+    base = values.pop("extends", None)
     values = with_full_paths(with_full_paths(values, path.parent), Path())
-    if (base := values.pop("extends", None)) is None:
+    if base is None:
         return values
     if not extends_left:
         raise ValueError(f"{path}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
     return merge(_read(_locate(str(base), path.parent), extends_left - 1), values)
+
+
+def _in_full(key: str, value: Any, folder: Path) -> Any:
+    """A suite's `sweep` lists several values for a key."""
+    if key.startswith("sweep.") and isinstance(value, list):
+        return [_in_full(key.removeprefix("sweep."), item, folder) for item in value]
+    if not (value and isinstance(value, str) and _names_a_file(key, value)):
+        return value
+    path = folder / user_path(value)
+    return str(full_path(path.absolute())) if path.exists() else value
+
+
+def _names_a_file(key: str, name: str) -> bool:
+    match key:
+        case "extends":
+            return name.lower() not in {*presets(), *LEARNERS}
+        case "init":
+            return name.lower() != "pretrained"
+        case "learner.name":
+            return name.endswith(".py")
+    return key == "starts.file"

@@ -2,26 +2,29 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+from pydantic import Field, NonNegativeFloat, ValidationError
 from torch import Tensor
 
 from checkers_agents.learners.base import Learner
-from checkers_agents.networks.tensor_files import read_tensors, write_tensors
+from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
+from checkers_agents.settings import Settings, explain
 from checkers_experiments.training.config import RunConfig, parse_config
 
 _FORMAT, _VERSION = "checkers-env run state", 1
 _PARTS = ("network", "optimizer", "experience")
+_Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 @dataclass
 class Counters:
     """What the run has spent, over all ranks and all resumes."""
 
-    iterations: int = 0
-    steps: int = 0
-    evaluations: int = 0
-    seconds: float = 0.0
+    iterations: _Count = 0
+    steps: _Count = 0
+    evaluations: _Count = 0
+    seconds: NonNegativeFloat = 0.0
 
     def progress(self, config: RunConfig) -> float:
         """The spent share of whichever budget is nearest its end."""
@@ -31,6 +34,14 @@ class Counters:
             (self.evaluations, config.evaluations),
         )
         return max(spent / budget for spent, budget in spending if budget)
+
+
+class _Facts(Settings):
+    """What the file holds beside its tensors."""
+
+    config: dict[str, Any]
+    counters: Counters
+    started_from: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,8 +73,12 @@ class Snapshot:
             {key.partition("/")[2]: t for key, t in tensors.items() if key.startswith(f"{part}/")}
             for part in _PARTS
         )
-        counters, started_from = Counters(**facts["counters"]), facts.get("started_from")
-        return cls(facts["config"], counters, network, optimizer, experience, started_from)
+        try:
+            stored = _Facts.model_validate(facts)
+        except ValidationError as error:
+            raise ValueError(f"{path} has a malformed entry: {explain(error)}") from None
+        counters, started_from = stored.counters, stored.started_from
+        return cls(stored.config, counters, network, optimizer, experience, started_from)
 
     @property
     def config(self) -> RunConfig:
@@ -76,6 +91,8 @@ class Snapshot:
         write_tensors(path, _FORMAT, _VERSION, tensors, facts)
 
     def restore(self, learner: Learner) -> None:
+        if (wrong := misfit(self.network, learner.network.state_dict())) is not None:
+            raise ValueError(f"the saved network's {wrong!r} does not fit the run's settings")
         learner.network.load_state_dict(self.network)
         learner.optimizer.load_state_dict(self.optimizer)
         if self.experience:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from numbers import Real
 from time import perf_counter
+from typing import cast
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class AlphaBeta(Bot):
         if seconds is not None and (
             isinstance(seconds, bool)
             or not isinstance(seconds, Real)
-            or not 0 < float(seconds) <= MAX_SECONDS
+            or not 0 < cast(float, seconds) <= MAX_SECONDS
         ):
             raise ValueError(
                 f"{self.name}: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
