@@ -15,11 +15,13 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
+from checkers_agents.paths import user_path
 from checkers_agents.tablebases.layout import Material, entry_count, slices_of
 from checkers_agents.tablebases.probing import SCORE
 from checkers_env.engine.records import Array
 from checkers_env.options import split_options
 from checkers_env.rules import Rules
+from checkers_env.saving import naming_failures
 
 FORMAT_VERSION = 1
 FOLDER_VARIABLE = "CHECKERS_TABLEBASES"
@@ -43,7 +45,7 @@ def tables_folder(folder: str | Path | None = None) -> Path:
     chosen = folder or os.environ.get(FOLDER_VARIABLE)
     if not chosen:
         return user_cache_path("checkers-env", appauthor=False) / "tablebases"
-    return Path(chosen).expanduser().absolute()
+    return user_path(chosen).absolute()
 
 
 @cache
@@ -110,14 +112,14 @@ class TableFile:
     def prepare(self) -> None:
         """Give the file its title and its size. Slices that it holds already stay."""
         self.path.touch()
-        with self.path.open("r+b") as file:
+        with naming_failures(self.path), self.path.open("r+b") as file:
             file.write(self._title)
             file.truncate(self.size)
 
     def write_slice(self, material: Material, scores: Array) -> None:
         """Store one slice of `scores`. If this is cut short, its checksum gives it away."""
         entries = self.slices[material]
-        with self.path.open("r+b") as file:
+        with naming_failures(self.path), self.path.open("r+b") as file:
             file.seek(self._scores_start + entries.start * SCORE.itemsize)
             file.write(scores[entries].data)
             file.seek(_TITLE_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.plan import Run
+from checkers_experiments.locking import sole_use
 from checkers_experiments.training import load_config
 from checkers_experiments.training.config import flatten, parse_config
 from checkers_experiments.training.run_folder import RunFolder
 
 MARKER = ".checkers-suite"
 RESULT = "result.json"
+DUELS = "head_to_head"
 
 
 @contextmanager
@@ -21,21 +22,23 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     if not (out / MARKER).exists() and any(not f.name.startswith(".") for f in out.iterdir()):
         raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
-    try:
-        lock = FileLock(out / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another process is running a suite in {out}") from None
-    with lock:
+    with sole_use(out, "running a suite"):
         for run in runs:
             _require_same_training(RunFolder(out / run.folder), run)
         (out / MARKER).touch()
+        discard_drafts(out)
+        discard_drafts(out / DUELS)
         yield
 
 
 def _require_same_training(folder: RunFolder, run: Run) -> None:
-    if not folder.config.is_file():
+    if folder.config.is_file():
+        trained = load_config(folder.config)
+    elif folder.state.is_file():  # slower to read, but a kill may have come between the two
+        trained = folder.read_snapshot().config
+    else:
         return
-    before = flatten(load_config(folder.config).model_dump())
+    before = flatten(trained.model_dump())
     after = flatten(parse_config(run.settings).model_dump())
     for key, value in before.items():
         if after.get(key) != value and key != "monitor.save_seconds":

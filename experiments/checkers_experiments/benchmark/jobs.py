@@ -13,6 +13,7 @@ from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_env import Board
+from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
@@ -37,10 +38,11 @@ def complete_run(out: Path, run: Run, measures: Measures, question: Any) -> dict
     with FileLock(folder.path / ".job.lock"):  # a worker that was given up may still be here
         if result := recall(folder.path / RESULT, question):
             return result
+        discard_drafts(folder.path)
         begun = folder.state.exists()
         trained = resume(folder.path) if begun else train(parse_config(run.settings), folder.path)
         if not trained.finished:
-            raise KeyboardInterrupt("the run was asked to stop, and saved itself")
+            raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures)
         remember(folder.path / RESULT, question, result)

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import tomli_w
 
-from checkers_agents.storage import write_atomically
+from checkers_env.saving import write_atomically
 from checkers_experiments.benchmark import wording
 from checkers_experiments.benchmark.plots import draw_curves, draw_scores
 from checkers_experiments.benchmark.statistics import ENOUGH_SEEDS

@@ -1,15 +1,17 @@
 """Running a suite, or what is left of one."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import combinations, groupby
 from pathlib import Path
 from typing import Any
 
 from checkers_agents import load_agent
-from checkers_agents.storage import write_atomically
+from checkers_agents.paths import user_path
 from checkers_env.devices.cpu import available_cores
-from checkers_experiments.benchmark.folder import RESULT, hold_folder
+from checkers_env.saving import write_atomically
+from checkers_experiments.benchmark.folder import DUELS, RESULT, hold_folder
 from checkers_experiments.benchmark.jobs import complete_run, play_head_to_head
 from checkers_experiments.benchmark.plan import Run, plan_runs
 from checkers_experiments.benchmark.report import write_report
@@ -20,6 +22,8 @@ from checkers_experiments.cluster.answers import answer_file, digest, identity, 
 from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import paper
 from checkers_experiments.training.run_folder import RunFolder
+
+_ERROR = "error.txt"
 
 
 def run_suite(
@@ -41,7 +45,7 @@ def run_suite(
         log: Given a line of text as each job ends.
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
-    runs, out = plan_runs(suite), Path(out).expanduser().absolute()
+    runs, out = plan_runs(suite), user_path(out).absolute()
     question = measuring_question(suite)
     workers = suite.workers if workers is None else workers
     if workers is None:
@@ -80,14 +84,14 @@ class _Jobs:
         jobs = [partial(complete_run, self._out, runs[i], self._measures, question) for i in due]
         for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
             run = runs[due[place]]
-            error_file = self._out / run.folder / "error.txt"
             if self._succeeded(f"{ended}/{len(due)}", str(run), outcome):
                 results[due[place]] = outcome
-                error_file.unlink(missing_ok=True)
             else:
-                error_file.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(error_file, (outcome.details or outcome.message).encode())
-        return [(run, result) for run, result in zip(runs, results, strict=True) if result]
+                self._keep_details(run, outcome)
+        finished = [(run, result) for run, result in zip(runs, results, strict=True) if result]
+        for run, _ in finished:
+            (self._out / run.folder / _ERROR).unlink(missing_ok=True)
+        return finished
 
     def play_duels(self, runs: Sequence[Run]) -> list[Duel]:
         """The head-to-head matches between runs of the same rule set and seed."""
@@ -99,7 +103,7 @@ class _Jobs:
         digests = {key: digest(model.read_bytes()) for key, model in models.items()}
         size = [self._measures.head_to_head_pairs, list(self._measures.sims)]
         questions = [[digests[a.folder], digests[b.folder], a.seed, *size] for a, b in pairs]
-        files = [answer_file(self._out / "head_to_head", q) for q in questions]
+        files = [answer_file(self._out / DUELS, q) for q in questions]
         results = list(map(recall, files, questions))
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Head-to-head: {len(due)} to do, {len(pairs) - len(due)} already done")
@@ -114,6 +118,12 @@ class _Jobs:
                 results[index] = outcome
                 remember(files[index], questions[index], outcome)
         return [Duel(a, b, result) for (a, b), result in zip(pairs, results, strict=True) if result]
+
+    def _keep_details(self, run: Run, failure: Failure) -> None:
+        folder, details = self._out / run.folder, failure.details or failure.message
+        with suppress(OSError):  # a full disk may be the very failure
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / _ERROR, details.encode(errors="backslashreplace"))
 
     def _succeeded(self, count: str, job: str, outcome: Any) -> bool:
         if isinstance(outcome, Failure):

@@ -16,7 +16,7 @@ from checkers_experiments.benchmark.statistics import (
 )
 from checkers_experiments.benchmark.suite import Suite
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 PANEL = "panel"  # the measure that is the mean score against all the opponents
 AGAINST, EXAM = "against ", "exam "  # how the other measures' names begin
 
@@ -59,7 +59,7 @@ class SuiteResult:
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds."""
         return {
-            "format": FORMAT_VERSION,
+            "format": _FORMAT_VERSION,
             "checkers_env": version("checkers-env"),
             "suite": self.suite.model_dump(mode="json"),
             "algorithms": self.algorithms,

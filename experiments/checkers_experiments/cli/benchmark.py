@@ -19,7 +19,7 @@ from checkers_experiments.benchmark.summary import PANEL, select
 from checkers_experiments.benchmark.wording import budget_name, counted, interval, search_name
 from checkers_experiments.cli.streams import chatter_to_stderr
 
-_INCOMPLETE, _STOPPED = 1, 130
+_INCOMPLETE = 1
 
 
 @dataclass
@@ -58,8 +58,7 @@ def main(arguments: list[str]) -> int | None:
                 suite, out, workers=options.workers, scheduler=options.scheduler, log=print
             )
     except KeyboardInterrupt:
-        print(f"Stopped. The same command goes on with what is kept in {out}", file=sys.stderr)
-        return _STOPPED
+        raise KeyboardInterrupt(f"The same command goes on with what is kept in {out}") from None
     if options.json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif result.runs:

@@ -1,8 +1,11 @@
-"""Picks the subcommand, and turns a refusal into one line on standard error."""
+"""Picks the subcommand, and turns a refusal or a signal to stop into one line on standard error."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 
@@ -23,7 +26,7 @@ COMMANDS = {
     "speed": "measure throughput, beside other libraries where they are installed",
 }
 
-_REFUSED, _INTERRUPTED = 2, 130
+_REFUSED, _INTERRUPTED, _TERMINATED = 2, 130, 143
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,19 +39,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     # By default torch's threads spin for so long that training crawls if a core is busy elsewhere.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    terminated = threading.Event()
     try:
         if command not in COMMANDS:
             raise ValueError(unknown_name("command", command, COMMANDS))
-        return import_module(f"checkers_experiments.cli.{command}").main(rest) or 0
+        with _sigterm_as_ctrl_c(terminated):
+            return import_module(f"checkers_experiments.cli.{command}").main(rest) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (ValueError, OSError, MemoryError) as error:
         sys.stderr.write(f"error: {error}\n")  # in one piece, since several ranks may be writing
         return _REFUSED
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return _INTERRUPTED
+    except KeyboardInterrupt as advice:  # a command that can go on later says how
+        cause = "SIGTERM" if terminated.is_set() else "Ctrl-C"
+        sys.stderr.write(f"Stopped by {cause}. {advice}".strip() + "\n")
+        return _TERMINATED if terminated.is_set() else _INTERRUPTED
+
+
+@contextmanager
+def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
+    """By default SIGTERM would end the process with its workers unsaved and its drafts on disk."""
+    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        yield
+        return
+
+    def interrupt(_number: int, _frame: object) -> None:
+        terminated.set()
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _usage() -> str:

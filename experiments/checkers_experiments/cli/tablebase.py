@@ -26,7 +26,10 @@ class Build:
     """By default one for each core."""
 
     def run(self, console: Console) -> None:
-        tables = Tablebase.open(self.variant, self.pieces, threads=self.threads)
+        try:
+            tables = Tablebase.open(self.variant, self.pieces, threads=self.threads)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("The same command goes on from the finished slices.") from None
         size = megabytes(tables.path.stat().st_size)
         console.print(f"{variant_name(tables.rules)}, up to {tables.pieces} pieces: {size}")
         console.print(f"Longest win: {tables.longest_win()} plies\n{tables.path}")

@@ -10,6 +10,7 @@ import tyro
 from rich.console import Console
 
 from checkers_agents.progress import progress_bar
+from checkers_env.saving import file_kind
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.tournament import (
     Tournament,
@@ -19,8 +20,7 @@ from checkers_experiments.tournament import (
 )
 from checkers_experiments.tournament.playing import DEFAULT_PAIRS
 
-_INCOMPLETE, _STOPPED = 1, 130
-_PLOT_KINDS = (".png", ".svg", ".pdf")
+_INCOMPLETE = 1
 _COLUMN_WIDTH = 5
 
 
@@ -66,8 +66,7 @@ def main(arguments: list[str]) -> int | None:
         tournament = _play(options)
     except KeyboardInterrupt:
         advice = "The same command goes on" if options.out else "--out DIR would keep the matches"
-        print(f"Stopped. {advice}.", file=sys.stderr)
-        return _STOPPED
+        raise KeyboardInterrupt(f"{advice}.") from None
     if options.json:
         print(json.dumps(tournament.to_dict(), allow_nan=False))
     else:
@@ -85,8 +84,9 @@ def main(arguments: list[str]) -> int | None:
 
 def _check_plot_path(path: Path, out: Path | None) -> None:
     """Refuse before the games what would fail after them."""
-    if path.suffix.lower() not in _PLOT_KINDS:
-        raise ValueError(f"a plot's name must end in .png, .svg or .pdf, and {path} does not")
+    from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
+
+    file_kind(path, *FILE_KINDS)
     if path.is_dir() or not (path.parent.is_dir() or path.parent == out):
         raise FileNotFoundError(f"{path} is not a file in an existing folder")
 

@@ -19,7 +19,6 @@ from checkers_experiments.training.presets import DEFAULT_PRESET, presets
 from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.team import launched_rank
 
-_STOPPED = 130
 _DESCRIPTION = """Train an agent by self-play.
 
 checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
@@ -27,12 +26,12 @@ checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
 The presets are {presets}; the default is {default}. A run goes to runs/PRESET, or to runs/PRESET-2
 and so on if that is taken, and --resume alone goes on with the last of those. A budget given here
 (minutes, steps or evaluations) replaces the preset's. A resume takes the run's saved settings, and
-may change its budget, device, threads and monitor.
+may change its budget, device, threads, monitor and optimizer.learning_rate.
 
 Any option may also be written as KEY=VALUE, such as network.width=64."""
 
 
-def main(arguments: list[str]) -> int | None:
+def main(arguments: list[str]) -> None:
     given = parse_command_line(arguments)
     source, resuming = given.source or DEFAULT_PRESET, given.resume
     run_dir = given.run_dir or _default_run_dir(Path(source).stem, resuming)
@@ -49,19 +48,22 @@ def main(arguments: list[str]) -> int | None:
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.quiet = launched_rank() != 0
-    with live_progress(console) as observer:
-        console.print(f"{'Resuming' if resuming else 'Training'} {_summary(config)} in {run_dir}")
-        result = (
-            resume(run_dir, changes, observer) if resuming else train(config, run_dir, observer)
-        )
-    if not result.finished:
+    console.print(f"{'Resuming' if resuming else 'Training'} {_summary(config)} in {run_dir}")
+    try:
+        with live_progress(console) as observer:
+            result = (
+                resume(run_dir, changes, observer) if resuming else train(config, run_dir, observer)
+            )
+        if not result.finished:
+            raise KeyboardInterrupt
+        console.print(f"Saved {result.model}")
+        if launched_rank() == 0 and config.monitor.final_pairs:
+            _show_rating(console, result)
+    except KeyboardInterrupt:
+        if not RunFolder(run_dir).state.exists():
+            raise
         command = f"checkers train --resume --run-dir {shlex.quote(str(run_dir))}"
-        console.print(f"Stopped and saved. Go on with: {command}")
-        return _STOPPED
-    console.print(f"Saved {result.model}")
-    if launched_rank() == 0 and config.monitor.final_pairs:
-        _show_rating(console, result)
-    return None
+        raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
 
 
 def _show_help(config: RunConfig) -> None:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents import describe
-from checkers_agents.storage import write_atomically
+from checkers_agents.paths import user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
+from checkers_env.saving import discard_drafts, write_atomically
 
 _FORMAT_VERSION = 1
 _DIGEST_LENGTH = 24
@@ -34,9 +35,14 @@ def answer_file(folder: Path, question: Any) -> Path:
     return folder / f"{digest(str(question).encode())}.json"
 
 
+def discard_unfinished_answers(folder: Path) -> None:
+    """Other files in the folder may be another command's."""
+    discard_drafts(folder, "[0-9a-f]" * _DIGEST_LENGTH + ".json")
+
+
 def identity(name: str, agent: Agent) -> str:
     """The agent that `name` gave, for a question. It changes with a bot's version or its file."""
-    path = Path(split_options(name)[0]).expanduser()
+    path = user_path(split_options(name)[0])
     file = path / "model.safetensors" if path.is_dir() else path
     if file.suffix in (".py", ".safetensors") and file.is_file():
         return f"{describe(agent)} {digest(file.read_bytes())}"

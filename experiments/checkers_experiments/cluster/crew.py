@@ -1,10 +1,13 @@
 """The worker processes that one machine keeps for one command."""
 
+import time
 from collections.abc import Sequence
 from threading import Lock
 from typing import Any
 
 from checkers_experiments.cluster.worker import Failure, Worker
+
+_SECONDS_TO_SAVE = 20  # within the 30 that Slurm and Kubernetes allow by default
 
 
 class Crew:
@@ -24,7 +27,9 @@ class Crew:
             if self._closed:
                 return Failure("the job was cancelled")
             place = min(set(range(len(self._busy) + 1)) - self._busy)
-            if place not in self._workers or not self._workers[place].alive:
+            if place in self._workers and not self._workers[place].alive:
+                self._workers.pop(place).close()
+            if place not in self._workers:
                 self._workers[place] = Worker(*self._core_shares[place : place + 1])
             self._busy.add(place)
         try:
@@ -37,5 +42,12 @@ class Crew:
         """Stop every worker, in the middle of its job if need be."""
         with self._lock:
             self._closed = True
-        for worker in self._workers.values():
-            worker.close()
+        workers, deadline = self._workers.values(), time.monotonic() + _SECONDS_TO_SAVE
+        try:
+            for worker in workers:
+                worker.ask_to_end()
+            for worker in workers:
+                worker.wait(deadline - time.monotonic())
+        finally:  # a second Ctrl-C does not wait
+            for worker in workers:
+                worker.close()

@@ -1,11 +1,13 @@
 """A process that runs one job at a time, so that jobs share no global state and no crash.
 
 It is a plain subprocess: unlike with multiprocessing, a script needs no `__main__` guard, a Dask
-worker may start one, and it ends when its parent does, even if that is killed.
+worker may start one, and it ends when its parent does, even if that is killed. It leads a process
+group, so that what its jobs have started, such as outside engines, ends with it.
 """
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import traceback
@@ -13,7 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import IO, Any, Self
 
 Job = Callable[[], Any]  # a `partial` of a module's function, with plain arguments and results
@@ -44,6 +46,7 @@ class Worker:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent
         )
+        self._closing, self._closed = Lock(), False
 
     @property
     def alive(self) -> bool:
@@ -63,7 +66,19 @@ class Worker:
             ending = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
             return Failure(f"the job's process {ending}")
 
+    def ask_to_end(self) -> None:
+        """A training run saves itself first, and any other job ends at once."""
+        self._process.terminate()
+
+    def wait(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+
     def close(self) -> None:
+        with self._closing:
+            if not self._closed:  # later, the number could be another group's
+                _kill_group(self._process.pid)
+            self._closed = True
         self._process.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
@@ -93,7 +108,14 @@ def _listen(requests: IO[bytes], jobs: SimpleQueue[tuple[bytes, str]]) -> None:
         while True:
             jobs.put(pickle.load(requests))
     finally:
-        os._exit(1)  # the parent is gone
+        _kill_group(os.getpid())  # the parent is gone
+        os._exit(1)
+
+
+def _kill_group(leader: int) -> None:
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):  # it is empty
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _answer(job: bytes, folder: str) -> bytes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checkers_agents.loading import NAMED_AGENTS
+from checkers_agents.paths import user_path
 from checkers_env.options import join_options, split_options
 from checkers_experiments.checkpoints import FOLDER, kept_checkpoints
 
@@ -52,7 +53,7 @@ def list_meetings(entrants: Sequence[Entrant], gauntlet: bool) -> list[tuple[int
 
 def _expand(name: str) -> list[Entrant]:
     base, options = split_options(name)
-    folder = Path(base).expanduser()
+    folder = user_path(base)
     if not base or base.lower() in NAMED_AGENTS or not folder.is_dir():
         return [Entrant(name, name)]
     files = kept_checkpoints(folder)

@@ -2,21 +2,30 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from checkers_agents import load_agent
+from checkers_agents.paths import user_path
 from checkers_env import variant_name
 from checkers_env.devices.cpu import available_cores
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
 from checkers_experiments.cluster import Failure, Job, Pool, open_pool
-from checkers_experiments.cluster.answers import answer_file, digest, identity, recall, remember
+from checkers_experiments.cluster.answers import (
+    answer_file,
+    digest,
+    discard_unfinished_answers,
+    identity,
+    recall,
+    remember,
+)
 from checkers_experiments.evaluation.match import checked_size, play_match
 from checkers_experiments.evaluation.openings import given_openings
 from checkers_experiments.evaluation.players import rules_for
+from checkers_experiments.locking import sole_use
 from checkers_experiments.tournament.entrants import Entrant, list_entrants, list_meetings
 from checkers_experiments.tournament.ratings import rate
 from checkers_experiments.tournament.results import Standing, Tournament
@@ -64,10 +73,8 @@ def play_tournament(
     names, meetings = [entrant.name for entrant in entrants], list_meetings(entrants, gauntlet)
     anchor_index = _find_anchor(entrants, anchor)
     workers = min(available_cores(), len(meetings)) if workers is None else workers
-    if out is not None:
-        out = Path(out).expanduser()
-        out.mkdir(parents=True, exist_ok=True)
-    with open_pool(workers, scheduler) as pool:
+    out = None if out is None else user_path(out)
+    with _held(out) if out else nullcontext(), open_pool(workers, scheduler) as pool:
         # A worker checks the agents, since it may have a GPU or a library that this machine lacks.
         ((_, checked),) = pool.run([partial(_check, names, variant, seed, openings)])
         if isinstance(checked, Failure):
@@ -98,6 +105,13 @@ def play_tournament(
     standings = _standings(entrants, played, anchor_index)
     matches = tuple(meeting.match for meeting in played.values())
     return Tournament(rules, seed, names[anchor_index], standings, matches, tuple(failures))
+
+
+@contextmanager
+def _held(out: Path) -> Iterator[None]:
+    with sole_use(out, "playing a tournament", ".tournament.lock"):  # `out` may be a run's folder
+        discard_unfinished_answers(out)
+        yield
 
 
 def _find_anchor(entrants: Sequence[Entrant], anchor: str | None) -> int:

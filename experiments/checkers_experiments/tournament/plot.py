@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from checkers_experiments.plotting import look, new_figure, shorten
+from checkers_experiments.plotting import look, new_figure, save_figure, shorten
 from checkers_experiments.tournament.results import Standing, Tournament
 
 _MOST_WITH_FIGURES = 16  # agents; a larger cross-table has colours only
@@ -25,7 +25,7 @@ def draw(tournament: Tournament, path: str | Path | None) -> Figure:
         if has_runs:
             _draw_runs(parts[1].subplots(), rows, ratings.get_xlim())
         if path is not None:
-            figure.savefig(path)
+            save_figure(figure, path)
     return figure
 
 

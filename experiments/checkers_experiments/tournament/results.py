@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Tournament:
     def to_dict(self) -> dict[str, Any]:
         """What `checkers tournament --json` prints."""
         return {
-            "format": FORMAT_VERSION,
+            "format": _FORMAT_VERSION,
             "variant": self.variant,
             "seed": self.seed,
             "anchor": self.anchor,

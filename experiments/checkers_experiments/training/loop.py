@@ -18,7 +18,7 @@ from checkers_agents.networks.model import Network
 from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
 from checkers_experiments.training.first_weights import initial_network, new_network
-from checkers_experiments.training.interrupts import stop_requests
+from checkers_experiments.training.interrupts import held_signals, pass_on
 from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import check_strength, require_possible
 from checkers_experiments.training.presets import DEFAULT_PRESET, load_config
@@ -27,7 +27,10 @@ from checkers_experiments.training.starts import start_boards
 from checkers_experiments.training.state import Counters, Snapshot
 from checkers_experiments.training.team import Team, join_team
 
-_MAY_CHANGE_ON_RESUME = (*BUDGETS, "device", "threads", "monitor")
+# Without a lower rate, the resume of a run that has diverged would only diverge again.
+_MAY_CHANGE_ON_RESUME = (*BUDGETS, "device", "threads", "monitor", "optimizer.learning_rate")
+# Weights that are still finite can overflow the next iteration's sums, and must not be saved.
+_MAX_WEIGHT = 1e6
 
 # Called on rank 0 after each iteration with the counters, the share of the budget that is spent,
 # and the iteration's metrics. Returning True saves and stops the run.
@@ -55,13 +58,14 @@ def train(
 def resume(
     run_dir: str | Path, changes: Mapping[str, Any] | None = None, observer: Observer | None = None
 ) -> RunResult:
-    """Go on with a run. `changes` may set its total budget, device, threads and monitor."""
+    """Go on with a run. `changes` may set its budget, device, threads, monitor and peak rate."""
     folder = RunFolder(run_dir)
     saved = folder.read_snapshot().config
     config = saved.updated(changes or {})
     before, after = flatten(saved.model_dump()), flatten(config.model_dump())
     for key, value in before.items():
-        if after.get(key) != value and key.partition(".")[0] not in _MAY_CHANGE_ON_RESUME:
+        is_fixed = {key, key.partition(".")[0]}.isdisjoint(_MAY_CHANGE_ON_RESUME)
+        if is_fixed and after.get(key) != value:
             raise ValueError(f"a resume cannot change {key} from {value!r} to {after.get(key)!r}")
     return _run(config, folder, observer, resuming=True)
 
@@ -73,7 +77,6 @@ def _run(
         raise ValueError("a run needs a budget: set minutes, steps or evaluations")
     require_possible(get_rules(config.variant), config.monitor)
     with ExitStack() as stack:
-        stop = stack.enter_context(stop_requests())
         team = stack.enter_context(join_team(config.device, config.threads))
         stack.enter_context(_gpu_memory_explained())
         snapshot = None
@@ -85,13 +88,16 @@ def _run(
                 else:
                     folder.require_unused()
         run = _Run(config, folder, team, snapshot)
+        signals = stack.enter_context(held_signals())  # until now there was nothing to save
         if team.leads:
             run.open_folder(stack, observer)
-        while run.progress < 1 and not run.iterate(stop.is_set):
+        while run.progress < 1 and not run.iterate(lambda: bool(signals)):
             pass
         if team.leads:
             run.save()
-        return RunResult(folder.model, run.config, run.counters, finished=run.progress >= 1)
+    finished = run.progress >= 1
+    pass_on(signals, finished)
+    return RunResult(folder.model, run.config, run.counters, finished)
 
 
 @contextmanager
@@ -147,7 +153,7 @@ class _Run:
         with event.install_timer("numba:compiler_lock", compiling.append):
             report = self._ask_learner(before)
         seconds = max(time.perf_counter() - started - sum(compiling), 1e-6)
-        self._require_finite(report.metrics)
+        self._require_sound(report.metrics)
 
         # Every rank must reach the same verdict on the budget, so they share their figures.
         wants_stop = signalled() or self._stop_asked
@@ -222,12 +228,15 @@ class _Run:
         place = self.team.rank, self.counters.iterations, purpose
         return int(np.random.SeedSequence(self.config.seed, spawn_key=place).generate_state(1)[0])
 
-    def _require_finite(self, metrics: dict[str, float]) -> None:
-        weights = sum(float(p.detach().sum()) for p in self.learner.network.parameters())
-        for name, value in (metrics | {"a weight": weights}).items():
-            if not math.isfinite(value):
-                raise ValueError(
-                    f"training diverged in iteration {self.counters.iterations + 1}: {name} is "
-                    f"{value}. The last save in {self.folder.path} is intact; a lower "
-                    "optimizer.learning_rate may help"
-                )
+    def _require_sound(self, metrics: dict[str, float]) -> None:
+        weights = [weight.detach() for weight in self.learner.network.parameters()]
+        ends = torch.stack([end for w in weights if w.numel() for end in w.aminmax()])
+        faults = {name: value for name, value in metrics.items() if not math.isfinite(value)}
+        if not (largest := float(ends.abs().max())) <= _MAX_WEIGHT:
+            faults["a weight"] = largest
+        for name, value in faults.items():
+            raise ValueError(
+                f"training diverged in iteration {self.counters.iterations + 1}: {name} is "
+                f"{value:.3g}. The last save in {self.folder.path} is intact; resuming it with a "
+                "lower optimizer.learning_rate may help"
+            )

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from filelock import FileLock, Timeout
 
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.model import Network
-from checkers_agents.storage import write_atomically
+from checkers_agents.paths import user_path
+from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
+from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.state import Snapshot
 
@@ -23,7 +24,7 @@ _LIBRARIES = ("checkers-env", "numba", "numpy", "safetensors", "torch")
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.model = self.path / "model.safetensors"
         self.state = self.path / "state.safetensors"
         self.config = self.path / "config.toml"
@@ -34,13 +35,10 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """The system releases the lock when its process ends, however it ends."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        with lock:
+        with sole_use(self.path, "training"):
+            for file in (self.model, self.state, self.config, self.versions):
+                discard_drafts(self.path, file.name)
+            discard_drafts(self.checkpoints)
             yield
 
     def require_unused(self) -> None:
@@ -48,7 +46,8 @@ class RunFolder:
             raise FileExistsError(
                 f"{self.path} already holds a run; go on with --resume, or name another --run-dir"
             )
-        for file in (self.model, self.config, self.versions, self.metrics, self.checkpoints):
+        logs = self.metrics, self.events, self.checkpoints
+        for file in (self.model, self.config, self.versions, *logs):
             if file.exists():
                 raise FileExistsError(f"a new run would overwrite {file}; name another --run-dir")
 

@@ -95,7 +95,7 @@ def test_a_kept_match_serves_only_the_same_question(tmp_path, monkeypatch):
     def matches_kept(**changes):
         options = {"pairs": 1, "openings": openings, "out": "kept", "workers": 0} | changes
         play_tournament(["mine.py", "random", "greedy"], **options)
-        return len(list((tmp_path / "kept").iterdir()))
+        return len(list((tmp_path / "kept").glob("*.json")))
 
     assert [matches_kept(), matches_kept(), matches_kept(seed=1)] == [3, 3, 6]
     agent.write_text("from checkers_agents import Greedy as make_agent")
