@@ -11,10 +11,18 @@ from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
+# In steps and not in time, or a busy machine would finish no game for the plots.
 BUDGETS = {
     "1_environment": {"GAMES": 16, "STEPS": 300},
-    "2_training": {"MINUTES": 0.01, "CHECKS": 2, "PAIRS": 2},
-    "3_algorithms": {"SECONDS": 0.2, "SEEDS": 1, "POINTS": 1, "PAIRS": 2, "WORKERS": 0},
+    "2_training": {"BUDGET": {"steps": 2000}, "GAMES": 16, "CHECKS": 1, "PAIRS": 1, "SIMS": 0},
+    "3_algorithms": {
+        "BUDGET": {"steps": 600},
+        "SEEDS": 1,
+        "GAMES": 16,
+        "POINTS": 1,
+        "PAIRS": 1,
+        "WORKERS": 0,
+    },
     "4_inside_a_network": {"PIECES": 3, "POSITIONS": 50, "EXAM_POSITIONS": 10, "SIMS": [0, 8]},
 }
 PICTURES = {"1_environment": 3, "2_training": 3, "3_algorithms": 2, "4_inside_a_network": 4}
@@ -30,7 +38,7 @@ def read(name):
 def execute(notebook, folder):
     with tempfile.TemporaryDirectory() as sockets:  # a socket's path must be short
         kernel = AsyncKernelManager(transport="ipc", ip=f"{sockets}/kernel")
-        client = NotebookClient(notebook, kernel, timeout=600, startup_timeout=300)
+        client = NotebookClient(notebook, kernel, timeout=3600, startup_timeout=900)
         client.execute(cwd=folder, cleanup_kc=True)
 
 

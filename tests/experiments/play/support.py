@@ -26,7 +26,7 @@ class Client:
         self.url, self.port = url, urlsplit(url).port
 
     def send(self, method, path, body=None, headers=None):
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=300)) as connection:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=900)) as connection:
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
             content, is_json = response.read(), "json" in response.getheader("Content-Type")

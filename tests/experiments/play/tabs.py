@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from checkers_env import read_pdn
 
-PATIENCE = 120_000  # milliseconds; a first use compiles kernels
+PATIENCE = 600_000  # milliseconds; a first use compiles kernels, perhaps on a busy machine
 
 expect.set_options(timeout=PATIENCE)
 

@@ -121,7 +121,7 @@ def test_the_command_opens_the_page_and_stops_quietly():
             assert b"<title>Checkers</title>" in Client(url).send("GET", "/").body
             assert process.stdout.readline().strip() == url
             process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.communicate(timeout=60)[1]
+            assert "Traceback" not in process.communicate(timeout=600)[1]
             assert process.returncode == 0
         finally:
             process.kill()

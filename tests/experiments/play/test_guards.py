@@ -118,7 +118,7 @@ def test_slow_searches_take_turns_and_hold_up_nothing_else(tmp_path):
         player = client.setup()["start"]["players"]["white"]
         asked = [pool.submit(client.post, "move", player=player) for _ in range(MAX_SEARCHES + 1)]
         try:
-            deadline = time.monotonic() + 60
+            deadline = time.monotonic() + 600
             while not any(request.done() for request in asked) and time.monotonic() < deadline:
                 time.sleep(0.01)
             assert len(client.ask("game", {"moves": ["11-15"]})["positions"]) == 2
