@@ -1,9 +1,4 @@
-"""What users give us, on its way to a terminal, a picture or the file system."""
-
-import os
-from pathlib import Path
-
-from checkers_env.text_files import FilePath
+"""What users give us, on its way to a terminal or a picture."""
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -11,8 +6,3 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(
         character if character.isprintable() or character in keep else " " for character in text
     )
-
-
-def user_path(path: FilePath) -> Path:
-    """With ~ expanded. `Path.expanduser` raises RuntimeError for a name such as ~game.pdn."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111

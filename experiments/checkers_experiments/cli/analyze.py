@@ -13,6 +13,7 @@ from typing import Annotated
 import tyro
 from rich.console import Console
 
+from checkers_agents.paths import user_path
 from checkers_agents.progress import progress_bar
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Board, PdnGame, read_pdn
@@ -23,7 +24,7 @@ from checkers_experiments.analysis import Analyst, GameReview, position_table, r
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.evaluation.players import rules_for
-from checkers_experiments.user_text import printable, user_path
+from checkers_experiments.user_text import printable
 
 MAX_INPUT = 100_000_000  # characters
 

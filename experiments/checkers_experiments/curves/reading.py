@@ -11,10 +11,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from checkers_agents.paths import user_path
 from checkers_env.engine.records import Array
 from checkers_env.options import unknown_name
 from checkers_env.text_files import FilePath, read_text
-from checkers_experiments.user_text import printable, user_path
+from checkers_experiments.user_text import printable
 
 Unit = Literal["steps", "seconds", "evaluations", "iterations"]
 UNITS: tuple[Unit, ...] = get_args(Unit)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.text import Text
 
+from checkers_agents.paths import user_path
 from checkers_env import Board, write_pdn
 from checkers_env.options import unknown_name
 from checkers_env.rules import Color, opposite
@@ -12,7 +13,7 @@ from checkers_experiments.play.draws import answer_offer
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.records import played_game
 from checkers_experiments.play.roster import Roster
-from checkers_experiments.user_text import printable, user_path
+from checkers_experiments.user_text import printable
 
 _HELP = """\
 Type a move, such as {example}. A capture may give only its ends.
