@@ -29,6 +29,7 @@ def make_agent(index=0, seed=None):
     ("name", "canonical"),
     [
         ("Random", "random:version=1"),
+        ("MCTS:SIMS=5", "mcts:sims=5,version=1"),
         ("mcts", "mcts:sims=1000,version=1"),
         ("alphabeta", "alphabeta:nodes=8000,version=1"),
         ("alphabeta: nodes=1e4, threads=1, depth=6", "alphabeta:depth=6,nodes=10000,version=1"),
@@ -58,6 +59,7 @@ def test_descriptions_are_canonical_names(name, canonical):
         ("greedy:threads=0", "threads must be"),
         ("greedy:version=2", "has version 1 of greedy, not 2"),
         ("runs/absent", "runs/absent is not a run folder"),
+        ("~$absent.py", r"no agent file at ~\$absent.py"),
         ("absent.py:depth=3", "no agent file at absent.py"),
         ("absent.safetensors:sims=0", "no checkpoint at absent.safetensors"),
     ],

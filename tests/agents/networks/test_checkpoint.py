@@ -50,6 +50,7 @@ def test_any_damage_is_refused(saved):
         ({"encoding": 99}, "its encoding is 99"),
         ({"rules": "international"}, "do not fit"),
         ({"rules": "chess"}, "unknown variant"),
+        ({"training": [1]}, "malformed"),
         ({"rules": 5}, "malformed"),
         ({"architecture": {"name": "transformer"}}, "'transformer' is unknown"),
         ({"architecture": {"name": "residual_mlp", "width": 10**9}}, "width"),
@@ -62,6 +63,15 @@ def test_a_mismatch_names_its_cause(saved, change, cause):
     write_tensors(saved[1], KIND, 1, tensors, facts | change)
     with pytest.raises(ValueError, match=cause):
         load_network(saved[1])
+
+
+def test_weights_that_overflow_end_the_search(saved):
+    network, path = saved
+    for weight in network.parameters():
+        torch.nn.init.constant_(weight, 1e30)
+    save_network(network, path)
+    with pytest.raises(ValueError, match="outputs are not finite"):
+        load_agent(path).choose(Board(network.rules))
 
 
 def test_other_files_are_refused(tmp_path):

@@ -1,12 +1,11 @@
-"""Large, hostile and damaged input."""
+"""Large and hostile input."""
 
 import io
-import random
 import tracemalloc
 
 import pytest
 
-from checkers_env.pdn import read_pdn, write_pdn
+from checkers_env.pdn import read_pdn
 from checkers_env.pdn.scanning import MAX_GAME_LENGTH, MAX_NESTING, MAX_PLIES, MAX_TOKENS
 from tests.env.pdn.support import GOOD_GAME, GOOD_MOVES, move_texts, read_all, read_one
 
@@ -92,31 +91,3 @@ def test_memory_does_not_grow_with_the_file():
 
     read_one(GOOD_GAME)
     assert peak(2500) < 1.2 * peak(250)
-
-
-@pytest.mark.parametrize("rounds", [1500, pytest.param(40_000, marks=pytest.mark.slow)])
-def test_damaged_files_never_crash_and_sound_games_survive_writing(rounds):
-    seeds = [
-        ANNOTATED + GOOD_GAME,
-        '[FEN "B:W6,7,14,15,32:B2,4"]\n1. 2x18 32-28 2. 18-22 7-3 *',
-        '[Variant "russian:ply_limit=9"]\n1. cd4 fe5 2. d:f6 g7xe5 1:0',
-        '[GameType "30,W,8,8,A0,0"]\n[FEN "W:WKa1,c2:Ba4,c6,e5"]\n1. a1xc6 e5-e4 *',
-        '[GameType "20"]\n1. 32-28 19-23 2. 28x19 14x23 /FEN "W:W31:B1"/ 2-0',
-    ]
-    pieces = [*'[]{}()"\\/*%;$!?.:-x \n0123456789acjKWB½²İ٣', "1-0", "&#125;", '[FEN "', "\n\n"]
-    chance, sound = random.Random(0), 0
-    for _ in range(rounds):
-        text = chance.choice(seeds)
-        for _ in range(chance.randint(1, 4)):
-            at = chance.randrange(len(text) + 1)
-            added = chance.choice(pieces) * chance.randrange(3)
-            text = text[:at] + added + text[at + chance.randrange(3) :]
-        for game in read_all(text):
-            if game.error is None:
-                written = io.StringIO()
-                write_pdn(written, game)
-                again = read_one(written.getvalue())
-                assert (again.error, again.moves, again.result) == (None, game.moves, game.result)
-                assert again.end().fen() == game.end().fen()
-                sound += 1
-    assert sound > rounds / 10

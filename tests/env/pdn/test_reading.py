@@ -237,3 +237,9 @@ def test_a_rule_set_that_we_do_not_play_has_no_board():
 
 def test_a_file_of_prose_says_so():
     assert "this is not PDN" in read_one("Dear Sir,\nhere are 3 games.").error
+
+
+def test_a_record_may_be_in_upper_case():
+    text = '[Variant "russian:ply_limit=9"]\n[FEN "W:Wc3,Ka1:Bf6,h8"]\n1. c3-d4 f6-e5 2. d4xf6 *'
+    game = read_one(text.upper())
+    assert (game.error, game.rules.ply_limit, game.end().fen()) == (None, 9, "B:W11,K29:B4")

@@ -20,7 +20,7 @@ def test_the_shipped_suite_compares_the_presets_at_equal_time():
     runs = plan_runs(load_suite("algorithms"))
     assert [run.algorithm for run in runs] == ["AlphaZero", "PPO", "DQN"] * 5
     assert {run.seed for run in runs} == set(range(5))
-    for run, preset in zip(runs, ["quick", "ppo", "dqn"] * 5, strict=True):
+    for run, preset in zip(runs, ["plain", "ppo", "dqn"] * 5, strict=True):
         own = load_config(preset).model_dump(mode="json")["learner"]
         assert run.settings["learner"] == own | {"games": 256, "batch_size": 512}
         assert run.settings["network"] == runs[0].settings["network"]
@@ -71,6 +71,19 @@ def test_files_are_found_beside_the_suite(tmp_path):
     assert (wide.settings["learner"]["name"], wide.settings["network"]["width"]) == ("dqn", 24)
     opponents = load_suite(tmp_path / "suite.toml").evaluation.opponents
     assert opponents == (f"{tmp_path / 'foe.py'}:depth=2",)
+
+
+def test_first_weights_are_found_beside_the_suite(tmp_path):
+    (tmp_path / "earlier").mkdir()
+    for table in ('settings.init = "earlier"', 'sweep.init = ["earlier"]'):
+        assert planned(tmp_path, PPO + table)[0].settings["init"] == str(tmp_path / "earlier")
+
+
+def test_a_suite_may_be_in_upper_case(tmp_path):
+    text = PPO + 'title = "a"\nvariants = "german:ply_limit=9"\nevaluation.curve_points = 3'
+    upper, lower = planned(tmp_path, text.upper()), planned(tmp_path, text)
+    assert [run.settings for run in upper] == [run.settings for run in lower]
+    assert (upper[0].variant, upper[0].settings["monitor"]["checks"]) == ("german:ply_limit=9", 3)
 
 
 def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):

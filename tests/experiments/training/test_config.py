@@ -1,5 +1,6 @@
 import pytest
 
+from checkers_agents.learners.alphazero import AlphaZeroConfig
 from checkers_env import VARIANTS
 from checkers_experiments.training import load_config
 from checkers_experiments.training.presets import presets
@@ -58,6 +59,10 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
         ("seed = 1\nSEED = 2", "seed is given twice"),
         ("format_version = 2", "format_version"),
         ('extends = "run.toml"', "circle"),
+        ("steps = " + "9" * 5000, "not valid TOML"),
+        ('extends = "~$absent.toml"', "no config file at"),
+        ('[learner]\nname = "a\\u0000.py"', "null character"),
+        ("[optimizer]\nlearning_rate = 1e300", "learning_rate: .* too large"),
         ("steps = ", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("a." * 1500 + "a = 1", "nested more than"),
@@ -68,6 +73,28 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
 def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
     with pytest.raises((ValueError, OSError), match=cause):
         load_config(written(tmp_path, text))
+
+
+def test_names_and_choices_may_be_in_upper_case(tmp_path):
+    text = """
+        extends = "quick"
+        variant = "german:ply_limit=50"
+        device = "cpu"
+        network.body = "conv"
+        learner = { name = "alphazero", search.rule = "puct" }
+    """
+    config = load_config(written(tmp_path, text.upper()))
+    assert config == load_config(written(tmp_path, text))
+    assert (config.network.body, config.learner.search.rule) == ("conv", "puct")
+    assert (
+        config.learner.rollout == load_config("quick").learner.rollout != AlphaZeroConfig().rollout
+    )
+
+
+def test_a_learner_file_that_links_to_itself(tmp_path):
+    (tmp_path / "loop.py").symlink_to("loop.py")
+    with pytest.raises(FileNotFoundError, match="no learner file"):
+        load_config("quick", {"learner.name": str(tmp_path / "loop.py")})
 
 
 def test_a_misspelt_preset_gets_a_suggestion():
