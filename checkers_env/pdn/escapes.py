@@ -7,7 +7,7 @@ character reference, such as `&#125;` for a closing brace, which other programs 
 import re
 import sys
 
-_UNPRINTABLE = r"\x00-\x08\x0b-\x1f\ud800-\udfff\ufeff"
+_UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff"
 _LOOKS_ESCAPED = r"&(?=#[0-9]+;)"
 _UNSAFE_IN_TAG = re.compile(rf"[\n{_UNPRINTABLE}]|{_LOOKS_ESCAPED}")
 _UNSAFE_IN_COMMENT = re.compile(rf"[{{}}{_UNPRINTABLE}]|{_LOOKS_ESCAPED}|\A\s|\s\Z")

@@ -8,10 +8,10 @@ from checkers_experiments.evaluation import play_match
 from checkers_experiments.training import load_config
 
 
-def test_they_are_small_and_come_from_the_presets_with_no_tables():
+def test_they_are_small_and_come_from_the_preset_with_no_tables():
     network, training = load_network(PRETRAINED)
     assert PRETRAINED.stat().st_size < 12_000_000
-    assert network.config == load_config("pretrained-2").network
+    assert network.config == load_config("pretrained").network
     assert not training["used_tables"]
 
 

@@ -85,7 +85,7 @@ def play(device, variant):
 def learn(device, name, variant, **settings):
     """A learner's weights after two iterations."""
     torch.manual_seed(0)
-    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True))
+    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True, wdl=True))
     torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
     torch.nn.init.normal_(network.value.weight, std=0.3)
     config = LEARNERS[name].Config(games=2, rollout=2, batch_size=4, max_steps=3, **settings)

@@ -36,5 +36,5 @@ def _are_open(rules: Rules, games: Array) -> bool:
     tables, afresh = tables_of(rules), games.copy()
     for index in range(len(afresh)):
         set_up(tables, afresh[index : index + 1])
-    hops_agree = np.array_equal(afresh["hops"], games["hops"])
-    return hops_agree and games["hops"].any(axis=1).all() and (games["verdict"] == ONGOING).all()
+    playable = games["hops"].any(axis=1) & (games["verdict"] == ONGOING)
+    return bool(playable.all()) and np.array_equal(afresh["hops"], games["hops"])

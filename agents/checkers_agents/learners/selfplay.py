@@ -52,24 +52,12 @@ def restart_ended(
     games: Array,
     streams: Array,
     sequels: Array,
-    misjudged: Array,
-    misjudged_share: float,
     starts: Array,
     fewest_plies: int,
     most_plies: int,
 ) -> None:
-    if sequels[index] < WON:
-        return
-    if _happens(misjudged_share, streams, index):
-        restart(index, rules, games, streams, misjudged, 0, 1)
-    else:
+    if sequels[index] >= WON:
         restart(index, rules, games, streams, starts, fewest_plies, most_plies)
-
-
-@inlined
-def keep_as_start(index: int, rules: Tables, views: Array, rows: Array, starts: Array) -> None:
-    if not views[rows[index]].jumper:  # no game begins in mid-capture
-        copy_view(views[rows[index]], starts[index])
 
 
 @inlined

@@ -18,26 +18,29 @@ class Body(NamedTuple):
     blocks: list[nn.Module]
     neck: nn.Module
     policy: nn.Module  # to (positions, slots)
-    value: nn.Module  # to (positions, 1)
+    value: nn.Module  # to (positions, outcomes)
 
 
-def _gated(layout: Layout, width: int, blocks: int) -> Body:
+def _gated(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
     layers: list[nn.Module] = [GatedBlock(width) for _ in range(blocks)]
-    return _flat(layout, width, layers, nn.LayerNorm(width, elementwise_affine=False))
+    return _flat(layout, width, outcomes, layers, nn.LayerNorm(width, elementwise_affine=False))
 
 
-def _mlp(layout: Layout, width: int, blocks: int) -> Body:
-    return _flat(layout, width, [_PlainBlock(width) for _ in range(blocks)], nn.ReLU(inplace=True))
+def _mlp(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
+    layers: list[nn.Module] = [_PlainBlock(width) for _ in range(blocks)]
+    return _flat(layout, width, outcomes, layers, nn.ReLU(inplace=True))
 
 
-def _flat(layout: Layout, width: int, blocks: list[nn.Module], neck: nn.Module) -> Body:
+def _flat(
+    layout: Layout, width: int, outcomes: int, blocks: list[nn.Module], neck: nn.Module
+) -> Body:
     stem = nn.Linear(layout.feature_count, width)
     nn.init.normal_(stem.weight, std=0.2)  # only about twenty features are ever lit
-    policy, value = nn.Linear(width, slot_count(layout.rules)), nn.Linear(width, 1)
+    policy, value = nn.Linear(width, slot_count(layout.rules)), nn.Linear(width, outcomes)
     return Body(stem, blocks, neck, _silent(policy), _silent(value))
 
 
-def _conv(layout: Layout, width: int, blocks: int) -> Body:
+def _conv(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
     size, planes = layout.rules.size, _Planes(layout)
     return Body(
         nn.Sequential(planes, nn.Conv2d(planes.count, width, 3, padding=1)),
@@ -48,12 +51,12 @@ def _conv(layout: Layout, width: int, blocks: int) -> Body:
             nn.Conv2d(width, _VALUE_CHANNELS, 1),
             nn.LeakyReLU(),
             nn.Flatten(),
-            _silent(nn.Linear(_VALUE_CHANNELS * size * size, 1)),
+            _silent(nn.Linear(_VALUE_CHANNELS * size * size, outcomes)),
         ),
     )
 
 
-BODIES: dict[str, Callable[[Layout, int, int], Body]] = {
+BODIES: dict[str, Callable[[Layout, int, int, int], Body]] = {
     "gated": _gated,
     "mlp": _mlp,
     "conv": _conv,

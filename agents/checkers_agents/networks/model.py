@@ -13,6 +13,7 @@ from checkers_env import Rules
 
 MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
+WIN, DRAW, LOSS = range(3)
 _EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 
 
@@ -25,6 +26,8 @@ class NetworkConfig(Settings):
     """Residual blocks, of two layers each."""
     exposure: bool = False
     """Tell the network which hops let the other side capture. It helps most without a search."""
+    wdl: bool = False
+    """The value head gives the chances of a win, a draw and a loss, and not one number."""
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +48,7 @@ class Network(nn.Module):
             raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         self.rules, self.config = rules, config
         self.layout = Layout(rules, config.exposure)
-        body = BODIES[config.body](self.layout, width, config.blocks)
+        body = BODIES[config.body](self.layout, width, config.blocks, 3 if config.wdl else 1)
         self.stem = body.stem
         self.blocks = nn.ModuleList(body.blocks)
         self.neck, self.policy, self.value = body.neck, body.policy, body.value
@@ -54,17 +57,29 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (positions, slots), unmasked, and values (positions,) from -1 to 1."""
+        logits, outlooks = self.heads(features)
+        return logits, value_of(outlooks)
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The policy's logits and the value head's, which are three a position or one."""
         hidden = self.stem(features)
         for block in self.blocks:
             hidden = block(hidden)
         hidden = self.neck(hidden)
         logits = self.add_exposure(self.policy(hidden).float(), features)
-        return logits, self.value(hidden).float().tanh().squeeze(1)
+        return logits, self.value(hidden).float()
 
     def add_exposure(self, logits: Tensor, features: Tensor) -> Tensor:
         if self.exposure is None:
             return logits
         return logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
+
+
+def value_of(outlooks: Tensor) -> Tensor:
+    if outlooks.shape[1] == 1:
+        return outlooks.tanh().squeeze(1)
+    chances = outlooks.T.softmax(dim=0)  # a CPU is slow over many short rows
+    return chances[WIN] - chances[LOSS]
 
 
 def masked(logits: Tensor, legal: Tensor) -> Tensor:

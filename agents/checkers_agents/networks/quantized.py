@@ -11,7 +11,8 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from checkers_agents.networks.model import Network
+from checkers_agents.networks.inputs import slot_count
+from checkers_agents.networks.model import Network, value_of
 from checkers_env.engine.records import Array
 
 _LARGEST = np.float32(127)
@@ -48,12 +49,18 @@ class QuantizedNetwork:
         self._heads = _quantize(network.policy, network.value)
 
     def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits, outlooks = self.heads(features)
+        return logits, value_of(outlooks)
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs = np.zeros((len(features), len(self._heads.scales)), np.float32)
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             self._evaluate(features.numpy()[rows], outputs[rows])
-        logits, values = torch.from_numpy(outputs[:, :-1]), torch.from_numpy(outputs[:, -1])
-        return self._network.add_exposure(logits, features), values.tanh()
+        logits, outlooks = torch.from_numpy(outputs).tensor_split(
+            [slot_count(self.layout.rules)], dim=1
+        )
+        return self._network.add_exposure(logits, features), outlooks
 
     def _evaluate(self, features: Array, outputs: Array) -> None:
         hidden = np.empty((len(features), self._network.config.width), np.float32)
@@ -136,7 +143,7 @@ def _accumulate(sums: Array, unit_scales: Array, biases: Array, scales: Array, o
 
 
 @njit(inline="always")
-def _round(numbers: Array, levels: Array) -> float:
+def _round(numbers: Array, levels: Array) -> np.float32:
     """Write `numbers` as multiples of a scale, and return that scale."""
     bits, top = numbers.view(np.int32), np.int32(1 << 23)
     for unit in range(len(bits)):  # magnitudes order as their bits do, and this loop vectorizes

@@ -55,9 +55,9 @@ class GameTree:
         """With space for `room` more simulations than `older` had below its node `kept`."""
         size = 1 + room + (int(older.nodes["visits"][kept]) if older else 0)
         self.game, self.counts = game, np.zeros(1, TREE)
-        self.nodes = np.empty(size, NODE)
+        self.nodes: Array = np.empty(size, NODE)
         inherited = len(older.edges) if older else slot_count(rules)
-        self.edges = np.empty(inherited + room * edges_per_node(rules), EDGE)
+        self.edges: Array = np.empty(inherited + room * edges_per_node(rules), EDGE)
         source = older or self
         solver.begin(game, self.counts, self.nodes, self.edges, source.nodes, source.edges, kept)
 
@@ -90,9 +90,8 @@ class GameTree:
                 return math.copysign(2, proof), -proof
             if not edge["visits"]:
                 return -1, edge["prior"]
-            return 0, edge["value"] + _WORTH_OF_VISITS * math.log(edge["visits"]) + 1e-3 * edge[
-                "prior"
-            ]
+            trust = _WORTH_OF_VISITS * math.log(edge["visits"])
+            return 0, edge["value"] + trust + 1e-3 * edge["prior"]
 
         return sorted(self.choices(node), key=merit, reverse=True)
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from checkers_env.options import unknown_name
+from checkers_experiments.user_text import printable
 
 # A command's module is imported only when it runs, so that no other waits for torch.
 COMMANDS = {
@@ -49,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (ValueError, OSError, MemoryError) as error:
-        sys.stderr.write(f"error: {error}\n")  # in one piece, since several ranks may be writing
+        # In one piece, since several ranks may be writing. It may quote a user's file.
+        sys.stderr.write(printable(f"error: {error}\n", keep="\n"))
         return _REFUSED
     except KeyboardInterrupt as advice:  # a command that can go on later says how
         cause = "SIGTERM" if terminated.is_set() else "Ctrl-C"

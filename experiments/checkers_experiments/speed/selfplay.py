@@ -19,7 +19,7 @@ from checkers_experiments.speed.timing import Work
 from checkers_experiments.training import RunConfig, load_config
 from checkers_experiments.training.config import parse_config
 
-_PRESET = "quick"
+_PRESET = "plain"
 
 
 def reference_config(on_gpu: bool, games: int | None = None, sims: int | None = None) -> RunConfig:

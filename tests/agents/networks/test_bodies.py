@@ -29,7 +29,7 @@ def inputs(network, count=8, **starts):
 @pytest.mark.parametrize("body", BODIES)
 @pytest.mark.parametrize(("variant", "exposure"), [("american", True), ("turkish", False)])
 def test_a_saved_network_answers_as_before(tmp_path, body, variant, exposure):
-    network = scrambled(variant, body=body, exposure=exposure)
+    network = scrambled(variant, body=body, exposure=exposure, wdl=exposure)
     save_network(network, tmp_path / "model.safetensors")
     loaded, _ = load_network(tmp_path / "model.safetensors")
     torch.testing.assert_close(loaded(inputs(loaded)), network(inputs(network)))
@@ -55,7 +55,7 @@ def test_convolutions_see_neighbouring_squares_and_no_further():
 
 @pytest.mark.parametrize(("variant", "exposure"), [("american", True), ("international", False)])
 def test_the_int8_copy_agrees_with_the_network_that_it_last_saw(variant, exposure):
-    network = scrambled(variant, body="gated", width=40, exposure=exposure)
+    network = scrambled(variant, body="gated", width=40, exposure=exposure, wdl=exposure)
     batch, copy = inputs(network, 300), QuantizedNetwork(network)
     with torch.no_grad():
         first = network(batch)

@@ -13,6 +13,7 @@ from checkers_env.pdn import (
     read_pdn,
     write_pdn,
 )
+from checkers_env.pdn.escapes import escape_comment, escape_tag
 from tests.env.pdn.support import GOOD_GAME, random_game, read_all, read_one
 
 DERIVED = [
@@ -214,3 +215,9 @@ def test_pydraughts_replays_what_we_write(variant, long_captures, tmp_path):
         for move in game.moves:
             their_board.push(draughts.Move(their_board, pdn_move=move))
         assert Board.from_fen(their_board.fen, variant).fen() == board.fen()
+
+
+def test_no_control_character_is_written():
+    controls = "".join(map(chr, [*range(9), *range(11, 32), *range(127, 160)]))
+    for escape in (escape_tag, escape_comment):
+        assert escape(controls).isprintable()

@@ -45,3 +45,10 @@ def test_what_a_c_library_has_buffered_is_diverted_too():
     )
     done = subprocess.run([sys.executable, "-E", "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("before\nafter\n", "chatter\n")
+
+
+def test_an_error_that_quotes_a_file_cannot_steer_the_terminal(tmp_path, capsys):
+    (tmp_path / "agent.py").write_text("raise ValueError('\\x1b[2J\\x9bgone')")
+    assert main(["match", str(tmp_path / "agent.py"), "random"]) == 2
+    error = capsys.readouterr().err
+    assert "gone" in error and error.rstrip("\n").isprintable()

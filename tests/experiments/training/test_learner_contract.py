@@ -14,7 +14,7 @@ from tests.experiments.training.tiny import stop_after, tiny, weights
 EXAMPLE = str(Path(__file__).parents[3] / "examples" / "reinforce.py")
 SETTINGS = {
     "alphazero": ("quick", {}),
-    "puct": ("quick", {"learner__search__rule": "puct"}),
+    "puct": ("quick", {"learner__search__rule": "puct", "network__wdl": False}),
     "ppo": ("ppo", {}),
     "ppo_with_pool": ("ppo", {"learner__pool_share": 0.5, "learner__pool_interval": 2}),
     "dqn": ("dqn", {}),
