@@ -32,13 +32,22 @@ def outlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` for calls from Python. It runs on the CPU and releases the GIL."""
+    return _cached(function, **_OPTIONS)
+
+
+def float_kernel(function: Function) -> Function:
+    """Like `kernel`, but it may allocate, and may reorder its sums so that they vectorize."""
+    return _cached(function, fastmath=True, error_model="numpy")
+
+
+def _cached(function: Function, **options: Any) -> Function:
     # Numba names cache files after the function and watches only the file that defines it. With
     # the digest in the name, a change to a callee in another file is noticed too.
     function.__qualname__ += "_" + source_digest(function.__module__)
     try:
-        compiled = njit(cache=True, nogil=True, **_OPTIONS)(function)
+        compiled = njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # no folder is writable
-        compiled = njit(nogil=True, **_OPTIONS)(function)
+        compiled = njit(nogil=True, **options)(function)
     _notice.kernels.add(compiled)
     return cast(Function, compiled)
 

@@ -13,13 +13,12 @@ from torch import Tensor
 
 from checkers_agents.networks.inputs import slot_count
 from checkers_agents.networks.model import Network, value_of
+from checkers_env.engine.compiling import float_kernel
 from checkers_env.engine.records import Array
 
 _LARGEST = np.float32(127)
 _EPSILON = np.float32(1e-5)  # as in torch's layer norm
 _ROWS_AT_ONCE = 256  # their activations stay in the core's cache
-
-_vectorized = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class _Layer(NamedTuple):
@@ -86,7 +85,7 @@ def _quantize(*layers: torch.nn.Linear) -> _Layer:
     return _Layer(levels.T.contiguous(), scales.numpy(), biases.numpy())
 
 
-@_vectorized
+@float_kernel
 def _add_lit_features(features: Array, weights: Array, biases: Array, hidden: Array) -> None:
     """The first layer, exactly. Most features are zero, and are skipped."""
     lit = np.empty(features.shape[1] + 1, np.uint32)
@@ -104,7 +103,7 @@ def _add_lit_features(features: Array, weights: Array, biases: Array, hidden: Ar
                 total[unit] += strength * column[unit]
 
 
-@_vectorized
+@float_kernel
 def _normalize(hidden: Array, levels: Array, scales: Array) -> None:
     width = hidden.shape[1]
     centred = np.empty(width, np.float32)
@@ -119,7 +118,7 @@ def _normalize(hidden: Array, levels: Array, scales: Array) -> None:
         scales[row] = _round(centred, levels[row]) / np.sqrt(squares / np.float32(width) + _EPSILON)
 
 
-@_vectorized
+@float_kernel
 def _gate(sums: Array, unit_scales: Array, biases: Array, levels: Array, scales: Array) -> None:
     """`sums` holds the gates and then the values that they let through."""
     width = levels.shape[1]
@@ -134,7 +133,7 @@ def _gate(sums: Array, unit_scales: Array, biases: Array, levels: Array, scales:
         scales[row] = _round(units, levels[row])
 
 
-@_vectorized
+@float_kernel
 def _accumulate(sums: Array, unit_scales: Array, biases: Array, scales: Array, out: Array) -> None:
     for row in range(len(sums)):
         scale = scales[row]
