@@ -9,7 +9,7 @@ from tests.fuzz.harness import Campaign
 def fuzz(request, tmp_path, monkeypatch, capsys):
     """Call it with a maker of inputs, their reader, and the count for the quick run.
 
-    FUZZ_SECONDS and FUZZ_SEED change the long run, which lasts ten minutes by the clock.
+    FUZZ_SECONDS and FUZZ_SEED change the long run, which lasts ten minutes of CPU time.
     """
     monkeypatch.chdir(tmp_path)
 

@@ -23,7 +23,7 @@ class Campaign:
 
     def run(self, inputs=math.inf, seconds=math.inf):
         started, cpu_started = time.monotonic(), time.process_time()
-        while self.inputs < inputs and time.monotonic() - started < seconds:
+        while self.inputs < inputs and time.process_time() - cpu_started < seconds:
             self._try(self.make(random.Random(f"{self.seed} {self.inputs}")))
             self.inputs += 1
         self.seconds = time.monotonic() - started
