@@ -14,6 +14,7 @@ from checkers_env.engine.game import GAME, VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import draw_last_view, restart, sample_action, step_and_observe
 from checkers_env.envs.contract import NoSharedGames, checked_cap
+from checkers_env.envs.saved_games import are_sound
 from checkers_env.envs.starts import Plies, Starts, opening_of
 from checkers_env.games import Games, hops_on, observe_on
 from checkers_env.options import whole_number
@@ -163,7 +164,10 @@ class BatchEnv(NoSharedGames):
         saved_for = np.asarray(state["variant"], np.uint8).tobytes().decode()
         if get_rules(saved_for) != self.rules:
             raise ValueError(f"this is a state of {saved_for}, not of {variant_name(self.rules)}")
-        self.device.overwrite(self.records, np.ascontiguousarray(games).view(GAME).reshape(-1))
+        records = np.ascontiguousarray(games).view(GAME).reshape(-1)
+        if not are_sound(self.rules, records):
+            raise ValueError("this state is damaged: it holds a game that cannot be played on")
+        self.device.overwrite(self.records, records)
         self.device.overwrite(self.streams, streams)
         self._started = True
 

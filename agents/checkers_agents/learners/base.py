@@ -14,13 +14,13 @@ from torch import Tensor
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
 from checkers_agents.learners.positions import Batch, Positions
-from checkers_agents.learners.saved_games import are_sound
 from checkers_agents.networks.model import Network
 from checkers_agents.networks.tensor_files import misfit
 from checkers_agents.settings import Settings
 from checkers_env import BatchEnv, Board
 from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
+from checkers_env.envs.saved_games import are_sound
 
 
 class LearnerConfig(Settings):

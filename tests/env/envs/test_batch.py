@@ -11,6 +11,7 @@ import pytest
 
 import checkers_env
 from checkers_env import VARIANTS, BatchEnv, IllegalMoveError
+from checkers_env.engine.game import GAME
 from tests.env.envs.playing import hop, random_actions, same, started
 
 FIELDS = ("observation", "action_mask", "to_play", "reward", "terminated", "truncated")
@@ -155,6 +156,29 @@ def test_a_state_of_other_rules_or_other_types_is_refused():
         with pytest.raises(ValueError, match="not the state of a batch"):
             batch.load_state_dict(state | {key: state[key].astype(float)})
     assert digest(batch) == digest(twin)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("player", 100), ("own", -1), ("jumper", 1 << 62), ("hops", -1), ("hops", 0), ("verdict", 1)],
+)
+def test_a_damaged_state_reaches_no_kernel(field, value):
+    batch, twin = new_batch(3), new_batch(3)
+    state = new_batch(3, seed=1).state_dict()
+    state["games"].view(GAME)[field][1] = value
+    with pytest.raises(ValueError, match="this state is damaged"):
+        batch.load_state_dict(state)
+    assert digest(batch) == digest(twin)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_state_that_play_reaches_loads(variant):
+    batch, other = BatchEnv(200, variant, seed=0, random_plies=(0, 80)), BatchEnv(200, variant)
+    batch.reset()
+    for _ in range(10):
+        step = batch.step(batch.sample_actions())
+        other.load_state_dict(batch.state_dict())
+        assert (other.observe().observation == step.observation).all()
 
 
 def test_a_state_dict_continues_exactly():

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from checkers_env import Rules
 from checkers_env.engine.game import GAME, ONGOING, VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import set_up
 from checkers_env.engine.tables import tables_array, tables_of
+from checkers_env.rules import Rules
 
 
 def are_sound(rules: Rules, records: Array) -> bool:
