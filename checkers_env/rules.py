@@ -66,11 +66,11 @@ class Rules:
                 f"size must be even and from {smallest} to {largest} on {self.lines} lines, "
                 f"not {self.size!r}"
             )
-        whole_number("rows", self.rows, 1, self.size // 2 - 1 - self.first_row)
+        self._keep_whole("rows", 1, self.size // 2 - 1 - self.first_row)
         if self.ply_limit is not None:
-            whole_number("ply_limit", self.ply_limit, 1, MAX_PLY_LIMIT)
+            self._keep_whole("ply_limit", 1, MAX_PLY_LIMIT)
         if self.repetition_limit is not None:
-            whole_number("repetition_limit", self.repetition_limit, 2, 10)
+            self._keep_whole("repetition_limit", 2, 10)
         if self.endings in ("international", "russian") and (
             self.kings == "step" or self.lines != "diagonal"
         ):
@@ -78,6 +78,9 @@ class Rules:
                 f"endings={self.endings!r} are draws for kings that fly along diagonals; "
                 "use endings='none' with these kings and lines"
             )
+
+    def _keep_whole(self, name: str, low: int, high: int) -> None:
+        object.__setattr__(self, name, whole_number(name, getattr(self, name), low, high))
 
     def _check_switches(self) -> None:
         for switch in fields(self):

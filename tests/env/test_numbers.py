@@ -7,10 +7,9 @@ import pytest
 import checkers_env
 from checkers_env import ENV_IDS, BatchEnv, Board, Rules, get_rules, perft, variant_name
 from checkers_env.envs.versus_vector import VersusVectorEnv
-from checkers_env.render.image import board_image
 
 USES = {
-    "rows": lambda n: Rules(rows=n),
+    "rows": lambda n: Board(Rules(rows=n)),
     "ply_limit": lambda n: Rules(ply_limit=n),
     "repetition_limit": lambda n: Rules(repetition_limit=n),
     "depth": lambda n: perft(Board(), n),
@@ -25,7 +24,7 @@ USES = {
 
 @pytest.mark.parametrize("name", USES)
 def test_integers_pass_and_nothing_else_does(name):
-    for good in (np.int8(2), np.uint64(2), np.array(2)):
+    for good in (np.int8(2), np.uint64(2), np.array(2), 2.0):
         USES[name](good)
     for bad in (2.5, "2", True, -2, 2**70):
         with pytest.raises(ValueError, match=f"{name} must be a whole number"):
@@ -33,15 +32,21 @@ def test_integers_pass_and_nothing_else_does(name):
 
 
 def test_a_pictures_size_is_a_whole_number():
-    assert board_image(Board(), np.uint8(200)).size == (200, 200)
+    assert Board().picture(np.uint8(200)).image().size == (200, 200)
     with pytest.raises(ValueError, match="pixels must be a whole number"):
-        board_image(Board(), 200.5)
+        Board().picture(200.5)
 
 
 def test_rules_keep_plain_values():
     rules = Rules(size=np.int8(10), must_take_most=np.True_, kings=np.str_("fly"))
     name = "american:size=10,kings=fly,must_take_most=true"
     assert (variant_name(rules), repr(rules)) == (name, repr(get_rules(name)))
+
+
+def test_rules_written_with_floats_hold_integers():
+    rules = get_rules("american:rows=2.0,ply_limit=1e3,repetition_limit=2.0")
+    assert variant_name(rules) == "american:rows=2,ply_limit=1000,repetition_limit=2"
+    assert Board(rules).fen() == Board.from_fen("B:W25-32:B1-8").fen()
 
 
 def test_random_plies_are_a_number_or_a_pair():
