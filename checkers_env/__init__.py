@@ -2,7 +2,7 @@
 
 from checkers_env.agent import Agent, BatchAgent, choose_moves
 from checkers_env.board import Board
-from checkers_env.counting import perft
+from checkers_env.counting import perft, perft_by_move
 from checkers_env.envs.aec import CheckersEnv
 from checkers_env.envs.batch import BatchEnv, Step
 from checkers_env.envs.registry import ENV_IDS, register_environments
@@ -54,6 +54,7 @@ __all__ = [
     "games_to_arrays",
     "get_rules",
     "perft",
+    "perft_by_move",
     "read_openings",
     "read_pdn",
     "variant_name",

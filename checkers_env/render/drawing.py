@@ -15,7 +15,7 @@ from checkers_env.render.scene import Scene
 from checkers_env.render.shapes import Drawing, Label, Line, Mark, Polygon, Sprite, Tile
 from checkers_env.rules import opposite
 
-PIXELS = 512
+_PIXELS = 512
 MIN_PIXELS, MAX_PIXELS = 128, 2048
 
 _FRAME, _LIGHT, _DARK, _LABEL = "#33291f", "#efdfc0", "#a87c55", "#d9c7a5"
@@ -48,7 +48,7 @@ class _Layout(NamedTuple):
 
 def draw_scene(
     scene: Scene,
-    pixels: int = PIXELS,
+    pixels: int = _PIXELS,
     flipped: bool = False,
     arrows: Mapping[Move, float] | None = None,
 ) -> Drawing:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
 
-from checkers_env.render.drawing import PIXELS, draw_scene
+from checkers_env.render.drawing import draw_scene
 from checkers_env.render.scene import Scene
 from checkers_env.render.shapes import (
     Disc,
@@ -21,20 +20,12 @@ from checkers_env.render.shapes import (
     Tile,
 )
 
-if TYPE_CHECKING:
-    from checkers_env.board import Board
-
 _SUPERSAMPLING = 4  # sprites are drawn large and reduced, for smooth edges
 _LARGEST_KEPT = 512  # pixels; a larger sprite is a long arrow, which is seldom drawn twice
 
 
-def board_image(board: "Board", pixels: int = PIXELS) -> Image.Image:
-    """A square RGB picture of the position and its last move, with Black at the top."""
-    return scene_image(Scene.of_board(board), pixels)
-
-
-def scene_image(scene: Scene, pixels: int = PIXELS) -> Image.Image:
-    return paint_image(draw_scene(scene, pixels))
+def scene_image(scene: Scene) -> Image.Image:
+    return paint_image(draw_scene(scene))
 
 
 def paint_image(drawing: Drawing) -> Image.Image:

@@ -12,7 +12,7 @@ from checkers_env.render.drawing import draw_scene
 from checkers_env.render.image import paint_image
 from checkers_env.render.scene import Scene
 from checkers_env.render.svg import paint_svg
-from checkers_env.saving import file_kind, replacing
+from checkers_env.saving import file_kind, write_atomically
 from checkers_env.text_files import FilePath
 
 Arrows = Mapping[Move, float] | Mapping[str, float] | Iterable[Move | str] | Move | str
@@ -37,8 +37,7 @@ class Picture:
     def save(self, path: FilePath) -> None:
         """As SVG or PNG, by the ending of its name."""
         contents = self.svg().encode() if file_kind(path, "svg", "png") == "svg" else self.png()
-        with replacing(path) as file:
-            file.write(contents)
+        write_atomically(path, contents)
 
     def __repr__(self) -> str:
         return f"<Picture: {self._drawing.title}>"

@@ -3,11 +3,13 @@ import pytest
 
 import checkers_env
 from checkers_env import VARIANTS, Board
-from checkers_env.render.image import board_image
-from checkers_env.render.text import board_text
 from tests.env.envs.playing import cell_seen_by, play, started
 
 GERMAN_TOUR = "W:WK15:B16,18,24,25,26"
+
+
+def board_image(board, pixels=512):
+    return board.picture(pixels).image()
 
 
 def squares_of(image, rules):
@@ -30,7 +32,7 @@ def changed_squares(first, second, rules):
 def test_a_text_board():
     board = Board.from_fen("B:WK4,16:B5,K12", "american6")
     board.push("5-8")
-    assert board_text(board).splitlines() == [
+    assert str(board).splitlines() == [
         " 6     .     .     .    1-3",
         " 5  W     .     .       4-6",
         " 4     .     b     .    7-9",
@@ -67,9 +69,9 @@ def test_a_piece_that_has_left_is_not_shown_as_blocking():
 def test_human_mode_prints_each_position(capsys):
     play(started(render_mode="human"), "9-13")
     board = Board()
-    start = board_text(board)
+    start = str(board)
     board.push("9-13")
-    assert capsys.readouterr().out == f"{start}\n\n{board_text(board)}\n\n"
+    assert capsys.readouterr().out == f"{start}\n\n{board}\n\n"
 
 
 def test_rendering_without_a_mode_warns():

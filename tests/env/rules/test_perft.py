@@ -5,8 +5,7 @@ import random
 
 import pytest
 
-from checkers_env import VARIANTS, Board, perft
-from checkers_env.counting import perft_by_move
+from checkers_env import VARIANTS, Board, perft, perft_by_move
 from tests.env.rules import plain
 from tests.env.rules.sampling import capture_position
 
