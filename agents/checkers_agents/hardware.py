@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ from checkers_env.devices.select import open_device
 
 _log = logging.getLogger(__name__)
 _EAGER_CALLS = 3  # kernels compile and libraries set up in these, which a graph cannot record
+
+if hasattr(os, "register_at_fork"):
+    # OpenMP's threads do not survive a fork, and torch would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
 
-from checkers_agents.hardware import choose_hardware
+from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners.positions import Positions, play_slots
 from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.networks.inputs import Layout
@@ -96,6 +98,19 @@ def test_values_look_past_forced_hops():
     agent.network.value.bias.data.fill_(0.5)
     values = agent.values(Games.from_boards([*boards, Board()]))
     assert values.tolist() == pytest.approx([1, -1, np.tanh(0.5)])
+
+
+def summed_on_torchs_threads():
+    return torch.ones(2**17).sum().item()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
+def test_torch_works_in_a_child_that_was_forked_after_its_threads_started():
+    with torch_threads(2):
+        expected = summed_on_torchs_threads()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(summed_on_torchs_threads).get(60) == expected
+        assert torch.get_num_threads() == 2
 
 
 @pytest.mark.parametrize("variant", ["german", "american:ply_limit=50"])
