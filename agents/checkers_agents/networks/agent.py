@@ -24,7 +24,7 @@ from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
-from checkers_env.options import join_options, unknown_name
+from checkers_env.options import Option, join_options, unknown_name
 
 Rule = Literal["solver", "gumbel", "puct"]
 
@@ -33,7 +33,9 @@ _MEMORY_PER_CALL, _GAMES_PER_CALL = 2**28, 2048  # larger batches are searched i
 
 
 class NetworkAgent(BatchAgent):
-    """Plays the best hop of a search with no noise, so the same game gets the same moves.
+    """Plays the best hop of a search with no noise.
+
+    The solver keeps its trees, so a move can depend on earlier searches. `reseed` forgets them.
 
     Args:
         sims: Simulations for each decision: 64 unless `seconds` is given. With 0 it plays the
@@ -63,7 +65,11 @@ class NetworkAgent(BatchAgent):
         self.network = network.to(self._hardware.network)
         self.rules = network.rules
         self._memory = TreeMemory(self.rules)
-        options = {"sims": sims, "seconds": seconds, "rule": None if rule == "solver" else rule}
+        options: dict[str, Option] = {
+            "sims": None if sims is None else self.budget.simulations,
+            "seconds": None if seconds is None else self.budget.seconds,
+            "rule": None if rule == "solver" else rule,
+        }
         self.description = join_options(name, {k: v for k, v in options.items() if v is not None})
 
     @classmethod
@@ -72,9 +78,10 @@ class NetworkAgent(BatchAgent):
         path: str | Path,
         sims: int | None = None,
         rule: Rule = "solver",
+        *,
+        seconds: float | None = None,
         device: str = "cpu",
         seed: int = 0,
-        seconds: float | None = None,
     ) -> Self:
         """From a checkpoint. `seed` is taken as by every agent, and has nothing to decide."""
         network, hardware = load_network(path)[0], choose_hardware(str(device))
@@ -97,7 +104,7 @@ class NetworkAgent(BatchAgent):
     def analyze(
         self, board: Board, sims: int | None = None, seconds: float | None = None
     ) -> Analysis:
-        """Search afresh with the solver, by default within the agent's own budget."""
+        """Search afresh with the solver. Either budget, if given, replaces both of the agent's."""
         games = Games.from_boards([board])
         self._check_rules(games)
         if not board.legal_moves():

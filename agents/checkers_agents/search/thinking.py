@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
+from checkers_agents.budgets import checked_seconds
 from checkers_agents.hardware import Hardware
 from checkers_agents.networks.inputs import slot_count
 from checkers_agents.search import solver
@@ -17,8 +18,9 @@ from checkers_env import Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import tables_array
+from checkers_env.options import whole_number
 
-MAX_SECONDS = 3600
+_MAX_SECONDS = 3600
 _MOST_LEAVES = 48  # of one tree in a network call
 _VISITS_PER_LEAF = 16
 _WORTH_OF_VISITS = 0.1  # in value, for e times as many
@@ -33,12 +35,10 @@ class Budget(NamedTuple):
     @classmethod
     def checked(cls, sims: Any, seconds: Any) -> Self:
         """From a user's options, of which either may be None."""
-        if sims is not None and (type(sims) is not int or not 0 <= sims <= MAX_SIMULATIONS):
-            raise ValueError(f"sims must be from 0 to {MAX_SIMULATIONS:,}, not {sims!r}")
-        is_number = isinstance(seconds, int | float) and not isinstance(seconds, bool)
-        if seconds is not None and not (is_number and 0 < seconds <= MAX_SECONDS):
-            raise ValueError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}")
-        return cls(MAX_SIMULATIONS if sims is None else sims, seconds or math.inf)
+        return cls(
+            MAX_SIMULATIONS if sims is None else whole_number("sims", sims, 0, MAX_SIMULATIONS),
+            math.inf if seconds is None else checked_seconds("seconds", seconds, _MAX_SECONDS),
+        )
 
 
 class GameTree:
@@ -71,9 +71,9 @@ class GameTree:
 
     def policy(self, node: int, edge: Any) -> float:
         """The network's own probability, which the solver's priors soften."""
-        logits = self.choices(node)["logit"] / solver.PRIOR_WEIGHT
-        odds = np.exp(logits - edge["logit"] / solver.PRIOR_WEIGHT, dtype=np.float64)
-        return float(1 / odds.sum())
+        logits = self.choices(node)["logit"].astype(np.float64) / solver.PRIOR_WEIGHT
+        own = float(edge["logit"]) / solver.PRIOR_WEIGHT
+        return math.exp(own - np.logaddexp.reduce(logits))
 
     def proof(self, node: int, edge: Any) -> int:
         """What is proven of an edge of `node` for that node's mover, as in `Node.proof`."""
@@ -82,18 +82,18 @@ class GameTree:
         child = self.nodes[edge["child"]]
         return int(child["proof"]) * (1 if child["player"] == self.nodes["player"][node] else -1)
 
+    def merit(self, node: int, edge: Any) -> tuple[float, float]:
+        """Higher for a better edge. A value counts for more, the more visits bear it out."""
+        if proof := self.proof(node, edge):
+            return math.copysign(2, proof), -proof
+        if not edge["visits"]:
+            return -1, edge["prior"]
+        trust = _WORTH_OF_VISITS * math.log(edge["visits"])
+        return 0, edge["value"] + trust + 1e-3 * edge["prior"]
+
     def ranked(self, node: int) -> list[Any]:
-        """The node's edges, best first. A value counts for more, the more visits bear it out."""
-
-        def merit(edge: Any) -> tuple[float, ...]:
-            if proof := self.proof(node, edge):
-                return math.copysign(2, proof), -proof
-            if not edge["visits"]:
-                return -1, edge["prior"]
-            trust = _WORTH_OF_VISITS * math.log(edge["visits"])
-            return 0, edge["value"] + trust + 1e-3 * edge["prior"]
-
-        return sorted(self.choices(node), key=merit, reverse=True)
+        """The node's edges, best first."""
+        return sorted(self.choices(node), key=lambda edge: self.merit(node, edge), reverse=True)
 
     def shrink(self) -> int:
         """Give back the unused space, and return the bytes that remain."""

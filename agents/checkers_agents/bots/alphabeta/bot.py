@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Real
 from time import perf_counter
-from typing import cast
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from checkers_agents.bots.alphabeta.evaluation import weights_of
 from checkers_agents.bots.alphabeta.search import advance
 from checkers_agents.bots.alphabeta.state import ENTRY, FINDING, FRAME, MAX_HEIGHT, SEARCH
 from checkers_agents.bots.base import Bot, require_moves
+from checkers_agents.budgets import checked_seconds
 from checkers_agents.tablebases.layout import MAX_PIECES
 from checkers_agents.tablebases.probing import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase
@@ -57,17 +56,11 @@ class AlphaBeta(Bot):
         super().__init__(seed=seed, threads=threads, version=version)
         if depth is None and nodes is None and seconds is None:
             nodes = DEFAULT_NODES
-        if seconds is not None and (
-            isinstance(seconds, bool)
-            or not isinstance(seconds, Real)
-            or not 0 < cast(float, seconds) <= MAX_SECONDS
-        ):
-            raise ValueError(
-                f"{self.name}: seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}"
-            )
+        if seconds is not None:
+            seconds = checked_seconds(f"{self.name}: seconds", seconds, MAX_SECONDS)
         self.depth = None if depth is None else self._whole("depth", depth, 1, MAX_DEPTH)
         self.nodes = None if nodes is None else self._whole("nodes", nodes, 1, MAX_NODES)
-        self.seconds = seconds.item() if isinstance(seconds, np.generic) else seconds
+        self.seconds = seconds
         if tables is not None and not isinstance(tables, bool):
             tables = self._whole("tables", tables, 2, MAX_PIECES)
         self.tables = tables or None

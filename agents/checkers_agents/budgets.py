@@ -1,0 +1,13 @@
+"""The check on a budget in time, which bots and networks share."""
+
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+
+
+def checked_seconds(name: str, value: Any, most: int) -> float:
+    """`value` as a plain number. It may be NumPy's, but not a bool."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < cast(float, value) <= most:
+        raise ValueError(f"{name} must be above 0 and at most {most}, not {value!r}")
+    return cast(float, value.item() if isinstance(value, np.generic) else value)
