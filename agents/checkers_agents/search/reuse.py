@@ -1,6 +1,7 @@
 """How a game's next decision finds the tree of its last one."""
 
 from collections import OrderedDict
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from checkers_env.engine.records import Array
 _REMEMBERED_BYTES = 2**27
 _BYTES_OF_UPKEEP = 8192  # the Python objects that come with a remembered tree
 _SITUATION = [*(VIEW.names or ()), "reversible"]
+_LOCK = Lock()  # threads may share an agent, and a lock of its own would keep it from pickling
 
 
 class TreeMemory:
@@ -36,19 +38,25 @@ class TreeMemory:
         following = following[following != NONE]
         following = following[tree.nodes["edge_count"][following] > 0]
         situations = tree.nodes[following][_SITUATION].tolist()
-        for situation, node in zip(situations, following.tolist(), strict=True):
-            self._sequels.setdefault(situation, {})[tree] = node
         size = tree.shrink() + _BYTES_OF_UPKEEP
-        self._trees[tree], self._bytes = (size, situations), self._bytes + size
-        while self._bytes > _REMEMBERED_BYTES:
-            self._forget(next(iter(self._trees)))
+        with _LOCK:
+            for situation, node in zip(situations, following.tolist(), strict=True):
+                self._sequels.setdefault(situation, {})[tree] = node
+            self._trees[tree], self._bytes = (size, situations), self._bytes + size
+            while self._bytes > _REMEMBERED_BYTES:
+                self._forget(next(iter(self._trees)))
 
     def tree_for(self, game: Array, room: int) -> GameTree:
+        with _LOCK:
+            older, node = self._take(game)
+        return GameTree(self._rules, game, room, older, node)
+
+    def _take(self, game: Array) -> tuple[GameTree | None, int]:
         for older, node in self._sequels.get(game[_SITUATION].item(), {}).items():
             if _same_history(older.game[0], game[0], older.nodes["follows_history"][node]):
                 self._forget(older)
-                return GameTree(self._rules, game, room, older, node)
-        return GameTree(self._rules, game, room)
+                return older, node
+        return None, NONE
 
     def _forget(self, tree: GameTree) -> None:
         size, situations = self._trees.pop(tree)
