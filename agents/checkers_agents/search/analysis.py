@@ -1,7 +1,8 @@
 """What a search found, in whole turns."""
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from checkers_agents.search.tree import NONE
 from checkers_env import Board, Move
@@ -34,57 +35,68 @@ class Analysis:
     simulations: int
 
 
+class _Trace(NamedTuple):
+    """A move's way down the tree, which has a node for each hop that was a choice."""
+
+    found: MoveAnalysis
+    ranks: list[int]  # of each such hop among its node's
+    merit: tuple[float, float]  # of the last of them
+    node: int  # that follows the move, or NONE
+
+
 def read_analysis(tree: "GameTree", board: Board, network_value: float) -> Analysis:
-    moves = [found for found, _ in _ranked_moves(tree, board, 0)]
-    best = moves[0]
+    traces = _ranked_moves(tree, board, 0)
+    moves, best = tuple(trace.found for trace in traces), traces[0].found
     value = network_value if best.value is None else best.value
-    line = _expected_line(tree, board.copy())
-    return Analysis(tuple(moves), line, value, network_value, best.proven, tree.simulations)
+    line = _expected_line(tree, board.copy(), traces[0])
+    return Analysis(moves, line, value, network_value, best.proven, tree.simulations)
 
 
-def _expected_line(tree: "GameTree", board: Board) -> tuple[Move, ...]:
-    found, node = _ranked_moves(tree, board, 0)[0]
-    line = [found.move]
-    board.push(found.move)
-    while node != NONE and not board.outcome():
+def _expected_line(tree: "GameTree", board: Board, first: _Trace) -> tuple[Move, ...]:
+    """It stops where a position returns, since forced moves can run in a circle."""
+    seen, node = {board.fen()}, first.node
+    line = [board.push(first.found.move)]
+    while node != NONE and not board.outcome() and board.fen() not in seen:
+        seen.add(board.fen())
         if len(legal := board.legal_moves()) == 1:
-            line.append(legal[0])
+            move = legal[0]
         elif tree.nodes["visits"][node]:
-            found, node = _ranked_moves(tree, board, node)[0]
-            line.append(found.move)
+            best = _ranked_moves(tree, board, node)[0]
+            move, node = best.found.move, best.node
         else:
             break
-        board.push(line[-1])
+        line.append(board.push(move))
     return tuple(line)
 
 
-def _ranked_moves(tree: "GameTree", board: Board, node: int) -> list[tuple[MoveAnalysis, int]]:
-    """Each legal move, best first, with the node that follows it."""
+def _ranked_moves(tree: "GameTree", board: Board, node: int) -> list[_Trace]:
+    """First the move that takes the best hop at each choice, and then the others by merit."""
     routes = list_routes(board.rules, board.record)
-    traced = [_trace(tree, node, move, routes) for move in routes]
-    return [(found, child) for _, found, child in sorted(traced, key=lambda entry: entry[0])]
+    beginnings = {hops[: step + 1] for hops in routes.values() for step in range(len(hops))}
+    options = Counter(hops[:-1] for hops in beginnings)
+    traces = [_trace(tree, node, move, hops, options) for move, hops in routes.items()]
+    best, *others = sorted(traces, key=lambda trace: trace.ranks)
+    return [best, *sorted(others, key=lambda trace: trace.merit, reverse=True)]
 
 
-def _trace(
-    tree: "GameTree", node: int, move: Move, routes: dict[Move, bytes]
-) -> tuple[list[int], MoveAnalysis, int]:
-    """Follow a move down the tree, which has a node for each hop that was a choice."""
-    hops, ranks, policy = routes[move], [], 1.0
+def _trace(tree: "GameTree", node: int, move: Move, hops: bytes, options: Counter[bytes]) -> _Trace:
+    """`options` counts the hops that can follow each beginning of a move."""
+    ranks, policy, merit = [], 1.0, (0.0, 0.0)
     edge: Any = None
     proof = 0
     for step, hop in enumerate(hops):
-        options = {other[step] for other in routes.values() if other[:step] == hops[:step]}
-        if len(options) == 1 and (node or step):  # the root has an edge even for a forced hop
+        choices = options[hops[:step]]
+        if choices == 1 and (node or step):  # the root has an edge even for a forced hop
             continue
         if node == NONE or not tree.nodes["edge_count"][node]:
-            policy, edge, proof, node = policy / len(options), None, 0, NONE
+            policy, edge, proof, node = policy / choices, None, 0, NONE
             continue
         ranked = tree.ranked(node)
         ranks.append([choice["hop"] for choice in ranked].index(hop))
         edge = ranked[ranks[-1]]
         policy *= tree.policy(node, edge)
-        proof, node = tree.proof(node, edge), edge["child"]
+        merit, proof, node = tree.merit(node, edge), tree.proof(node, edge), edge["child"]
     visits = 0 if edge is None else int(edge["visits"])
     proven: Proven = "win" if proof > 0 else "loss" if proof < 0 else None
     value = float(edge["value"]) if visits else None
-    return ranks, MoveAnalysis(move, policy, visits, value, proven), int(node)
+    return _Trace(MoveAnalysis(move, policy, visits, value, proven), ranks, merit, int(node))

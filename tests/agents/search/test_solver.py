@@ -1,6 +1,10 @@
 """The search for play, against the endgame tables and with networks that know nothing."""
 
 import math
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,12 +18,13 @@ from checkers_agents.search import reuse, thinking
 from checkers_agents.search.reuse import TreeMemory
 from checkers_agents.search.thinking import Budget, think
 from checkers_agents.tablebases import Tablebase, random_endgames
-from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves
+from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves, get_rules
+from tests.bounds.extremes import EXTREMES
 
 
 def blank_agent(variant="american", outlook=0.0, **options):
     """Its policy is uniform, and every position is worth `outlook` to its mover."""
-    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=0))
+    network = Network(get_rules(variant), NetworkConfig(width=8, blocks=0))
     network.value.bias.data.fill_(math.atanh(outlook))
     return NetworkAgent(network, **options)
 
@@ -101,6 +106,35 @@ def test_an_analysis_gives_the_policy_as_the_network_has_it():
     assert policies == pytest.approx([0.1] * 6 + [0.4])
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_analysis_of_a_policy_that_is_quite_sure():
+    agent = blank_agent(sims=0)
+    agent.network.policy.bias.data.view(4, 32)[:, 19] = 1000
+    assert [found.policy for found in agent.analyze(Board()).moves] == [1] + [0] * 6
+
+
+def test_a_bad_branch_of_the_best_capture_ranks_below_the_other_captures():
+    extreme = next(extreme for extreme in EXTREMES if extreme[:2] == ("russian", "routes"))
+    moves = blank_agent("russian", sims=600).analyze(extreme.board()).moves
+    order = [(found.proven != "win", found.proven == "loss", not found.visits) for found in moves]
+    assert order == sorted(order)
+    assert len(set(order)) > 1
+
+
+def test_an_analysis_of_thousands_of_routes():
+    extreme = next(extreme for extreme in EXTREMES if extreme[:2] == ("turkish", "routes"))
+    moves = blank_agent("turkish", sims=4).analyze(extreme.board()).moves
+    assert len(moves) == 4290
+    assert sum(found.policy for found in moves) == pytest.approx(1)
+
+
+def test_the_expected_line_ends_where_forced_moves_run_in_a_circle():
+    endless = "american:ply_limit=none,repetition_limit=none"
+    board = Board.from_fen("B:WK1,17-24,27:B6,9-16,K28", endless)
+    line = blank_agent(endless).analyze(board).line
+    assert list(map(str, line)) == ["28-32", "1-5", "32-28", "5-1"]
+
+
 def test_a_single_game_gives_the_network_many_leaves_at_once():
     agent, calls = blank_agent(sims=2000), []
     agent.network.register_forward_pre_hook(lambda _, inputs: calls.append(len(inputs[0])))
@@ -145,6 +179,32 @@ def test_a_game_with_another_history_does_not_inherit_the_tree():
         assert (grown(board, 10, memory).nodes["visits"][0] > 10) == inherits
 
 
+def test_of_two_threads_only_one_inherits_a_tree(monkeypatch):
+    board, memory, meeting = Board(), TreeMemory(Board().rules), threading.Barrier(2)
+    tree = grown(board, 50)
+    memory.keep(tree, tree.ranked(0)[0]["child"])
+    board.push(blank_agent().analyze(board, sims=50).line[0])
+
+    def agree_once_both_have_found_it(*_):
+        with suppress(threading.BrokenBarrierError):
+            meeting.wait(0.2)
+        return True
+
+    monkeypatch.setattr(reuse, "_same_history", agree_once_both_have_found_it)
+    with ThreadPoolExecutor(2) as pool:
+        trees = list(pool.map(memory.tree_for, [Games.from_boards([board]).records] * 2, [1, 1]))
+    assert sorted(tree.nodes["visits"][0] > 0 for tree in trees) == [False, True]
+
+
+def test_a_pickled_agent_goes_on_as_the_original_does():
+    torch.manual_seed(0)
+    agent, board = blank_agent(sims=30), Board()
+    agent.network.value.weight.data.normal_()
+    for _ in range(10):
+        copied = pickle.loads(pickle.dumps(agent)).choose(board)
+        assert board.push(agent.choose(board)) == copied
+
+
 def test_remembered_trees_are_bounded(monkeypatch):
     monkeypatch.setattr(reuse, "_REMEMBERED_BYTES", 50_000)
     memory = TreeMemory(Board().rules)
@@ -168,6 +228,12 @@ def test_a_tree_that_runs_out_of_edges_still_answers(monkeypatch):
     made = tree.nodes[: tree.counts["node_count"][0]]
     assert np.any((made["edge_count"] == 0) & (made["is_final"] == 0))
     assert tree.simulations == 60
+
+
+@pytest.mark.parametrize("sims", [1e3, np.int64(1000)])
+def test_budgets_are_written_as_those_of_bots_are(sims):
+    agent = blank_agent(sims=sims, seconds=np.float32(0.5))
+    assert agent.description == "network:sims=1000,seconds=0.5"
 
 
 @pytest.mark.parametrize("seconds", [0, -1, 10**6, math.nan, "soon", True])
