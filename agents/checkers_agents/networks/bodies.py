@@ -22,7 +22,7 @@ class Body(NamedTuple):
 
 
 def _gated(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
-    layers: list[nn.Module] = [GatedBlock(width) for _ in range(blocks)]
+    layers: list[nn.Module] = [_GatedBlock(width) for _ in range(blocks)]
     return _flat(layout, width, outcomes, layers, nn.LayerNorm(width, elementwise_affine=False))
 
 
@@ -63,7 +63,7 @@ BODIES: dict[str, Callable[[Layout, int, int, int], Body]] = {
 }
 
 
-class GatedBlock(nn.Module):
+class _GatedBlock(nn.Module):
     """Each unit is a product of two sums, so one layer can say "this and that".
 
     Shazeer, "GLU variants improve Transformer", 2020, calls it ReGLU.
