@@ -19,8 +19,7 @@ DUELS = "head_to_head"
 @contextmanager
 def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
     """Take a new folder, or one that a suite with the same training has used."""
-    out.mkdir(parents=True, exist_ok=True)
-    if not (out / MARKER).exists() and any(not f.name.startswith(".") for f in out.iterdir()):
+    if not (out / MARKER).exists() and any(out.glob("[!.]*")):
         raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
     with sole_use(out, "running a suite"):
         for run in runs:

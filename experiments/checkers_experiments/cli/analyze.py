@@ -23,6 +23,7 @@ from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
+from checkers_experiments.cli.arguments import read_options, require_place_for_file
 from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.user_text import printable
 
@@ -67,9 +68,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> int | None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers analyze", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "analyze", arguments)
     text, source = _read(options.source)
     is_position = _is_position(text)
     target = _checked_target(options, source, is_position)
@@ -98,7 +97,10 @@ def _read(argument: str) -> tuple[str, Path | None]:
     if _is_position(argument) or _PDN.match(argument):
         return read_text(io.StringIO(argument), MAX_INPUT), None
     if not (path := user_path(argument)).exists():
-        raise FileNotFoundError(f"{argument!r} is neither a file nor a FEN, such as B:W21-32:B1-12")
+        raise FileNotFoundError(
+            f"{argument!r} is neither a file nor a FEN, such as B:W21-32:B1-12, "
+            'nor numbered moves, such as "1. 11-15 22-18"'
+        )
     return read_text(path, MAX_INPUT), path
 
 
@@ -120,8 +122,7 @@ def _checked_target(options: Options, source: Path | None, is_position: bool) ->
     if options.picture:
         file_kind(options.picture, *_PICTURES)
     for path in filter(None, (out, options.picture)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise FileNotFoundError(f"{path} is not a file in an existing folder")
+        require_place_for_file(path)
         if source and path.exists() and path.samefile(source):
             raise FileExistsError(f"{path} is the file to be read; --in-place writes over it")
     return source if options.in_place else out

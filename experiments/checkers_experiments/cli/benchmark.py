@@ -17,6 +17,7 @@ from checkers_experiments.benchmark.report import REPORT
 from checkers_experiments.benchmark.running import measuring_question
 from checkers_experiments.benchmark.summary import PANEL, select
 from checkers_experiments.benchmark.wording import budget_name, counted, interval, search_name
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 
 _INCOMPLETE = 1
@@ -44,9 +45,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> int | None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers benchmark", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "benchmark", arguments)
     suite = load_suite(options.suite)
     out = options.out or Path("runs", "suites", Path(options.suite).stem)
     if options.dry_run:

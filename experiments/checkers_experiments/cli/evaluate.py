@@ -9,6 +9,7 @@ from rich.console import Console
 
 from checkers_agents import Tablebase
 from checkers_env import Agent, Rules
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.match import checked_size
@@ -41,9 +42,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers evaluate", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "evaluate", arguments)
     with chatter_to_stderr(strict=options.json):
         evaluation, exam = _measure(options)
     if options.json:

@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     except (ValueError, OSError, MemoryError) as error:
         # In one piece, since several ranks may be writing. It may quote a user's file.
-        sys.stderr.write(printable(f"error: {error}\n", keep="\n"))
+        sys.stderr.write(printable(f"error: {_cause(error)}\n", keep="\n"))
         return _REFUSED
     except KeyboardInterrupt as advice:  # a command that can go on later says how
         cause = "SIGTERM" if terminated.is_set() else "Ctrl-C"
@@ -75,6 +75,13 @@ def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _cause(error: Exception) -> str:
+    """The system's own errors without their numbers."""
+    if not isinstance(error, OSError) or not error.strerror or error.filename2:
+        return str(error)
+    return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
 
 
 def _usage() -> str:

@@ -8,6 +8,7 @@ from typing import Annotated
 import tyro
 from rich.console import Console
 
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.reports import game_progress, match_table
@@ -47,9 +48,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers match", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "match", arguments)
     if not options.sprt and (options.alpha, options.beta) != (Sprt.alpha, Sprt.beta):
         raise ValueError("--alpha and --beta belong to --sprt; intervals are always at 95%")
     with chatter_to_stderr(strict=options.json), game_progress() as on_game:

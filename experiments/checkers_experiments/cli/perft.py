@@ -9,6 +9,7 @@ from rich.console import Console
 
 from checkers_env import Board, perft, variant_name
 from checkers_env.counting import MAX_PERFT_DEPTH, perft_by_move
+from checkers_experiments.cli.arguments import read_options
 
 
 @dataclass
@@ -28,9 +29,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers perft", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "perft", arguments)
     if not 1 <= options.depth <= MAX_PERFT_DEPTH:
         raise ValueError(f"depth must be from 1 to {MAX_PERFT_DEPTH}, not {options.depth}")
     variant, fen = options.variant, options.fen

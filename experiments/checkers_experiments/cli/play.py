@@ -12,6 +12,7 @@ import tyro
 from rich.console import Console
 
 from checkers_env.options import whole_number
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.play.lineup import line_up
 from checkers_experiments.play.roster import Roster
 from checkers_experiments.play.server import PlayServer
@@ -45,9 +46,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers play", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "play", arguments)
     port = whole_number("--port", options.port, 0, 65535)
     roster = Roster(options.agents, whole_number("--seed", options.seed, 0, 2**64 - 1))
     lineup = line_up(roster, options.variant, options.fen, options.color, options.watch)

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import tyro
 
-from checkers_experiments.curves import metric_names, plot_runs, read_runs
-from checkers_experiments.curves.reading import Unit
+from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.curves import plot_runs
+from checkers_experiments.curves.reading import Unit, metric_names, read_runs
 from checkers_experiments.user_text import printable
 
 
@@ -32,9 +33,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers plot", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "plot", arguments)
     if options.names:
         print(*map(printable, metric_names(read_runs(options.runs))), sep="\n")
         return

@@ -5,10 +5,10 @@ import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 
-import tyro
 from rich.console import Console
 
 from checkers_env import VARIANTS
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_speed
 from checkers_experiments.speed.tables import as_markdown, for_terminal
 
@@ -38,9 +38,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers speed", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "speed", arguments)
     if options.json and options.markdown:
         raise ValueError("choose one of --json and --markdown")
     # A spinner's thread would take time from what is measured, so progress is plain lines.

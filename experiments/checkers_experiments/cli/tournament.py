@@ -11,6 +11,7 @@ from rich.console import Console
 
 from checkers_agents.progress import progress_bar
 from checkers_env.saving import file_kind
+from checkers_experiments.cli.arguments import read_options, require_place_for_file
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.tournament import (
     Tournament,
@@ -57,11 +58,12 @@ class Options:
 
 
 def main(arguments: list[str]) -> int | None:
-    options = tyro.cli(
-        Options, args=arguments, prog="checkers tournament", config=[tyro.conf.FlagCreatePairsOff]
-    )
+    options = read_options(Options, "tournament", arguments)
     if options.plot:
-        _check_plot_path(options.plot, options.out)
+        from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
+
+        file_kind(options.plot, *FILE_KINDS)
+        require_place_for_file(options.plot, options.out)
     try:
         tournament = _play(options)
     except KeyboardInterrupt:
@@ -80,15 +82,6 @@ def main(arguments: list[str]) -> int | None:
     if options.plot:
         tournament.plot(options.plot)
     return _INCOMPLETE if tournament.failures else None
-
-
-def _check_plot_path(path: Path, out: Path | None) -> None:
-    """Refuse before the games what would fail after them."""
-    from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
-
-    file_kind(path, *FILE_KINDS)
-    if path.is_dir() or not (path.parent.is_dir() or path.parent == out):
-        raise FileNotFoundError(f"{path} is not a file in an existing folder")
 
 
 def _play(options: Options) -> Tournament:
