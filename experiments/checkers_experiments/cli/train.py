@@ -9,10 +9,11 @@ import tyro
 from rich.console import Console
 
 from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents.paths import user_path
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
 from checkers_experiments.training import RunConfig, RunResult, load_config, resume, train
-from checkers_experiments.training.command_line import parse_command_line
+from checkers_experiments.training.command_line import CommandLine, parse_command_line
 from checkers_experiments.training.config import BUDGETS
 from checkers_experiments.training.display import live_progress
 from checkers_experiments.training.presets import DEFAULT_PRESET, presets
@@ -22,6 +23,8 @@ from checkers_experiments.training.team import launched_rank
 _DESCRIPTION = """Train an agent by self-play.
 
 checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
+
+checkers train --resume DIR [options]
 
 The presets are {presets}; the default is {default}. A run goes to runs/PRESET, or to runs/PRESET-2
 and so on if that is taken, and --resume alone goes on with the last of those. A budget given here
@@ -34,7 +37,7 @@ Any option may also be written as KEY=VALUE, such as network.width=64."""
 def main(arguments: list[str]) -> None:
     given = parse_command_line(arguments)
     source, resuming = given.source or DEFAULT_PRESET, given.resume
-    run_dir = given.run_dir or _default_run_dir(Path(source).stem, resuming)
+    run_dir = _run_dir(given, source)
     if int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)):  # torchrun has replaced a lost rank
         resuming = resuming or RunFolder(run_dir).state.exists()
     if resuming and not given.help:
@@ -76,6 +79,22 @@ def _show_help(config: RunConfig) -> None:
         prog="checkers train",
         description=description,
     )
+
+
+def _run_dir(given: CommandLine, source: str) -> Path:
+    """A resume may name its folder in place of a preset, as in `--resume runs/quick`."""
+    path = user_path(source)
+    is_config = source.lower() in presets() or path.suffix.lower() == ".toml" or path.is_file()
+    if is_config or not (path.is_dir() or (given.resume and len(path.parts) > 1)):
+        return given.run_dir or _default_run_dir(path.stem, given.resume)
+    if not given.resume:
+        raise ValueError(
+            f"{source} is a folder, not a preset or a config file. A run in it goes on with "
+            "--resume, or gives its weights to a new one with --init"
+        )
+    if given.run_dir:
+        raise ValueError(f"expected one run to resume, not both {source} and {given.run_dir}")
+    return path
 
 
 def _default_run_dir(name: str, resuming: bool) -> Path:

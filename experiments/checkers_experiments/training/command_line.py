@@ -59,6 +59,8 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
         elif word.startswith("--") or (_ASSIGNMENT.match(word) and not Path(word).is_file()):
             name, equals, value = word.removeprefix("--").partition("=")
             name = plain_key(name)
+            if name == "resume":
+                raise ValueError(f"write --resume by itself, not {word}")
             given.words.pop(name, None)  # the last one counts
             given.words[name], key = ([value], None) if equals else ([], name)
         elif key and not (word.lower() in presets() or word.lower().endswith(".toml")):

@@ -87,7 +87,8 @@ class RunConfig(Settings):
     optimizer: OptimizerConfig = OptimizerConfig()
     starts: StartsConfig = StartsConfig()
     monitor: MonitorConfig = MonitorConfig()
-    learner: LearnerConfig = LearnerConfig()  # `parse_config` puts the named learner's own here
+    learner: LearnerConfig = LearnerConfig()
+    """The algorithm, with the keys that belong to it."""
 
     @field_validator("device")
     @classmethod
@@ -116,6 +117,7 @@ def parse_config(values: Mapping[str, Any]) -> RunConfig:
 
 @cache
 def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
+    """A `RunConfig` whose `learner` table has the named learner's own keys."""
     field = learner, Field(default_factory=learner)  # a user's may have keys with no default
     return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
 

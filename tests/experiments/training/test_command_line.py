@@ -63,6 +63,7 @@ def test_a_value_reads_as_it_would_in_a_file(text, changes):
         ("--simulations 8", "did you mean 'learner.search.simulations'"),
         ("--learner ppo", "did you mean 'learner.name'"),
         ("--resum", "did you mean 'resume'"),
+        ("resume=true", "write --resume by itself"),
         ("--learner.name ppo --learner.clpi 1", "did you mean 'clip'"),
         ("--seed", "seed takes one value, not none"),
         ("--seed 3 quik", "seed takes one value, not 3 quik"),

@@ -53,6 +53,25 @@ def test_a_run_ends_with_a_table_and_the_next_takes_another_folder(tmp_path, mon
     assert rows(tmp_path / "runs/quick")[-1]["steps"] == 2048
 
 
+def test_a_resume_may_name_its_folder_in_place_of_a_preset(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert main(["train", *flags(steps=256)]) == 0
+    assert main(["train", "--resume", "runs/quick", "--steps", "512"]) == 0
+    refusals = {
+        "--resume absent/quick": "no run to resume in absent/quick",
+        "--resume runs/quick --run-dir runs/quick-2": "not both runs/quick and runs/quick-2",
+        "runs/quick": "goes on with --resume",
+    }
+    for arguments, cause in refusals.items():
+        assert main(["train", *arguments.split()]) == 2
+        assert cause in capsys.readouterr().err
+    assert [rows(tmp_path / "runs" / run)[-1]["steps"] for run in ("quick", "quick-2")] == [
+        512,
+        256,
+    ]
+
+
 def test_a_learner_brings_its_own_flags(tmp_path):
     arguments = ["--run-dir", str(tmp_path), "--learner.name", "ppo", "--learner.clip", "0.1"]
     assert main(["train", *arguments, *flags(steps=1)]) == 0
