@@ -10,11 +10,11 @@ from checkers_agents.search.batched import MAX_SIMULATIONS
 from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
-from checkers_env.options import join_options, split_options, unknown_name, whole_number
+from checkers_env.options import unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.presets import presets, read_toml, with_full_paths
+from checkers_experiments.training.presets import agent_beside, presets, read_toml, with_full_paths
 
 MAX_RUNS = 2000
 
@@ -136,7 +136,7 @@ def load_suite(source: str | Path) -> Suite:
     except ValidationError as error:
         raise ValueError(f"{path}: {explain(error)}") from None
     folder = path.parent
-    opponents = tuple(_agent_beside(folder, name) for name in suite.evaluation.opponents)
+    opponents = tuple(agent_beside(folder, name) for name in suite.evaluation.opponents)
     swept = with_full_paths(flatten(suite.sweep, "sweep."), folder)
     located = {
         "title": suite.title if "title" in suite.model_fields_set else path.stem,
@@ -159,10 +159,3 @@ def _locate(source: str | Path) -> Path:
     if path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"there is no suite file at {path}")
     raise ValueError(unknown_name("suite", str(source), shipped))
-
-
-def _agent_beside(folder: Path, name: str) -> str:
-    base, options = split_options(name)
-    path = folder / base
-    beside = path.is_file() or (path / "model.safetensors").is_file()
-    return join_options(str(path), options) if beside else name

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.loading import NAMED_AGENTS
 from checkers_agents.paths import full_path, user_path
-from checkers_env.options import unknown_name
+from checkers_env.options import join_options, split_options, unknown_name
 from checkers_env.text_files import read_text
 from checkers_experiments.training.config import RunConfig, flatten, merge, parse_config
 
@@ -39,6 +40,15 @@ def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {key: _in_full(key, value, folder) for key, value in values.items()}
 
 
+def agent_beside(folder: Path, name: str) -> str:
+    """The agent's file or run in `folder`, if it lies there. A built-in name outranks both."""
+    base, options = split_options(name)
+    path = folder / base
+    found = path.is_file() or (path / "model.safetensors").is_file()
+    moved = found and path != Path(base) and base.lower() not in NAMED_AGENTS
+    return join_options(str(path), options) if moved else name
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, _MAX_LENGTH)
     try:
@@ -67,13 +77,19 @@ def _read(path: Path, extends_left: int) -> dict[str, Any]:
         return values
     if not extends_left:
         raise ValueError(f"{path}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
-    return merge(_read(_locate(str(base), path.parent), extends_left - 1), values)
+    try:
+        extended = _locate(str(base), path.parent)
+    except (ValueError, FileNotFoundError) as error:
+        raise type(error)(f"{path}: extends: {error}") from None
+    return merge(_read(extended, extends_left - 1), values)
 
 
 def _in_full(key: str, value: Any, folder: Path) -> Any:
     """A suite's `sweep` lists several values for a key."""
     if key.startswith("sweep.") and isinstance(value, list):
         return [_in_full(key.removeprefix("sweep."), item, folder) for item in value]
+    if key == "monitor.opponents" and isinstance(value, list):  # not in full: they name metrics
+        return [agent_beside(folder, name) if isinstance(name, str) else name for name in value]
     if not (value and isinstance(value, str) and _names_a_file(key, value)):
         return value
     path = folder / user_path(value)

@@ -73,6 +73,13 @@ def test_files_are_found_beside_the_suite(tmp_path):
     assert opponents == (f"{tmp_path / 'foe.py'}:depth=2",)
 
 
+def test_a_run_beside_the_suite_does_not_hide_a_built_in_opponent(tmp_path):
+    (tmp_path / "pretrained").mkdir()
+    (tmp_path / "pretrained/model.safetensors").touch()
+    (tmp_path / "suite.toml").write_text(PPO + 'evaluation.opponents = "pretrained:sims=0"')
+    assert load_suite(tmp_path / "suite.toml").evaluation.opponents == ("pretrained:sims=0",)
+
+
 def test_first_weights_are_found_beside_the_suite(tmp_path):
     (tmp_path / "earlier").mkdir()
     for table in ('settings.init = "earlier"', 'sweep.init = ["earlier"]'):

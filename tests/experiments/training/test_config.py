@@ -59,6 +59,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
         ("seed = 1\nSEED = 2", "seed is given twice"),
         ("format_version = 2", "format_version"),
         ('extends = "run.toml"', "circle"),
+        ('extends = "ppo."', r"run\.toml: extends: unknown preset 'ppo\.'; did you mean 'ppo'"),
         ("steps = " + "9" * 5000, "not valid TOML"),
         ('extends = "~$absent.toml"', "no config file at"),
         ('[learner]\nname = "a\\u0000.py"', "null character"),
@@ -106,6 +107,12 @@ def test_a_file_named_in_a_config_may_lie_beside_it(tmp_path):
     starts = written(tmp_path, "W:W18:B6,14", "starts.txt")
     config = load_config(written(tmp_path, '[starts]\nfile = "starts.txt"'))
     assert config.starts.file == str(starts)
+
+
+def test_an_opponent_may_lie_beside_it_but_never_hides_a_built_in_one(tmp_path):
+    foe, _ = written(tmp_path, "", "foe.py"), written(tmp_path, "", "greedy")
+    config = load_config(written(tmp_path, 'monitor.opponents = ["foe.py:depth=2", "greedy"]'))
+    assert config.monitor.opponents == (f"{foe}:depth=2", "greedy")
 
 
 @pytest.mark.parametrize(
