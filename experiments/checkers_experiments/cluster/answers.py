@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents import describe
+from checkers_agents.loading import find_weights
 from checkers_agents.paths import user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
@@ -42,9 +43,9 @@ def discard_unfinished_answers(folder: Path) -> None:
 
 def identity(name: str, agent: Agent) -> str:
     """The agent that `name` gave, for a question. It changes with a bot's version or its file."""
-    path = user_path(split_options(name)[0])
-    file = path / "model.safetensors" if path.is_dir() else path
-    if file.suffix in (".py", ".safetensors") and file.is_file():
+    base = split_options(name)[0]
+    file = find_weights(base) or user_path(base)
+    if file.suffix.lower() in (".py", ".safetensors") and file.is_file():
         return f"{describe(agent)} {digest(file.read_bytes())}"
     return describe(agent)
 

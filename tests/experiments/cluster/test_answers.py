@@ -1,4 +1,6 @@
-from checkers_agents import Random
+import pytest
+
+from checkers_agents import Random, loading
 from checkers_experiments.cluster.answers import identity, recall, remember
 
 
@@ -14,10 +16,19 @@ def test_only_a_whole_answer_to_the_same_question_is_recalled(tmp_path):
         assert recall(file, {"pairs": 4}) is None
 
 
-def test_an_agent_is_known_by_its_version_or_its_file(tmp_path):
+def test_a_bot_is_known_by_its_version():
     assert identity("random", Random()) == "random:version=1"
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [(".:sims=0", "model.safetensors"), ("A.PY", "A.PY"), ("pretrained", "shipped.safetensors")],
+)
+def test_any_other_agent_is_known_by_its_file(name, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(loading, "PRETRAINED", tmp_path / "shipped.safetensors")
     identities = set()
-    for weights in (b"old", b"new", b"old"):
-        (tmp_path / "model.safetensors").write_bytes(weights)
-        identities.add(identity(f"{tmp_path}:sims=0", Random()))
+    for contents in (b"old", b"new", b"old"):
+        (tmp_path / file).write_bytes(contents)
+        identities.add(identity(name, Random()))
     assert len(identities) == 2
