@@ -45,9 +45,9 @@ def ask_network(agent: Any, board: Board) -> PositionReport:
 def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionReport:
     """One search for each move, since a search of the position gives the best move's score only."""
     name, legal = describe(bot), board.legal_moves()
-    if bot.seconds is not None:  # which are for the whole position
+    if (seconds := bot.seconds) is not None:  # which are for the whole position
         bot, searches = copy(bot), len(legal) + with_line * (LINE_PLIES - 1)
-        bot.seconds = bot.seconds / searches
+        bot.seconds = seconds / searches
     replies = {move: board_after(board, move) for move in legal}
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
     found = bot.search(Games.from_boards(going_on.values()))["value"].tolist() if going_on else []
