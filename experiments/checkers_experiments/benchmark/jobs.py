@@ -1,8 +1,6 @@
 """What workers do for a suite: train and measure a run, or play two runs against each other."""
 
 import platform
-import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +20,7 @@ from checkers_experiments.cluster.answers import recall, remember
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
+from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import parse_config
 from checkers_experiments.training.run_folder import RunFolder
@@ -79,7 +78,7 @@ def _measure(folder: RunFolder, run: Run, measures: Measures) -> dict[str, Any]:
             marks = take_exam(agent, positions=measures.exam_positions, pieces=measures.exam_pieces)
             exam = marks.metrics()
         final.append({"sims": sims, "panel": panel, "exam": exam})
-    machine = f"{_processor()}, device {hardware.network.type}"
+    machine = f"{processor_name()}, device {hardware.network.type}"
     spending = {name: spent[name] for name in SPENDING}
     return spending | {"machine": machine, "final": final, "curve": curve}
 
@@ -93,10 +92,3 @@ def _play_panel(
 
 def _tally(match: MatchResult) -> dict[str, Any]:
     return {name: getattr(match, name) for name in ("wins", "draws", "losses", "score")}
-
-
-def _processor() -> str:
-    with suppress(OSError):
-        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            return found[1]
-    return platform.processor() or platform.machine()

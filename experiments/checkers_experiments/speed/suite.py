@@ -1,10 +1,8 @@
 """A whole speed run."""
 
 import platform
-import re
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
-from pathlib import Path
 from statistics import median
 
 import psutil
@@ -16,6 +14,7 @@ from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
+from checkers_experiments.machine import processor_name
 from checkers_experiments.speed.bots import alphabeta_trials, match_trials
 from checkers_experiments.speed.environments import (
     aec_trials,
@@ -145,11 +144,8 @@ def _time(measure: str, trial: Trial, plan: Plan) -> Iterator[Figure]:
 
 
 def _hardware(plan: Plan) -> str:
-    details = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*:(.+)", details.read_text()) if details.exists() else None
-    processor = named[1].strip() if named else platform.processor() or platform.machine()
     cores = available_cores()
-    described = f"{processor}, {cores} core{'s' * (cores > 1)}"
+    described = f"{processor_name()}, {cores} core{'s' * (cores > 1)}"
     if plan.on_gpu:
         import torch
 

@@ -3,8 +3,9 @@
 from checkers_agents import load_agent
 from checkers_agents.learners.base import Learner
 from checkers_agents.networks.agent import NetworkAgent
-from checkers_env import Rules, variant_name
+from checkers_env import Rules
 from checkers_experiments.evaluation import play_match
+from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import take_exam
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training.config import MonitorConfig
@@ -12,9 +13,7 @@ from checkers_experiments.training.config import MonitorConfig
 
 def require_possible(rules: Rules, config: MonitorConfig) -> None:
     """Refuse a bad opponent or exam now, and not at the first check."""
-    for name in config.opponents:
-        if getattr(load_agent(name), "rules", rules) != rules:
-            raise ValueError(f"the opponent {name} cannot play {variant_name(rules)}")
+    rules_for([load_agent(name) for name in config.opponents], rules)
     if config.exam_positions:
         check_exam(rules, config.exam_positions, config.exam_pieces)
 
