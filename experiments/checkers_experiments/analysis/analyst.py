@@ -83,7 +83,7 @@ class Analyst:
             self._defaults[name] = self._load(name)
         return self._defaults[name]
 
-    def tables_for(self, rules: Rules) -> Tablebase | None:
+    def _tables_for(self, rules: Rules) -> Tablebase | None:
         if rules not in self._tables:
             pieces = self._pieces
             if pieces is None:
@@ -92,7 +92,7 @@ class Analyst:
         return self._tables[rules]
 
     def _report(self, board: Board, with_line: bool = False) -> PositionReport:
-        agent, tables = self.agent_for(board.rules), self.tables_for(board.rules)
+        agent, tables = self.agent_for(board.rules), self._tables_for(board.rules)
         if ended := final_verdict(board):
             return PositionReport(board, describe(agent), ended)
         if isinstance(agent, AlphaBeta):

@@ -1,6 +1,6 @@
 """Throughput of every path, beside other libraries where they are installed."""
 
 from checkers_experiments.speed.results import SpeedReport
-from checkers_experiments.speed.suite import MEASURES, measure_speed
+from checkers_experiments.speed.suite import measure_speed
 
-__all__ = ["MEASURES", "SpeedReport", "measure_speed"]
+__all__ = ["SpeedReport", "measure_speed"]

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from checkers_experiments.cli.main import main
-from checkers_experiments.curves import plot_runs, read_runs
+from checkers_experiments.curves import plot_runs
+from checkers_experiments.curves.reading import read_runs
 
 STORED_RUN = Path(__file__).parents[1] / "training" / "run_format_1"
 SCORES = {"random": [0.6, 0.9, 1.0], "alphabeta:depth=2": [0.0, 0.2, 0.55]}
