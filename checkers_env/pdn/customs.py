@@ -102,7 +102,7 @@ def _without_draws(rules: Rules) -> Rules:
 
 
 def _leading_name(text: str) -> str:
-    name = re.sub(r" (draughts|checkers)$", "", text.partition(":")[0].strip().lower())
+    name = re.sub(r"\s(draughts|checkers)$", "", text.partition(":")[0].strip().lower())
     return "american" if name == "english" else name
 
 

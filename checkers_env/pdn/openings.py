@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checkers_env.board import Board
 from checkers_env.pdn.reading import read_pdn
-from checkers_env.pdn.tokens import MOVE, TAG_START
+from checkers_env.pdn.tokens import GAP, MOVE, TAG_START
 from checkers_env.rules import Rules
 from checkers_env.text_files import Source, read_text, source_name
 from checkers_env.variants import Variant, get_rules
@@ -14,8 +14,10 @@ from checkers_env.variants import Variant, get_rules
 MAX_OPENINGS_LENGTH = 10_000_000  # characters
 
 _COMMENT = re.compile(r"(?:[#%;{]|//).*")
-_PDN_LINE = re.compile(rf"^[ \t]*+(?: {TAG_START} | (?:[0-9]+[. ]++)? {MOVE} )", re.X | re.M)
-_FEN_LINE = re.compile(r'^[ \t"]*+[WB][ \t]*+:', re.IGNORECASE | re.MULTILINE)
+_PDN_LINE = re.compile(
+    rf"^{GAP}*+(?: {TAG_START} | (?:[0-9]+(?:\.|{GAP})++)? {MOVE} )", re.X | re.M
+)
+_FEN_LINE = re.compile(rf'^(?:{GAP}|")*+[WB]{GAP}*+:', re.IGNORECASE | re.MULTILINE)
 
 
 def read_openings(path: Source, variant: Variant = "american") -> list[Board]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from checkers_env.pdn.escapes import unescape_comment, unescape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
-from checkers_env.pdn.tokens import TAG_START, TOKEN, match_tag
+from checkers_env.pdn.tokens import GAP, TAG_START, TOKEN, match_tag
 from checkers_env.pdn.window import LOOKAHEAD, Window
 
 MAX_GAME_LENGTH = 1_000_000  # characters
@@ -15,7 +15,7 @@ MAX_PLIES = 20_000
 MAX_NESTING = 64
 
 _STANDARD_NAMES = {name.lower(): name for name in ("FEN", "GameType", "Result", "Variant")}
-_BRACE_OR_TAG = re.compile(rf"[{{}}]|\n(?=[ \t]*+{TAG_START})")
+_BRACE_OR_TAG = re.compile(rf"[{{}}]|\n(?={GAP}*+{TAG_START})")
 _BRACE = re.compile(r"[{}]")
 
 

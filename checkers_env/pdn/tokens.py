@@ -13,16 +13,17 @@ _LOOK_ALIKES = {
 _PLAIN = {ord(other): plain for plain, others in _LOOK_ALIKES.items() for other in others}
 _QUOTES = "\"'“”„«»"
 
+GAP = r"[^\S\n]"  # also the no-break space of text that was copied from a web page
 _DASH = rf"[-:{_LOOK_ALIKES['-']}]"
-_JOIN = rf"[^\S\n]{{0,2}}[-:xX{_LOOK_ALIKES['-']}{_LOOK_ALIKES['x']}]\s{{0,2}}"
+_JOIN = rf"{GAP}{{0,2}}[-:xX{_LOOK_ALIKES['-']}{_LOOK_ALIKES['x']}]\s{{0,2}}"
 _FILE = rf"[a-jA-J{_LOOK_ALIKES['a']}{_LOOK_ALIKES['c']}{_LOOK_ALIKES['e']}]"
 _RANK = r"(?:10|[1-9])"
 _HALF = r"(?:1/2|½|0[.,]5)"
-_TO = rf"[ ]?{_DASH}[ ]?"
+_TO = rf"{GAP}?{_DASH}{GAP}?"
 _WORD = r"[^\s\d{}()\[\]]++(?!\d)"
 
 TAG_NAME = r"\w[\w-]*+"
-TAG_START = rf"\[[ \t]*+{TAG_NAME}[ \t]*+[{_QUOTES}]"
+TAG_START = rf"\[{GAP}*+{TAG_NAME}{GAP}*+[{_QUOTES}]"
 MOVE = rf"""(?: [0-9]{{1,2}} (?:{_JOIN}[0-9]{{1,2}}){{1,30}}+
               | {_FILE}{_RANK}? (?:(?:{_JOIN})?{_FILE}{_RANK}){{1,30}}+ ) (?![\d/])"""
 
@@ -31,19 +32,19 @@ TOKEN = re.compile(
     rf"""
     (?: [\s,.…\0\x1a] | (?<=\S); | %[^\n]*+ | ^\#[^\n]*+ )*+
     (?: (?P<result> (?: [12]{_TO}0 | 0{_TO}[012] | 1{_TO}1 | {_HALF}{_TO}{_HALF} ) (?!\d|[-x:]\d) )
-      | (?P<number> [0-9]{{1,5}}+ [ ]? [.…]++ )
+      | (?P<number> [0-9]{{1,5}}+ {GAP}? [.…]++ )
       | (?P<move> {MOVE} )
-      | (?P<tag> {TAG_START} | ^\[ [A-Z]\w*+ [ ]++ (?=[^\[\]\n]*+\][ \t]*+$) )
+      | (?P<tag> {TAG_START} | ^\[ [A-Z]\w*+ {GAP}++ (?=[^\[\]\n]*+\]{GAP}*+$) )
       | (?P<comment> \{{ [^{{}}]*+ \}} | \[ [^\[\]\n"]*+ \] )
       | (?P<brace> \{{ )
       | (?P<annotation> [!?]++ | \([!?]++\) | \$[0-9]++ )
-      | (?P<forced> (?<=\d) \* (?! \s*+(?:\[|1\.|\Z) | [ \t]*+\n[ \t]*+\n ) )
+      | (?P<forced> (?<=\d) \* (?! \s*+(?:\[|1\.|\Z) | {GAP}*+\n{GAP}*+\n ) )
       | (?P<stop> \* )
       | (?P<open> \( )
       | (?P<close> \) )
-      | (?P<setup> /[ ]*+FEN[ ]*+"[^"\n/]*+"[ ]*+/ )
+      | (?P<setup> /{GAP}*+FEN{GAP}*+"[^"\n/]*+"{GAP}*+/ )
       | (?P<remark> ;[^\n]*+ )
-      | (?P<words> (?!--?(?!\S)) {_WORD} (?: [ ]++ (?!\*|{MOVE}) {_WORD} )*+ )
+      | (?P<words> (?!--?(?!\S)) {_WORD} (?: {GAP}++ (?!\*|{MOVE}) {_WORD} )*+ )
       | (?P<junk> [^\s{{()]++ )
       | (?P<end> \Z )
     )""",
@@ -51,11 +52,11 @@ TOKEN = re.compile(
 )
 
 _TAG_FORMS = [
-    re.compile(rf"\[[ \t]*+({TAG_NAME})[ \t]*+{value}", re.MULTILINE)
+    re.compile(rf"\[{GAP}*+({TAG_NAME}){GAP}*+{value}", re.MULTILINE)
     for value in (
-        r'"((?:[^"\\\n]|\\.)*+)"[ \t]*+(?:\]|$)',
-        r'"([^"\[\]]*+)"[ \t]*+\]',  # wrapped over lines
-        rf"[{_QUOTES}](.{{0,500}}?)[{_QUOTES}][ \t]*+\]",  # other quotes, or bare ones inside
+        rf'"((?:[^"\\\n]|\\.)*+)"{GAP}*+(?:\]|$)',
+        rf'"([^"\[\]]*+)"{GAP}*+\]',  # wrapped over lines
+        rf"[{_QUOTES}](.{{0,500}}?)[{_QUOTES}]{GAP}*+\]",  # other quotes, or bare ones inside
         rf"[{_QUOTES}]?([^\]\n]*+)\]?",  # quotes missing
     )
 ]

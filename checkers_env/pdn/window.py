@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from checkers_env.pdn.tokens import TAG_START
+from checkers_env.pdn.tokens import GAP, TAG_START
 
 LOOKAHEAD = 4096  # characters past a game that show that it has ended
 
 _VISIBLE = re.compile(r"\S")
 # A tag line below one that is not, or a blank line or a first move below a result.
 _NEXT_GAME = re.compile(
-    rf"""\n (?: (?<!\]\n) (?<!\][ ]\n) (?=[ \t]*+{TAG_START})
+    rf"""\n (?: (?<!\]\n) (?<!\]{GAP}\n) (?={GAP}*+{TAG_START})
               | (?: (?<=\s\*\n) | (?<=\s[012]-[012]\n) | (?<=1/2\n) ) (?=\n|1\.) )""",
     re.VERBOSE,
 )

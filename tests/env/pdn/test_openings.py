@@ -31,6 +31,11 @@ def test_games_keep_their_moves_and_take_the_rules_given(openings, text):
     assert boards[0].rules == get_rules("german:ply_limit=20")
 
 
+def test_no_break_spaces_do_not_hide_the_kind_of_file(openings):
+    (board,) = openings(" 1. 11-15 22-18 2. 15x22 25x18".replace(" ", "\N{NO-BREAK SPACE}"))
+    assert list(map(str, board.moves)) == GOOD_MOVES
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

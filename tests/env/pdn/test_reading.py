@@ -34,6 +34,15 @@ def test_spellings_of_one_game(text):
     assert (game.error, move_texts(game)) == (None, GOOD_MOVES)
 
 
+@pytest.mark.parametrize("space", ["\t", "\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"])
+def test_any_kind_of_space_parts_words(space):
+    text = ' [Variant "Brazilian draughts"] \n[FEN "W:Wc3, Ke1:Bd4, h8"]\n\n1 . c3 x e5 1 - 0\n'
+    games = read_all(text.replace(" ", space) * 2)
+    assert [(game.rules.name, game.fen, move_texts(game), game.result) for game in games] == [
+        ("brazilian", "W:W22,K31:B4,18", ["22x15"], "white")
+    ] * 2
+
+
 @pytest.mark.parametrize(
     "moves",
     [
