@@ -13,7 +13,6 @@ from checkers_agents.settings import explain
 from checkers_env import get_rules, variant_name
 
 _FORMAT, _VERSION = "checkers-env model", 1
-_ARCHITECTURE = "residual_mlp"
 
 
 def save_network(
@@ -23,7 +22,7 @@ def save_network(
     facts = {
         "rules": variant_name(network.rules),
         "encoding": INPUT_VERSION,
-        "architecture": {"name": _ARCHITECTURE} | network.config.model_dump(),
+        "architecture": network.config.model_dump(),
         "training": training or {},
     }
     write_tensors(Path(path), _FORMAT, _VERSION, network.state_dict(), facts)
@@ -47,11 +46,9 @@ def _assemble(weights: dict[str, torch.Tensor], facts: dict[str, Any]) -> Networ
         raise ValueError(f"its encoding is {facts['encoding']}, and ours is {INPUT_VERSION}")
     if not isinstance(facts["training"], dict):
         raise TypeError("training is not a table")
-    shape = {**facts["architecture"]}
-    if (name := shape.pop("name")) != _ARCHITECTURE:
-        raise ValueError(f"its architecture {name!r} is unknown to this release")
+    shape = NetworkConfig.model_validate(facts["architecture"])
     with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
-        network = Network(get_rules(facts["rules"]), NetworkConfig.model_validate(shape))
+        network = Network(get_rules(facts["rules"]), shape)
     if misfit(weights, network.state_dict()) is not None:
         raise ValueError("its weights do not fit the rules and the architecture that it declares")
     if not all(weight.isfinite().all() for weight in weights.values()):

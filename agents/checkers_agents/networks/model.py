@@ -1,9 +1,9 @@
 """The policy/value network."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
-from pydantic import Field, model_validator
+from pydantic import Field
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES
@@ -28,14 +28,6 @@ class NetworkConfig(Settings):
     """Tell the network which hops let the other side capture. It helps most without a search."""
     wdl: bool = False
     """The value head gives the chances of a win, a draw and a loss, and not one number."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _ignore_no_patterns(cls, given: Any) -> Any:
-        """Stored configs and checkpoints may say `patterns = 0`, which asks for nothing."""
-        if isinstance(given, dict) and given.get("patterns") == 0:
-            return {key: value for key, value in given.items() if key != "patterns"}
-        return given
 
 
 class Network(nn.Module):

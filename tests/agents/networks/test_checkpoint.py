@@ -52,10 +52,11 @@ def test_any_damage_is_refused(saved):
         ({"rules": "chess"}, "unknown variant"),
         ({"training": [1]}, "malformed"),
         ({"rules": 5}, "malformed"),
-        ({"architecture": {"name": "transformer"}}, "'transformer' is unknown"),
-        ({"architecture": {"name": "residual_mlp", "width": 10**9}}, "width"),
-        ({"architecture": {"name": "residual_mlp", "width": 8192, "blocks": 64}}, "at most"),
-        ({"architecture": {"name": "residual_mlp", "width": 2048}}, "do not fit"),
+        ({"architecture": {"body": "transformer"}}, "bad architecture: body"),
+        ({"architecture": 5}, "bad architecture"),
+        ({"architecture": {"width": 10**9}}, "width"),
+        ({"architecture": {"width": 8192, "blocks": 64}}, "at most"),
+        ({"architecture": {"width": 2048}}, "do not fit"),
     ],
 )
 def test_a_mismatch_names_its_cause(saved, change, cause):
