@@ -225,3 +225,9 @@ class Board:
         if self._routes is None:
             self._routes = {} if self._declared else list_routes(self.rules, self.record)
         return self._routes
+
+
+def require_board(given: object) -> Board:
+    if not isinstance(given, Board):
+        raise TypeError(f"expected a Board, not {type(given).__name__}; see Board.from_fen")
+    return given

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from checkers_env.board import Board
+from checkers_env.board import Board, require_board
 from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN, count_leaves
 from checkers_env.moves import Move
@@ -17,6 +17,7 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
     With `merge_routes`, captures that have the same ends and the same effect count once.
     """
+    require_board(board)
     depth = whole_number("depth", depth, 0, MAX_PERFT_DEPTH)
     if depth > 1 and perft(board, (depth + 1) // 2) ** 2 > _LEAVES_PER_CALL:
         return sum(perft_by_move(board, depth, merge_routes).values())
@@ -29,6 +30,7 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
 def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[Move, int]:
     """`perft`, split by first move. The first of several merged routes stands for them all."""
+    require_board(board)
     depth = whole_number("depth", depth, 1, MAX_PERFT_DEPTH)
     board = Board.from_record(board.rules, board.record)  # with no resignation or agreement
     shares, effects = {}, set()

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from checkers_env.board import Board
+from checkers_env.board import Board, require_board
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import GAME, ONGOING
@@ -28,7 +28,7 @@ class Games:
     @classmethod
     def from_boards(cls, boards: Iterable[Board]) -> Self:
         """Copies of the boards' games, with their draw counts and repetitions."""
-        boards = list(boards)
+        boards = [require_board(board) for board in boards]
         if not boards:
             raise ValueError("there must be at least one board")
         if any(board.rules != boards[0].rules for board in boards):

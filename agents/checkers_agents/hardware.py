@@ -157,6 +157,8 @@ def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 
                 raise
             _log.warning("Using the CPU: %s", error)
             return choose_hardware("cpu", threads)
+    if device.partition(":")[0] == "gpu":
+        raise ValueError(f"unknown device {device!r}; did you mean 'cuda'?")
     if device.partition(":")[0] == "cuda":
         games = open_device(f"cuda:{gpu}" if device == "cuda" else device)
         network = torch.device(games.name)

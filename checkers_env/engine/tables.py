@@ -39,7 +39,6 @@ class Tables:
     endings: int
 
     square_count: int
-    cell_count: int
     reach: int
     countdown_length: int
 
@@ -105,7 +104,6 @@ def _switches(rules: Rules) -> dict[str, object]:
         "repetition_limit": rules.repetition_limit or NEVER,
         "endings": _ENDINGS[rules.endings],
         "square_count": len(rules.geometry.squares),
-        "cell_count": rules.size**2,
         "reach": rules.reach,
         "countdown_length": min(rules.size**2, rules.ply_limit or NEVER),
     }

@@ -157,6 +157,8 @@ class BatchEnv(NoSharedGames):
 
     def load_state_dict(self, state: dict[str, Array]) -> None:
         """Continue from the `state_dict` of a batch with the same size and rules."""
+        if missing := {"games", "streams", "variant"} - set(state):
+            raise ValueError(f"this is not the state of a batch: it has no {min(missing)!r}")
         games, streams = np.asarray(state["games"]), np.asarray(state["streams"])
         layout = games.dtype, games.shape, streams.dtype, streams.shape
         if layout != (np.uint8, (self.num_games, GAME.itemsize), np.int64, (self.num_games,)):

@@ -5,7 +5,16 @@ import random
 import numpy as np
 import pytest
 
-from checkers_env import VARIANTS, Board, Games, IllegalMoveError, Outcome, Piece, choose_moves
+from checkers_env import (
+    VARIANTS,
+    Board,
+    Games,
+    IllegalMoveError,
+    Outcome,
+    Piece,
+    choose_moves,
+    perft,
+)
 from checkers_env.render.text import board_text
 
 COPIES = [Board.copy, copy.copy, copy.deepcopy, lambda board: pickle.loads(pickle.dumps(board))]
@@ -220,3 +229,9 @@ def test_boards_may_come_from_any_iterable():
     assert len(Games.from_boards(map(Board, ["russian"] * 3))) == 3
     with pytest.raises(TypeError, match="on a Board"):
         choose_moves(First(), ["W:W18:B14"])
+
+
+@pytest.mark.parametrize("use", [lambda fen: perft(fen, 1), lambda fen: Games.from_boards([fen])])
+def test_a_fen_in_place_of_a_board_is_named_as_the_mistake(use):
+    with pytest.raises(TypeError, match="expected a Board, not str"):
+        use(Board().fen())

@@ -125,10 +125,9 @@ def test_absurd_options_are_refused(options):
         small_agent(**options)
 
 
-def test_a_stored_shape_may_say_that_it_has_no_patterns():
-    assert NetworkConfig(width=8, patterns=0) == NetworkConfig(width=8)
-    with pytest.raises(ValueError, match="patterns"):
-        NetworkConfig(patterns=64)
+def test_the_device_gpu_is_pointed_to_cuda():
+    with pytest.raises(ValueError, match="did you mean 'cuda'"):
+        choose_hardware("gpu")
 
 
 def test_auto_says_why_it_takes_the_cpu(monkeypatch, caplog):

@@ -155,6 +155,8 @@ def test_a_state_of_other_rules_or_other_types_is_refused():
         state = batch.state_dict()
         with pytest.raises(ValueError, match="not the state of a batch"):
             batch.load_state_dict(state | {key: state[key].astype(float)})
+        with pytest.raises(ValueError, match=f"it has no '{key}'"):
+            batch.load_state_dict({name: state[name] for name in state.keys() - {key}})
     assert digest(batch) == digest(twin)
 
 
