@@ -1,3 +1,6 @@
+import io
+from contextlib import redirect_stderr, redirect_stdout
+
 import pytest
 
 from tests.faults.works import WORKS
@@ -11,7 +14,9 @@ def undisturbed(tmp_path_factory):
     def folder_of(name):
         if name not in folders:
             folder = tmp_path_factory.mktemp(name) / "out"
-            WORKS[name].complete(folder)
+            # What it prints would reach whichever test happens to ask first.
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                WORKS[name].complete(folder)
             folders[name] = folder
         return folders[name]
 

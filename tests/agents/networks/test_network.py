@@ -136,7 +136,7 @@ def test_auto_says_why_it_takes_the_cpu(monkeypatch, caplog):
     assert "Using the CPU: torch" in caplog.text
 
 
-@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta"])
+@pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])
 def test_a_device_that_cannot_work_is_refused(device):
     with pytest.raises(ValueError, match="torch"):
         choose_hardware(device)
