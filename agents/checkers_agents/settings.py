@@ -1,5 +1,6 @@
 """The base of every group of settings."""
 
+import re
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, mo
 from checkers_env.options import unknown_name
 
 _LARGEST_FLOAT = 1e38
+_UNDECODED_BYTE = re.compile(r"[\ud800-\udfff]")
 
 
 class Settings(BaseModel):
@@ -34,6 +36,15 @@ class Settings(BaseModel):
     def _fit_float32(cls, value: Any) -> Any:
         if isinstance(value, float) and abs(value) > _LARGEST_FLOAT:
             raise ValueError(f"{value} is too large for 32-bit arithmetic")
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _fit_utf8(cls, value: Any) -> Any:
+        """Settings are stored as UTF-8, which a path from the command line need not be."""
+        for text in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(text, str) and _UNDECODED_BYTE.search(text):
+                raise ValueError(f"{text!a} is not valid UTF-8")
         return value
 
 

@@ -121,3 +121,10 @@ def test_an_opponent_may_lie_beside_it_but_never_hides_a_built_in_one(tmp_path):
 def test_a_bad_learner_file_is_refused_with_its_cause(code, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         load_config("quick", {"learner.name": str(written(tmp_path, code, "mine.py"))})
+
+
+@pytest.mark.parametrize("key", ["init", "device", "starts.file", "monitor.opponents"])
+def test_a_name_that_could_not_be_stored_is_refused(key):
+    name = b"caf\xe9".decode(errors="surrogateescape")  # as a Latin-1 file name arrives
+    with pytest.raises(ValueError, match=f"{key}: .* is not valid UTF-8"):
+        load_config("quick", {key: [name] if key == "monitor.opponents" else name})
