@@ -56,6 +56,7 @@ def test_descriptions_are_canonical_names(name, canonical):
         ("alphabeta:seconds=soon", "seconds must be"),
         ("mcts:sims=1e12", "sims must be"),
         ("random:seed=-1", "seed must be"),
+        ("pretrained:seed=banana", "seed must be"),
         ("greedy:threads=0", "threads must be"),
         ("greedy:version=2", "has version 1 of greedy, not 2"),
         ("runs/absent", "runs/absent is not a run folder"),

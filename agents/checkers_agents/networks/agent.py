@@ -24,7 +24,7 @@ from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.tables import Tables
-from checkers_env.options import Option, join_options, unknown_name
+from checkers_env.options import Option, join_options, unknown_name, whole_number
 
 Rule = Literal["solver", "gumbel", "puct"]
 
@@ -84,6 +84,7 @@ class NetworkAgent(BatchAgent):
         seed: int = 0,
     ) -> Self:
         """From a checkpoint. `seed` is taken as by every agent, and has nothing to decide."""
+        whole_number("seed", seed, 0, 2**64 - 1)
         network, hardware = load_network(path)[0], choose_hardware(str(device))
         return cls(network, sims, rule, seconds=seconds, name=str(path), hardware=hardware)
 
