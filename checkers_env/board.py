@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import play_route
-from checkers_env.engine.tables import tables_of
 from checkers_env.moves import Move, list_routes
 from checkers_env.notation.fen import read_fen, write_fen
 from checkers_env.notation.move_text import MAX_MOVE_LENGTH, matching_moves, read_path
@@ -217,7 +217,7 @@ class Board:
         """The record after a legal move, and the move's actions."""
         hops = self._legal_routes()[move]
         record, actions = self.record.take([0]), np.empty(len(hops), np.int64)
-        play_route(tables_of(self.rules), record, hops, actions)
+        play_route(rule_masks_of(self.rules), record, hops, actions)
         return record, actions
 
     def _legal_routes(self) -> dict[Move, bytes]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from checkers_env.board import Board, require_board
-from checkers_env.engine.tables import tables_of
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN, count_leaves
 from checkers_env.moves import Move
 from checkers_env.options import whole_number
@@ -22,7 +22,7 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
     if depth > 1 and perft(board, (depth + 1) // 2) ** 2 > _LEAVES_PER_CALL:
         return sum(perft_by_move(board, depth, merge_routes).values())
     turns, levels = np.empty(1024, TURN), np.empty((depth + 1, 3), np.int64)
-    arguments = tables_of(board.rules), board.record, depth, bool(merge_routes)
+    arguments = rule_masks_of(board.rules), board.record, depth, bool(merge_routes)
     while (leaves := count_leaves(*arguments, turns, levels)) == OUT_OF_ROOM:
         turns = np.empty(8 * len(turns), TURN)
     return leaves

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import routes
-from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.geometry import Geometry
 from checkers_env.pieces import squares_by_bit
@@ -34,7 +34,7 @@ class Move:
 def list_routes(rules: Rules, record: Array) -> dict[Move, bytes]:
     """Each legal move of an array of one `Game` with its hops, in order of its squares."""
     turns = np.empty(64, TURN)
-    while (found := routes(tables_of(rules), record, turns)) == OUT_OF_ROOM:
+    while (found := routes(rule_masks_of(rules), record, turns)) == OUT_OF_ROOM:
         turns = np.empty(8 * len(turns), TURN)
     square = squares_by_bit(rules.geometry, rules.colors[record["player"][0]])
     columns = (turns[name][:found].tolist() for name in ("length", "origin", "hops", "victims"))

@@ -8,8 +8,8 @@ import numpy as np
 
 from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import bitboard, rule_masks_of
 from checkers_env.engine.stepping import set_up
-from checkers_env.engine.tables import bitboard, tables_of
 from checkers_env.geometry import Geometry
 from checkers_env.rules import Color, Rules, opposite
 
@@ -40,7 +40,7 @@ def game_from_pieces(rules: Rules, mover: Color, pieces: Mapping[int, Piece]) ->
     game["foe"] = bitboard(geometry, (s for s, piece in seen.items() if piece.color != mover))
     game["kings"] = bitboard(geometry, (s for s, piece in seen.items() if piece.king))
     game["player"] = rules.colors.index(mover)
-    set_up(tables_of(rules), game)
+    set_up(rule_masks_of(rules), game)
     return game
 
 

@@ -37,7 +37,7 @@ class Device(Protocol):
     def run(
         self, body: Callable[..., None], count: int, rules: Rules, *arguments: Any, grain: int = ...
     ) -> None:
-        """Call `body(index, tables, *arguments)` for each index below `count`, in parallel.
+        """Call `body(index, rule_masks, *arguments)` for each index below `count`, in parallel.
 
         `grain` is the number of indices that are worth waking a CPU thread for.
         """

@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike
 from checkers_env.devices.base import Shape
 from checkers_env.engine.compiling import looped
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 
@@ -96,8 +96,8 @@ class Cpu:
         *arguments: Any,
         grain: int = 8192,
     ) -> None:
-        loop, tables = looped(body), tables_array(rules)
-        self.spread(lambda start, stop: loop(start, stop, tables, *arguments), count, grain)
+        loop, rule_masks = looped(body), rule_masks_array(rules)
+        self.spread(lambda start, stop: loop(start, stop, rule_masks, *arguments), count, grain)
 
     def spread(self, work: Callable[[int, int], None], count: int, grain: int = 1) -> None:
         """Cover `range(count)` with calls of `work(start, stop)` on this and other threads."""

@@ -18,7 +18,7 @@ from torch import Tensor
 from checkers_env.devices.base import Buffer, Shape
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.rules import Rules
 
 vars(np).setdefault("row_stack", np.vstack)  # NumPy 2.5 removed it, and numba-cuda 0.30 uses it
@@ -50,12 +50,12 @@ class Records:
 
 @cache
 def gridded(body: Callable[..., None]) -> Any:
-    """A CUDA kernel that calls `body(index, tables[0], *arguments)`, one index a thread."""
+    """A CUDA kernel that calls `body(index, rule_masks[0], *arguments)`, one index a thread."""
 
-    def launch(count: int, tables: Array, arguments: tuple[Any, ...]) -> None:
+    def launch(count: int, rule_masks: Array, arguments: tuple[Any, ...]) -> None:
         index = cuda.grid(1)
         if index < count:
-            body(index, tables[0], *arguments)
+            body(index, rule_masks[0], *arguments)
 
     return cuda.jit(launch)
 
@@ -68,7 +68,7 @@ class Cuda:
         if not number.isdigit() or int(number) >= torch.cuda.device_count():
             raise ValueError(f"there is no {name}: torch finds {torch.cuda.device_count()} GPUs")
         self.name = f"cuda:{int(number)}"
-        self._tables: dict[Rules, Records] = {}
+        self._rule_masks: dict[Rules, Records] = {}
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Buffer:
         shape, dtype = (shape,) if isinstance(shape, int) else shape, np.dtype(dtype)
@@ -105,18 +105,20 @@ class Cuda:
     def run(
         self, body: Callable[..., None], count: int, rules: Rules, *arguments: Any, grain: int = 0
     ) -> None:
-        if rules not in self._tables:
-            self._tables[rules] = self.upload(tables_array(rules))
+        if rules not in self._rule_masks:
+            self._rule_masks[rules] = self.upload(rule_masks_array(rules))
         if count:
-            self._launch(gridded(body), count, self._tables[rules], arguments)
+            self._launch(gridded(body), count, self._rule_masks[rules], arguments)
 
-    def _launch(self, kernel: Any, count: int, tables: Records, arguments: tuple[Any, ...]) -> None:
+    def _launch(
+        self, kernel: Any, count: int, rule_masks: Records, arguments: tuple[Any, ...]
+    ) -> None:
         device = torch.device(self.name)
         with torch.cuda.device(device), cuda.gpus[device.index]:
             stream = _numba_stream(torch.cuda.current_stream().cuda_stream)
             blocks = -(-count // _THREADS_PER_BLOCK)
             kernel[blocks, _THREADS_PER_BLOCK, stream](
-                count, _for_numba(tables), tuple(map(_for_numba, arguments))
+                count, _for_numba(rule_masks), tuple(map(_for_numba, arguments))
             )
 
 

@@ -8,7 +8,7 @@ from checkers_env.devices.base import Device
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.variants import get_rules
 
 
@@ -51,5 +51,5 @@ def _open_gpu(name: str) -> Device:
 
 
 @inlined
-def _mark(index: int, rules: Tables, marks: Array) -> None:
+def _mark(index: int, rules: RuleMasks, marks: Array) -> None:
     marks[index] = rules.square_count

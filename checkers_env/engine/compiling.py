@@ -54,11 +54,11 @@ def _cached(function: Function, **options: Any) -> Function:
 
 @cache
 def looped(body: Callable[..., None]) -> Callable[..., None]:
-    """A kernel that calls `body(index, tables[0], *arguments)` over a range of indices."""
+    """A kernel that calls `body(index, rule_masks[0], *arguments)` over a range of indices."""
 
-    def loop(start: int, stop: int, tables: Any, *arguments: Any) -> None:
+    def loop(start: int, stop: int, rule_masks: Any, *arguments: Any) -> None:
         for index in range(max(start, 0), stop):  # known not to be negative, an index is cheaper
-            body(index, tables[0], *arguments)
+            body(index, rule_masks[0], *arguments)
 
     loop.__module__, loop.__qualname__ = body.__module__, f"{body.__module__}.{body.__name__}"
     return kernel(loop)

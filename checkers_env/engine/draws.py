@@ -8,12 +8,12 @@ from checkers_env.engine.hops import direction_of
 from checkers_env.engine.moves import can_capture
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Int32
-from checkers_env.engine.tables import (
+from checkers_env.engine.rule_masks import (
     INTERNATIONAL_ENDINGS,
     NEVER,
     NO_ENDINGS,
     TURKISH_ENDINGS,
-    Tables,
+    RuleMasks,
 )
 
 
@@ -61,7 +61,7 @@ def stopped_clocks() -> Clocks:
 
 @inlined
 def clocks_after(
-    rules: Tables, clocks: Clocks, before: Position, hop: int, after: Position
+    rules: RuleMasks, clocks: Clocks, before: Position, hop: int, after: Position
 ) -> Clocks:
     """The clocks once `hop` has led from `before` to `after`, both from the mover's side."""
     if after.foe != before.foe:
@@ -89,7 +89,7 @@ def clocks_after(
 
 
 @outlined
-def ending_limits(rules: Tables, position: Position) -> tuple[int, int, int]:
+def ending_limits(rules: RuleMasks, position: Position) -> tuple[int, int, int]:
     """The plies allowed on the balance, long-hunt and short-hunt clocks for this material."""
     own, foe, kings = position.own, position.foe, position.kings
     balance = long_hunt = short_hunt = NEVER
@@ -113,7 +113,7 @@ def ending_limits(rules: Tables, position: Position) -> tuple[int, int, int]:
 
 
 @inlined
-def plies_left(rules: Tables, position: Position, clocks: Clocks) -> int:
+def plies_left(rules: RuleMasks, position: Position, clocks: Clocks) -> int:
     """Plies until the nearest draw by count or material. At 0 or below, the game is drawn."""
     left = rules.ply_limit - clocks.quiet
     if rules.endings == NO_ENDINGS or position.jumper:

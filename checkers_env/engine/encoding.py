@@ -19,7 +19,7 @@ from checkers_env.engine.hops import (
 from checkers_env.engine.moves import neighbours
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 ENCODING_VERSION = 0
 
@@ -29,7 +29,7 @@ _LOW_BITS = 0x0101010101010101  # the lowest of each byte
 
 
 @inlined
-def action_of(rules: Tables, position: Position, hop: int) -> int:
+def action_of(rules: RuleMasks, position: Position, hop: int) -> int:
     origin = origin_of(rules, position, hop)
     line = rules.square_of_bit[origin] * 4 + direction_of(hop)
     if not rules.kings_fly:
@@ -38,7 +38,7 @@ def action_of(rules: Tables, position: Position, hop: int) -> int:
 
 
 @inlined
-def hop_of(rules: Tables, position: Position, legal: Hops, action: int) -> int:
+def hop_of(rules: RuleMasks, position: Position, legal: Hops, action: int) -> int:
     """The hop that an action stands for, or NO_HOP if it is not legal. Any number is safe."""
     if not 0 <= action < rules.square_count * 4 * rules.reach:
         return NO_HOP
@@ -56,7 +56,7 @@ def hop_of(rules: Tables, position: Position, legal: Hops, action: int) -> int:
 
 
 @inlined
-def mark_actions(rules: Tables, position: Position, hops: Hops, mask: Array) -> None:
+def mark_actions(rules: RuleMasks, position: Position, hops: Hops, mask: Array) -> None:
     """Write the action mask."""
     if rules.square_count == 32 and not rules.kings_fly:
         _mark_128_actions(rules, position, hops, mask.view(np.int64))
@@ -70,7 +70,7 @@ def mark_actions(rules: Tables, position: Position, hops: Hops, mask: Array) -> 
 
 
 @inlined
-def _mark_128_actions(rules: Tables, position: Position, hops: Hops, words: Array) -> None:
+def _mark_128_actions(rules: RuleMasks, position: Position, hops: Hops, words: Array) -> None:
     """The American mask with no branches. A word holds the four directions of two squares."""
     origins = (
         _short_origins(rules, position, hops, 0),
@@ -94,7 +94,7 @@ def _two_rows(bits: int, rows: int) -> int:
 
 
 @inlined
-def _short_origins(rules: Tables, position: Position, hops: Hops, direction: int) -> int:
+def _short_origins(rules: RuleMasks, position: Position, hops: Hops, direction: int) -> int:
     behind = neighbours(rules, landings_toward(hops, direction), 3 - direction)
     return behind & position.own | neighbours(rules, behind & position.foe, 3 - direction)
 
@@ -105,7 +105,7 @@ def _lit(plane: int) -> int:
 
 
 @inlined
-def draw_planes(rules: Tables, view: View, cells: Array) -> None:
+def draw_planes(rules: RuleMasks, view: View, cells: Array) -> None:
     """Write the observation. A cell's eight int8 planes are one little-endian word of `cells`."""
     if rules.square_count == 32:
         _draw_32_squares(view, cells)
@@ -125,7 +125,7 @@ def draw_planes(rules: Tables, view: View, cells: Array) -> None:
 
 
 @inlined
-def _draw_pieces(rules: Tables, view: View, cells: Array) -> None:
+def _draw_pieces(rules: RuleMasks, view: View, cells: Array) -> None:
     for cell in range(len(cells)):
         cells[cell] = 0
     pieces = view.own | view.foe

@@ -25,7 +25,7 @@ from checkers_env.engine.position import (
     store_position,
 )
 from checkers_env.engine.records import Array, Int8, Int32, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 HISTORY = 256  # plies within which a repetition is noticed; a power of two
 
@@ -75,14 +75,14 @@ def times_seen(history: Array, reversible: int, newest: int, key: int) -> int:
 
 
 @outlined
-def begin(rules: Tables, game: Game, position: Position, player: int) -> None:
+def begin(rules: RuleMasks, game: Game, position: Position, player: int) -> None:
     """Start `game` afresh from a position between turns."""
     game.player, game.steps = player, 0
     _arrive(rules, game, position, stopped_clocks())
 
 
 @outlined
-def play(rules: Tables, game: Game, hop: int) -> None:
+def play(rules: RuleMasks, game: Game, hop: int) -> None:
     """Play one legal hop."""
     before = load_position(game)
     position = after_hop(rules, before, hop)
@@ -95,7 +95,7 @@ def play(rules: Tables, game: Game, hop: int) -> None:
 
 
 @outlined
-def _arrive(rules: Tables, game: Game, position: Position, clocks: Clocks) -> None:
+def _arrive(rules: RuleMasks, game: Game, position: Position, clocks: Clocks) -> None:
     key, hops = position_key(position), legal_hops(rules, position)
     repeats = times_seen(game.history, clocks.reversible, clocks.reversible, key)
     left = plies_left(rules, position, clocks)

@@ -7,7 +7,7 @@ bitboards of landing squares, one a direction, list every hop of a position in a
 from checkers_env.engine.bits import bit, count, highest, lowest, shift_left, without_lowest
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.position import Position
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 Hops = tuple[int, int, int, int]
 
@@ -30,7 +30,7 @@ def landing_of(hop: int) -> int:
 
 
 @inlined
-def origin_of(rules: Tables, position: Position, hop: int) -> int:
+def origin_of(rules: RuleMasks, position: Position, hop: int) -> int:
     direction = direction_of(hop)
     behind = rules.rays[3 - direction, landing_of(hop)] & position.own
     # Directions 0 and 1 lead to lower bits.
@@ -38,14 +38,14 @@ def origin_of(rules: Tables, position: Position, hop: int) -> int:
 
 
 @inlined
-def passed_squares(rules: Tables, origin: int, hop: int) -> int:
+def passed_squares(rules: RuleMasks, origin: int, hop: int) -> int:
     """The squares strictly between a hop's origin and its landing."""
     direction = direction_of(hop)
     return rules.rays[direction, origin] & rules.rays[3 - direction, landing_of(hop)]
 
 
 @inlined
-def victim_of(rules: Tables, position: Position, hop: int) -> int:
+def victim_of(rules: RuleMasks, position: Position, hop: int) -> int:
     """The captured piece as a bitboard, which is empty for a step."""
     return passed_squares(rules, origin_of(rules, position, hop), hop) & position.foe
 

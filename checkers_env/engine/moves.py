@@ -19,18 +19,18 @@ from checkers_env.engine.hops import (
     with_landings,
 )
 from checkers_env.engine.position import Position, empty_squares
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 _FRAME_WORDS = 6
 
 
 @inlined
-def neighbours(rules: Tables, squares: int, direction: int) -> int:
+def neighbours(rules: RuleMasks, squares: int, direction: int) -> int:
     return rotate_left(squares & rules.has_neighbour[direction], rules.rotation[direction])
 
 
 @inlined
-def _flights(rules: Tables, origins: int, direction: int, empty: int) -> int:
+def _flights(rules: RuleMasks, origins: int, direction: int, empty: int) -> int:
     """The squares that pieces reach by flying over empty ones."""
     reached = 0
     front = neighbours(rules, origins, direction) & empty
@@ -41,13 +41,13 @@ def _flights(rules: Tables, origins: int, direction: int, empty: int) -> int:
 
 
 @inlined
-def _step_toward(rules: Tables, position: Position, direction: int) -> int:
+def _step_toward(rules: RuleMasks, position: Position, direction: int) -> int:
     able = rules.squares if direction < rules.man_step_directions else position.kings
     return neighbours(rules, position.own & able, direction) & empty_squares(rules, position)
 
 
 @inlined
-def _jump_toward(rules: Tables, position: Position, direction: int) -> int:
+def _jump_toward(rules: RuleMasks, position: Position, direction: int) -> int:
     able = rules.squares if direction < rules.man_capture_directions else position.kings
     victims = neighbours(rules, _jumpers(position) & able, direction) & position.foe
     return neighbours(rules, victims, direction) & empty_squares(rules, position)
@@ -59,7 +59,7 @@ def _jumpers(position: Position) -> int:
 
 
 @inlined
-def steps(rules: Tables, position: Position) -> Hops:
+def steps(rules: RuleMasks, position: Position) -> Hops:
     """The hops that capture nothing, whether or not a capture forbids them."""
     hops = (
         _step_toward(rules, position, 0),
@@ -73,7 +73,7 @@ def steps(rules: Tables, position: Position) -> Hops:
 
 
 @inlined
-def jumps(rules: Tables, position: Position) -> Hops:
+def jumps(rules: RuleMasks, position: Position) -> Hops:
     """The hops that capture, before any duty to choose among them."""
     hops = (
         _jump_toward(rules, position, 0),
@@ -87,12 +87,12 @@ def jumps(rules: Tables, position: Position) -> Hops:
 
 
 @outlined
-def can_capture(rules: Tables, position: Position) -> bool:
+def can_capture(rules: RuleMasks, position: Position) -> bool:
     return any_hops(jumps(rules, position))
 
 
 @outlined
-def _with_flights(rules: Tables, position: Position, hops: Hops, capturing: bool) -> Hops:
+def _with_flights(rules: RuleMasks, position: Position, hops: Hops, capturing: bool) -> Hops:
     """Add the steps, or the jumps, that only a flying king can make."""
     empty, kings = empty_squares(rules, position), _jumpers(position) & position.kings
     for direction in range(4):
@@ -107,7 +107,7 @@ def _with_flights(rules: Tables, position: Position, hops: Hops, capturing: bool
 
 
 @outlined
-def legal_hops(rules: Tables, position: Position) -> Hops:
+def legal_hops(rules: RuleMasks, position: Position) -> Hops:
     captures = jumps(rules, position)
     if not any_hops(captures):
         return steps(rules, position)
@@ -119,7 +119,7 @@ def legal_hops(rules: Tables, position: Position) -> Hops:
 
 
 @inlined
-def after_hop(rules: Tables, position: Position, hop: int) -> Position:
+def after_hop(rules: RuleMasks, position: Position, hop: int) -> Position:
     """The position after a legal hop, still from the mover's side.
 
     If it has a jumper the turn goes on. Otherwise the caller hands it over.
@@ -144,7 +144,7 @@ def after_hop(rules: Tables, position: Position, hop: int) -> Position:
 
 
 @inlined
-def _blockers_after(rules: Tables, position: Position, victim: int) -> int:
+def _blockers_after(rules: RuleMasks, position: Position, victim: int) -> int:
     if rules.captured_block:
         return position.blockers | victim
     # Closing the last victim's square forbids exactly one thing: flying straight back.
@@ -152,7 +152,7 @@ def _blockers_after(rules: Tables, position: Position, victim: int) -> int:
 
 
 @outlined
-def _going_on_where_possible(rules: Tables, position: Position, captures: Hops) -> Hops:
+def _going_on_where_possible(rules: RuleMasks, position: Position, captures: Hops) -> Hops:
     """Behind each victim, only the landings from which the capture goes on, if there are any."""
     going_on = victims_with_more = (0, 0, 0, 0)
     hop = next_hop(captures, NO_HOP)
@@ -171,13 +171,13 @@ def _going_on_where_possible(rules: Tables, position: Position, captures: Hops) 
 
 
 @inlined
-def _onto_victim(rules: Tables, position: Position, hop: int) -> int:
+def _onto_victim(rules: RuleMasks, position: Position, hop: int) -> int:
     """The same value for all hops that take one piece in one direction."""
     return make_hop(direction_of(hop), lowest(victim_of(rules, position, hop)))
 
 
 @outlined
-def _taking_most(rules: Tables, position: Position, captures: Hops) -> Hops:
+def _taking_most(rules: RuleMasks, position: Position, captures: Hops) -> Hops:
     """The first hops of the longest routes, found by walking every route."""
     stack = scratch()
     best, most = (0, 0, 0, 0), 0

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from checkers_env.engine.bits import reverse, shift_right
-from checkers_env.engine.chance import mix
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rng import mix
+from checkers_env.engine.rule_masks import RuleMasks
 
 
 class Position(NamedTuple):
@@ -39,18 +39,18 @@ def store_position(record: StoredPosition, position: Position) -> None:
 
 
 @inlined
-def empty_squares(rules: Tables, position: Position) -> int:
+def empty_squares(rules: RuleMasks, position: Position) -> int:
     return rules.squares & ~(position.own | position.foe | position.blockers)
 
 
 @inlined
-def turned(rules: Tables, bits: int) -> int:
+def turned(rules: RuleMasks, bits: int) -> int:
     """The same squares, seen from the other side."""
     return shift_right(reverse(bits), rules.spare_bits)
 
 
 @inlined
-def hand_over(rules: Tables, position: Position) -> Position:
+def hand_over(rules: RuleMasks, position: Position) -> Position:
     """The position at the end of a turn, as the other player sees it."""
     own, foe, kings = position.own, position.foe, position.kings
     return Position(turned(rules, foe), turned(rules, own), turned(rules, kings), 0, 0)

@@ -1,49 +1,49 @@
 """What Python asks of games. Each function handles game `index`; a device runs it over many."""
 
-from checkers_env.engine.chance import random_below
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
 from checkers_env.engine.game import NO_MOVES, ONGOING, Game, begin, copy_view, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, nth_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rng import random_below
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.turns import list_turns
 
 _OPENING_ATTEMPTS = 16  # after which the start itself, known to be open, has to do
 
 
 @inlined
-def random_hop(game: Game, streams: Array, index: int) -> int:
+def random_hop(game: Game, rngs: Array, index: int) -> int:
     hops = hops_of(game)
-    return nth_hop(hops, random_below(streams, index, count_hops(hops)))
+    return nth_hop(hops, random_below(rngs, index, count_hops(hops)))
 
 
 @outlined
 def restart(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
-    streams: Array,
+    rngs: Array,
     starts: Array,
     fewest_plies: int,
     most_plies: int,
 ) -> None:
     """Begin from one of `starts` (views), then play some random turns that leave the game open."""
-    game, start = games[index], starts[random_below(streams, index, len(starts))]
+    game, start = games[index], starts[random_below(rngs, index, len(starts))]
     attempts = 0
     while attempts == 0 or game.verdict != ONGOING:
         begin(rules, game, load_position(start), start.player + 0)
-        plies = fewest_plies + random_below(streams, index, most_plies - fewest_plies + 1)
+        plies = fewest_plies + random_below(rngs, index, most_plies - fewest_plies + 1)
         attempts += 1
         while plies and game.verdict == ONGOING and attempts <= _OPENING_ATTEMPTS:
-            play(rules, game, random_hop(game, streams, index))
+            play(rules, game, random_hop(game, rngs, index))
             plies -= game.jumper == 0
     game.steps = 0
 
 
 @inlined
-def observe(index: int, rules: Tables, games: Array, cells: Array, masks: Array) -> None:
+def observe(index: int, rules: RuleMasks, games: Array, cells: Array, masks: Array) -> None:
     game = games[index]
     draw_planes(rules, game, cells[index])
     mark_actions(rules, load_position(game), hops_of(game), masks[index])
@@ -51,7 +51,7 @@ def observe(index: int, rules: Tables, games: Array, cells: Array, masks: Array)
 
 @inlined
 def draw_last_view(
-    index: int, rules: Tables, views: Array, ended: Array, cells: Array, players: Array
+    index: int, rules: RuleMasks, views: Array, ended: Array, cells: Array, players: Array
 ) -> None:
     if ended[index]:
         draw_planes(rules, views[index], cells[index])
@@ -59,19 +59,19 @@ def draw_last_view(
 
 
 @inlined
-def sample_action(index: int, rules: Tables, games: Array, streams: Array, actions: Array) -> None:
+def sample_action(index: int, rules: RuleMasks, games: Array, rngs: Array, actions: Array) -> None:
     game = games[index]
-    actions[index] = action_of(rules, load_position(game), random_hop(game, streams, index))
+    actions[index] = action_of(rules, load_position(game), random_hop(game, rngs, index))
 
 
 @inlined
-def decode_action(index: int, rules: Tables, games: Array, actions: Array, hops: Array) -> None:
+def decode_action(index: int, rules: RuleMasks, games: Array, actions: Array, hops: Array) -> None:
     game = games[index]
     hops[index] = hop_of(rules, load_position(game), hops_of(game), actions[index])
 
 
 @inlined
-def play_hop(index: int, rules: Tables, games: Array, hops: Array) -> None:
+def play_hop(index: int, rules: RuleMasks, games: Array, hops: Array) -> None:
     if hops[index] != NO_HOP:
         play(rules, games[index], hops[index])
 
@@ -79,9 +79,9 @@ def play_hop(index: int, rules: Tables, games: Array, hops: Array) -> None:
 @inlined
 def step_and_observe(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
-    streams: Array,
+    rngs: Array,
     starts: Array,
     fewest_plies: int,
     most_plies: int,
@@ -104,25 +104,25 @@ def step_and_observe(
     rewards[index, game.player], rewards[index, game.player ^ 1] = -loss, loss
     if over or capped:
         copy_view(game, last_views[index])
-        restart(index, rules, games, streams, starts, fewest_plies, most_plies)
+        restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
     to_play[index] = game.player
     observe(index, rules, games, cells, masks)
 
 
 @kernel
-def set_up(rules: Tables, games: Array) -> None:
+def set_up(rules: RuleMasks, games: Array) -> None:
     """Complete a single game of which only the position and the player are filled in."""
     begin(rules, games[0], load_position(games[0]), games[0].player + 0)
 
 
 @kernel
-def routes(rules: Tables, games: Array, turns: Array) -> int:
+def routes(rules: RuleMasks, games: Array, turns: Array) -> int:
     """`list_turns` for a single game."""
     return list_turns(rules, load_position(games[0]), turns, 0)
 
 
 @kernel
-def play_route(rules: Tables, games: Array, hops: bytes, actions: Array) -> None:
+def play_route(rules: RuleMasks, games: Array, hops: bytes, actions: Array) -> None:
     """Play the hops of one turn in a single game, and note their actions."""
     for index in range(len(hops)):
         actions[index] = action_of(rules, load_position(games[0]), hops[index])

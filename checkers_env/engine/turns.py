@@ -24,7 +24,7 @@ from checkers_env.engine.position import (
     store_position,
 )
 from checkers_env.engine.records import Array, Int8, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 MAX_ROUTE = 24  # no side has more pieces to lose
 OUT_OF_ROOM = -1
@@ -43,7 +43,7 @@ TURN = dtype_of(Turn)
 
 
 @outlined
-def list_turns(rules: Tables, position: Position, turns: Array, end: int) -> int:
+def list_turns(rules: RuleMasks, position: Position, turns: Array, end: int) -> int:
     """Write every legal route to `turns`, from `end` on. Returns the new end, or OUT_OF_ROOM."""
     stack = scratch()
     hops, depth, hop = legal_hops(rules, position), 0, NO_HOP
@@ -69,7 +69,7 @@ def list_turns(rules: Tables, position: Position, turns: Array, end: int) -> int
 
 
 @inlined
-def _write_route(rules: Tables, turn: Turn, stack: list[int], length: int) -> None:
+def _write_route(rules: RuleMasks, turn: Turn, stack: list[int], length: int) -> None:
     turn.length = length
     for depth in range(length):
         position, hop = pop_frame(stack, depth)
@@ -98,7 +98,7 @@ def _repeats_a_route(turns: Array, start: int, index: int) -> bool:
 
 @kernel
 def count_leaves(
-    rules: Tables, root: Array, depth: int, merge_routes: bool, turns: Array, levels: Array
+    rules: RuleMasks, root: Array, depth: int, merge_routes: bool, turns: Array, levels: Array
 ) -> int:
     """Perft from `root[0]`, or OUT_OF_ROOM. `levels` is (depth + 1, 3) of working space."""
     starts, cursors, ends = levels[:, 0], levels[:, 1], levels[:, 2]

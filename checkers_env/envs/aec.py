@@ -8,9 +8,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from checkers_env.board import Board
-from checkers_env.engine.chance import new_streams
 from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.contract import (
     Illegal,
     NoSharedGames,
@@ -79,7 +79,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
         self._max_steps = min(
             checked_cap("max_steps", max_steps), 2 * checked_cap("max_cycles", max_cycles)
         )
-        self._stream = new_streams(None, 1)
+        self._stream = new_rngs(None, 1)
         self._game: SingleGame | None = None
         self._finished = False
 
@@ -93,7 +93,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
         """Start a game, from exactly `options["fen"]` if there is one."""
         opening = requested_opening(self.rules, options) or self._opening
         if seed is not None:
-            self._stream = new_streams(seed, 1)
+            self._stream = new_rngs(seed, 1)
         self._game = SingleGame(self.rules, opening, self._stream)
         self._steps, self._finished = 0, False
         self.agents = list(AGENTS)

@@ -9,9 +9,9 @@ import numpy as np
 
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.select import open_device
-from checkers_env.engine.chance import new_streams
 from checkers_env.engine.game import GAME, VIEW
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import new_rngs
 from checkers_env.engine.stepping import draw_last_view, restart, sample_action, step_and_observe
 from checkers_env.envs.contract import NoSharedGames, checked_cap
 from checkers_env.envs.saved_games import are_sound
@@ -89,7 +89,7 @@ class BatchEnv(NoSharedGames):
         # For kernels that work on the games directly. These buffers are never replaced.
         self.opening = opening._replace(starts=self.device.upload(opening.starts))
         self.records = self.device.upload(np.zeros(self.num_games, GAME))
-        self.streams = self.device.upload(self._new_streams(seed))
+        self.rngs = self.device.upload(self._new_rngs(seed))
         self._started = False
 
     def __len__(self) -> int:
@@ -98,8 +98,8 @@ class BatchEnv(NoSharedGames):
     def reset(self, seed: int | None = None) -> Step:
         """Start every game anew. Without a seed, the random streams go on from where they are."""
         if seed is not None:
-            self.device.overwrite(self.streams, self._new_streams(seed))
-        self._run(restart, self.streams, *self.opening)
+            self.device.overwrite(self.rngs, self._new_rngs(seed))
+        self._run(restart, self.rngs, *self.opening)
         self._started = True
         return self.observe()
 
@@ -130,7 +130,7 @@ class BatchEnv(NoSharedGames):
             device.empty(count, bool),
         )
         last_views = device.empty(count, VIEW)
-        inputs = self.streams, *self.opening, hops, self.max_steps
+        inputs = self.rngs, *self.opening, hops, self.max_steps
         self._run(step_and_observe, *inputs, cells, *results, last_views, grain=1024)
         observation = device.planes(cells, (count, *rules.observation_shape))
         return Step(observation, *results, partial(_before_reset, device, rules, last_views))
@@ -139,7 +139,7 @@ class BatchEnv(NoSharedGames):
         """A uniformly random legal action for each game."""
         self._require_reset()
         actions = self.device.empty(self.num_games, np.int64)
-        self._run(sample_action, self.streams, actions)
+        self._run(sample_action, self.rngs, actions)
         return actions
 
     def games(self) -> Games:
@@ -151,7 +151,7 @@ class BatchEnv(NoSharedGames):
         """Plain arrays from which `load_state_dict` continues exactly."""
         return {
             "games": self.games().records.view(np.uint8).reshape(self.num_games, -1),
-            "streams": self.device.download(self.streams).copy(),
+            "streams": self.device.download(self.rngs).copy(),
             "variant": np.array(list(variant_name(self.rules).encode()), np.uint8),
         }
 
@@ -159,8 +159,8 @@ class BatchEnv(NoSharedGames):
         """Continue from the `state_dict` of a batch with the same size and rules."""
         if missing := {"games", "streams", "variant"} - set(state):
             raise ValueError(f"this is not the state of a batch: it has no {min(missing)!r}")
-        games, streams = np.asarray(state["games"]), np.asarray(state["streams"])
-        layout = games.dtype, games.shape, streams.dtype, streams.shape
+        games, rngs = np.asarray(state["games"]), np.asarray(state["streams"])
+        layout = games.dtype, games.shape, rngs.dtype, rngs.shape
         if layout != (np.uint8, (self.num_games, GAME.itemsize), np.int64, (self.num_games,)):
             raise ValueError(f"this is not the state of a batch of {self.num_games} games")
         saved_for = np.asarray(state["variant"], np.uint8).tobytes().decode()
@@ -170,15 +170,15 @@ class BatchEnv(NoSharedGames):
         if not are_sound(self.rules, records):
             raise ValueError("this state is damaged: it holds a game that cannot be played on")
         self.device.overwrite(self.records, records)
-        self.device.overwrite(self.streams, streams)
+        self.device.overwrite(self.rngs, rngs)
         self._started = True
 
     def _run(self, body: Callable[..., None], *arguments: Any, **options: int) -> None:
         self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)
 
-    def _new_streams(self, seed: int | None) -> Array:
+    def _new_rngs(self, seed: int | None) -> Array:
         checked = None if seed is None else whole_number("seed", seed, 0, 2**128 - 1)
-        return new_streams(checked, self.num_games)
+        return new_rngs(checked, self.num_games)
 
     def _require_reset(self) -> None:
         if not self._started:

@@ -17,7 +17,7 @@ from checkers_env.engine.encoding import (
     REPEATED,
 )
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import NEVER
+from checkers_env.engine.rule_masks import NEVER
 from checkers_env.options import unknown_name, whole_number
 from checkers_env.rules import Rules
 

@@ -6,16 +6,16 @@ from checkers_env.engine.game import hops_of, play
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import observe, restart, sample_action
-from checkers_env.engine.tables import Tables
 
 REFUSED = -1
 
 
 @kernel
-def step_single(tables: Array, games: Array, action: int, cells: Array, masks: Array) -> int:
+def step_single(rule_masks: Array, games: Array, action: int, cells: Array, masks: Array) -> int:
     """Play and observe. Returns `2 * verdict + player`, or REFUSED with nothing changed."""
-    rules, game = tables[0], games[0]  # passing a bare record would cost more than the step
+    rules, game = rule_masks[0], games[0]  # passing a bare record would cost more than the step
     hop = hop_of(rules, load_position(game), hops_of(game), action)
     if hop == NO_HOP:
         return REFUSED
@@ -27,21 +27,21 @@ def step_single(tables: Array, games: Array, action: int, cells: Array, masks: A
 @inlined
 def restart_chosen(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
     chosen: Array,
-    streams: Array,
+    rngs: Array,
     starts: Array,
     fewest_plies: int,
     most_plies: int,
 ) -> None:
     if chosen[index]:
-        restart(index, rules, games, streams, starts, fewest_plies, most_plies)
+        restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
 
 
 @inlined
 def sample_chosen(
-    index: int, rules: Tables, games: Array, chosen: Array, streams: Array, actions: Array
+    index: int, rules: RuleMasks, games: Array, chosen: Array, rngs: Array, actions: Array
 ) -> None:
     if chosen[index]:
-        sample_action(index, rules, games, streams, actions)
+        sample_action(index, rules, games, rngs, actions)

@@ -4,8 +4,8 @@ import numpy as np
 
 from checkers_env.engine.game import GAME, ONGOING, VIEW
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_array, rule_masks_of
 from checkers_env.engine.stepping import set_up
-from checkers_env.engine.tables import tables_array, tables_of
 from checkers_env.rules import Rules
 
 
@@ -21,7 +21,7 @@ def _are_possible(rules: Rules, views: Array) -> bool:
     own, foe, kings, jumper, blockers = (
         views[name].view(np.uint64) for name in ("own", "foe", "kings", "jumper", "blockers")
     )
-    pieces, off_board = own | foe, ~tables_array(rules)["squares"].view(np.uint64)
+    pieces, off_board = own | foe, ~rule_masks_array(rules)["squares"].view(np.uint64)
     faults = (
         own & foe | pieces & blockers | (pieces | blockers) & off_board,
         kings & ~pieces | jumper & ~own,
@@ -33,8 +33,8 @@ def _are_possible(rules: Rules, views: Array) -> bool:
 
 
 def _are_open(rules: Rules, games: Array) -> bool:
-    tables, afresh = tables_of(rules), games.copy()
+    rule_masks, afresh = rule_masks_of(rules), games.copy()
     for index in range(len(afresh)):
-        set_up(tables, afresh[index : index + 1])
+        set_up(rule_masks, afresh[index : index + 1])
     playable = games["hops"].any(axis=1) & (games["verdict"] == ONGOING)
     return bool(playable.all()) and np.array_equal(afresh["hops"], games["hops"])

@@ -9,8 +9,8 @@ from checkers_env.board import Board
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import GAME, NO_MOVES, ONGOING
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.engine.stepping import observe, restart
-from checkers_env.engine.tables import tables_array
 from checkers_env.envs.contract import Observation, from_other_side
 from checkers_env.envs.kernels import REFUSED, step_single
 from checkers_env.envs.starts import Opening
@@ -28,7 +28,7 @@ class SingleGame:
     def __init__(self, rules: Rules, opening: Opening, stream: Array) -> None:
         self.rules = rules
         self.record = np.zeros(1, GAME)
-        self._tables = tables_array(rules)
+        self._rule_masks = rule_masks_array(rules)
         self._shape, self._num_actions = rules.observation_shape, rules.num_actions
         self._cells = np.empty((1, rules.size**2), np.int64)
         self._masks = np.empty((1, rules.num_actions), np.int8)
@@ -50,7 +50,7 @@ class SingleGame:
             raise TypeError(f"an action is one integer, not {action!r}") from None
         if not 0 <= action < self._num_actions:
             return False
-        result = step_single(self._tables, self.record, action, self._cells, self._masks)
+        result = step_single(self._rule_masks, self.record, action, self._cells, self._masks)
         if result == REFUSED:
             return False
         verdict, player = divmod(result, 2)

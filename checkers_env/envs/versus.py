@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 
 from checkers_env.board import Board
-from checkers_env.engine.chance import new_streams
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.contract import Illegal, Observation, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
@@ -79,7 +79,7 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
             self._seat = int(draw_seats(self._seat_choice, requested, rng, 1)[0])
             self._drawn = int(rng.integers(len(pool)))
             self._opponent = pool[self._drawn]
-            game = SingleGame(self.rules, requested or self._opening, new_streams(rng, 1))
+            game = SingleGame(self.rules, requested or self._opening, new_rngs(rng, 1))
             self._game = game
             self._show()
             self._reply(game)

@@ -24,10 +24,10 @@ from checkers_env.rules import Rules
 class VersusGames(Games):
     """Games with a seat and an opponent each. A `chosen` argument has one boolean a game."""
 
-    def __init__(self, rules: Rules, streams: Array, cpu: Cpu) -> None:
-        count = len(streams)
+    def __init__(self, rules: Rules, rngs: Array, cpu: Cpu) -> None:
+        count = len(rngs)
         super().__init__(rules, np.zeros(count, GAME))
-        self.streams, self.cpu = streams, cpu
+        self.rngs, self.cpu = rngs, cpu
         self.seats = np.zeros(count, np.int64)
         self.drawn = np.zeros(count, np.int64)  # the opponent's place in the pool at the start
         self.forfeited = np.zeros(count, bool)
@@ -61,7 +61,7 @@ class VersusGames(Games):
             self._pool, self._slots = tuple(pool), len(pool) + places
         self.seats[chosen], self.forfeited[chosen] = seats, False
         self.drawn[chosen] = self._slots[chosen] = drawn
-        self._run(restart_chosen, chosen, self.streams, *opening)
+        self._run(restart_chosen, chosen, self.rngs, *opening)
 
     def decode(self, actions: Array, chosen: Array) -> tuple[Array, Array]:
         """The hops for the chosen games' actions, and where those actions are illegal."""
@@ -87,7 +87,7 @@ class VersusGames(Games):
             for slot in np.flatnonzero(np.bincount(self._slots[waiting])):
                 agent, chosen = self._roster[slot], waiting & (self._slots == slot)
                 if agent is None:
-                    self._run(sample_chosen, chosen, self.streams, actions)
+                    self._run(sample_chosen, chosen, self.rngs, actions)
                 elif hasattr(agent, "choose_actions"):
                     actions[chosen] = ask_for_actions(agent, self.select(chosen))
                 else:

@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.chance import new_streams
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.envs.contract import Illegal, Observation, checked_cap, observation_space
 from checkers_env.envs.opponents import (
@@ -89,7 +89,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         super().reset(seed=seed)
         if seed is not None:
             reseed_pool(self._pool, self.np_random)
-        self._games.streams[chosen] = new_streams(self.np_random, self.num_envs)[chosen]
+        self._games.rngs[chosen] = new_rngs(self.np_random, self.num_envs)[chosen]
         self._ready = False
         self._begin(chosen, requested)
         self._ready = True

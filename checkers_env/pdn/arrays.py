@@ -10,8 +10,8 @@ from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import play
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
 from checkers_env.engine.stepping import observe
-from checkers_env.engine.tables import Tables, tables_of
 from checkers_env.pdn.game import PdnGame, each_game
 from checkers_env.pdn.replay import replay_moves
 from checkers_env.rules import Rules
@@ -64,7 +64,7 @@ def _unroll_all(rules: Rules, starts: list[Array], hops: list[Array], scores: Ar
     row = 0
     for start, played in zip(starts, hops, strict=True):
         outputs = (output[row:] for output in (cells, masks, actions, players))
-        _unroll(tables_of(rules), start, played, *outputs)
+        _unroll(rule_masks_of(rules), start, played, *outputs)
         row += len(played)
     observation = cells.view(np.int8).reshape(len(game), *rules.observation_shape)
     result = np.where(players == 0, scores[game], 0 - scores[game])
@@ -73,7 +73,7 @@ def _unroll_all(rules: Rules, starts: list[Array], hops: list[Array], scores: Ar
 
 @kernel
 def _unroll(
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
     hops: Array,
     cells: Array,

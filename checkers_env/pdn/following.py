@@ -10,7 +10,7 @@ from checkers_env.engine.game import play
 from checkers_env.engine.hops import landing_of
 from checkers_env.engine.position import load_position, store_position
 from checkers_env.engine.records import Array, Int32, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.turns import MAX_ROUTE, OUT_OF_ROOM, Turn, list_turns
 
 MAX_READINGS = 32
@@ -32,7 +32,7 @@ LINK = dtype_of(Link)
 
 @kernel
 def follow(
-    rules: Tables,
+    rules: RuleMasks,
     start: Array,
     black_starts: bool,
     written: Array,
@@ -79,7 +79,7 @@ def follow(
 
 
 @kernel
-def play_out(rules: Tables, start: Array, turns: Array, chosen: Array, games: Array) -> None:
+def play_out(rules: RuleMasks, start: Array, turns: Array, chosen: Array, games: Array) -> None:
     """Write to `games` the start, and then the game after each turn that `follow` has chosen."""
     games[0] = start[0]
     for ply in range(len(chosen)):
@@ -91,7 +91,7 @@ def play_out(rules: Tables, start: Array, turns: Array, chosen: Array, games: Ar
 
 @inlined
 def _extend(
-    rules: Tables,
+    rules: RuleMasks,
     black: bool,
     squares: Array,
     turns: Array,
@@ -126,19 +126,19 @@ def _extend(
 
 
 @inlined
-def _square(rules: Tables, black: bool, index: int) -> int:
+def _square(rules: RuleMasks, black: bool, index: int) -> int:
     """The number of the square that has this bit index in the mover's view."""
     square = rules.square_of_bit[index]
     return rules.square_count - square if black else square + 1
 
 
 @inlined
-def _is_among(rules: Tables, black: bool, index: int, squares: int) -> bool:
+def _is_among(rules: RuleMasks, black: bool, index: int, squares: int) -> bool:
     return bit(_square(rules, black, index) - 1) & squares != 0
 
 
 @inlined
-def _has_ends(rules: Tables, black: bool, turn: Turn, squares: Array) -> bool:
+def _has_ends(rules: RuleMasks, black: bool, turn: Turn, squares: Array) -> bool:
     last = landing_of(turn.hops[turn.length - 1])
     return _is_among(rules, black, turn.origin, squares[0]) and _is_among(
         rules, black, last, squares[-1]
@@ -146,7 +146,7 @@ def _has_ends(rules: Tables, black: bool, turn: Turn, squares: Array) -> bool:
 
 
 @inlined
-def _passes_through(rules: Tables, black: bool, turn: Turn, squares: Array) -> bool:
+def _passes_through(rules: RuleMasks, black: bool, turn: Turn, squares: Array) -> bool:
     """Whether the route lands on the squares written between the ends, in their order."""
     wanted, last = 1, len(squares) - 1
     for hop in range(turn.length - 1):
@@ -156,7 +156,7 @@ def _passes_through(rules: Tables, black: bool, turn: Turn, squares: Array) -> b
 
 
 @inlined
-def _write_row(rules: Tables, black: bool, turn: Turn, row: Array) -> None:
+def _write_row(rules: RuleMasks, black: bool, turn: Turn, row: Array) -> None:
     row[0] = _square(rules, black, turn.origin)
     for hop in range(turn.length):
         row[2 * hop + 1] = _square(rules, black, landing_of(turn.hops[hop]))

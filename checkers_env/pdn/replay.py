@@ -10,7 +10,7 @@ import numpy as np
 from checkers_env.board import Board
 from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_of
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.geometry import Geometry
 from checkers_env.moves import Move
@@ -34,7 +34,7 @@ class Replay:
         self.start, self._written = start, written
         geometry = start.rules.geometry
         squares = np.frombuffer(b"".join([_packed(geometry, text) for text in written]), np.int64)
-        inputs = tables_of(start.rules), start.record, start.turn == "black", squares
+        inputs = rule_masks_of(start.rules), start.record, start.turn == "black", squares
         chosen = np.empty(len(written), np.int64)
         rows = np.zeros((len(written), ROW_LENGTH), np.uint8)
         room, verdict = len(written) + 128, OUT_OF_ROOM
@@ -53,7 +53,7 @@ class Replay:
     def end(self) -> Board:
         """A board on which the moves have been played."""
         rules, records = self.start.rules, np.empty(self.plies + 1, GAME)
-        play_out(tables_of(rules), self.start.record, self._turns, self._chosen, records)
+        play_out(rule_masks_of(rules), self.start.record, self._turns, self._chosen, records)
         return Board.from_history(rules, records, self.moves())
 
     def hops(self) -> Array:

@@ -24,7 +24,7 @@ from checkers_env import VARIANTS, BatchEnv, IllegalMoveError
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.cuda import Cuda, Records, _for_numba, cuda, gridded
 from checkers_env.devices.select import _mark
-from checkers_env.engine.tables import tables_array
+from checkers_env.engine.rule_masks import rule_masks_array
 
 STEP_FIELDS = "observation action_mask to_play reward terminated truncated final_observation"
 
@@ -54,7 +54,11 @@ class Compiling(HostCuda):
         self.launched = set()
 
     def run(self, body, count, rules, *arguments, grain=0):
-        given = count, _for_numba(self.upload(tables_array(rules))), (*map(_for_numba, arguments),)
+        given = (
+            count,
+            _for_numba(self.upload(rule_masks_array(rules))),
+            (*map(_for_numba, arguments),),
+        )
         self.launched.add((body, tuple(map(gridded(body).typeof_pyval, given))))
         plain = (self.download(x) if hasattr(x, "shape") else x for x in arguments)
         Cpu(1).run(body, count, rules, *plain)

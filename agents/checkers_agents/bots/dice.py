@@ -8,10 +8,10 @@ import numpy as np
 
 from checkers_agents.bots.base import Bot, require_moves
 from checkers_env import Games
-from checkers_env.engine.chance import mix, new_streams
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.position import load_position, position_key
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import mix, new_rngs
 
 REMEMBERED = 2**16  # positions; then all are forgotten and new streams take over
 
@@ -26,19 +26,19 @@ class ChanceBot(Bot):
         super().reseed(seed)
         self._memory: tuple[Array, Array, Array] | None = None
 
-    def _streams(self, games: Games) -> Array:
+    def _rngs(self, games: Games) -> Array:
         """A fresh random stream for each game."""
         require_moves(games)
         if self._memory is None:
-            state = np.append(new_streams(self.seed, 1), 0)
+            state = np.append(new_rngs(self.seed, 1), 0)
             self._memory = state, np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64)
-        streams = np.empty(len(games), np.int64)
-        _deal_streams(games.records, *self._memory, streams)
-        return streams
+        rngs = np.empty(len(games), np.int64)
+        _deal_streams(games.records, *self._memory, rngs)
+        return rngs
 
 
 @kernel
-def _deal_streams(games: Array, state: Array, keys: Array, visits: Array, streams: Array) -> None:
+def _deal_streams(games: Array, state: Array, keys: Array, visits: Array, rngs: Array) -> None:
     for index in range(len(games)):
         if state[_FILLED] >= REMEMBERED:
             state[_SALT], state[_FILLED] = mix(state[_SALT] ^ 1), 0
@@ -52,4 +52,4 @@ def _deal_streams(games: Array, state: Array, keys: Array, visits: Array, stream
         state[_FILLED] += visits[slot] == 0
         keys[slot] = key
         visits[slot] += 1
-        streams[index] = mix(mix(key ^ state[_SALT]) ^ visits[slot])
+        rngs[index] = mix(mix(key ^ state[_SALT]) ^ visits[slot])

@@ -7,15 +7,15 @@ import numpy as np
 
 from checkers_agents.bots.dice import ChanceBot
 from checkers_env import Games
-from checkers_env.engine.chance import random_below
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, begin, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop, nth_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
+from checkers_env.engine.rng import random_below
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
 from checkers_env.engine.stepping import random_hop
-from checkers_env.engine.tables import Tables, tables_of
 from checkers_env.options import Option
 
 MAX_SIMS = 1_000_000
@@ -60,14 +60,14 @@ class Mcts(ChanceBot):
         return {"sims": self.sims}
 
     def choose_actions(self, games: Games) -> Array:
-        streams, actions = self._streams(games), np.empty(len(games), np.int64)
-        tables, stride = tables_of(games.rules), max(1, _SIMS_PER_CALL // self.sims)
+        rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
+        rule_masks, stride = rule_masks_of(games.rules), max(1, _SIMS_PER_CALL // self.sims)
 
         def work(start: int, stop: int) -> Iterator[None]:
             tree, trial = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
             for first in range(start, stop, stride):
                 part = slice(first, min(first + stride, stop))
-                _choose(tables, games.records[part], streams[part], tree, trial, actions[part])
+                _choose(rule_masks, games.records[part], rngs[part], tree, trial, actions[part])
                 yield
 
         self._spread(work, len(games))
@@ -76,7 +76,7 @@ class Mcts(ChanceBot):
 
 @kernel
 def _choose(
-    rules: Tables, games: Array, streams: Array, tree: Array, trial: Array, actions: Array
+    rules: RuleMasks, games: Array, rngs: Array, tree: Array, trial: Array, actions: Array
 ) -> None:
     for index in range(len(games)):
         game = games[index]
@@ -88,8 +88,8 @@ def _choose(
                 if game.verdict != ONGOING:  # nobody claimed the draw, so count afresh
                     begin(rules, trial[0], load_position(game), game.player + 0)
                     trial[0].verdict = ONGOING
-                leaf = _descend(rules, trial[0], tree, spare, streams, index)
-                _roll_out(rules, trial[0], streams, index)
+                leaf = _descend(rules, trial[0], tree, spare, rngs, index)
+                _roll_out(rules, trial[0], rngs, index)
                 _back_up(tree, leaf, trial[0])
             hop = _most_visited(tree)
         actions[index] = action_of(rules, load_position(game), hop)
@@ -102,7 +102,7 @@ def _clear(node: Node) -> None:
 
 
 @inlined
-def _descend(rules: Tables, game: Game, tree: Array, spare: int, streams: Array, index: int) -> int:
+def _descend(rules: RuleMasks, game: Game, tree: Array, spare: int, rngs: Array, index: int) -> int:
     """Play down the tree, and add node `spare` below it unless the game ends first."""
     at = _ROOT
     while game.verdict == ONGOING and at != spare:
@@ -115,7 +115,7 @@ def _descend(rules: Tables, game: Game, tree: Array, spare: int, streams: Array,
                 hop = next_hop(hops, tree[node.last_child].hop + 0)
                 hop = next_hop(hops, hop) if hop == NO_HOP else hop
             else:
-                hop = nth_hop(hops, random_below(streams, index, count_hops(hops)))
+                hop = nth_hop(hops, random_below(rngs, index, count_hops(hops)))
             child = tree[spare]
             _clear(child)
             child.parent, child.sibling = at, node.last_child
@@ -140,11 +140,11 @@ def _most_promising(tree: Array, node: Node) -> int:
 
 
 @inlined
-def _roll_out(rules: Tables, game: Game, streams: Array, index: int) -> None:
+def _roll_out(rules: RuleMasks, game: Game, rngs: Array, index: int) -> None:
     for _ in range(_ROLLOUT_HOPS):
         if game.verdict != ONGOING:
             return
-        play(rules, game, random_hop(game, streams, index))
+        play(rules, game, random_hop(game, rngs, index))
 
 
 @inlined

@@ -5,7 +5,6 @@ import numpy as np
 from checkers_agents.bots.dice import ChanceBot
 from checkers_env import Games
 from checkers_env.engine.bits import count, scratch
-from checkers_env.engine.chance import random_below
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import hops_of
@@ -13,8 +12,9 @@ from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.moves import after_hop, legal_hops, pop_frame, push_frame
 from checkers_env.engine.position import Position, load_position
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_below
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import sample_action
-from checkers_env.engine.tables import Tables
 
 _LEAST = -1000
 
@@ -25,8 +25,8 @@ class Random(ChanceBot):
     name, version = "random", 1
 
     def choose_actions(self, games: Games) -> Array:
-        streams, actions = self._streams(games), np.empty(len(games), np.int64)
-        self._cpu.run(sample_action, len(games), games.rules, games.records, streams, actions)
+        rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
+        self._cpu.run(sample_action, len(games), games.rules, games.records, rngs, actions)
         return actions
 
 
@@ -36,13 +36,13 @@ class Greedy(ChanceBot):
     name, version = "greedy", 1
 
     def choose_actions(self, games: Games) -> Array:
-        streams, actions = self._streams(games), np.empty(len(games), np.int64)
-        self._cpu.run(_grab, len(games), games.rules, games.records, streams, actions, grain=2048)
+        rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
+        self._cpu.run(_grab, len(games), games.rules, games.records, rngs, actions, grain=2048)
         return actions
 
 
 @inlined
-def _grab(index: int, rules: Tables, games: Array, streams: Array, actions: Array) -> None:
+def _grab(index: int, rules: RuleMasks, games: Array, rngs: Array, actions: Array) -> None:
     position, hops = load_position(games[index]), hops_of(games[index])
     chosen, best, ties = NO_HOP, _LEAST, 0
     hop = next_hop(hops, NO_HOP)
@@ -52,13 +52,13 @@ def _grab(index: int, rules: Tables, games: Array, streams: Array, actions: Arra
             best, ties = lead, 0
         if lead == best:
             ties += 1
-            chosen = hop if random_below(streams, index, ties) == 0 else chosen
+            chosen = hop if random_below(rngs, index, ties) == 0 else chosen
         hop = next_hop(hops, hop)
     actions[index] = action_of(rules, position, chosen)
 
 
 @outlined
-def _best_lead(rules: Tables, position: Position) -> int:
+def _best_lead(rules: RuleMasks, position: Position) -> int:
     """The mover's greatest lead at the end of the turn that has reached `position`."""
     if not position.jumper:
         return _lead(position)

@@ -51,7 +51,7 @@ class AlphaZero(Learner):
         quantizes = hardware.prefers_int8 and self.network.config.body == "gated"
         self._quantized = QuantizedNetwork(self.network) if quantizes else None
         self._evaluator = self._quantized or self.network
-        self._search = Search(self._evaluator, env.records, config.search, hardware, env.streams)
+        self._search = Search(self._evaluator, env.records, config.search, hardware, env.rngs)
         self._rollout_size = config.rollout * config.games
         capacity = config.window * self._rollout_size
         self._policies = self.zeros(capacity, slot_count(self.rules), dtype=torch.float16)
@@ -139,7 +139,7 @@ class AlphaZero(Learner):
 
     def _advance(self, decisions: Decisions, views: Buffer, sequels: Buffer) -> None:
         config, env = self.config, self.env
-        games = len(env), self.rules, env.records, env.streams
+        games = len(env), self.rules, env.records, env.rngs
         limits = env.max_steps, config.settled_cut
         env.device.run(advance, *games, decisions.hops, decisions.values, *limits, views, sequels)
         env.device.run(restart_ended, *games, sequels, *env.opening)

@@ -154,7 +154,7 @@ class Learner(ABC):
         return unit_bytes * units + 4 * self.network.layout.feature_count
 
     def _kept(self) -> dict[str, Any]:
-        return {"games": self.env.records, "streams": self.env.streams} | self.memory()
+        return {"games": self.env.records, "streams": self.env.rngs} | self.memory()
 
     def _bytes(self, kept: Any) -> Tensor:
         if isinstance(kept, Tensor):

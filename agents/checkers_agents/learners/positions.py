@@ -23,7 +23,7 @@ from checkers_env.engine.hops import NO_HOP, has_hop, next_hop
 from checkers_env.engine.moves import legal_hops
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 
 class Batch(NamedTuple):
@@ -96,14 +96,14 @@ def game_metrics(rewards: Tensor, carries: Tensor) -> dict[str, float]:
 
 
 @inlined
-def _record(index: int, rules: Tables, games: Array, views: Array) -> None:
+def _record(index: int, rules: RuleMasks, games: Array, views: Array) -> None:
     copy_view(games[index], views[index])
 
 
 @inlined
 def _expand(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     views: Array,
     rows: Array,
     features: Array,
@@ -124,7 +124,7 @@ def _expand(
 
 @inlined
 def _name_action(
-    index: int, rules: Tables, games: Array, slots: Array, actions: Array, movers: Array
+    index: int, rules: RuleMasks, games: Array, slots: Array, actions: Array, movers: Array
 ) -> None:
     """A slot with no legal hop gets an action that the environment refuses."""
     game, slot = games[index], slots[index]

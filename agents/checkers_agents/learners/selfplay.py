@@ -1,12 +1,12 @@
 """The kernels that carry AlphaZero's games on, and decide where each ends and the next begins."""
 
 from checkers_agents.search.tree import play_forced
-from checkers_env.engine.chance import random_fraction
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.game import NO_MOVES, ONGOING, Game, copy_view, play
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_fraction
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import restart
-from checkers_env.engine.tables import Tables
 
 # What followed a decision, from the side of the player who made it.
 SAME_MOVER, OTHER_MOVER, WON, DRAWN, LOST, CUT_SHORT = range(6)
@@ -17,9 +17,9 @@ _CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 6
 @inlined
 def advance(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
-    streams: Array,
+    rngs: Array,
     hops: Array,
     values: Array,
     max_steps: int,
@@ -38,7 +38,7 @@ def advance(
     elif game.verdict != ONGOING:
         sequels[index] = DRAWN
     elif game.steps >= max_steps or (
-        _looks_settled(game, values[index]) and _happens(settled_cut, streams, index)
+        _looks_settled(game, values[index]) and _happens(settled_cut, rngs, index)
     ):
         sequels[index] = CUT_SHORT
     else:
@@ -48,16 +48,16 @@ def advance(
 @inlined
 def restart_ended(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
-    streams: Array,
+    rngs: Array,
     sequels: Array,
     starts: Array,
     fewest_plies: int,
     most_plies: int,
 ) -> None:
     if sequels[index] >= WON:
-        restart(index, rules, games, streams, starts, fewest_plies, most_plies)
+        restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
 
 
 @inlined
@@ -66,5 +66,5 @@ def _looks_settled(game: Game, value: float) -> bool:
 
 
 @inlined
-def _happens(chance: float, streams: Array, index: int) -> bool:
-    return chance > 0 and random_fraction(streams, index) < chance
+def _happens(chance: float, rngs: Array, index: int) -> bool:
+    return chance > 0 and random_fraction(rngs, index) < chance

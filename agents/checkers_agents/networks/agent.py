@@ -23,7 +23,7 @@ from checkers_env.engine.game import NO_MOVES, hops_of
 from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.options import Option, join_options, unknown_name, whole_number
 
 Rule = Literal["solver", "gumbel", "puct"]
@@ -182,7 +182,7 @@ def _candidates(rules: Rules, simulations: int) -> int:
 
 
 @inlined
-def _name_action(index: int, rules: Tables, games: Array, hops: Array, actions: Array) -> None:
+def _name_action(index: int, rules: RuleMasks, games: Array, hops: Array, actions: Array) -> None:
     """The action for each hop, or for the only legal one where none was chosen."""
     game = games[index]
     hop = next_hop(hops_of(game), NO_HOP) if hops[index] == NO_HOP else hops[index]
@@ -190,5 +190,5 @@ def _name_action(index: int, rules: Tables, games: Array, hops: Array, actions: 
 
 
 @inlined
-def _play_forced(index: int, rules: Tables, games: Array) -> None:
+def _play_forced(index: int, rules: RuleMasks, games: Array) -> None:
     play_forced(rules, games[index])

@@ -20,7 +20,7 @@ from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, make_hop,
 from checkers_env.engine.moves import after_hop, can_capture, legal_hops
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 INPUT_VERSION = 1
 
@@ -48,17 +48,17 @@ def slot_count(rules: Rules) -> int:
 
 
 @inlined
-def slot_of(rules: Tables, hop: int) -> int:
+def slot_of(rules: RuleMasks, hop: int) -> int:
     return direction_of(hop) * rules.square_count + rules.square_of_bit[landing_of(hop)]
 
 
 @inlined
-def hop_in_slot(rules: Tables, slot: int) -> int:
+def hop_in_slot(rules: RuleMasks, slot: int) -> int:
     return make_hop(slot // rules.square_count, rules.bit_of_square[slot % rules.square_count])
 
 
 @inlined
-def write_features(rules: Tables, view: View, features: Array) -> None:
+def write_features(rules: RuleMasks, view: View, features: Array) -> None:
     own, foe, kings, squares = view.own, view.foe, view.kings, rules.square_count
     for index in range(len(features)):
         features[index] = 0
@@ -82,7 +82,7 @@ def write_features(rules: Tables, view: View, features: Array) -> None:
 
 
 @outlined
-def _mark_exposure(rules: Tables, position: Position, slots: Array) -> None:
+def _mark_exposure(rules: RuleMasks, position: Position, slots: Array) -> None:
     hops = legal_hops(rules, position)
     hop = next_hop(hops, NO_HOP)
     while hop != NO_HOP:

@@ -91,7 +91,7 @@ class Search:
         games: Buffer,
         config: SearchConfig,
         hardware: Hardware,
-        streams: Buffer | None = None,
+        rngs: Buffer | None = None,
     ) -> None:
         count, device, rules = len(games), hardware.games, evaluate.layout.rules
         hardware.require_memory(
@@ -112,7 +112,7 @@ class Search:
                 games[part],
                 config,
                 hardware,
-                None if streams is None else streams[part],
+                None if rngs is None else rngs[part],
                 Decisions(*(buffer[part] for buffer in self._decisions)),
             )
             for part in parts
@@ -137,7 +137,7 @@ class _Forest:
         games: Buffer,
         config: SearchConfig,
         hardware: Hardware,
-        streams: Buffer | None,
+        rngs: Buffer | None,
         decisions: Decisions,
     ) -> None:
         rules = evaluate.layout.rules
@@ -149,10 +149,10 @@ class _Forest:
         self._nodes = device.empty((count, nodes), NODE)
         self._edges = device.empty((count, edges), EDGE)
         self._features = evaluate.layout.new_features(device, count)
-        self._plan = device.upload(_plan(config, explores=streams is not None))
+        self._plan = device.upload(_plan(config, explores=rngs is not None))
         self._schedule = device.upload(halving_schedule(config.candidates, config.simulations + 1))
         self._noise = device.empty((count, slot_count(rules)), np.float32)
-        self._streams = device.empty(count, np.int64) if streams is None else streams
+        self._rngs = device.empty(count, np.int64) if rngs is None else rngs
         self._searched = False
 
     def search(self) -> None:
@@ -180,7 +180,7 @@ class _Forest:
         self._launch(
             simulate,
             *(self._games, self._trees, self._nodes, self._edges, self._features),
-            *(self._plan, self._schedule, self._noise, self._streams),
+            *(self._plan, self._schedule, self._noise, self._rngs),
             *(hardware.buffer(logits), hardware.buffer(values)),
         )
 

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from checkers_agents.search.tree import Node
-from checkers_env.engine.chance import random_fraction
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_fraction
 
 _VISIT_OFFSET = 50  # the paper's c_visit
 
@@ -37,8 +37,8 @@ def halving_schedule(candidates: int, simulations: int) -> Array:
 
 
 @inlined
-def gumbel_noise(streams: Array, index: int) -> float:
-    return -math.log(-math.log(random_fraction(streams, index)))
+def gumbel_noise(rngs: Array, index: int) -> float:
+    return -math.log(-math.log(random_fraction(rngs, index)))
 
 
 @inlined

@@ -7,9 +7,9 @@ through self-play", Science, 2018. `choices` are a node's edges.
 import math
 
 from checkers_agents.search.tree import Node
-from checkers_env.engine.chance import random_fraction
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_fraction
 
 _UNTRIED_PENALTY = 0.1  # an untried edge is taken to be this much worse than its node
 
@@ -41,11 +41,11 @@ def visit_shares(node: Node, choices: Array) -> None:
 
 @outlined
 def add_dirichlet_noise(
-    choices: Array, alpha: float, share: float, streams: Array, stream: int
+    choices: Array, alpha: float, share: float, rngs: Array, stream: int
 ) -> None:
     total = 0.0
     for index in range(len(choices)):
-        choices[index].score = _gamma(alpha, streams, stream) + 1e-30
+        choices[index].score = _gamma(alpha, rngs, stream) + 1e-30
         total += choices[index].score
     for index in range(len(choices)):
         edge = choices[index]
@@ -53,13 +53,13 @@ def add_dirichlet_noise(
 
 
 @inlined
-def _gamma(shape: float, streams: Array, stream: int) -> float:
+def _gamma(shape: float, rngs: Array, stream: int) -> float:
     """Marsaglia and Tsang's sampler for `shape` + 1, scaled down to `shape`."""
     centre = shape + 2 / 3
     while True:
-        radius = math.sqrt(-2 * math.log(random_fraction(streams, stream)))
-        normal = radius * math.cos(2 * math.pi * random_fraction(streams, stream))
+        radius = math.sqrt(-2 * math.log(random_fraction(rngs, stream)))
+        normal = radius * math.cos(2 * math.pi * random_fraction(rngs, stream))
         cube = (1 + normal / math.sqrt(9 * centre)) ** 3
-        threshold = math.log(random_fraction(streams, stream))
+        threshold = math.log(random_fraction(rngs, stream))
         if cube > 0 and threshold < normal**2 / 2 + centre * (1 - cube + math.log(cube)):
-            return centre * cube * random_fraction(streams, stream) ** (1 / shape)
+            return centre * cube * random_fraction(rngs, stream) ** (1 / shape)

@@ -23,7 +23,7 @@ from checkers_agents.search.tree import (
 )
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.records import Array, Float32, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 
 class Plan:
@@ -46,7 +46,7 @@ PLAN = dtype_of(Plan)
 @inlined
 def begin_search(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
     trees: Array,
     nodes: Array,
@@ -61,7 +61,7 @@ def begin_search(
 @inlined
 def simulate(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     games: Array,
     trees: Array,
     all_nodes: Array,
@@ -70,7 +70,7 @@ def simulate(
     plans: Array,
     schedule: Array,
     noise: Array,
-    streams: Array,
+    rngs: Array,
     logits: Array,
     values: Array,
 ) -> None:
@@ -84,7 +84,7 @@ def simulate(
         tree.evaluations += 1
     if tree.simulations == 0:
         set_priors(edges[span(leaf)])
-        _add_noise(plan, edges[span(leaf)], noise[index], streams, index)
+        _add_noise(plan, edges[span(leaf)], noise[index], rngs, index)
     count_visit(nodes, edges, tree.leaf)
     back_up(nodes, edges, tree.leaf, plan.lean)
     if tree.simulations == plan.simulations:
@@ -106,7 +106,7 @@ def simulate(
 
 @inlined
 def take_evaluation(
-    rules: Tables, leaf: Node, choices: Array, logits: Array, value: float, prior_weight: float
+    rules: RuleMasks, leaf: Node, choices: Array, logits: Array, value: float, prior_weight: float
 ) -> None:
     leaf.value = value
     for index in range(len(choices)):
@@ -114,11 +114,11 @@ def take_evaluation(
 
 
 @inlined
-def _add_noise(plan: Plan, choices: Array, noise: Array, streams: Array, stream: int) -> None:
+def _add_noise(plan: Plan, choices: Array, noise: Array, rngs: Array, stream: int) -> None:
     for index in range(len(choices)):
-        noise[index] = gumbel_noise(streams, stream) if plan.explores else 0
+        noise[index] = gumbel_noise(rngs, stream) if plan.explores else 0
     if plan.explores and plan.uses_puct:
-        add_dirichlet_noise(choices, plan.dirichlet_alpha, plan.dirichlet_share, streams, stream)
+        add_dirichlet_noise(choices, plan.dirichlet_alpha, plan.dirichlet_share, rngs, stream)
 
 
 @inlined
@@ -135,7 +135,7 @@ def _choose(plan: Plan, tree: Tree, node: Node, edges: Array, schedule: Array, n
 @inlined
 def conclude(
     index: int,
-    rules: Tables,
+    rules: RuleMasks,
     nodes: Array,
     edges: Array,
     plans: Array,

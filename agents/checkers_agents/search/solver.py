@@ -24,7 +24,7 @@ from checkers_agents.search.tree import (
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.game import Game
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 _EXPLORATION = 0.3
 _UNTRIED_PENALTY = 0.05  # an untried edge is taken to be this much worse than its node
@@ -69,7 +69,7 @@ def begin(
 
 @kernel
 def gather(
-    tables: Array,
+    rule_masks: Array,
     games: Array,
     trees: Array,
     nodes: Array,
@@ -78,7 +78,7 @@ def gather(
     features: Array,
 ) -> int:
     """Take up to `len(leaves)` simulations to their leaves. Returns how many await a value."""
-    rules, tree = tables[0], trees[0]
+    rules, tree = rule_masks[0], trees[0]
     if nodes[0].value == _AWAITED:
         leaves[0] = 0
         write_features(rules, nodes[0], features[0])
@@ -102,20 +102,20 @@ def gather(
 
 @kernel
 def absorb(
-    tables: Array, nodes: Array, edges: Array, leaves: Array, logits: Array, values: Array
+    rule_masks: Array, nodes: Array, edges: Array, leaves: Array, logits: Array, values: Array
 ) -> None:
     """Take in the network's answers for the leaves that `gather` listed."""
     for index in range(len(leaves)):
         leaf = nodes[leaves[index]]
         take_evaluation(
-            tables[0], leaf, edges[span(leaf)], logits[index], values[index], PRIOR_WEIGHT
+            rule_masks[0], leaf, edges[span(leaf)], logits[index], values[index], PRIOR_WEIGHT
         )
         set_priors(edges[span(leaf)])
         back_up(nodes, edges, leaves[index], _LEAN)
 
 
 @inlined
-def _descend(rules: Tables, game: Game, tree: Tree, nodes: Array, edges: Array) -> int:
+def _descend(rules: RuleMasks, game: Game, tree: Tree, nodes: Array, edges: Array) -> int:
     """The next leaf, or NONE if the way to it leads only to leaves that are still awaited."""
     current = 0
     while nodes[current].edge_count:

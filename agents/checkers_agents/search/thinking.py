@@ -17,7 +17,7 @@ from checkers_agents.search.tree import EDGE, NODE, NONE, TREE
 from checkers_env import Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 
 _MAX_SECONDS = 3600
@@ -106,19 +106,24 @@ def think(
     evaluate: Evaluator, hardware: Hardware, trees: Sequence[GameTree], budget: Budget
 ) -> None:
     """Grow the trees side by side, with one network call a round for the leaves of all."""
-    deadline, tables = time.perf_counter() + budget.seconds, tables_array(evaluate.layout.rules)
+    deadline, rule_masks = (
+        time.perf_counter() + budget.seconds,
+        rule_masks_array(evaluate.layout.rules),
+    )
     room = len(trees) * min(_MOST_LEAVES, budget.simulations + 1)
     features, leaves = evaluate.layout.new_features(Cpu(), room), np.empty(room, np.int64)
     while trees:
         bounds = [0]
         for tree in trees:
-            bounds.append(bounds[-1] + _gather(tables, tree, budget, leaves, features, bounds[-1]))
+            bounds.append(
+                bounds[-1] + _gather(rule_masks, tree, budget, leaves, features, bounds[-1])
+            )
         if bounds[-1]:
             logits, values = _evaluate(evaluate, hardware, features[: bounds[-1]])
         for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
             if stop > start:
                 answers = leaves[start:stop], logits[start:stop], values[start:stop]
-                solver.absorb(tables, tree.nodes, tree.edges, *answers)
+                solver.absorb(rule_masks, tree.nodes, tree.edges, *answers)
         if time.perf_counter() >= deadline:
             return
         trees = [
@@ -129,13 +134,13 @@ def think(
 
 
 def _gather(
-    tables: Array, tree: GameTree, budget: Budget, leaves: Array, features: Array, start: int
+    rule_masks: Array, tree: GameTree, budget: Budget, leaves: Array, features: Array, start: int
 ) -> int:
     """Leaves chosen together cannot learn from each other, so a small tree gives few at once."""
     wanted = min(1 + int(tree.nodes["visits"][0]) // _VISITS_PER_LEAF, _MOST_LEAVES)
     rows = slice(start, start + max(1, min(wanted, budget.simulations - tree.simulations)))
     buffers = leaves[rows], features[rows]
-    return solver.gather(tables, tree.game, tree.counts, tree.nodes, tree.edges, *buffers)
+    return solver.gather(rule_masks, tree.game, tree.counts, tree.nodes, tree.edges, *buffers)
 
 
 def _evaluate(evaluate: Evaluator, hardware: Hardware, features: Array) -> tuple[Array, Array]:

@@ -21,7 +21,7 @@ from checkers_env.engine.hops import NO_HOP, Hops, count_hops, next_hop
 from checkers_env.engine.moves import after_hop, legal_hops
 from checkers_env.engine.position import hand_over, load_position, position_key, store_position
 from checkers_env.engine.records import Array, Float32, Int8, Int16, Int32, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 NONE = -1
 MAX_FORCED = 64  # hops played through at once; with the draw rules off, some cycles are endless
@@ -62,7 +62,7 @@ NODE, EDGE, TREE = dtype_of(Node), dtype_of(Edge), dtype_of(Tree)
 
 
 @inlined
-def play_forced(rules: Tables, game: Game) -> None:
+def play_forced(rules: RuleMasks, game: Game) -> None:
     """Play on until there is a choice, which is where a search can begin, or the game ends."""
     for _ in range(MAX_FORCED):
         if game.verdict != ONGOING or count_hops(hops_of(game)) != 1:
@@ -84,7 +84,7 @@ def plant(game: Game, tree: Tree, nodes: Array, edges: Array) -> None:
 
 @outlined
 def grow(
-    rules: Tables, game: Game, tree: Tree, nodes: Array, edges: Array, parent: int, edge: int
+    rules: RuleMasks, game: Game, tree: Tree, nodes: Array, edges: Array, parent: int, edge: int
 ) -> int:
     """Add the node that `edge` leads to, and return its index."""
     node, origin = nodes[tree.node_count], nodes[parent]
@@ -116,7 +116,7 @@ def grow(
 
 
 @inlined
-def _is_repeated(rules: Tables, game: Game, nodes: Array, node: Node) -> bool:
+def _is_repeated(rules: RuleMasks, game: Game, nodes: Array, node: Node) -> bool:
     """Count the node's repeats. It is drawn by the rule, or by a cycle within the tree."""
     node.repeats = 0
     if node.reversible < 4:

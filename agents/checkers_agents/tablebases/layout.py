@@ -15,7 +15,7 @@ from checkers_env.engine.bits import bit, count, highest, lowest, shift_left, wi
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.position import Position, turned
 from checkers_env.engine.records import Array, dtype_of
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.rules import Rules
 
 MAX_PIECES = 6
@@ -97,7 +97,7 @@ def slice_start(layout: Layout, position: Position) -> int:
 
 
 @inlined
-def index_in_slice(rules: Tables, layout: Layout, position: Position) -> int:
+def index_in_slice(rules: RuleMasks, layout: Layout, position: Position) -> int:
     own, foe, kings = position.own, position.foe, position.kings
     uncrowned = rules.squares & ~rules.crown_row
     free = rules.squares & ~((own | foe) & ~kings)
@@ -108,7 +108,7 @@ def index_in_slice(rules: Tables, layout: Layout, position: Position) -> int:
 
 
 @inlined
-def position_at(rules: Tables, layout: Layout, material: Material, index: int) -> Position:
+def position_at(rules: RuleMasks, layout: Layout, material: Material, index: int) -> Position:
     """The inverse of `index_in_slice`. At an unused entry, the two sides overlap."""
     uncrowned = rules.squares & ~rules.crown_row
     spaces = rules.square_count - material.own_men - material.foe_men

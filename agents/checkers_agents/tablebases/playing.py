@@ -13,7 +13,7 @@ from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
 from checkers_env.engine.moves import after_hop
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.games import Games
 
 
@@ -36,7 +36,7 @@ def best_actions(lookup: Lookup, games: Games, cpu: Cpu) -> Array:
 
 @inlined
 def _choose(
-    index: int, rules: Tables, lookup: Lookup, games: Array, trials: Array, actions: Array
+    index: int, rules: RuleMasks, lookup: Lookup, games: Array, trials: Array, actions: Array
 ) -> None:
     game, trial = games[index], trials[index]
     position, hops = load_position(game), hops_of(game)
@@ -56,7 +56,7 @@ def _choose(
 
 
 @outlined
-def _hop_score(rules: Tables, lookup: Lookup, position: Position, hop: int) -> int:
+def _hop_score(rules: RuleMasks, lookup: Lookup, position: Position, hop: int) -> int:
     after = after_hop(rules, position, hop)
     if after.jumper:
         return best_turn(rules, lookup, after)
@@ -64,7 +64,7 @@ def _hop_score(rules: Tables, lookup: Lookup, position: Position, hop: int) -> i
 
 
 @inlined
-def _losing_share(rules: Tables, lookup: Lookup, game: Game) -> float:
+def _losing_share(rules: RuleMasks, lookup: Lookup, game: Game) -> float:
     """The share of the mover's hops that lose."""
     position, hops, losing = load_position(game), hops_of(game), 0
     hop = next_hop(hops, NO_HOP)

@@ -15,7 +15,7 @@ from checkers_env.engine.hops import NO_HOP, next_hop
 from checkers_env.engine.moves import after_hop, legal_hops, pop_frame, push_frame
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.rules import Rules
 
 SCORE = np.dtype("<i2")
@@ -46,7 +46,7 @@ def covers(lookup: Lookup, position: Position) -> bool:
 
 
 @inlined
-def probe(rules: Tables, lookup: Lookup, position: Position) -> int:
+def probe(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """The score of a position that the tables cover. It may be in mid-capture."""
     if position.jumper or not position.foe:
         return best_turn(rules, lookup, position)
@@ -54,7 +54,7 @@ def probe(rules: Tables, lookup: Lookup, position: Position) -> int:
 
 
 @outlined
-def stored_score(rules: Tables, lookup: Lookup, position: Position) -> int:
+def stored_score(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """`probe` for a position that a whole turn has led to. Quicker to compile."""
     if not position.own:
         return -WIN
@@ -75,7 +75,7 @@ def one_ply_earlier(score: int) -> int:
 
 
 @outlined
-def best_turn(rules: Tables, lookup: Lookup, position: Position) -> int:
+def best_turn(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """The score of a position, from those at the ends of all its routes."""
     stack = scratch()
     best, depth, hop = -WIN, 0, NO_HOP
@@ -99,6 +99,6 @@ def best_turn(rules: Tables, lookup: Lookup, position: Position) -> int:
 
 
 @inlined
-def probe_game(index: int, rules: Tables, lookup: Lookup, games: Array, scores: Array) -> None:
+def probe_game(index: int, rules: RuleMasks, lookup: Lookup, games: Array, scores: Array) -> None:
     position = load_position(games[index])
     scores[index] = probe(rules, lookup, position) if covers(lookup, position) else UNKNOWN

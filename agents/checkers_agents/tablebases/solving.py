@@ -35,7 +35,7 @@ from checkers_env.engine.hops import NO_HOP, any_hops, count_hops, landing_of, n
 from checkers_env.engine.moves import after_hop, can_capture, steps
 from checkers_env.engine.position import Position, hand_over
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables, tables_of
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
 from checkers_env.rules import Rules
 
 WORKING_BYTES = 3  # for each entry being solved, besides its score
@@ -55,7 +55,7 @@ def solve(
     rules: Rules, pieces: int, scores: Array, material: Material, cpu: Cpu, stop: Event
 ) -> bool:
     """Fill in the `scores` of `material` and its mirror. False if `stop` was set first."""
-    tables, lookup = tables_of(rules), lookup_of(rules, pieces, scores)
+    rule_masks, lookup = rule_masks_of(rules), lookup_of(rules, pieces, scores)
     parts: dict[Material, Unsolved] = {}
     longest = 0  # of the wins and losses that are known from the start
     for side in {material, material.mirror}:
@@ -63,13 +63,13 @@ def solve(
             return False
         entries = scores[slices_of(rules, pieces)[side]]
         parts[side] = Unsolved(side, entries, np.empty(len(entries), np.uint8))
-        longest = max(longest, _start_slice(tables, lookup, parts[side], cpu))
+        longest = max(longest, _start_slice(rule_masks, lookup, parts[side], cpu))
     for plies in range(WIN):
         if stop.is_set():
             return False
         score = WIN - plies if plies % 2 else plies - WIN
         decided = sum(
-            _pass_back(tables, lookup.layout, part, parts[side.mirror], score)
+            _pass_back(rule_masks, lookup.layout, part, parts[side.mirror], score)
             for side, part in parts.items()
         )
         if not decided and plies >= longest:
@@ -79,10 +79,10 @@ def solve(
     return True
 
 
-def _start_slice(tables: Tables, lookup: Lookup, part: Unsolved, cpu: Cpu) -> int:
+def _start_slice(rule_masks: RuleMasks, lookup: Lookup, part: Unsolved, cpu: Cpu) -> int:
     longest: list[int] = []
     cpu.spread(
-        lambda start, stop: longest.append(_start_entries(tables, lookup, part, start, stop)),
+        lambda start, stop: longest.append(_start_entries(rule_masks, lookup, part, start, stop)),
         len(part.scores),
         grain=8192,
     )
@@ -90,7 +90,7 @@ def _start_slice(tables: Tables, lookup: Lookup, part: Unsolved, cpu: Cpu) -> in
 
 
 @kernel
-def _start_entries(rules: Tables, lookup: Lookup, part: Unsolved, start: int, stop: int) -> int:
+def _start_entries(rules: RuleMasks, lookup: Lookup, part: Unsolved, start: int, stop: int) -> int:
     """Score the moves that leave the slice. Returns the most plies in any of those scores."""
     longest = 0
     for index in range(start, stop):
@@ -103,7 +103,7 @@ def _start_entries(rules: Tables, lookup: Lookup, part: Unsolved, start: int, st
 
 
 @inlined
-def _known_moves(rules: Tables, lookup: Lookup, position: Position) -> tuple[int, int]:
+def _known_moves(rules: RuleMasks, lookup: Lookup, position: Position) -> tuple[int, int]:
     """The best score among captures and crownings, and the number of other moves."""
     if position.own & position.foe:
         return 0, 0
@@ -125,7 +125,9 @@ def _known_moves(rules: Tables, lookup: Lookup, position: Position) -> tuple[int
 
 
 @kernel
-def _pass_back(rules: Tables, layout: Layout, part: Unsolved, mirror: Unsolved, score: int) -> int:
+def _pass_back(
+    rules: RuleMasks, layout: Layout, part: Unsolved, mirror: Unsolved, score: int
+) -> int:
     """Tell `mirror` of each position whose score is now certain to be `score`, and count them."""
     decided = 0
     for start in range(0, len(part.scores), _BLOCK):
@@ -151,7 +153,7 @@ def _holds(block: Array, score: int) -> bool:
 
 @inlined
 def _tell_predecessors(
-    rules: Tables, layout: Layout, position: Position, mirror: Unsolved, score: int
+    rules: RuleMasks, layout: Layout, position: Position, mirror: Unsolved, score: int
 ) -> None:
     # The other side plays down the board, so its steps up the board are its moves taken back.
     swapped = Position(position.foe, position.own, position.kings, 0, 0)

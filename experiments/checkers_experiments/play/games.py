@@ -12,8 +12,8 @@ from pydantic import Field
 
 from checkers_agents.settings import Settings
 from checkers_env import Board, IllegalMoveError, Move, Rules, get_rules, variant_name
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import routes
-from checkers_env.engine.tables import tables_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.notation.move_text import read_path
 from checkers_env.pdn.customs import custom_of, write_result
@@ -116,7 +116,7 @@ def _outcome_json(board: Board) -> Json | None:
 
 def _within_limits(board: Board) -> Board:
     room = np.empty(MAX_ROUTES, TURN)
-    if routes(tables_of(board.rules), board.record, room) == OUT_OF_ROOM:
+    if routes(rule_masks_of(board.rules), board.record, room) == OUT_OF_ROOM:
         raise ValueError(f"{board.fen()} has more than {MAX_ROUTES:,} ways to capture")
     return board
 

@@ -29,4 +29,4 @@ def settle(env: BatchEnv) -> None:
     """Put such games in `env`. Copies of one game soon part, since each has its own stream."""
     state = _settled(env.rules).state_dict()
     state["games"] = state["games"][np.arange(len(env)) % _GAMES]
-    env.load_state_dict(state | {"streams": env.device.download(env.streams).copy()})
+    env.load_state_dict(state | {"streams": env.device.download(env.rngs).copy()})

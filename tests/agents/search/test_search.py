@@ -16,8 +16,8 @@ from checkers_agents.search.tree import EDGE, NODE, worth
 from checkers_agents.tablebases import Tablebase, random_endgames
 from checkers_env import VARIANTS, BatchEnv, Board, Games
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.chance import new_streams
 from checkers_env.engine.hops import landing_of
+from checkers_env.engine.rng import new_rngs
 from checkers_env.engine.stepping import play_hop
 from checkers_env.pieces import squares_by_bit
 
@@ -33,9 +33,9 @@ def search(games, value=0.0, noisy=False, calls=None, **settings):
         )
 
     evaluate.layout = Layout(games.rules)
-    streams = new_streams(0, len(games)) if noisy else None
+    rngs = new_rngs(0, len(games)) if noisy else None
     config = SearchConfig(**settings)
-    return Search(evaluate, games.records, config, choose_hardware(), streams).run()
+    return Search(evaluate, games.records, config, choose_hardware(), rngs).run()
 
 
 def landing(board, decisions):

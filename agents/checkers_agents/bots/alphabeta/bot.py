@@ -16,7 +16,7 @@ from checkers_agents.tablebases.probing import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase
 from checkers_env import Games, Rules
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import tables_of
+from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.options import Option
 
 DEFAULT_NODES = 8000
@@ -92,7 +92,7 @@ class AlphaBeta(Bot):
     def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
         findings = np.empty(len(games), FINDING)
-        knowledge = tables_of(games.rules), weights_of(games.rules), self._endgames(games.rules)
+        knowledge = rule_masks_of(games.rules), weights_of(games.rules), self._endgames(games.rules)
         problem = *knowledge, games.records, findings
 
         def work(start: int, stop: int) -> Iterator[None]:

@@ -12,7 +12,7 @@ from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.moves import neighbours
 from checkers_env.engine.position import Position, empty_squares, hand_over
 from checkers_env.engine.records import Array, dtype_of
-from checkers_env.engine.tables import Tables, bitboard
+from checkers_env.engine.rule_masks import RuleMasks, bitboard
 
 MAN = 100
 
@@ -153,7 +153,7 @@ def _landmarks(rules: Rules) -> dict[str, object]:
 
 
 @outlined
-def evaluate(rules: Tables, weights: Weights, position: Position, plies_left: int) -> int:
+def evaluate(rules: RuleMasks, weights: Weights, position: Position, plies_left: int) -> int:
     other = hand_over(rules, position)
     pieces = count(position.own | position.foe)
     lead = _material(weights, position) - _material(weights, other)
@@ -180,7 +180,7 @@ def _material(weights: Weights, position: Position) -> int:
 
 
 @inlined
-def _placement(rules: Tables, weights: Weights, position: Position) -> int:
+def _placement(rules: RuleMasks, weights: Weights, position: Position) -> int:
     men, kings = position.own & ~position.kings, position.own & position.kings
     rows = 0
     for place in range(4):
@@ -205,7 +205,7 @@ def _placement(rules: Tables, weights: Weights, position: Position) -> int:
 
 
 @inlined
-def _contacts(rules: Tables, weights: Weights, position: Position) -> int:
+def _contacts(rules: RuleMasks, weights: Weights, position: Position) -> int:
     """Credit for single steps that do not offer the piece, and for men with a friend behind."""
     empty, men = empty_squares(rules, position), position.own & ~position.kings
     exposed = supported = 0

@@ -35,7 +35,7 @@ from checkers_env.engine.hops import NO_HOP, any_hops, count_hops, next_hop, vic
 from checkers_env.engine.moves import after_hop, jumps, legal_hops
 from checkers_env.engine.position import hand_over, load_position, position_key, store_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.tables import Tables
+from checkers_env.engine.rule_masks import RuleMasks
 
 # A later hop is first only tested against alpha, and searched again if it passes.
 _REDUCED, _NARROW, _FULL = range(3)
@@ -46,7 +46,7 @@ _SAFE_LEAD = 25  # over beta, for each turn left, that ends a selective search o
 
 @kernel
 def advance(
-    rules: Tables,
+    rules: RuleMasks,
     weights: Weights,
     endgames: Lookup,
     games: Array,
@@ -88,7 +88,12 @@ def _begin(search: Search, root: Frame, game: Game) -> None:
 
 @inlined
 def _visit(
-    rules: Tables, weights: Weights, endgames: Lookup, search: Search, frames: Array, table: Array
+    rules: RuleMasks,
+    weights: Weights,
+    endgames: Lookup,
+    search: Search,
+    frames: Array,
+    table: Array,
 ) -> None:
     """Enter one node, pass up every value that this settles, and set up the next node."""
     height = search.height
@@ -116,7 +121,7 @@ def _visit(
 
 @inlined
 def _enter(
-    rules: Tables,
+    rules: RuleMasks,
     weights: Weights,
     endgames: Lookup,
     search: Search,
@@ -174,7 +179,7 @@ def _repeats(search: Search, frame: Frame, height: int) -> bool:
 
 
 @inlined
-def _stand(rules: Tables, weights: Weights, search: Search, frame: Frame, left: int) -> int:
+def _stand(rules: RuleMasks, weights: Weights, search: Search, frame: Frame, left: int) -> int:
     """The evaluation, if the search may stop at this frame, whose mover has no capture."""
     position = load_position(frame)
     if frame.depth > 0 and not (
@@ -188,7 +193,7 @@ def _stand(rules: Tables, weights: Weights, search: Search, frame: Frame, left: 
 
 
 @inlined
-def _descend(rules: Tables, search: Search, frame: Frame, child: Frame) -> None:
+def _descend(rules: RuleMasks, search: Search, frame: Frame, child: Frame) -> None:
     before = load_position(frame)
     after = after_hop(rules, before, frame.hop)
     store_clocks(child, clocks_after(rules, load_clocks(frame), before, frame.hop, after))

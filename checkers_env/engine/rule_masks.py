@@ -22,7 +22,7 @@ _ENDINGS = {
 }
 
 
-class Tables:
+class RuleMasks:
     """The switches of a rule set, and its board as bit masks."""
 
     kings_fly: int
@@ -55,22 +55,22 @@ class Tables:
     cell_of_bit: Annotated[Array, (np.uint32, 64)]  # row * size + column
 
 
-TABLES = dtype_of(Tables)
+RULE_MASKS = dtype_of(RuleMasks)
 
 
 def bitboard(geometry: Geometry, squares: Iterable[int]) -> int:
     return signed(sum(1 << geometry.bit_index(square) for square in squares))
 
 
-def tables_of(rules: Rules) -> Tables:
+def rule_masks_of(rules: Rules) -> RuleMasks:
     """The record to pass to kernels."""
-    return cast(Tables, tables_array(rules)[0])
+    return cast(RuleMasks, rule_masks_array(rules)[0])
 
 
 @cache
-def tables_array(rules: Rules) -> Array:
+def rule_masks_array(rules: Rules) -> Array:
     """The same as an array of one, which costs a kernel three microseconds less to receive."""
-    array = np.zeros(1, TABLES)
+    array = np.zeros(1, RULE_MASKS)
     tables = array[0]
     for name, value in (_switches(rules) | _masks(rules)).items():
         tables[name] = value

@@ -14,7 +14,7 @@ _FIRST_MIX = signed(0xBF58476D1CE4E5B9)
 _SECOND_MIX = signed(0x94D049BB133111EB)
 
 
-def new_streams(seed: int | np.random.Generator | None, number: int) -> Array:
+def new_rngs(seed: int | np.random.Generator | None, number: int) -> Array:
     """The states of `number` streams. Stream i is the same whatever `number` is."""
     return np.random.default_rng(seed).bit_generator.random_raw(number).view(np.int64)
 
@@ -28,19 +28,19 @@ def mix(word: int) -> int:
 
 
 @inlined
-def random_word(streams: Array, index: int) -> int:
-    state = wrapping_add(streams[index], _INCREMENT)
-    streams[index] = state
+def random_word(rngs: Array, index: int) -> int:
+    state = wrapping_add(rngs[index], _INCREMENT)
+    rngs[index] = state
     return mix(state)
 
 
 @inlined
-def random_below(streams: Array, index: int, bound: int) -> int:
+def random_below(rngs: Array, index: int, bound: int) -> int:
     """A whole number from 0 to `bound` - 1, for a bound under 2**31."""
-    return (shift_right(random_word(streams, index), 32) * bound) >> 32
+    return (shift_right(random_word(rngs, index), 32) * bound) >> 32
 
 
 @inlined
-def random_fraction(streams: Array, index: int) -> float:
+def random_fraction(rngs: Array, index: int) -> float:
     """A number strictly between 0 and 1."""
-    return (shift_right(random_word(streams, index), 12) + 0.5) / 2.0**52
+    return (shift_right(random_word(rngs, index), 12) + 0.5) / 2.0**52
