@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
 import torch
 from torch import Tensor
 
+from checkers_agents.memory import require_memory
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.select import open_device
@@ -63,14 +63,8 @@ class Hardware:
 
     def require_memory(self, size: int, purpose: str) -> None:
         """Refuse, before it is taken, memory that the games' device does not have."""
-        if self.all_on_gpu:
-            total = torch.cuda.get_device_properties(self.network).total_memory
-        else:
-            total = psutil.virtual_memory().total
-        if size > total:
-            raise ValueError(
-                f"{purpose} would take {size / 2**30:,.0f} GiB, and there are {total / 2**30:,.0f}"
-            )
+        gpu = torch.cuda.get_device_properties(self.network) if self.all_on_gpu else None
+        require_memory(size, purpose, gpu.total_memory if gpu else None)
 
 
 def _cpu_has(instructions: str) -> bool:

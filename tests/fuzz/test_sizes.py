@@ -130,5 +130,5 @@ def test_every_number_of_a_learner_has_a_limit(preset):
 )
 def test_sizes_that_are_allowed_alone_and_too_much_together(preset, sizes, tmp_path):
     config = load_config(preset, PLAIN | sizes)
-    with refused(r"would take [\d,]+ GiB, and there are 16"):
+    with refused(r"would take [\d,.]+ GiB, and "):
         train(config, tmp_path)

@@ -1,5 +1,6 @@
 """Getting a sound table file: one builder at a time, who keeps whatever was done before."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,12 +9,12 @@ from threading import Event, Lock
 
 import numpy as np
 
+from checkers_agents.memory import require_memory
 from checkers_agents.progress import progress_bar
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile
 from checkers_agents.tablebases.layout import MAX_PIECES, Material, entry_count
 from checkers_agents.tablebases.probing import SCORE
-from checkers_agents.tablebases.room import megabytes, require_room
-from checkers_agents.tablebases.solving import solve
+from checkers_agents.tablebases.solving import WORKING_BYTES, solve
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
 
@@ -27,7 +28,7 @@ def load_or_build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> Arra
         scores, sound = file.read()  # another process may have built it meanwhile
         if len(sound) < len(file.slices):
             del scores  # Windows does not replace a file that is mapped
-            require_room(file, label)
+            _require_room(file, label)
             if progress:
                 doing = "rebuilding the damaged" if file.path.exists() else "building"
                 _say(f"{doing} {label} ({megabytes(file.size)}) in {file.folder}")
@@ -59,6 +60,19 @@ def _sole_builder(file: TableFile, label: str, progress: bool) -> Iterator[None]
         yield
     finally:
         lock.release()
+
+
+def _require_room(file: TableFile, label: str) -> None:
+    partial = replace(file, suffix=".partial").path
+    taken = getattr(partial.stat(), "st_blocks", 0) * 512 if partial.exists() else 0
+    free = shutil.disk_usage(file.folder).free
+    if file.size - taken > free:
+        raise OSError(
+            f"{label} need {megabytes(file.size)} in {file.folder}, where {megabytes(free)} "
+            f"are free; make room, or set {FOLDER_VARIABLE} to another folder"
+        )
+    largest_stage = max(map(file.entries, file.stages))
+    require_memory(file.size + WORKING_BYTES * largest_stage, f"building {label}")
 
 
 def _build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> None:
@@ -127,6 +141,10 @@ def _salvage(partial: TableFile, scores: Array) -> set[Material]:
                 partial.write_slice(material, scores)
             done.add(material)
     return done
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.{0 if size >= 1e7 else 2}f} MB"
 
 
 def _say(text: str) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from statistics import median
 
-import psutil
-
+from checkers_agents.memory import require_memory
 from checkers_env import VARIANTS, get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS, available_cores
 from checkers_env.devices.select import open_device
@@ -127,12 +126,8 @@ def _plan(
 def _require_memory(plan: Plan) -> None:
     """On the CPU all rule sets' batches exist at once. Setting one up takes room for two more."""
     batches = 2 if plan.on_gpu else len(plan.variants) + 2
-    needed, total = batches * plan.games[-1] * GAME.itemsize, psutil.virtual_memory().total
-    if needed > total:
-        raise ValueError(
-            f"batches of {plan.games[-1]:,} games would take {needed / 2**30:,.1f} GiB, "
-            f"and there are {total / 2**30:,.1f}; choose fewer games or rule sets"
-        )
+    games = plan.games[-1]
+    require_memory(batches * games * GAME.itemsize, f"{batches} batches of {games:,} games")
 
 
 def _time(measure: str, trial: Trial, plan: Plan) -> Iterator[Figure]:

@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from filelock import FileLock
 
-from checkers_agents.tablebases import Probe, Tablebase, building, room
+from checkers_agents.tablebases import Probe, Tablebase, building
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, stored_tables
 from checkers_env import Board
 
@@ -167,8 +168,8 @@ def test_impossible_sizes_are_refused(tmp_path, variant, pieces, message):
 
 
 def test_a_build_that_cannot_fit_does_not_start(tmp_path, monkeypatch, solved):
-    monkeypatch.setattr(room, "_available_memory", lambda: 400_000_000)
-    with pytest.raises(OSError, match=r"takes \d+ MB of memory, and 400 MB are available"):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=400_000_000))
+    with pytest.raises(ValueError, match=r"tables would take 0\.\d GiB, and there are 0\.4"):
         Tablebase.open("american", 5, folder=tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
     with pytest.raises(OSError, match=r"need 303 MB in .* where 100 MB are free"):

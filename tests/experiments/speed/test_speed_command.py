@@ -153,5 +153,5 @@ def test_bad_options_are_refused_with_their_cause(options, cause, capsys):
 
 def test_batches_too_large_for_the_machine_are_refused_at_once(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**30))
-    with pytest.raises(ValueError, match="choose fewer games"):
+    with pytest.raises(ValueError, match="batches of 1,000,000 games would take"):
         measure_speed(games=[1_000_000], on_measure=pytest.fail)
