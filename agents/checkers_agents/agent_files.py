@@ -6,13 +6,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.user_code import locate, run_file
+from checkers_agents.user_code import imports_of, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
 
 
 class AgentError(ValueError):
-    """An agent failed to load, raised an exception, or chose an illegal move."""
+    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
+
+
+@contextmanager
+def blamed(agent: str, where: str | Board) -> Iterator[None]:
+    """Whatever the block raises becomes the cause of an AgentError that names agent and place."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, AgentError) and str(error).startswith(agent):
+            raise
+        place = where if isinstance(where, str) else where.fen()
+        raise AgentError(f"{agent} failed in {place}: {type(error).__name__}: {error}") from error
 
 
 class FileAgent:
@@ -21,14 +33,14 @@ class FileAgent:
     def __init__(self, path: Path, options: dict[str, Option], seed: int) -> None:
         if not path.is_file():
             raise FileNotFoundError(f"there is no agent file at {path}")
-        self._path = path.resolve()
-        self._source = self._path, options, seed
+        self._source = path.resolve(), options, seed
         self.description = join_options(str(path), dict(sorted(options.items())))
-        with self._blamed("could not be imported"):
-            make_agent = getattr(run_file(self._path), "make_agent", None)
+        with blamed(self.description, "its import"):
+            module = run_file(path.resolve())
+        self._imports, make_agent = imports_of(module), getattr(module, "make_agent", None)
         if not callable(make_agent):
             raise AgentError(f"{path} must define make_agent(**options)")
-        with self._blamed("failed in make_agent"):
+        with blamed(self.description, "make_agent"), self._imports.active():
             wants_seed = "seed" in inspect.signature(make_agent).parameters
             self._agent = make_agent(**({"seed": seed} | options if wants_seed else options))
         if not callable(getattr(self._agent, "choose", None)):
@@ -38,21 +50,15 @@ class FileAgent:
             )
 
     def choose(self, board: Board) -> Move:
-        with self._blamed(f"failed in {board.fen()}"):
+        with blamed(self.description, board), self._imports.active():
             return board.parse_move(self._agent.choose(board.copy()))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._agent, name)
+        value = getattr(self._agent, name)
+        return self._imports.active()(value) if inspect.ismethod(value) else value
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import the file's classes by name, so a copy loads it afresh.
         return type(self), self._source, {"description": self.description}
-
-    @contextmanager
-    def _blamed(self, doing: str) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            raise AgentError(f"{self.description} {doing}{locate(error, self._path)}") from error

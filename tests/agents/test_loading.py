@@ -115,13 +115,13 @@ def test_an_agent_file_imports_its_neighbours(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("source", "options", "message"),
     [
-        ("def make_agent(:", "", "could not be imported: SyntaxError"),
-        ("\nimport absent_library", "", r"imported \(line 2\): ModuleNotFoundError"),
+        ("def make_agent(:", "", "failed in its import: SyntaxError"),
+        ("\nimport absent_library", "", "import: ModuleNotFoundError"),
         ("raise SystemExit(0)", "", "SystemExit"),
         ("", "", "must define make_agent"),
         ("def make_agent(): pass", "", r"choose\(board\), not NoneType"),
         (PICKER, ":indx=1", "unexpected keyword argument 'indx'"),
-        (PICKER, ":index=99", r"failed in B:W21.*\(line 10\): IndexError"),
+        (PICKER, ":index=99", r"failed in B:W21.*: IndexError"),
     ],
 )
 def test_an_agent_files_failures_name_it(tmp_path, source, options, message):

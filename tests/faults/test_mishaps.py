@@ -109,7 +109,7 @@ def test_a_run_whose_rate_is_too_high_resumes_with_a_lower_one(preset, batch_siz
 @pytest.mark.parametrize(
     ("fault", "workers", "cause"),
     [
-        ("raise KeyError('luck')", 0, "(line 16): KeyError: 'luck'"),
+        ("raise KeyError('luck')", 0, "KeyError: 'luck'"),
         ("return '1-1'", 0, "IllegalMoveError"),
         ("raise SystemExit(0)", 0, "SystemExit"),
         ("os._exit(7)", 1, "the job's process ended with status 7"),
@@ -128,10 +128,10 @@ def test_an_agent_that_fails_in_mid_tournament(
     printed, complaints = capsys.readouterr()
     assert complaints.startswith("error: greedy against fickle.py: ") and cause in complaints
     kept = {(file, file.stat().st_ino) for file in (tmp_path / "kept").glob("*.json")}
-    assert len(kept) == len(json.loads(printed)["matches"]) == 5
+    assert (len(kept), len(json.loads(printed)["matches"])) == (3, 5)
 
     (tmp_path / "trap").unlink()
     assert main([*command, "--out", "kept", "--workers", "0"]) == 0
     expected = play_tournament(field, "american6", 2, workers=0)
     assert json.loads(capsys.readouterr().out) == expected.to_dict()
-    assert kept < {(file, file.stat().st_ino) for file in (tmp_path / "kept").glob("*.json")}
+    assert kept == {(file, file.stat().st_ino) for file in (tmp_path / "kept").glob("*.json")}

@@ -16,7 +16,7 @@ from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
 from checkers_experiments.checkpoints import kept_checkpoints
-from checkers_experiments.cluster.answers import recall, remember
+from checkers_experiments.cluster.cache import load_result, save_result
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
@@ -35,7 +35,7 @@ def complete_run(out: Path, run: Run, measures: Measures, question: Any) -> dict
     folder = RunFolder(out / run.folder)
     folder.path.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.path / ".job.lock"):  # a worker that was given up may still be here
-        if result := recall(folder.path / RESULT, question):
+        if result := load_result(folder.path / RESULT, question):
             return result
         discard_drafts(folder.path)
         begun = folder.state.exists()
@@ -44,7 +44,7 @@ def complete_run(out: Path, run: Run, measures: Measures, question: Any) -> dict
             raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures)
-        remember(folder.path / RESULT, question, result)
+        save_result(folder.path / RESULT, question, result)
         return result
 
 

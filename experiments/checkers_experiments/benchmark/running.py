@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations, groupby
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from checkers_agents import load_agent
 from checkers_agents.paths import user_path
@@ -18,7 +19,8 @@ from checkers_experiments.benchmark.report import write_report
 from checkers_experiments.benchmark.suite import Suite, load_suite
 from checkers_experiments.benchmark.summary import Duel, SuiteResult, summarise
 from checkers_experiments.cluster import Failure, Pool, open_pool
-from checkers_experiments.cluster.answers import answer_file, digest, identity, recall, remember
+from checkers_experiments.cluster.cache import digest, load_result, result_file, save_result
+from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import paper
 from checkers_experiments.training.run_folder import RunFolder
@@ -65,7 +67,8 @@ def measuring_question(suite: Suite) -> dict[str, Any]:
     for variant in suite.variants:
         rules_for(opponents, variant)
     measures = suite.evaluation.model_dump(mode="json", exclude={"head_to_head_pairs"})
-    versions = list(map(identity, suite.evaluation.opponents, opponents))
+    snapshots = map(AgentSnapshot, suite.evaluation.opponents)
+    versions = [s.cache_key(a) or uuid4().hex for s, a in zip(snapshots, opponents, strict=True)]
     return measures | {"versions": versions, "exam": paper.VERSION}
 
 
@@ -78,7 +81,7 @@ class _Jobs:
 
     def complete_runs(self, runs: Sequence[Run], question: Any) -> list[tuple[Run, Any]]:
         """Each finished run with its result, in the order of the plan."""
-        results = [recall(self._out / run.folder / RESULT, question) for run in runs]
+        results = [load_result(self._out / run.folder / RESULT, question) for run in runs]
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
         jobs = [partial(complete_run, self._out, runs[i], self._measures, question) for i in due]
@@ -103,8 +106,8 @@ class _Jobs:
         digests = {key: digest(model.read_bytes()) for key, model in models.items()}
         size = [self._measures.head_to_head_pairs, list(self._measures.sims)]
         questions = [[digests[a.folder], digests[b.folder], a.seed, *size] for a, b in pairs]
-        files = [answer_file(self._out / DUELS, q) for q in questions]
-        results = list(map(recall, files, questions))
+        files = [result_file(self._out / DUELS, q) for q in questions]
+        results = list(map(load_result, files, questions))
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Head-to-head: {len(due)} to do, {len(pairs) - len(due)} already done")
         jobs = [
@@ -116,7 +119,7 @@ class _Jobs:
             a, b = pairs[index]
             if self._succeeded(f"{ended}/{len(due)}", f"{a.algorithm} against {b}", outcome):
                 results[index] = outcome
-                remember(files[index], questions[index], outcome)
+                save_result(files[index], questions[index], outcome)
         return [Duel(a, b, result) for (a, b), result in zip(pairs, results, strict=True) if result]
 
     def _keep_details(self, run: Run, failure: Failure) -> None:

@@ -49,9 +49,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (ValueError, OSError, MemoryError) as error:
-        # In one piece, since several ranks may be writing. It may quote a user's file.
-        sys.stderr.write(printable(f"error: {_cause(error)}\n", keep="\n"))
+    except (Exception, SystemExit) as error:
+        if not (report := _report(error)):
+            raise
+        sys.stderr.write(printable(report, keep="\n"))  # in one piece: several ranks may write
         return _REFUSED
     except KeyboardInterrupt as advice:  # a command that can go on later says how
         cause = "SIGTERM" if terminated.is_set() else "Ctrl-C"
@@ -75,6 +76,15 @@ def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _report(error: BaseException) -> str:
+    """One line for a refusal, and the traceback for users' own code. Nothing for a bug of ours."""
+    user_code = sys.modules.get("checkers_agents.user_code")  # slow to import, so only if in use
+    trace = user_code.user_traceback(error) if user_code else ""
+    if isinstance(error, ValueError | OSError | MemoryError):
+        return f"{trace}error: {_cause(error)}\n"
+    return trace
 
 
 def _cause(error: Exception) -> str:

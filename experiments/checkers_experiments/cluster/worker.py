@@ -16,7 +16,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Lock, Thread
-from typing import IO, Any, Self
+from typing import IO, Any, NoReturn, Self
+
+from checkers_agents.user_code import WorkerTracebackError, user_traceback
 
 Job = Callable[[], Any]  # a `partial` of a module's function, with plain arguments and results
 
@@ -26,13 +28,19 @@ class Failure:
     """What a job gives in place of its result."""
 
     message: str
-    details: str = ""
+    details: str = ""  # the whole traceback, for a log
+    user_traceback: str = ""  # to show before `message`, if a user's own file raised the error
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
         refusal = isinstance(error, ValueError | OSError)
         message = str(error) if refusal else f"{type(error).__name__}: {error}"
-        return cls(message, "".join(traceback.format_exception(error)))
+        return cls(message, "".join(traceback.format_exception(error)), user_traceback(error))
+
+    def reraise(self, preamble: str = "") -> NoReturn:
+        """As a ValueError, whose cause keeps the traceback of a user's own code."""
+        cause = WorkerTracebackError(self.user_traceback) if self.user_traceback else None
+        raise ValueError(preamble + self.message) from cause
 
 
 class Worker:

@@ -1,10 +1,10 @@
 """The agents that are measured: loading them, finding their rules, and blaming their failures."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from checkers_agents import AgentError, describe, load_agent
+from checkers_agents.agent_files import blamed
 from checkers_env import Agent, Board, Move, Rules, choose_moves, get_rules, variant_name
 from checkers_env.variants import Variant
 
@@ -40,7 +40,8 @@ def ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
     if not hasattr(agent, "choose_actions") or len(boards) < 2:
         return (_ask_one(agent, board) for board in boards)
     try:
-        with blamed(agent, f"a batch of {len(boards)} games, the first of them {boards[0].fen()}"):
+        batch = f"a batch of {len(boards)} games, the first of them {boards[0].fen()}"
+        with blamed(describe(agent), batch):
             return iter(choose_moves(agent, boards))
     except AgentError:
         for board in boards:  # find the position to blame
@@ -48,20 +49,6 @@ def ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
         raise
 
 
-@contextmanager
-def blamed(agent: Agent, where: str | Board) -> Iterator[None]:
-    """Whatever the agent's own code raises becomes an AgentError."""
-    try:
-        yield
-    except AgentError:
-        raise
-    except (Exception, SystemExit) as error:
-        place = where if isinstance(where, str) else where.fen()
-        raise AgentError(
-            f"{describe(agent)} failed in {place}: {type(error).__name__}: {error}"
-        ) from error
-
-
 def _ask_one(agent: Agent, board: Board) -> Move:
-    with blamed(agent, board):
+    with blamed(describe(agent), board):
         return choose_moves(agent, [board])[0]

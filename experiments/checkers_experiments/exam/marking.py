@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from checkers_agents import AgentError, Random, describe
+from checkers_agents.agent_files import blamed
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.players import Player, as_agent, blamed, rules_for
+from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.exam.paper import VERSION, Paper, join, set_paper
 from checkers_experiments.exam.results import ExamResult, Mark
 
@@ -87,7 +88,7 @@ def _value_error(agent: Agent, paper: Paper) -> Mark | None:
         return None
     games = join([paper.wins, paper.draws, paper.losses])
     truth = paper.examiner.values(games)
-    with blamed(agent, "values()"):
+    with blamed(describe(agent), "values()"):
         values = np.asarray(estimate(games), np.float64)
     if values.shape != truth.shape or not np.isfinite(values).all():
         raise AgentError(

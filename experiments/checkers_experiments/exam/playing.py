@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from checkers_agents import AgentError
+from checkers_agents import AgentError, describe
+from checkers_agents.agent_files import blamed
 from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.playing import best_actions
 from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.players import ask, blamed
+from checkers_experiments.evaluation.players import ask
 
 _MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
 _MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
@@ -54,7 +55,7 @@ def _after_turn(agent: Agent, games: Games) -> Games:
     """A copy of the games after one whole turn of the agent's in each."""
     if hasattr(agent, "choose_actions"):
         try:
-            with blamed(agent, "the exam"):
+            with blamed(describe(agent), "the exam"):
                 return _after_hops(agent.choose_actions, games)
         except AgentError:
             _after_moves(agent, games)  # slower, but it names the position to blame

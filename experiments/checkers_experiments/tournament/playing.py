@@ -14,14 +14,14 @@ from checkers_env.devices.cpu import available_cores
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
 from checkers_experiments.cluster import Failure, Job, Pool, open_pool
-from checkers_experiments.cluster.answers import (
-    answer_file,
+from checkers_experiments.cluster.cache import (
     digest,
-    discard_unfinished_answers,
-    identity,
-    recall,
-    remember,
+    discard_unfinished_results,
+    load_result,
+    result_file,
+    save_result,
 )
+from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation.match import checked_size, play_match
 from checkers_experiments.evaluation.openings import given_openings
 from checkers_experiments.evaluation.players import rules_for
@@ -78,13 +78,15 @@ def play_tournament(
         # A worker checks the agents, since it may have a GPU or a library that this machine lacks.
         ((_, checked),) = pool.run([partial(_check, names, variant, seed, openings)])
         if isinstance(checked, Failure):
-            raise ValueError(checked.message)
+            checked.reraise()
         rules, agent_ids, openings_id = checked
         jobs = [
             partial(_meet, names[a], names[b], rules, pairs, seed, openings) for a, b in meetings
         ]
         questions = [
             [names[a], agent_ids[a], names[b], agent_ids[b], rules, pairs, seed, openings_id]
+            if agent_ids[a] and agent_ids[b]
+            else None
             for a, b in meetings
         ]
         outcomes = {}
@@ -110,7 +112,7 @@ def play_tournament(
 @contextmanager
 def _held(out: Path) -> Iterator[None]:
     with sole_use(out, "playing a tournament", ".tournament.lock"):  # `out` may be a run's folder
-        discard_unfinished_answers(out)
+        discard_unfinished_results(out)
         yield
 
 
@@ -123,14 +125,15 @@ def _find_anchor(entrants: Sequence[Entrant], anchor: str | None) -> int:
 
 def _check(
     names: Sequence[str], variant: Variant | None, seed: int, openings: str | Path | None
-) -> tuple[str, list[str], str | None]:
+) -> tuple[str, list[str | None], str | None]:
     """The rule set that all can play, and what identifies each agent and the openings."""
     agents = [load_agent(name, seed) for name in names]
     rules, openings_id = rules_for(agents, variant), None
     if openings is not None:
         lines = [(board.fen(), board.moves) for board in given_openings(rules, openings)]
         openings_id = digest(str(lines).encode())
-    return variant_name(rules), list(map(identity, names, agents)), openings_id
+    keys = [AgentSnapshot(name).cache_key(agent) for name, agent in zip(names, agents, strict=True)]
+    return variant_name(rules), keys, openings_id
 
 
 def _recall_or_play(
@@ -139,14 +142,14 @@ def _recall_or_play(
     """As `pool.run`, for a folder that keeps the answers."""
     due = []
     for index, question in enumerate(questions):
-        if out and (kept := recall(answer_file(out, question), question)):
+        if out and question and (kept := load_result(result_file(out, question), question)):
             yield index, _Meeting(**kept)
         else:
             due.append(index)
     for place, outcome in pool.run([jobs[index] for index in due]):
         question = questions[due[place]]
-        if out and not isinstance(outcome, Failure):
-            remember(answer_file(out, question), question, outcome._asdict())
+        if out and question and not isinstance(outcome, Failure):
+            save_result(result_file(out, question), question, outcome._asdict())
         yield due[place], outcome
 
 

@@ -97,11 +97,11 @@ def test_a_kept_match_serves_only_the_same_question(tmp_path, monkeypatch):
         play_tournament(["mine.py", "random", "greedy"], **options)
         return len(list((tmp_path / "kept").glob("*.json")))
 
-    assert [matches_kept(), matches_kept(), matches_kept(seed=1)] == [3, 3, 6]
+    assert [matches_kept(), matches_kept(), matches_kept(seed=1)] == [1, 1, 2]
     agent.write_text("from checkers_agents import Greedy as make_agent")
-    assert matches_kept() == 8
+    assert matches_kept() == 2
     openings.write_text("1. 9-13 *")
-    assert [matches_kept(), matches_kept(pairs=2)] == [11, 14]
+    assert [matches_kept(), matches_kept(pairs=2)] == [3, 4]
 
 
 @pytest.mark.parametrize(

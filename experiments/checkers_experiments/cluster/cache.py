@@ -1,0 +1,40 @@
+"""Jobs' results on disk. Each is stored with its key: plain JSON values for all that decided it."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from checkers_env.saving import discard_drafts, write_atomically
+
+_FORMAT_VERSION = 1  # whose files call the key "question" and the result "answer"
+_DIGEST_LENGTH = 24
+
+
+def load_result(path: Path, key: Any) -> Any:
+    """The result that `save_result` stored under this very key, or else None."""
+    try:
+        stored = json.loads(path.read_bytes())
+        fits = stored["format"] == _FORMAT_VERSION and stored["question"] == key
+        return stored["answer"] if fits else None
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def save_result(path: Path, key: Any, result: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    stored = {"format": _FORMAT_VERSION, "question": key, "answer": result}
+    write_atomically(path, json.dumps(stored, indent=1, allow_nan=False).encode())
+
+
+def result_file(folder: Path, key: Any) -> Path:
+    return folder / f"{digest(str(key).encode())}.json"
+
+
+def discard_unfinished_results(folder: Path) -> None:
+    """Other files in the folder may be another command's."""
+    discard_drafts(folder, "[0-9a-f]" * _DIGEST_LENGTH + ".json")
+
+
+def digest(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:_DIGEST_LENGTH]

@@ -1,0 +1,130 @@
+"""Agents that jobs load many times, held to what their names stood for at the start."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from checkers_agents import AgentError, describe, load_agent
+from checkers_agents.loading import NAMED_AGENTS, find_weights
+from checkers_agents.paths import user_path
+from checkers_env import Agent
+from checkers_env.options import split_options
+from checkers_experiments.cluster.cache import digest
+
+NETWORK_PLAY_VERSION = 2  # goes up whenever the same weights and options would play other moves
+
+_opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
+
+
+def runs_user_code(name: str) -> bool:
+    """Whether the name is an agent file's, or has an option such as network=my_net.py."""
+    base, options = split_options(name)
+    return any(str(part).lower().endswith(".py") for part in (base, *options.values()))
+
+
+@dataclass(frozen=True)
+class AgentSnapshot:
+    """An agent's name, from `snapshot_agents`. It pickles, so a job can take it to a worker."""
+
+    name: str
+    weights: Path | None = None  # a copy, which training cannot replace
+    inputs: dict[str, str] = field(default_factory=dict)  # digests of what users' code has read
+
+    def load(self, seed: int = 0) -> Agent:
+        """As `load_agent` would have at the start. AgentError if one of `inputs` has changed."""
+        agent = self._load(seed)
+        for file, before in self.inputs.items():
+            if not Path(file).is_file() or digest(Path(file).read_bytes()) != before:
+                raise AgentError(f"{self.name} is no longer the same agent: {file} has changed")
+        return agent
+
+    def first_load(self, seed: int = 0) -> tuple[Self, Agent]:
+        """The agent, and a snapshot for later loads that knows which files users' code read.
+
+        Those are the files that Python opened, and those that the name's options name.
+        """
+        if not runs_user_code(self.name):
+            return self, self._load(seed)
+        named = (str(value) for value in split_options(self.name)[1].values())
+        token = _opened.set(opened := dict.fromkeys(named, True))
+        try:
+            agent = self._load(seed)
+        finally:
+            _opened.reset(token)
+        files = (user_path(file).absolute() for file, only_read in opened.items() if only_read)
+        inputs = {str(file): digest(file.read_bytes()) for file in files if _is_users(file)}
+        return replace(self, inputs=inputs), agent
+
+    def cache_key(self, agent: Agent) -> str | None:
+        """All that decides the play of `agent`, which this snapshot loaded.
+
+        None for users' code, whose results must be neither kept nor reused. It may read files
+        through a C library, the environment or a server, so it is never known to be unchanged.
+        """
+        if runs_user_code(self.name):
+            return None
+        if weights := self.weights or _weights_of(self.name):
+            return f"{describe(agent)} {digest(weights.read_bytes())} {NETWORK_PLAY_VERSION}"
+        return describe(agent)
+
+    def _load(self, seed: int) -> Agent:
+        if self.weights is None:
+            return load_agent(self.name, seed)
+        copy, original = str(self.weights), str(_weights_of(self.name))
+        options = self.name.strip().removeprefix(split_options(self.name)[0])
+        try:
+            agent: Any = load_agent(copy + options, seed)
+        except ValueError as error:
+            error.args = (str(error).replace(copy, original),)
+            raise
+        agent.description = describe(agent).replace(copy, original)
+        return agent
+
+
+@contextmanager
+def snapshot_agents(
+    names: Sequence[str], shared: Path | None = None
+) -> Iterator[list[AgentSnapshot]]:
+    """Copy the weights that the names stand for, until the block ends.
+
+    The copies lie in a hidden folder within `shared`, which workers on other machines must see,
+    or else among the system's temporary files.
+    """
+    with ExitStack() as stack:
+        snapshots, folder = [], None
+        for index, name in enumerate(names):
+            weights, copy = _weights_of(name), None
+            if weights and weights.is_file() and split_options(name)[0].lower() not in NAMED_AGENTS:
+                folder = folder or stack.enter_context(TemporaryDirectory("", ".weights-", shared))
+                copy = Path(shutil.copyfile(weights, Path(folder, f"{index}.safetensors")))
+            snapshots.append(AgentSnapshot(name, copy and copy.absolute()))
+        yield snapshots
+
+
+def _weights_of(name: str) -> Path | None:
+    base = split_options(name)[0]
+    weights = find_weights(base)
+    if weights and base.lower() in NAMED_AGENTS and weights.parent == Path(base):
+        return None  # a bot's name outranks a folder's
+    return weights
+
+
+def _is_users(file: Path) -> bool:
+    """Not the system's, a library's or a cache of compiled code."""
+    foreign = any(map(file.is_relative_to, (sys.prefix, sys.base_prefix, "/proc", "/sys")))
+    return not foreign and file.suffix not in (".pyc", ".nbi", ".nbc") and file.is_file()
+
+
+def _note_opened(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and (opened := _opened.get()) is not None:
+        file, only_read = str(arguments[0]), arguments[1] in ("r", "rb")
+        opened[file] = opened.get(file, True) and only_read
+
+
+sys.addaudithook(_note_opened)
