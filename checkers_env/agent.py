@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from checkers_env.board import Board
+from checkers_env.engine.game import ONGOING
 from checkers_env.engine.records import Array
 from checkers_env.games import Games
 from checkers_env.moves import Move
@@ -47,9 +48,10 @@ def choose_moves(agent: Agent, boards: Iterable[Board]) -> list[Move]:
     if not boards or not hasattr(agent, "choose_actions"):
         return [board.parse_move(agent.choose(board.copy())) for board in boards]
     games, playing = Games.from_boards(boards), np.arange(len(boards))
+    games.records["verdict"] = ONGOING  # on a board, play goes on past a draw that nobody claims
     turns: list[list[int]] = [[] for _ in boards]
     while len(playing):
-        actions = np.asarray(agent.choose_actions(games.select(slice(None))))
+        actions = np.asarray(agent.choose_actions(games.copy()))
         games.step(actions)
         for index, action in zip(playing.tolist(), actions.tolist(), strict=True):
             turns[index].append(action)

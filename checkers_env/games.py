@@ -1,4 +1,4 @@
-"""Many games side by side, as agents that answer for a whole batch receive them."""
+"""Many games side by side, for agents that answer for a batch and for searches."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -8,20 +8,22 @@ import numpy as np
 from checkers_env.board import Board, require_board
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.game import GAME, ONGOING
+from checkers_env.devices.locking import Lockable, locked
+from checkers_env.engine.game import GAME, NO_MOVES, ONGOING
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.records import Array
-from checkers_env.engine.stepping import decode_action, observe, play_hop
+from checkers_env.engine.stepping import decode_action, hash_game, observe, play_hop
 from checkers_env.notation.refusals import IllegalMoveError
 from checkers_env.rules import Rules
 
 _CPU = Cpu()
 
 
-class Games:
+class Games(Lockable):
     """Games of one rule set in host memory. Unlike a `Board`, one may be in mid-capture."""
 
     def __init__(self, rules: Rules, records: Array) -> None:
+        super().__init__()
         self.rules = rules
         self.records = records  # engine `Game` records, for kernels
 
@@ -36,37 +38,88 @@ class Games:
         joined = bytearray().join(board.record.tobytes() for board in boards)
         return cls(boards[0].rules, np.frombuffer(joined, GAME))
 
+    @staticmethod
+    def concatenate(parts: Iterable["Games"]) -> "Games":
+        """A copy of the games of all the parts, in order."""
+        parts = list(parts)
+        if not parts:
+            raise ValueError("there must be at least one Games to concatenate")
+        for part in parts:
+            if not isinstance(part, Games):
+                raise TypeError(f"expected Games, not {type(part).__name__}; see Games.from_boards")
+            if part.rules != parts[0].rules:
+                raise ValueError("the games must share one rule set")
+        joined = bytearray().join(part._bytes() for part in parts)
+        return Games(parts[0].rules, np.frombuffer(joined, GAME))
+
     def __len__(self) -> int:
         return len(self.records)
 
+    @locked
     def select(self, which: Any) -> "Games":
         """A copy of the games at these indices, or where this mask is true."""
         return Games(self.rules, self.records.take(np.arange(len(self))[which]).reshape(-1))
 
+    def copy(self) -> "Games":
+        return self.select(slice(None))
+
+    @locked
     def board(self, index: int) -> Board:
         """One game as a `Board` with no moves to take back. It must be between turns."""
         return Board.from_record(self.rules, self.records.take([index]))
 
     @property
+    @locked
     def to_play(self) -> Array:
         return self.records["player"].copy()
 
     @property
+    @locked
     def mid_capture(self) -> Array:
         return self.records["jumper"] != 0
 
     @property
+    @locked
     def finished(self) -> Array:
+        """Won, or drawn by rule."""
         return self.records["verdict"] != ONGOING
 
-    def observe(self) -> tuple[Array, Array]:
-        """The observations and the action masks, as the environments give them."""
-        return observe_on(_CPU, self.rules, self.records)
+    @property
+    @locked
+    def rewards(self) -> Array:
+        """(games, 2) float32, one column a player: 1 and -1 in a game that is won, and else 0."""
+        rewards = np.zeros((len(self), 2), np.float32)
+        won = np.flatnonzero(self.records["verdict"] == NO_MOVES)
+        losers = self.records["player"][won]
+        rewards[won, losers], rewards[won, 1 - losers] = -1, 1
+        return rewards
 
+    @property
+    @locked
+    def keys(self) -> Array:
+        """int64 hashes of the pieces, the side to move and any capture under way."""
+        keys = np.empty(len(self), np.int64)
+        _CPU.run(hash_game, len(self), self.rules, self.records, keys)
+        return keys
+
+    @locked
+    def observe(self) -> tuple[Array, Array]:
+        """The observations and the action masks. A finished game's mask is all zeros."""
+        observations, masks = observe_on(_CPU, self.rules, self.records)
+        masks[self.finished] = 0
+        return observations, masks
+
+    @locked
     def step(self, actions: Any) -> None:
-        """Play one action in each game. If any is illegal, no game changes."""
-        hops = hops_on(_CPU, self.rules, self.records, actions)
+        """Play one action in each unfinished game. If any is illegal, no game changes."""
+        finished = self.finished
+        hops = hops_on(_CPU, self.rules, self.records, actions, ignored=finished)
+        hops[finished] = NO_HOP
         _CPU.run(play_hop, len(self), self.rules, self.records, hops)
+
+    @locked
+    def _bytes(self) -> bytes:
+        return self.records.tobytes()
 
 
 def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, Buffer]:
@@ -77,13 +130,17 @@ def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, B
     return device.planes(cells, (count, *rules.observation_shape)), masks
 
 
-def hops_on(device: Device, rules: Rules, records: Buffer, actions: Any) -> Buffer:
+def hops_on(
+    device: Device, rules: Rules, records: Buffer, actions: Any, ignored: Array | None = None
+) -> Buffer:
     """The hop for each game's action. IllegalMoveError names the first game that has none."""
     count, actions = len(records), device.integers(actions)
     if tuple(actions.shape) != (count,):
         raise ValueError(f"expected {count} actions, one a game, got shape {tuple(actions.shape)}")
     hops = device.empty(count, np.int64)
     device.run(decode_action, count, rules, records, actions, hops)
+    if ignored is not None:
+        hops[ignored] = 0
     if count and hops.min() == NO_HOP:
         game = int(hops.argmin())
         legal = device.download(observe_on(device, rules, records[game : game + 1])[1])[0]

@@ -18,7 +18,7 @@ from checkers_env.engine.rule_masks import (
 
 
 class Clocks(NamedTuple):
-    """Plies counted towards each draw. The last three run only while their material stands."""
+    """Plies counted towards each draw. The last three start when their material first stands."""
 
     reversible: int  # since a capture or a man's forward move: older positions cannot return
     quiet: int  # towards the ply limit
@@ -65,14 +65,14 @@ def clocks_after(
 ) -> Clocks:
     """The clocks once `hop` has led from `before` to `after`, both from the mover's side."""
     if after.foe != before.foe:
-        return stopped_clocks()
+        return Clocks(0, 0, 0, _long_hunt_after_capture(rules, clocks, before), 0)
     man_moved = after.own & ~after.kings != before.own & ~before.kings
     advanced = man_moved and rules.is_forward[direction_of(hop)] != 0
     crowned = man_moved and after.kings != before.kings
     progress = crowned if rules.only_crowning_is_progress else advanced
     balance = long_hunt = short_hunt = 0
     if rules.endings != NO_ENDINGS and after.kings:
-        old, new = ending_limits(rules, before), ending_limits(rules, after)
+        old, new = ending_limits(rules, before, clocks), ending_limits(rules, after, clocks)
         if old[0] != NEVER and not crowned:
             balance = clocks.balance + 1
         if old[1] != NEVER and new[1] != NEVER:
@@ -88,11 +88,22 @@ def clocks_after(
     )
 
 
+@inlined
+def _long_hunt_after_capture(rules: RuleMasks, clocks: Clocks, before: Position) -> int:
+    """The FMJD's 16 moves go on through a capture, of which the first hop counts the ply."""
+    if rules.endings != INTERNATIONAL_ENDINGS:
+        return 0
+    counts = not before.jumper and ending_limits(rules, before, clocks)[1] != NEVER
+    return clocks.long_hunt + 1 if counts else clocks.long_hunt
+
+
 @outlined
-def ending_limits(rules: RuleMasks, position: Position) -> tuple[int, int, int]:
+def ending_limits(rules: RuleMasks, position: Position, clocks: Clocks) -> tuple[int, int, int]:
     """The plies allowed on the balance, long-hunt and short-hunt clocks for this material."""
     own, foe, kings = position.own, position.foe, position.kings
     balance = long_hunt = short_hunt = NEVER
+    if rules.endings == INTERNATIONAL_ENDINGS and clocks.long_hunt:
+        long_hunt = 32  # once begun, whatever is captured
     if rules.endings == TURKISH_ENDINGS or not (own & kings and foe & kings):
         return balance, long_hunt, short_hunt
     hunters, hunted = (own, foe) if count(own) >= count(foe) else (foe, own)
@@ -102,6 +113,8 @@ def ending_limits(rules: RuleMasks, position: Position) -> tuple[int, int, int]:
     if rules.endings == INTERNATIONAL_ENDINGS:
         if alone and force == 3:
             long_hunt = 32
+            if hunted & rules.long_diagonal and not hunters & rules.long_diagonal:
+                short_hunt = 10
         return balance, long_hunt, short_hunt
     if alone and force == 3 and hunted & rules.long_diagonal:
         short_hunt = 10
@@ -121,7 +134,7 @@ def plies_left(rules: RuleMasks, position: Position, clocks: Clocks) -> int:
     if rules.endings == TURKISH_ENDINGS:
         one_each = count(position.own) == 1 and count(position.foe) == 1
         return 0 if one_each and not can_capture(rules, position) else left
-    balance, long_hunt, short_hunt = ending_limits(rules, position)
+    balance, long_hunt, short_hunt = ending_limits(rules, position, clocks)
     return min(
         left, balance - clocks.balance, long_hunt - clocks.long_hunt, short_hunt - clocks.short_hunt
     )

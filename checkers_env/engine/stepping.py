@@ -4,9 +4,9 @@ from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
 from checkers_env.engine.game import NO_MOVES, ONGOING, Game, begin, copy_view, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, nth_hop
-from checkers_env.engine.position import load_position
+from checkers_env.engine.position import load_position, position_key
 from checkers_env.engine.records import Array
-from checkers_env.engine.rng import random_below
+from checkers_env.engine.rng import mix, random_below
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.turns import list_turns
 
@@ -50,12 +50,16 @@ def observe(index: int, rules: RuleMasks, games: Array, cells: Array, masks: Arr
 
 
 @inlined
-def draw_last_view(
-    index: int, rules: RuleMasks, views: Array, ended: Array, cells: Array, players: Array
-) -> None:
-    if ended[index]:
-        draw_planes(rules, views[index], cells[index])
-        players[index] = views[index].player
+def draw_view(index: int, rules: RuleMasks, views: Array, cells: Array, players: Array) -> None:
+    draw_planes(rules, views[index], cells[index])
+    players[index] = views[index].player
+
+
+@inlined
+def hash_game(index: int, rules: RuleMasks, games: Array, keys: Array) -> None:
+    game = games[index]
+    key = mix(position_key(load_position(game)) ^ game.jumper)
+    keys[index] = mix(mix(key ^ game.blockers) ^ int(game.player))
 
 
 @inlined
@@ -102,8 +106,8 @@ def step_and_observe(
     terminated[index], truncated[index] = over, capped and not over
     loss = 1 if game.verdict == NO_MOVES else 0
     rewards[index, game.player], rewards[index, game.player ^ 1] = -loss, loss
+    copy_view(game, last_views[index])
     if over or capped:
-        copy_view(game, last_views[index])
         restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
     to_play[index] = game.player
     observe(index, rules, games, cells, masks)

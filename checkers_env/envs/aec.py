@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from checkers_env.board import Board
+from checkers_env.devices.locking import locked
 from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
@@ -65,6 +66,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
         max_steps: int | None = None,
         max_cycles: int | None = None,
     ) -> None:
+        super().__init__()
         self.rules = rules = get_rules(variant)
         self.render_mode = checked_mode(render_mode)
         self.possible_agents = list(AGENTS)
@@ -89,6 +91,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
     def action_space(self, agent: str) -> spaces.Discrete:
         return self.action_spaces[agent]
 
+    @locked
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from exactly `options["fen"]` if there is one."""
         opening = requested_opening(self.rules, options) or self._opening
@@ -108,51 +111,57 @@ class CheckersEnv(NoSharedGames, AECEnv):
 
     def step(self, action: Any) -> None:
         """Play one hop. Once the game has ended, each agent leaves with `step(None)`."""
-        game = self._game or self._require_reset()
-        if self._finished:
-            self._require_agents()
-            self._was_dead_step(action)
-            return
-        if not game.play(action):
-            if self._illegal == "raise":
-                raise game.refusal(action, self.agent_selection)
-            game.forfeit()
-        self._steps += 1
-        self.agent_selection = AGENTS[game.player]
-        if game.over or self._steps >= self._max_steps:
-            self._finish(game)
-        if self.render_mode == "human":
-            self.render()
+        with self._lock:  # cheaper than `locked`, which shows in so short a call
+            game = self._game or self._require_reset()
+            if self._finished:
+                self._require_agents()
+                self._was_dead_step(action)
+                return
+            if not game.play(action):
+                if self._illegal == "raise":
+                    raise game.refusal(action, self.agent_selection)
+                game.forfeit()
+            self._steps += 1
+            self.agent_selection = AGENTS[game.player]
+            if game.over or self._steps >= self._max_steps:
+                self._finish(game)
+            if self.render_mode == "human":
+                self.render()
 
     def observe(self, agent: str) -> Observation:
         """The game from this agent's side. The mask is all zeros unless it is to act."""
-        game = self._game or self._require_reset()
-        if agent not in AGENTS:
-            raise ValueError(unknown_name("agent", str(agent), AGENTS))
-        observation = game.observe(AGENTS.index(agent))
-        if self._finished:
-            observation["action_mask"][:] = 0
-        return observation
+        with self._lock:
+            game = self._game or self._require_reset()
+            if agent not in AGENTS:
+                raise ValueError(unknown_name("agent", str(agent), AGENTS))
+            observation = game.observe(AGENTS.index(agent))
+            if self._finished:
+                observation["action_mask"][:] = 0
+            return observation
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not self.agents:
-            self._require_agents()
-        return super().last(observe)
+        with self._lock:
+            if not self.agents:
+                self._require_agents()
+            return super().last(observe)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
         self._require_reset()
         return super().agent_iter(max_iter)
 
+    @locked
     def state(self) -> Array:
         """What player_0 observes, and a ninth plane that is lit when player_1 is to move."""
         game = self._require_reset()
         planes = game.observe(0)["observation"]
         return np.dstack([planes, np.full(planes.shape[:2], game.player, np.int8)])
 
+    @locked
     def board(self) -> Board:
         """A copy of the game with its moves. In mid-capture, it stands before that turn."""
         return self._require_reset().board()
 
+    @locked
     def render(self) -> str | Array | None:
         if self.render_mode is None:
             warn_of_no_mode()

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.locking import locked
 from checkers_env.devices.select import open_device
 from checkers_env.engine.game import GAME, VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
-from checkers_env.engine.stepping import draw_last_view, restart, sample_action, step_and_observe
+from checkers_env.engine.stepping import draw_view, restart, sample_action, step_and_observe
 from checkers_env.envs.contract import NoSharedGames, checked_cap
 from checkers_env.envs.saved_games import are_sound
 from checkers_env.envs.starts import Plies, Starts, opening_of
@@ -22,6 +23,7 @@ from checkers_env.rules import Rules
 from checkers_env.variants import Variant, get_rules, variant_name
 
 MAX_GAMES = 2**22
+MAX_SEED = 2**128 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Step:
     reward: Buffer  # (games, 2) float32: one column a player
     terminated: Buffer  # (games,) bool: won, or drawn by rule
     truncated: Buffer  # (games,) bool: stopped by `max_steps`
-    _look_back: Callable[["Step"], tuple[Buffer, Buffer]] = field(repr=False)
+    _look_back: Callable[[], tuple[Buffer, Buffer]] = field(repr=False)
 
     @property
     def final_observation(self) -> Buffer:
@@ -52,7 +54,7 @@ class Step:
 
     @cached_property
     def _before_reset(self) -> tuple[Buffer, Buffer]:
-        return self._look_back(self)
+        return self._look_back()
 
 
 class BatchEnv(NoSharedGames):
@@ -81,6 +83,7 @@ class BatchEnv(NoSharedGames):
         random_plies: Plies = 0,
         max_steps: int | None = None,
     ) -> None:
+        super().__init__()
         self.num_games = whole_number("num_games", num_games, 1, MAX_GAMES)
         self.rules = get_rules(variant)
         self.device = device if isinstance(device, Device) else open_device(device, threads)
@@ -95,6 +98,7 @@ class BatchEnv(NoSharedGames):
     def __len__(self) -> int:
         return self.num_games
 
+    @locked
     def reset(self, seed: int | None = None) -> Step:
         """Start every game anew. Without a seed, the random streams go on from where they are."""
         if seed is not None:
@@ -103,19 +107,22 @@ class BatchEnv(NoSharedGames):
         self._started = True
         return self.observe()
 
+    @locked
     def observe(self) -> Step:
         """The games as they stand, with no rewards and no flags set."""
         self._require_reset()
         count, upload = self.num_games, self.device.upload
+        views = self.device.download(self.records)[list(VIEW.names or ())].astype(VIEW)
         return Step(
             *observe_on(self.device, self.rules, self.records),
-            to_play=upload(self.device.download(self.records)["player"]),
+            to_play=upload(views["player"]),
             reward=upload(np.zeros((count, 2), np.float32)),
             terminated=upload(np.zeros(count, bool)),
             truncated=upload(np.zeros(count, bool)),
-            _look_back=_nothing_ended,
+            _look_back=partial(_draw_views, self.device, self.rules, upload(views)),
         )
 
+    @locked
     def step(self, actions: Any) -> Step:
         """Play one action in each game. If any is illegal, it raises and no game changes."""
         self._require_reset()
@@ -133,8 +140,9 @@ class BatchEnv(NoSharedGames):
         inputs = self.rngs, *self.opening, hops, self.max_steps
         self._run(step_and_observe, *inputs, cells, *results, last_views, grain=1024)
         observation = device.planes(cells, (count, *rules.observation_shape))
-        return Step(observation, *results, partial(_before_reset, device, rules, last_views))
+        return Step(observation, *results, partial(_draw_views, device, rules, last_views))
 
+    @locked
     def sample_actions(self) -> Buffer:
         """A uniformly random legal action for each game."""
         self._require_reset()
@@ -142,11 +150,13 @@ class BatchEnv(NoSharedGames):
         self._run(sample_action, self.rngs, actions)
         return actions
 
+    @locked
     def games(self) -> Games:
         """A copy of the games in host memory, to look at or to hand to an agent."""
         self._require_reset()
-        return Games(self.rules, self.device.download(self.records)).select(slice(None))
+        return Games(self.rules, self.device.download(self.records)).copy()
 
+    @locked
     def state_dict(self) -> dict[str, Array]:
         """Plain arrays from which `load_state_dict` continues exactly."""
         return {
@@ -155,6 +165,7 @@ class BatchEnv(NoSharedGames):
             "variant": np.array(list(variant_name(self.rules).encode()), np.uint8),
         }
 
+    @locked
     def load_state_dict(self, state: dict[str, Array]) -> None:
         """Continue from the `state_dict` of a batch with the same size and rules."""
         if missing := {"games", "streams", "variant"} - set(state):
@@ -177,7 +188,7 @@ class BatchEnv(NoSharedGames):
         self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)
 
     def _new_rngs(self, seed: int | None) -> Array:
-        checked = None if seed is None else whole_number("seed", seed, 0, 2**128 - 1)
+        checked = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
         return new_rngs(checked, self.num_games)
 
     def _require_reset(self) -> None:
@@ -185,18 +196,9 @@ class BatchEnv(NoSharedGames):
             raise RuntimeError("call reset() first")
 
 
-def _nothing_ended(step: Step) -> tuple[Buffer, Buffer]:
-    return step.observation, step.to_play
-
-
-def _before_reset(
-    device: Device, rules: Rules, last_views: Buffer, step: Step
-) -> tuple[Buffer, Buffer]:
+def _draw_views(device: Device, rules: Rules, views: Buffer) -> tuple[Buffer, Buffer]:
     """Drawn only on request, since most steps of most learners never ask."""
-    count = len(last_views)
+    count = len(views)
     cells, players = device.empty((count, rules.size**2), np.int64), device.empty(count, np.int8)
-    ended = step.terminated | step.truncated
-    device.run(draw_last_view, count, rules, last_views, ended, cells, players)
-    observation = device.planes(cells, (count, *rules.observation_shape))
-    observation[~ended], players[~ended] = step.observation[~ended], step.to_play[~ended]
-    return observation, players
+    device.run(draw_view, count, rules, views, cells, players)
+    return device.planes(cells, (count, *rules.observation_shape)), players

@@ -7,6 +7,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 from gymnasium import spaces
 
+from checkers_env.devices.locking import Lockable
 from checkers_env.engine.encoding import (
     BLOCKERS,
     FOE_KINGS,
@@ -27,7 +28,7 @@ Illegal = Literal["raise", "forfeit"]
 _SIDES_SWAPPED = [FOE_MEN, FOE_KINGS, OWN_MEN, OWN_KINGS, JUMPER, BLOCKERS]
 
 
-class NoSharedGames:
+class NoSharedGames(Lockable):
     """Makes `copy.copy` deep, since a step of a shallow copy would move the original's games."""
 
     def __copy__(self) -> Self:

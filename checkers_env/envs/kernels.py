@@ -2,7 +2,7 @@
 
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import hop_of
-from checkers_env.engine.game import hops_of, play
+from checkers_env.engine.game import copy_view, hops_of, play
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
@@ -37,6 +37,12 @@ def restart_chosen(
 ) -> None:
     if chosen[index]:
         restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
+
+
+@inlined
+def note_turn_start(index: int, rules: RuleMasks, games: Array, views: Array) -> None:
+    if not games[index].jumper:
+        copy_view(games[index], views[index])
 
 
 @inlined

@@ -39,6 +39,7 @@ class AgainstOpponents(NoSharedGames):
         starts: Starts,
         random_plies: Plies,
     ) -> None:
+        super().__init__()
         if seat not in (0, 1, "random"):
             raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}")
         self.rules = get_rules(variant)
@@ -58,7 +59,7 @@ class AgainstOpponents(NoSharedGames):
             warnings.warn(
                 "An illegal action forfeited a game, and later ones will do so silently. Choose "
                 "among observation['action_mask'] or action_masks(), or pass illegal='raise'.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
 

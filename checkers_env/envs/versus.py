@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from checkers_env.board import Board
+from checkers_env.devices.locking import locked
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.contract import Illegal, Observation, observation_space
@@ -66,6 +67,7 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
         self._game: SingleGame | None = None
 
+    @locked
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -87,6 +89,7 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
                 return game.observe(self._seat), self._info()
         raise ValueError(NO_TURN_FOR_LEARNER)
 
+    @locked
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         game = self._require_reset()
         if game.over or game.player != self._seat:  # the second, after the opponent has raised
@@ -100,14 +103,17 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         self._reply(game)
         return game.observe(self._seat), game.reward(self._seat), game.over, False, self._info()
 
+    @locked
     def action_masks(self) -> Array:
         """The learner's legal actions as booleans, as sb3-contrib asks for them."""
         return self._require_reset().observe(self._seat)["action_mask"].view(bool)
 
+    @locked
     def board(self) -> Board:
         """A copy of the game with its moves. In mid-capture, it stands before that turn."""
         return self._require_reset().board()
 
+    @locked
     def render(self) -> Any:
         if self.render_mode is None:
             warn_of_no_mode()

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from checkers_env.agent import Agent
+from checkers_env.board import Board
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.game import GAME, NO_MOVES
+from checkers_env.engine.game import GAME, NO_MOVES, VIEW
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.records import Array
-from checkers_env.engine.stepping import decode_action, play_hop
+from checkers_env.engine.rule_masks import rule_masks_of
+from checkers_env.engine.stepping import decode_action, play_hop, set_up
 from checkers_env.envs.contract import Observation, from_other_side
-from checkers_env.envs.kernels import restart_chosen, sample_chosen
+from checkers_env.envs.kernels import note_turn_start, restart_chosen, sample_chosen
 from checkers_env.envs.opponents import Opponent, ask_for_actions, ask_for_move
 from checkers_env.envs.starts import Opening
 from checkers_env.games import Games, observe_on
@@ -34,12 +36,13 @@ class VersusGames(Games):
         self._pool: tuple[Opponent, ...] = ()
         self._roster: list[Opponent] = [None]  # the pool, then those who left it in mid-game
         self._slots = np.zeros(count, np.int64)  # places in the roster
+        self._turn_starts = np.zeros(count, VIEW)
 
     @property
     def over(self) -> Array:
         return self.finished | self.forfeited
 
-    def rewards(self) -> Array:
+    def learner_rewards(self) -> Array:
         """What the learner has won or lost in each game."""
         decided = (self.records["verdict"] == NO_MOVES) | self.forfeited
         return np.where(decided, np.where(self.to_play == self.seats, -1.0, 1.0), 0.0)
@@ -50,6 +53,17 @@ class VersusGames(Games):
         planes[turned] = from_other_side(planes[turned])
         masks[self.over] = 0
         return {"observation": planes, "action_mask": masks}
+
+    def board_before_turn(self, game: int) -> Board:
+        """As `VersusEnv.board` gives it, but without the moves."""
+        record = self.records.take([game])
+        if record["jumper"][0]:
+            record[list(VIEW.names or ())] = self._turn_starts[game]
+            set_up(rule_masks_of(self.rules), record)
+        board = Board.from_record(self.rules, record)
+        if self.forfeited[game]:
+            board.resign()
+        return board
 
     def begin(
         self, chosen: Array, opening: Opening, seats: Array, pool: Sequence[Opponent], drawn: Array
@@ -69,8 +83,11 @@ class VersusGames(Games):
         self._run(decode_action, actions, hops)
         return np.where(chosen, hops, NO_HOP), chosen & (hops == NO_HOP)
 
-    def play(self, hops: Array) -> None:
+    def play(self, hops: Array, illegal: Array) -> None:
+        """The learner's hops. It forfeits the games in which its action was illegal."""
+        self._run(note_turn_start, self._turn_starts)
         self._run(play_hop, hops)
+        self.forfeited |= illegal
 
     def refusal(self, actions: Array, illegal: Array, who: str) -> IllegalMoveError:
         game = int(illegal.argmax())
@@ -96,7 +113,7 @@ class VersusGames(Games):
             hops, illegal = self.decode(actions, waiting)
             if illegal.any():
                 raise self.refusal(actions, illegal, "the opponent")
-            self.play(hops)
+            self._run(play_hop, hops)
 
     def _play_whole_turns(self, agent: Agent, chosen: Array) -> None:
         for game in np.flatnonzero(chosen).tolist():

@@ -1,5 +1,6 @@
 """The vectorised Gymnasium environment. Kernels and opponents take all its games at once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from checkers_env.devices.cpu import Cpu
+from checkers_env.devices.locking import locked
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
-from checkers_env.envs.batch import MAX_GAMES
+from checkers_env.envs.batch import MAX_GAMES, MAX_SEED
 from checkers_env.envs.contract import Illegal, Observation, checked_cap, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
@@ -30,6 +32,9 @@ from checkers_env.render.scene import Scene
 from checkers_env.variants import Variant
 
 _RENDER_MODES = ("ansi", "rgb_array")
+_SHARED_ATTRIBUTES = ("rules", "render_mode", "metadata", "spec")
+
+Seeds = int | Sequence[int | None] | Array | None
 
 
 class VersusVectorEnv(AgainstOpponents, VectorEnv):
@@ -75,9 +80,12 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         self._games = VersusGames(self.rules, np.zeros(self.num_envs, np.int64), Cpu(threads))
         self._steps = np.zeros(self.num_envs, np.int64)
         self._ready = False  # also while the opponents play, since they may raise
+        self._own_rngs: dict[int, np.random.Generator] = {}  # of games with a seed from a list
+        self._attributes: dict[str, tuple[Any, ...]] = {}  # the caller's, from `set_attr`
 
+    @locked
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start all games, or those in `options["reset_mask"]`, from `options["fen"]` if given."""
         requested, chosen = requested_opening(self.rules, options), np.ones(self.num_envs, bool)
@@ -86,15 +94,13 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
             chosen = np.array(options["reset_mask"])
             if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, one a game")
-        super().reset(seed=seed)
-        if seed is not None:
-            reseed_pool(self._pool, self.np_random)
-        self._games.rngs[chosen] = new_rngs(self.np_random, self.num_envs)[chosen]
+        self._seed(seed, chosen)
         self._ready = False
         self._begin(chosen, requested)
         self._ready = True
         return self._games.learner_view(), self._info()
 
+    @locked
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         """One action a game. That of a game which ended on the step before is ignored."""
         games = self._require_reset()
@@ -102,13 +108,14 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         if self.autoreset_mode == AutoresetMode.DISABLED and ended.any():
             raise RuntimeError(f"game {ended.argmax()} has ended: reset it through reset_mask")
         hops, illegal = self._decode(actions, ~ended)
+        if illegal.any():
+            self._warn_of_forfeit()
         self._ready = False
-        games.play(hops)
-        games.forfeited |= illegal
+        games.play(hops, illegal)
         self._steps += 1
         games.reply()
         self._begin(ended)
-        rewards, terminated = games.rewards(), games.over
+        rewards, terminated = games.learner_rewards(), games.over
         truncated = self._steps >= self._max_steps
         final = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and (terminated | truncated).any():
@@ -117,10 +124,12 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         self._ready = True
         return games.learner_view(), rewards, terminated, truncated, self._info() | final
 
+    @locked
     def action_masks(self) -> Array:
         """The learner's legal actions as booleans, one row a game."""
         return self._require_reset().learner_view()["action_mask"].view(bool)
 
+    @locked
     def render(self) -> Any:
         if self.render_mode is None:
             warn_of_no_mode()
@@ -133,6 +142,67 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
             for game, record in enumerate(games.records)
         )
 
+    @locked
+    def call(self, name: str, *arguments: Any, **options: Any) -> tuple[Any, ...]:
+        """What each game's `VersusEnv` would give for this method or attribute."""
+        games = range(self.num_envs)
+        if name in self._attributes:
+            values = self._attributes[name]
+            return tuple(v(*arguments, **options) if callable(v) else v for v in values)
+        if name in ("action_masks", "render", "set_opponent"):
+            results = getattr(self, name)(*arguments, **options)
+            return (None,) * self.num_envs if results is None else tuple(results)
+        if name == "board":
+            return tuple(map(self._require_reset().board_before_turn, games))
+        if name == "np_random":
+            return tuple(self._own_rngs.get(game, self.np_random) for game in games)
+        if name == "np_random_seed":
+            seeds: list[Any] = [rng.bit_generator.seed_seq for rng in self.call("np_random")]
+            return tuple(seed.entropy for seed in seeds)
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in _SHARED_ATTRIBUTES:
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"the games of this vector environment have no {name!r} of their own")
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    @locked
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game a value: its own from a list or a tuple, or else the same."""
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} values, one a game, got {len(values)}")
+        if name == "render_mode" and len(set(values)) == 1:
+            self.render_mode = checked_mode(values[0], _RENDER_MODES)
+        elif name == "board" or hasattr(self, name):
+            raise AttributeError(f"{name!r} belongs to the environment, and is not set by game")
+        else:
+            self._attributes[name] = values
+
+    def _seed(self, seed: Seeds, chosen: Array) -> None:
+        """New random streams for the chosen games, from the generator that each draws on."""
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise ValueError(f"expected {self.num_envs} seeds, one a game, got {len(seed)}")
+            seeds = {
+                game: whole_number("seed", own, 0, MAX_SEED)
+                for game, own in enumerate(seed)
+                if chosen[game] and own is not None
+            }
+            self._own_rngs |= {game: np.random.default_rng(own) for game, own in seeds.items()}
+            if seeds:
+                reseed_pool(self._pool, np.random.default_rng(list(seeds.values())))
+        elif seed is not None:
+            super().reset(seed=seed)
+            reseed_pool(self._pool, self.np_random)
+            self._own_rngs = {game: rng for game, rng in self._own_rngs.items() if not chosen[game]}
+        self._games.rngs[chosen] = new_rngs(self.np_random, self.num_envs)[chosen]
+        for game, rng in self._own_rngs.items():
+            if chosen[game]:
+                self._games.rngs[game] = new_rngs(rng, 1)[0]
+
     def _decode(self, actions: Any, acting: Array) -> tuple[Array, Array]:
         actions = self._games.cpu.integers(actions)
         if actions.shape != (self.num_envs,):
@@ -140,10 +210,8 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
                 f"expected {self.num_envs} actions, one a game, got shape {actions.shape}"
             )
         hops, illegal = self._games.decode(actions, acting)
-        if illegal.any():
-            if self._illegal == "raise":
-                raise self._games.refusal(actions, illegal, "the learner")
-            self._warn_of_forfeit()
+        if self._illegal == "raise" and illegal.any():
+            raise self._games.refusal(actions, illegal, "the learner")
         return hops, illegal
 
     def _begin(self, chosen: Array, requested: Opening | None = None) -> None:
@@ -157,6 +225,10 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
             pool = checked_pool(self._pool)
             seats = draw_seats(self._seat_choice, requested, rng, count)
             drawn = rng.integers(len(pool), size=count)
+            for row, game in enumerate(np.flatnonzero(chosen).tolist() if self._own_rngs else ()):
+                if own := self._own_rngs.get(game):
+                    seats[row] = draw_seats(self._seat_choice, requested, own, 1)[0]
+                    drawn[row] = own.integers(len(pool))
             games.begin(chosen, requested or self._opening, seats, pool, drawn)
             games.reply()
             chosen = chosen & games.over

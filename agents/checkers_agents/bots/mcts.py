@@ -43,7 +43,7 @@ NODE = dtype_of(Node)
 class Mcts(ChanceBot):
     """Runs `sims` simulations for each hop, and plays the most visited."""
 
-    name, version = "mcts", 1
+    name, version = "mcts", 2
 
     def __init__(
         self,
@@ -85,7 +85,8 @@ def _choose(
             _clear(tree[_ROOT])
             for spare in range(1, len(tree)):
                 trial[0] = game
-                if game.verdict != ONGOING:  # nobody claimed the draw, so count afresh
+                if game.plies_left <= 0 or game.repeats + 1 >= rules.repetition_limit:
+                    # Nobody claimed the draw, so count afresh.
                     begin(rules, trial[0], load_position(game), game.player + 0)
                     trial[0].verdict = ONGOING
                 leaf = _descend(rules, trial[0], tree, spare, rngs, index)

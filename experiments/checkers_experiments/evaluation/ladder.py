@@ -17,7 +17,7 @@ from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
 from checkers_experiments.evaluation.statistics import fit_ratings, performance, score_interval
 
-LADDER_VERSION = 2  # goes up with any change to the rungs or to their ratings
+LADDER_VERSION = 3  # goes up with any change to the rungs or to their ratings
 RUNGS = (  # the first is the anchor, at 0
     "random:version=1",
     "greedy:version=1",
@@ -34,7 +34,7 @@ _MEASURING_PAIRS = 24
 _MEASURED = {
     "american": [0, 102, 917, 1230, 1503, 1628, 1947],
     "german": [0, 43, 931, 1062, 1316, 1498, 1850],
-    "international": [0, 43, 873, 1206, 1696, 1768, 2146],
+    "international": [0, 43, 875, 1195, 1681, 1765, 2138],
     "russian": [0, -43, 847, 1107, 1441, 1548, 1829],
     "brazilian": [0, 0, 868, 1135, 1422, 1517, 1780],
     "turkish": [0, 57, 898, 1145, 1673, 1534, 1878],

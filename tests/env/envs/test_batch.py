@@ -202,3 +202,15 @@ def test_a_copy_continues_exactly(clone):
     digest(batch, 9)
     twin = clone(batch)
     assert digest(batch) == digest(twin)
+
+
+@pytest.mark.parametrize("field", ["observation", "to_play", "terminated", "truncated"])
+@pytest.mark.parametrize("value", [0, 1])
+def test_the_final_observation_outlasts_edits_to_the_step(field, value):
+    edited, kept = (BatchEnv(64, "american6", 0, random_plies=(0, 30), max_steps=5) for _ in "ab")
+    steps = [(edited.reset(), kept.reset())]
+    steps += [tuple(env.step(env.sample_actions()) for env in (edited, kept)) for _ in range(6)]
+    for step, expected in steps:
+        getattr(step, field)[:] = value
+        assert (step.final_observation == expected.final_observation).all()
+        assert (step.final_to_play == expected.final_to_play).all()

@@ -309,3 +309,74 @@ def test_bad_arguments_are_named(vector, options, error, cause):
 def test_a_step_before_reset_says_so(vector):
     with pytest.raises(RuntimeError, match="reset"):
         act(make(vector=vector), 85)
+
+
+def seeded_games(seeds):
+    """For each game, all that it shows over several episodes."""
+    options = {"random_plies": (0, 4), "opponent": [None, FirstAction()], "max_episode_steps": 6}
+    envs = gymnasium.make_vec(SMALL, len(seeds), **options)
+    shown = []
+    for seed in (seeds, None):
+        observations, infos = envs.reset(seed=seed)
+        for _ in range(20):
+            planes = observations["observation"].reshape(len(seeds), -1)
+            shown += [planes, infos["seat"][:, None], infos["opponent"][:, None]]
+            observations, *_, infos = envs.step(envs.action_masks().argmax(1))
+    return [game.tobytes() for game in np.hstack(shown)]
+
+
+def test_a_game_with_a_seed_from_a_list_depends_on_that_seed_alone():
+    a, b, again = seeded_games([5, 6, 5])
+    assert a == again != b
+    assert seeded_games(np.array([6, 7]))[0] == b
+    first, second = seeded_games([None, 5]), seeded_games((None, 5))
+    assert first[1] == second[1] == a
+    assert first[0] != second[0]
+
+
+def test_a_list_of_seeds_reseeds_the_opponents_and_one_seed_replaces_it():
+    envs = gymnasium.make_vec(AMERICAN, 8, opponent=Dice(), seat=1)
+    plain = envs.reset(seed=3)
+    assert data_equivalence(envs.reset(seed=range(8)), envs.reset(seed=list(range(8))))
+    assert envs.get_attr("np_random_seed") == tuple(range(8))
+    assert data_equivalence(envs.reset(seed=3), plain)
+    for seeds, message in [([1, 2], "8 seeds"), ([-1] * 8, "seed")]:
+        with pytest.raises(ValueError, match=message):
+            envs.reset(seed=seeds)
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+def test_call_and_attributes_answer_as_in_gymnasiums_own_vector():
+    def answers(mode):
+        options = {"starts": "B:W14,23,32:B9", "seat": 0, "render_mode": "rgb_array"}
+        envs = gymnasium.make_vec(AMERICAN, 2, mode, **options)
+        envs.reset(seed=[3, 4])
+        envs.step(np.array([(32 - 9) * 4, 0]))  # into a capture, and a forfeit
+        envs.set_attr("label", ["a", "b"])
+        envs.set_attr("double", lambda number: 2 * number)
+        with pytest.raises(ValueError, match=r"2 (values|environments)"):
+            envs.set_attr("label", [1, 2, 3])
+        with pytest.raises(AttributeError, match="missing"):
+            envs.get_attr("missing")
+        names = "label rules render_mode observation_space action_space np_random_seed"
+        return (
+            [envs.get_attr(name) for name in names.split()],
+            [mask.tolist() for mask in envs.call("action_masks")],
+            [(board.fen(), board.outcome()) for board in envs.call("board")],
+            [picture.shape for picture in envs.call("render")],
+            envs.call("double", number=4),
+            envs.call("set_opponent", [None, FirstMove()]),
+        )
+
+    assert answers("vector_entry_point") == answers("sync")
+
+
+def test_call_sets_the_opponent_and_set_attr_refuses_what_would_have_no_effect():
+    envs, opponent = gymnasium.make_vec(AMERICAN, 3, seat=1), FirstMove()
+    envs.call("set_opponent", opponent)
+    envs.set_attr("render_mode", "ansi")
+    envs.reset()
+    assert opponent.asked == 3
+    assert all(isinstance(text, str) for text in envs.render())
+    with pytest.raises(AttributeError, match="rules"):
+        envs.set_attr("rules", VARIANTS["german"])

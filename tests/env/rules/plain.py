@@ -186,6 +186,8 @@ def ending_counts(rules, pieces):
             counts["two against one"] = 2 * 5
         if rules.endings == "international" and len(force) == 3:
             counts["three against one"] = 2 * 16
+            if [cell for cell in pieces if sum(cell) == rules.size - 1] == [(row, column)]:
+                counts["long diagonal"] = 2 * 5
         if rules.endings == "russian" and len(force) == 3 and row + column == rules.size - 1:
             counts["long diagonal"] = 2 * 5
         if rules.endings == "russian" and kings >= 3:
@@ -250,6 +252,8 @@ class Game:
         for count, limit in self.plies[-1].endings.items():
             if self._plies_in_ending(count) >= limit:
                 return None, "ending"
+        if any("three against one" in ply.endings for ply in self.plies[: -2 * 16]):
+            return None, "ending"  # whatever has been captured since
         return None
 
     def _occurrences(self):

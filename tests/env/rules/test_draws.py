@@ -26,6 +26,7 @@ PLY_LIMITS = {
     "turkish": 100,
 }
 LONG_DIAGONAL = {4, 8, 11, 15, 18, 22, 25, 29}
+LONG_DIAGONAL_OF_10 = {5, 10, 14, 19, 23, 28, 32, 37, 41, 46}
 
 
 def drift(board, plies, men_at=(), allowed=lambda board, move: True):
@@ -63,6 +64,26 @@ def black_king_keeps(on_diagonal):
         return board.turn == "white" or (move.path[-1] in LONG_DIAGONAL) == on_diagonal
 
     return allowed
+
+
+def off_the_long_diagonal(board, move):
+    return board.turn == "white" or move.path[-1] not in LONG_DIAGONAL_OF_10
+
+
+def give_up(board, kings, plies=4):
+    """Play the fewest moves after which Black takes this many kings, and is not taken back."""
+
+    def extend(left):
+        for move in board.legal_moves():
+            if len(move.captures) != (kings if left == 1 else 0):
+                continue
+            board.push(move)
+            if extend(left - 1) if left > 1 else not board.legal_moves()[0].captures:
+                return True
+            board.pop()
+        return False
+
+    assert any(extend(length) for length in range(2, plies + 1, 2))
 
 
 def assert_first_drawn_now(board, reason):
@@ -206,8 +227,55 @@ def test_repetitions_are_sought_among_the_last_256_positions(apart, noticed):
 )
 def test_international_endings(fen, plies, men_at, reason):
     board = Board.from_fen(fen, "international")
-    drift(board, plies, men_at)
+    drift(board, plies, men_at, allowed=off_the_long_diagonal)
     assert_first_drawn_now(board, reason)
+
+
+@pytest.mark.parametrize(
+    ("quiet", "drawn_after"),
+    [
+        (24, 32),  # the capture on move 13 gives no 5 moves more
+        (28, 32),
+        (6, 18),  # the 5 moves of two against one end sooner
+    ],
+)
+def test_a_capture_does_not_lift_the_16_moves(quiet, drawn_after):
+    board = Board.from_fen("W:WK46,K47,K48:BK3", "international")
+    drift(board, quiet, allowed=off_the_long_diagonal)
+    give_up(board, kings=1)
+    drift(board, drawn_after - len(board.moves))
+    assert_first_drawn_now(board, "ending")
+
+
+def test_a_double_capture_is_one_ply_of_the_16_moves():
+    board = Board.from_fen("W:WK46,K47,K48:BK3", "international")
+    drift(board, 24, allowed=off_the_long_diagonal)
+    give_up(board, kings=2)
+    drift(board, 32 - len(board.moves))
+    assert_first_drawn_now(board, "ending")
+
+
+def test_the_16_moves_go_on_when_only_men_are_left():
+    board = played("B:WK9,49,50:BK3", "international", "3x25")
+    drift(board, 31, men_at=range(1, 32, 2))
+    assert_first_drawn_now(board, "ending")
+
+
+@pytest.mark.parametrize(
+    ("fen", "plies", "men_at"),
+    [
+        ("W:WK48,K49,K50:BK46", 10, ()),
+        ("W:WK48,49,50:BK46", 10, (3,)),
+        ("W:WK48,K49,46:BK5", 32, ()),  # it does not hold it alone
+    ],
+)
+def test_a_lone_king_that_alone_holds_the_long_diagonal_draws_in_5_moves(fen, plies, men_at):
+    def allowed(board, move):
+        return board.turn == "white" or move.path[-1] in LONG_DIAGONAL_OF_10
+
+    board = Board.from_fen(fen, "international")
+    drift(board, plies, men_at, allowed)
+    assert_first_drawn_now(board, "ending")
 
 
 @pytest.mark.parametrize("variant", ["international", "russian"])
