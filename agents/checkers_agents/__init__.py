@@ -1,10 +1,11 @@
 """Bots, networks, search, learners and tablebases for `checkers_env`."""
 
 from checkers_agents.agent_files import AgentError
-from checkers_agents.bots.alphabeta.bot import AlphaBeta
-from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.perfect import Perfect
-from checkers_agents.bots.simple import Greedy, Random
+from checkers_agents.bots.random import Random
+from checkers_agents.bots.uct import Mcts
 from checkers_agents.loading import describe, load_agent
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.agent_files import FileAgent
-from checkers_agents.bots.alphabeta.bot import AlphaBeta
-from checkers_agents.bots.mcts import Mcts
+from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.perfect import Perfect
-from checkers_agents.bots.simple import Greedy, Random
+from checkers_agents.bots.random import Random
+from checkers_agents.bots.uct import Mcts
 from checkers_agents.paths import user_path
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name

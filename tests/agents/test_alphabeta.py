@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import AlphaBeta
-from checkers_agents.bots.alphabeta.state import DECIDED
+from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import VARIANTS, Board, Games
 
 
@@ -104,7 +104,7 @@ def test_budgets_are_kept():
 
 def test_the_clock_is_read_for_each_game(monkeypatch):
     ticks = iter(range(1000))
-    monkeypatch.setattr("checkers_agents.bots.alphabeta.bot.perf_counter", lambda: next(ticks))
+    monkeypatch.setattr("checkers_agents.bots.alphabeta.perf_counter", lambda: next(ticks))
     findings = AlphaBeta(seconds=3, threads=1).search(Games.from_boards([Board()] * 3))
     assert findings["nodes"].tolist() == [3001] * 3
 
@@ -112,5 +112,5 @@ def test_the_clock_is_read_for_each_game(monkeypatch):
 def test_a_pause_changes_nothing(monkeypatch):
     games = Games.from_boards(list(late_positions("russian", 2)))
     whole = AlphaBeta().search(games)
-    monkeypatch.setattr("checkers_agents.bots.alphabeta.bot._NODES_PER_CALL", 97)
+    monkeypatch.setattr("checkers_agents.bots.alphabeta._NODES_PER_CALL", 97)
     assert AlphaBeta().search(games).tolist() == whole.tolist()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import load_agent
-from checkers_agents.bots.dice import REMEMBERED
+from checkers_agents.bots.base import COUNTED_POSITIONS
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
 
 BOTS = ["random", "greedy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]
@@ -26,11 +26,11 @@ PINNED = {
 
 def positions(variant, count=24):
     """Distinct positions from all stages of one random game after another."""
-    chance, found, board = np.random.default_rng(0), {}, Board(variant)
+    rng, found, board = np.random.default_rng(0), {}, Board(variant)
     while len(found) < count:
         for _ in range(5):
             moves = board.legal_moves()
-            board.push(moves[chance.integers(len(moves))])
+            board.push(moves[rng.integers(len(moves))])
             board = Board(variant) if board.outcome() else board
         found[board.fen()] = board.copy()
     return list(found.values())
@@ -58,7 +58,7 @@ def test_each_version_keeps_its_play(name):
 
 
 @pytest.mark.parametrize("name", BOTS[:3])
-def test_seeds_decide_the_dice(name):
+def test_the_seed_decides_the_random_choices(name):
     def openings(bot):
         return [bot.choose(Board()) for _ in range(12)]
 
@@ -94,14 +94,14 @@ def test_random_is_uniform():
     assert sum((count - 200) ** 2 / 200 for count in counts.values()) < 22.5  # p = 0.001
 
 
-def test_dice_outlast_their_memory():
+def test_choices_stay_random_once_the_counts_are_cleared():
     bot, start = load_agent("random"), Games.from_boards([Board("international")])
     games, seen = start.select([0] * 4096), 0
     for _ in range(30):
         seen += len(np.unique(games.records["own"]))
         games.step(bot.choose_actions(games))
         games = games.select(~games.finished)
-    assert seen > REMEMBERED
+    assert seen > COUNTED_POSITIONS
     assert len(set(bot.choose_actions(start.select([0] * 200)).tolist())) == 9
 
 

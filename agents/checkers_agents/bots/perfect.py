@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from checkers_agents.bots.alphabeta.bot import AlphaBeta
+from checkers_agents.bots.alphabeta import AlphaBeta
 from checkers_agents.bots.base import require_moves
-from checkers_agents.tablebases.playing import best_actions, covered
+from checkers_agents.tablebases.probe import best_actions, covered
 from checkers_env import Games
 from checkers_env.engine.records import Array
 
@@ -39,10 +39,10 @@ class Perfect(AlphaBeta):
 
     def choose_actions(self, games: Games) -> Array:
         require_moves(games)
-        endgames, actions = self._endgames(games.rules), np.empty(len(games), np.int64)
-        known = covered(endgames, games)
+        lookup, actions = self._lookup(games.rules), np.empty(len(games), np.int64)
+        known = covered(lookup, games)
         if known.any():
-            actions[known] = best_actions(endgames, games.select(known), self._cpu)
+            actions[known] = best_actions(lookup, games.select(known), self._cpu)
         if not known.all():
             actions[~known] = super().choose_actions(games.select(~known))
         return actions

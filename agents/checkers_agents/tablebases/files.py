@@ -1,4 +1,4 @@
-"""Tables on disk: a line of text that says what they are, a checksum a slice, then the scores."""
+"""Tables on disk: a header that says what they are, a checksum a slice, then the scores."""
 
 import hashlib
 import mmap
@@ -16,8 +16,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from checkers_agents.paths import user_path
-from checkers_agents.tablebases.layout import Material, entry_count, slices_of
-from checkers_agents.tablebases.probing import SCORE
+from checkers_agents.tablebases.index import Material, entry_count, slices_of
+from checkers_agents.tablebases.probe import SCORE
 from checkers_env.engine.records import Array
 from checkers_env.options import split_options
 from checkers_env.rules import Rules
@@ -26,7 +26,7 @@ from checkers_env.saving import naming_failures
 FORMAT_VERSION = 1
 FOLDER_VARIABLE = "CHECKERS_TABLEBASES"
 
-_TITLE_BYTES = 512
+_HEADER_BYTES = 512
 _CHECKSUM = np.dtype("<u8")
 _WRITTEN = 1 << 32  # set in every checksum, so that a blank one matches nothing
 _SWITCHES = (
@@ -95,13 +95,13 @@ class TableFile:
         """The scores, mapped into memory, and the slices among them that pass their checksum."""
         try:
             with self.path.open("rb") as file:
-                whole = os.fstat(file.fileno()).st_size == self.size
-                if not whole or file.read(_TITLE_BYTES) != self._title:
+                complete = os.fstat(file.fileno()).st_size == self.size
+                if not complete or file.read(_HEADER_BYTES) != self._header:
                     return np.empty(0, SCORE), set()
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except (FileNotFoundError, NotADirectoryError):
             return np.empty(0, SCORE), set()
-        checksums = np.frombuffer(mapped, _CHECKSUM, len(self.slices), _TITLE_BYTES)
+        checksums = np.frombuffer(mapped, _CHECKSUM, len(self.slices), _HEADER_BYTES)
         scores = np.frombuffer(mapped, SCORE, offset=self._scores_start)
         return scores, {
             material
@@ -110,10 +110,10 @@ class TableFile:
         }
 
     def prepare(self) -> None:
-        """Give the file its title and its size. Slices that it holds already stay."""
+        """Give the file its header and its size. Slices that it holds already stay."""
         self.path.touch()
         with naming_failures(self.path), self.path.open("r+b") as file:
-            file.write(self._title)
+            file.write(self._header)
             file.truncate(self.size)
 
     def write_slice(self, material: Material, scores: Array) -> None:
@@ -122,7 +122,7 @@ class TableFile:
         with naming_failures(self.path), self.path.open("r+b") as file:
             file.seek(self._scores_start + entries.start * SCORE.itemsize)
             file.write(scores[entries].data)
-            file.seek(_TITLE_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)
+            file.seek(_HEADER_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)
             file.write(np.array(_checksum(scores[entries]), _CHECKSUM).tobytes())
 
     @property
@@ -130,27 +130,31 @@ class TableFile:
         return ",".join(f"{switch}={getattr(self.rules, switch)}" for switch in _SWITCHES).lower()
 
     @property
-    def _title(self) -> bytes:
-        title = f"checkers-env tablebase {FORMAT_VERSION} pieces={self.pieces},{self.switches}\n"
-        return title.encode().ljust(_TITLE_BYTES, b"\0")
+    def _header(self) -> bytes:
+        header = f"checkers-env tablebase {FORMAT_VERSION} pieces={self.pieces},{self.switches}\n"
+        return header.encode().ljust(_HEADER_BYTES, b"\0")
 
     @property
     def _scores_start(self) -> int:
-        return _TITLE_BYTES + len(self.slices) * _CHECKSUM.itemsize
+        return _HEADER_BYTES + len(self.slices) * _CHECKSUM.itemsize
 
 
 def stored_tables(folder: str | Path | None = None) -> list[TableFile]:
-    """The finished tables in a folder that this release can read, going by their titles."""
+    """The finished tables in a folder that this release can read, going by their headers."""
     found = []
     for path in sorted(tables_folder(folder).glob(f"v{FORMAT_VERSION}-*.table")):
         with suppress(OSError, KeyError, TypeError, ValueError), path.open("rb") as stored:
-            listed = stored.readline(_TITLE_BYTES).decode().rpartition(" ")[2]
-            switches: dict[str, Any] = split_options(f"title:{listed}")[1]
+            listed = stored.readline(_HEADER_BYTES).decode().rpartition(" ")[2]
+            switches: dict[str, Any] = split_options(f"header:{listed}")[1]
             pieces, switches["endings"] = switches.pop("pieces"), switches["endings"] or "none"
             file = TableFile(solved_rules(Rules(rows=1, **switches)), pieces, path.parent)
             if file.path == path:
                 found.append(file)
     return found
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.{0 if size >= 1e7 else 2}f} MB"
 
 
 def _checksum(scores: Array) -> int:

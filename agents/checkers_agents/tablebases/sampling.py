@@ -26,7 +26,8 @@ def random_endgames(variant: Variant, count: int, pieces: int = 4, seed: int = 0
     """Open positions with 3 to `pieces` pieces and no capture to play. Some may repeat.
 
     Each total is drawn equally often, no side is more than two pieces ahead, and each piece is a
-    king on its last row, and elsewhere by the toss of a coin. A larger `count` adds to the list.
+    king on its last row, and elsewhere with probability 1/2. The first N positions are the same for
+    every `count`.
     """
     games = random_endgame_games(get_rules(variant), count, pieces, seed)
     return [games.board(index) for index in range(len(games))]
@@ -37,12 +38,12 @@ def random_endgame_games(rules: Rules, count: int, pieces: int, seed: int) -> Ga
     pieces = whole_number("pieces", pieces, _FEWEST, min(_MOST, 2 * rules.men_per_side))
     count = whole_number("count", count, 0, _MAX_COUNT)
     records, rngs = np.zeros(count, GAME), new_rngs(seed, count)
-    Cpu().run(_deal, count, rules, records, rngs, pieces, rules.men_per_side)
+    Cpu().run(_sample, count, rules, records, rngs, pieces, rules.men_per_side)
     return Games(rules, records)
 
 
 @inlined
-def _deal(
+def _sample(
     index: int, rules: RuleMasks, games: Array, rngs: Array, most: int, most_a_side: int
 ) -> None:
     total = _FEWEST + random_below(rngs, index, most - _FEWEST + 1)
@@ -50,14 +51,16 @@ def _deal(
     own = fewest_a_side + random_below(rngs, index, total - 2 * fewest_a_side + 1)
     player = random_below(rngs, index, 2)
     while True:
-        position = _scatter(rules, own, total, rngs, index)
+        position = _random_position(rules, own, total, rngs, index)
         begin(rules, games[index], position, player)
         if games[index].verdict == ONGOING and not can_capture(rules, position):
             return
 
 
 @inlined
-def _scatter(rules: RuleMasks, own_count: int, total: int, rngs: Array, index: int) -> Position:
+def _random_position(
+    rules: RuleMasks, own_count: int, total: int, rngs: Array, index: int
+) -> Position:
     own = foe = kings = 0
     for placed in range(total):
         is_own = placed < own_count

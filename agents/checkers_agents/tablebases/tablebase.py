@@ -1,4 +1,4 @@
-"""The tables as people use them."""
+"""The public interface: opening tables, and probing boards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from checkers_agents.tablebases.building import load_or_build
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
-from checkers_agents.tablebases.layout import MAX_PIECES, entry_count
-from checkers_agents.tablebases.probing import SCORE, UNKNOWN, WIN, lookup_of, plies_of, probe_game
+from checkers_agents.tablebases.generate import load_or_build
+from checkers_agents.tablebases.index import MAX_PIECES, entry_count
+from checkers_agents.tablebases.probe import SCORE, UNKNOWN, WIN, lookup_of, plies_of, probe_game
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
@@ -29,7 +29,8 @@ Result = Literal["win", "draw", "loss"]
 class Probe:
     """The result for the side to move, and the plies until the loser has no move.
 
-    The winner hurries and the loser holds out. `plies` is None for a draw.
+    This is the distance to mate: the winner plays the shortest line and the loser the longest.
+    `plies` is None for a draw.
     """
 
     result: Result
@@ -50,7 +51,7 @@ class Probes(NamedTuple):
 
 
 class Tablebase:
-    """Exact values of all positions with at most `pieces` pieces, were no moves counted."""
+    """Exact values of all positions with at most `pieces` pieces, ignoring draws by move count."""
 
     def __init__(self, rules: Rules, file: TableFile, scores: Array, cpu: Cpu) -> None:
         self.rules, self.pieces, self.path = rules, file.pieces, file.path
@@ -99,16 +100,16 @@ class Tablebase:
         return Probe("win" if score > 0 else "loss", plies_of(score))
 
     def probe_moves(self, board: Board) -> dict[Move, Probe]:
-        """What each legal move is worth to the side that plays it, the best first."""
+        """Each legal move's result for the side that plays it, the best first."""
         self.probe(board)
-        board, worth = board.copy(), {}
+        board, probes = board.copy(), {}
         for move in board.legal_moves():
             board.push(move)
             reply = self.probe(board)
             board.pop()
             result: Result = "win" if reply.result == "loss" else "loss"
-            worth[move] = reply if reply.plies is None else Probe(result, reply.plies + 1)
-        return dict(sorted(worth.items(), key=lambda item: _preference(item[1])))
+            probes[move] = reply if reply.plies is None else Probe(result, reply.plies + 1)
+        return dict(sorted(probes.items(), key=lambda item: _preference(item[1])))
 
     def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
         """Probe many games at once. Some may be in mid-capture, or beyond the tables."""

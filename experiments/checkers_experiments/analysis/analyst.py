@@ -6,7 +6,7 @@ from typing import Any
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
 from checkers_agents.tablebases.files import stored_tables
-from checkers_agents.tablebases.layout import MAX_PIECES
+from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_env import Agent, Board, PdnGame, Rules, get_rules
 from checkers_env.options import Option, join_options, split_options, whole_number
 from checkers_experiments.analysis.endgames import largest_stored

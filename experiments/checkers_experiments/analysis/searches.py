@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from checkers_agents import AlphaBeta, Analysis, Tablebase, describe
-from checkers_agents.bots.alphabeta.evaluation import MAN
-from checkers_agents.bots.alphabeta.state import DECIDED
+from checkers_agents.alphabeta.evaluation import MAN
+from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import Board, Games, Move
 from checkers_experiments.analysis.endgames import exact_moves, preference
 from checkers_experiments.analysis.positions import (

@@ -9,8 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from checkers_agents.tablebases import Tablebase
-from checkers_agents.tablebases.building import megabytes
-from checkers_agents.tablebases.files import solved_rules, stored_tables, tables_folder
+from checkers_agents.tablebases.files import megabytes, solved_rules, stored_tables, tables_folder
 from checkers_env import VARIANTS, Board, variant_name
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from checkers_agents import AgentError, describe
 from checkers_agents.agent_files import blamed
 from checkers_agents.tablebases import Tablebase
-from checkers_agents.tablebases.playing import best_actions
+from checkers_agents.tablebases.probe import best_actions
 from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES

@@ -5,7 +5,7 @@ from threading import Lock
 
 from checkers_agents import Tablebase
 from checkers_agents.tablebases.files import solved_rules, stored_tables
-from checkers_agents.tablebases.layout import entry_count
+from checkers_agents.tablebases.index import entry_count
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import VARIANTS, Board, Move, Rules
 from checkers_experiments.analysis.endgames import exact_moves, largest_stored

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from checkers_agents.tablebases import Probe, Tablebase, building
+from checkers_agents.tablebases import Probe, Tablebase, generate
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, stored_tables
 from checkers_env import Board
 
@@ -22,19 +22,19 @@ PAIRS = 9  # of a material and its mirror: 3 with two pieces, and 6 with three
 @pytest.fixture
 def solved(monkeypatch):
     """The materials that get solved, each standing for its mirror too."""
-    materials, solve = [], building.solve
+    materials, solve = [], generate.solve
 
     def spy(rules, pieces, scores, material, *rest):
         materials.append(material)
         return solve(rules, pieces, scores, material, *rest)
 
-    monkeypatch.setattr(building, "solve", spy)
+    monkeypatch.setattr(generate, "solve", spy)
     return materials
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("sound")).path.read_bytes()
+def intact(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("intact")).path.read_bytes()
 
 
 def build(folder, pieces=3, **options):
@@ -52,13 +52,13 @@ def test_a_second_use_builds_nothing_and_says_nothing(tmp_path, solved, capsys):
 
 
 @pytest.mark.parametrize("threads", [1, 5])
-def test_threads_change_nothing(tmp_path, sound, threads):
-    assert build(tmp_path, threads=threads).path.read_bytes() == sound
+def test_threads_change_nothing(tmp_path, intact, threads):
+    assert build(tmp_path, threads=threads).path.read_bytes() == intact
 
 
-def test_tables_of_another_size_are_reused(tmp_path, solved, sound):
+def test_tables_of_another_size_are_reused(tmp_path, solved, intact):
     small = build(tmp_path, 2).path
-    assert build(tmp_path, 3).path.read_bytes() == sound
+    assert build(tmp_path, 3).path.read_bytes() == intact
     small.unlink()
     build(tmp_path, 2)
     assert len(solved) == PAIRS
@@ -80,8 +80,8 @@ def test_the_environment_names_the_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, sound, threads):
-    spy = building.solve
+def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, intact, threads):
+    spy = generate.solve
 
     def interrupted(rules, pieces, scores, material, *rest):
         if material.stage == (3, 2):
@@ -90,11 +90,11 @@ def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, sound, thre
         return spy(rules, pieces, scores, material, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(building, "solve", interrupted)
+        patch.setattr(generate, "solve", interrupted)
         build(tmp_path, threads=threads)
     assert not stored_tables(tmp_path)
     assert 0 < len(solved) < PAIRS
-    assert build(tmp_path).path.read_bytes() == sound
+    assert build(tmp_path).path.read_bytes() == intact
     assert len(solved) == PAIRS
     assert not list(tmp_path.glob("*.partial"))
 
@@ -112,16 +112,16 @@ def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, sound, thre
     ],
     ids=["one bit", "checksum", "cut short", "too long", "empty", "version", "zeroed"],
 )
-def test_damage_is_noticed_and_mended(tmp_path, sound, solved, capsys, damage, redone):
+def test_damage_is_noticed_and_mended(tmp_path, intact, solved, capsys, damage, redone):
     path = build(tmp_path).path
-    path.write_bytes(damage(sound))
+    path.write_bytes(damage(intact))
     solved.clear()
-    assert build(tmp_path).path.read_bytes() == sound
+    assert build(tmp_path).path.read_bytes() == intact
     assert len(solved) == redone
     assert "rebuilding the damaged" in capsys.readouterr().err
 
 
-def test_two_processes_build_once(tmp_path, sound):
+def test_two_processes_build_once(tmp_path, intact):
     path = build(tmp_path).path
     path.unlink()
     script = (
@@ -135,7 +135,7 @@ def test_two_processes_build_once(tmp_path, sound):
     answers, notes = zip(*(rival.communicate() for rival in rivals), strict=True)
     assert answers == (f"{build(tmp_path).longest_win()}\n",) * 2
     assert "".join(notes).count("building 3-piece") == 1
-    assert path.read_bytes() == sound
+    assert path.read_bytes() == intact
 
 
 def test_a_file_of_version_1_is_read_and_is_what_a_build_gives(tmp_path, solved):

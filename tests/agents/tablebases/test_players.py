@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent, random_endgames
-from checkers_agents.bots.alphabeta.state import WIN
+from checkers_agents.alphabeta.state import WIN
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from checkers_agents.tablebases import Probe, Tablebase, random_endgames
-from checkers_agents.tablebases.layout import position_at, slices_of
-from checkers_agents.tablebases.probing import WIN, best_turn, probe
+from checkers_agents.tablebases.index import position_at, slices_of
+from checkers_agents.tablebases.probe import WIN, best_turn, probe
 from checkers_agents.tablebases.tablebase import most_pieces
 from checkers_env import VARIANTS, Board, Games, get_rules
 from checkers_env.devices.cpu import Cpu

@@ -1,8 +1,8 @@
-"""The two bots that do not look at the reply."""
+"""The bot that takes what it can, and does not look at the reply."""
 
 import numpy as np
 
-from checkers_agents.bots.dice import ChanceBot
+from checkers_agents.bots.base import StochasticBot
 from checkers_env import Games
 from checkers_env.engine.bits import count, scratch
 from checkers_env.engine.compiling import inlined, outlined
@@ -14,35 +14,23 @@ from checkers_env.engine.position import Position, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import random_below
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.stepping import sample_action
 
 _LEAST = -1000
 
 
-class Random(ChanceBot):
-    """Picks each hop uniformly."""
-
-    name, version = "random", 1
-
-    def choose_actions(self, games: Games) -> Array:
-        rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
-        self._cpu.run(sample_action, len(games), games.rules, games.records, rngs, actions)
-        return actions
-
-
-class Greedy(ChanceBot):
+class Greedy(StochasticBot):
     """Plays the turn that gains the most material at once, and breaks ties at random."""
 
     name, version = "greedy", 1
 
     def choose_actions(self, games: Games) -> Array:
         rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
-        self._cpu.run(_grab, len(games), games.rules, games.records, rngs, actions, grain=2048)
+        self._cpu.run(_choose, len(games), games.rules, games.records, rngs, actions, grain=2048)
         return actions
 
 
 @inlined
-def _grab(index: int, rules: RuleMasks, games: Array, rngs: Array, actions: Array) -> None:
+def _choose(index: int, rules: RuleMasks, games: Array, rngs: Array, actions: Array) -> None:
     position, hops = load_position(games[index]), hops_of(games[index])
     chosen, best, ties = NO_HOP, _LEAST, 0
     hop = next_hop(hops, NO_HOP)

@@ -1,4 +1,4 @@
-"""The alpha-beta bot: budgets, working memory and threads around the compiled search."""
+"""The alpha-beta bot: budgets, buffers and threads around the compiled search."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,13 +6,14 @@ from time import perf_counter
 
 import numpy as np
 
-from checkers_agents.bots.alphabeta.evaluation import weights_of
-from checkers_agents.bots.alphabeta.search import advance
-from checkers_agents.bots.alphabeta.state import ENTRY, FINDING, FRAME, MAX_HEIGHT, SEARCH
+from checkers_agents.alphabeta.evaluation import weights_of
+from checkers_agents.alphabeta.search import run_search
+from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
+from checkers_agents.alphabeta.transposition import ENTRY
 from checkers_agents.bots.base import Bot, require_moves
 from checkers_agents.budgets import checked_seconds
-from checkers_agents.tablebases.layout import MAX_PIECES
-from checkers_agents.tablebases.probing import NO_TABLES, Lookup
+from checkers_agents.tablebases.index import MAX_PIECES
+from checkers_agents.tablebases.probe import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase
 from checkers_env import Games, Rules
 from checkers_env.engine.records import Array
@@ -25,7 +26,7 @@ MAX_DEPTH, MAX_NODES, MAX_SECONDS = 24, 10**9, 600
 _SELECTIVE_DEPTH = 64
 _UNLIMITED = 2**62
 _NODES_PER_SECOND = 5_000_000  # a rough figure, only to size the table
-_NODES_PER_CALL = 1_000_000  # between chances for Ctrl-C
+_NODES_PER_CALL = 1_000_000  # between checks for Ctrl-C
 _NODES_PER_CLOCK_READING = 1000
 
 
@@ -36,7 +37,7 @@ class AlphaBeta(Bot):
     promising lines deeper than others. Of several budgets, the first to run out ends the search.
     It draws no random numbers, so only a budget in seconds makes its play vary.
 
-    With `tables`, it looks up every position with at most that many pieces. True stands for the
+    With `tables`, it probes every position with at most that many pieces. True stands for the
     rule set's usual number. The tables are opened, and built if need be, at the first move.
     """
 
@@ -71,7 +72,7 @@ class AlphaBeta(Bot):
         options = budget | {"tables": self.tables}
         return {option: value for option, value in options.items() if value is not None}
 
-    def _endgames(self, rules: Rules) -> Lookup:
+    def _lookup(self, rules: Rules) -> Lookup:
         if self.tables is None:
             return NO_TABLES
         if rules not in self._tablebases:
@@ -91,31 +92,39 @@ class AlphaBeta(Bot):
 
     def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
-        findings = np.empty(len(games), FINDING)
-        knowledge = rule_masks_of(games.rules), weights_of(games.rules), self._endgames(games.rules)
-        problem = *knowledge, games.records, findings
+        results = np.empty(len(games), RESULT)
+        rules = games.rules
+        shared = (
+            rule_masks_of(rules),
+            weights_of(rules),
+            self._lookup(rules),
+            games.records,
+            results,
+        )
 
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
             search["game"], search["skips_forced"] = start, skips_forced
             search["selective"] = self.depth is None
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
-            go_on = partial(advance, *problem, search, frames, np.zeros(self._entries(), ENTRY))
+            resume = partial(
+                run_search, *shared, search, frames, np.zeros(self._table_entries(), ENTRY)
+            )
             while (game := int(search["game"][0])) < stop:
                 search["max_nodes"] = self.nodes or _UNLIMITED
                 if self.seconds is None:
-                    yield go_on(stop, _NODES_PER_CALL)
+                    yield resume(stop, _NODES_PER_CALL)
                     continue
                 deadline = perf_counter() + self.seconds
                 while search["game"][0] == game:
-                    yield go_on(game + 1, _NODES_PER_CLOCK_READING)
+                    yield resume(game + 1, _NODES_PER_CLOCK_READING)
                     if perf_counter() >= deadline:
                         search["max_nodes"] = 0
 
         self._spread(work, len(games))
-        return findings
+        return results
 
-    def _entries(self) -> int:
+    def _table_entries(self) -> int:
         """The size of the transposition table, which depends on the budget alone."""
         expected_nodes = min(
             3 ** (self.depth or MAX_DEPTH) * 10,

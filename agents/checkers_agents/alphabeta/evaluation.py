@@ -1,4 +1,4 @@
-"""What a position is worth to the mover, in hundredths of a man, without looking ahead."""
+"""The handcrafted static evaluation, for the mover, in hundredths of a man."""
 
 from collections.abc import Callable
 from functools import cache
@@ -17,32 +17,32 @@ from checkers_env.engine.rule_masks import RuleMasks, bitboard
 MAN = 100
 
 _FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
-_MIDDLING_DISTANCE = 5
+_NEUTRAL_DISTANCE = 5
 
 
 class Weights:
-    """The worth of each feature under one rule set, and the squares that the features name."""
+    """The weight of each feature under one rule set, and the squares that the features name."""
 
     king: int
     first_king: int
     early_advance: int  # in quarters, for each row that a man has come, on a full board
     late_advance: int  # and on an empty one
-    guard: int
+    back_rank: int
     bridge: int
     central_man: int
     edge_man: int
     central_king: int
-    freedom: int
+    mobility: int
     support: int
-    lopsided: int
+    wing_imbalance: int
     runaway: int
     trade: int
-    hunt: int
-    to_move: int
+    king_tropism: int
+    tempo: int
 
-    full_force: int  # pieces at the start
-    home_squares: int
-    bridge_squares: int  # the home squares that between them guard the whole row
+    starting_pieces: int
+    back_rank_squares: int
+    bridge_squares: int  # those of them that together guard the whole row
     centre_squares: int
     edge_squares: int
     left_squares: int
@@ -61,47 +61,47 @@ _STEPPING_KINGS = {
     "first_king": 22,
     "early_advance": -10,
     "late_advance": 12,
-    "guard": 24,
+    "back_rank": 24,
     "bridge": 4,
     "edge_man": 0,
     "central_man": 0,
     "central_king": 4,
-    "freedom": 3,
+    "mobility": 3,
     "support": 0,
-    "lopsided": -4,
+    "wing_imbalance": -4,
     "runaway": 30,
     "trade": 150,
-    "hunt": 6,
-    "to_move": 3,
+    "king_tropism": 6,
+    "tempo": 3,
 }
 _FLYING_KINGS = _STEPPING_KINGS | {
     "king": 210,
     "first_king": 90,
     "early_advance": 6,
     "late_advance": 12,
-    "guard": 16,
+    "back_rank": 16,
     "bridge": 8,
     "central_man": 7,
     "edge_man": -2,
     "central_king": 0,
     "support": 4,
-    "lopsided": -5,
+    "wing_imbalance": -5,
     "runaway": 60,
-    "hunt": 0,
-    "to_move": 5,
+    "king_tropism": 0,
+    "tempo": 5,
 }
 _RANKS_AND_FILES = _FLYING_KINGS | {
     "king": 380,
     "first_king": 60,
     "early_advance": 10,
     "late_advance": 20,
-    "guard": 0,
+    "back_rank": 0,
     "bridge": 0,
     "central_man": -8,
     "edge_man": 14,
-    "freedom": 0,
+    "mobility": 0,
     "support": 1,
-    "lopsided": -8,
+    "wing_imbalance": -8,
     "runaway": 100,
 }
 
@@ -110,16 +110,16 @@ _RANKS_AND_FILES = _FLYING_KINGS | {
 def weights_of(rules: Rules) -> Weights:
     """The record to pass to `evaluate`."""
     if rules.kings == "step":
-        worth = _STEPPING_KINGS
+        by_feature = _STEPPING_KINGS
     else:
-        worth = _FLYING_KINGS if rules.lines == "diagonal" else _RANKS_AND_FILES
+        by_feature = _FLYING_KINGS if rules.lines == "diagonal" else _RANKS_AND_FILES
     weights = np.zeros(1, WEIGHTS)[0]
-    for name, value in (worth | _landmarks(rules)).items():
+    for name, value in (by_feature | _square_masks(rules)).items():
         weights[name] = value
     return cast(Weights, weights)
 
 
-def _landmarks(rules: Rules) -> dict[str, object]:
+def _square_masks(rules: Rules) -> dict[str, object]:
     geometry, last, middle = rules.geometry, rules.size - 1, (rules.size - 1) / 2
     cells = {square: geometry.cell(square) for square in geometry.squares}
 
@@ -138,8 +138,8 @@ def _landmarks(rules: Rules) -> dict[str, object]:
     ahead[bits] = [cone(*cell) for cell in cells.values()]
     distance[np.ix_(bits, bits)] = gaps.max(axis=2) if geometry.diagonal else gaps.sum(axis=2)
     return {
-        "full_force": 2 * rules.men_per_side,
-        "home_squares": where(lambda row, column: row == last and column > 0),
+        "starting_pieces": 2 * rules.men_per_side,
+        "back_rank_squares": where(lambda row, column: row == last and column > 0),
         "bridge_squares": where(lambda row, column: row == last and column % 4 == 2),
         "centre_squares": where(lambda r, c: max(abs(r - middle), abs(c - middle)) < middle - 1),
         "edge_squares": where(lambda _, column: column in (0, last)),
@@ -160,10 +160,10 @@ def evaluate(rules: RuleMasks, weights: Weights, position: Position, plies_left:
     value = lead + _placement(rules, weights, position) - _placement(rules, weights, other)
     # A lead counts for more among fewer pieces, so the side that is ahead trades.
     value += _scaled(lead, weights.trade, MAN * (pieces + 2) // 4)
-    if weights.hunt and abs(lead) > MAN // 2:
-        pressure = _pressure(weights, position if lead > 0 else other)
-        value += weights.hunt * (pressure if lead > 0 else -pressure)
-    return _scaled(value + weights.to_move, min(plies_left, _FADING_PLIES) + 20, _FADING_PLIES + 20)
+    if weights.king_tropism and abs(lead) > MAN // 2:
+        tropism = _king_tropism(weights, position if lead > 0 else other)
+        value += weights.king_tropism * (tropism if lead > 0 else -tropism)
+    return _scaled(value + weights.tempo, min(plies_left, _FADING_PLIES) + 20, _FADING_PLIES + 20)
 
 
 @inlined
@@ -185,27 +185,29 @@ def _placement(rules: RuleMasks, weights: Weights, position: Position) -> int:
     rows = 0
     for place in range(4):
         rows += count(men & weights.row_digits[place]) << place
-    pieces = min(count(position.own | position.foe), weights.full_force)
-    advance = weights.early_advance * pieces + weights.late_advance * (weights.full_force - pieces)
-    value = _scaled(rows, advance, 4 * weights.full_force)
+    pieces = min(count(position.own | position.foe), weights.starting_pieces)
+    advance = weights.early_advance * pieces + weights.late_advance * (
+        weights.starting_pieces - pieces
+    )
+    value = _scaled(rows, advance, 4 * weights.starting_pieces)
     if position.foe & ~position.kings:
-        value += weights.guard * count(men & weights.home_squares)
+        value += weights.back_rank * count(men & weights.back_rank_squares)
         value += weights.bridge * count(men & weights.bridge_squares)
     value += weights.central_man * count(men & weights.centre_squares)
     value += weights.edge_man * count(men & weights.edge_squares)
     value += weights.central_king * count(kings & weights.centre_squares)
-    value += weights.lopsided * abs(
+    value += weights.wing_imbalance * abs(
         count(men & weights.left_squares) - count(men & weights.right_squares)
     )
-    runners = men & weights.near_crown_squares
-    while runners:
-        value += 0 if weights.ahead[lowest(runners)] & position.foe else weights.runaway
-        runners = without_lowest(runners)
-    return value + _contacts(rules, weights, position)
+    candidates = men & weights.near_crown_squares
+    while candidates:
+        value += 0 if weights.ahead[lowest(candidates)] & position.foe else weights.runaway
+        candidates = without_lowest(candidates)
+    return value + _mobility_and_support(rules, weights, position)
 
 
 @inlined
-def _contacts(rules: RuleMasks, weights: Weights, position: Position) -> int:
+def _mobility_and_support(rules: RuleMasks, weights: Weights, position: Position) -> int:
     """Credit for single steps that do not offer the piece, and for men with a friend behind."""
     empty, men = empty_squares(rules, position), position.own & ~position.kings
     exposed = supported = 0
@@ -226,18 +228,18 @@ def _contacts(rules: RuleMasks, weights: Weights, position: Position) -> int:
         attackers = position.foe if by_men else position.foe & position.kings
         faced = neighbours(rules, attackers, 3 - direction)
         free_steps += count(neighbours(rules, movers, direction) & empty & ~(exposed | faced))
-    return weights.freedom * free_steps + weights.support * supported
+    return weights.mobility * free_steps + weights.support * supported
 
 
 @inlined
-def _pressure(weights: Weights, position: Position) -> int:
+def _king_tropism(weights: Weights, position: Position) -> int:
     """How near the mover's kings are to the foe. Closing in is what turns a lead into a win."""
-    hunters, pressure = position.own & position.kings, 0
-    while hunters and position.foe:
-        prey, nearest = position.foe, 64
-        while prey:
-            nearest = min(nearest, weights.distance[lowest(hunters), lowest(prey)])
-            prey = without_lowest(prey)
-        pressure += _MIDDLING_DISTANCE - max(nearest, 2)
-        hunters = without_lowest(hunters)
-    return pressure
+    kings, tropism = position.own & position.kings, 0
+    while kings and position.foe:
+        targets, nearest = position.foe, 64
+        while targets:
+            nearest = min(nearest, weights.distance[lowest(kings), lowest(targets)])
+            targets = without_lowest(targets)
+        tropism += _NEUTRAL_DISTANCE - max(nearest, 2)
+        kings = without_lowest(kings)
+    return tropism

@@ -1,17 +1,12 @@
 """Iterative deepening of a principal variation search, one hop a node, on an explicit stack.
 
-A value changes sign, and depth is spent, only when a turn ends.
+A value changes sign, and depth is spent, only when a turn ends. Of the evaluation, the search knows
+only `evaluate` and the `weights` that it hands on.
 """
 
-from checkers_agents.bots.alphabeta.evaluation import Weights, evaluate
-from checkers_agents.bots.alphabeta.memory import (
-    judge_hop,
-    recall,
-    remember,
-    reset_merits,
-    take_hop,
-)
-from checkers_agents.bots.alphabeta.state import (
+from checkers_agents.alphabeta.evaluation import Weights, evaluate
+from checkers_agents.alphabeta.ordering import clear_history, pick_hop, update_history
+from checkers_agents.alphabeta.state import (
     DECIDED,
     LONGEST_TABLE_WIN,
     MAX_HEIGHT,
@@ -20,7 +15,8 @@ from checkers_agents.bots.alphabeta.state import (
     Frame,
     Search,
 )
-from checkers_agents.tablebases.probing import Lookup, covers, plies_of, stored_score
+from checkers_agents.alphabeta.transposition import probe, store
+from checkers_agents.tablebases.probe import Lookup, covers, plies_of, stored_score
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.draws import (
     clocks_after,
@@ -37,39 +33,40 @@ from checkers_env.engine.position import hand_over, load_position, position_key,
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
-# A later hop is first only tested against alpha, and searched again if it passes.
-_REDUCED, _NARROW, _FULL = range(3)
+# A later hop is searched with a null window, a late one at reduced depth too, and again if it
+# fails high.
+_REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
 _NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the counts apart
-_SAFE_LEAD = 25  # over beta, for each turn left, that ends a selective search of a quiet position
+_FUTILITY_MARGIN = 25  # over beta, for each turn left, for reverse futility pruning
 
 
 @kernel
-def advance(
+def run_search(
     rules: RuleMasks,
     weights: Weights,
-    endgames: Lookup,
+    tablebase: Lookup,
     games: Array,
-    findings: Array,
+    results: Array,
     searches: Array,
     frames: Array,
     table: Array,
     stop: int,
-    allowance: int,
+    node_budget: int,
 ) -> None:
-    """Go on with the games before `stop`, and pause after `allowance` nodes."""
+    """Search the games before `stop`, and pause after `node_budget` nodes."""
     search = searches[0]
-    while search.game < stop and allowance > 0:
+    while search.game < stop and node_budget > 0:
         game = games[search.game]
         if not search.running:
             _begin(search, frames[0], game)
-        while search.running and allowance > 0:
-            allowance -= 1
-            _visit(rules, weights, endgames, search, frames, table)
+        while search.running and node_budget > 0:
+            node_budget -= 1
+            _visit(rules, weights, tablebase, search, frames, table)
         if not search.running:
-            finding = findings[search.game]
-            finding.action = action_of(rules, load_position(game), search.hop)
-            finding.value, finding.depth, finding.nodes = search.value, search.depth, search.nodes
+            result = results[search.game]
+            result.action = action_of(rules, load_position(game), search.hop)
+            result.value, result.depth, result.nodes = search.value, search.depth, search.nodes
             search.game += 1
 
 
@@ -77,7 +74,7 @@ def advance(
 def _begin(search: Search, root: Frame, game: Game) -> None:
     search.running, search.hop = 1, next_hop(hops_of(game), NO_HOP)
     search.nodes = search.depth = search.value = search.height = root.side = 0
-    reset_merits(search)
+    clear_history(search)
     store_position(root, load_position(game))
     # Past a draw that nobody claimed, every line would be worth the same.
     store_clocks(root, load_clocks(game) if game.plies_left > 0 else stopped_clocks())
@@ -90,21 +87,21 @@ def _begin(search: Search, root: Frame, game: Game) -> None:
 def _visit(
     rules: RuleMasks,
     weights: Weights,
-    endgames: Lookup,
+    tablebase: Lookup,
     search: Search,
     frames: Array,
     table: Array,
 ) -> None:
-    """Enter one node, pass up every value that this settles, and set up the next node."""
+    """Enter one node, back up every value that this settles, and set up the next node."""
     height = search.height
     search.nodes += 1
-    value = _enter(rules, weights, endgames, search, table, frames[height], height)
+    value = _enter(rules, weights, tablebase, search, table, frames[height], height)
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
-        value = _absorb(search, frame, value if frames[height + 1].side == frame.side else -value)
+        value = _back_up(search, frame, value if frames[height + 1].side == frame.side else -value)
         if value != UNKNOWN and frame.table_key:
-            remember(search, table, frame, height)
+            store(search, table, frame, height)
     root = frames[0]
     if height == 0 and root.best > -WIN:  # even an unfinished iteration has tried the old best
         search.hop, search.value = root.best_hop, root.best
@@ -115,7 +112,7 @@ def _visit(
         search.depth, search.height = root.depth, 0
         root.depth, root.alpha = root.depth + 1, -WIN
         search.running = search.depth < min(search.max_depth, WIN - abs(value))
-    if search.nodes >= search.max_nodes or (root.choices == 1 and search.skips_forced):
+    if search.nodes >= search.max_nodes or (root.hop_count == 1 and search.skips_forced):
         search.running = 0
 
 
@@ -123,7 +120,7 @@ def _visit(
 def _enter(
     rules: RuleMasks,
     weights: Weights,
-    endgames: Lookup,
+    tablebase: Lookup,
     search: Search,
     table: Array,
     frame: Frame,
@@ -138,30 +135,30 @@ def _enter(
     search.keys[HISTORY + height] = key
     if height and (left <= 0 or _repeats(search, frame, height)):
         return 0
-    if covers(endgames, position) and height and not position.jumper:
-        return _from_tables(stored_score(rules, endgames, position), height)
+    if covers(tablebase, position) and height and not position.jumper:
+        return _tablebase_value(stored_score(rules, tablebase, position), height)
     frame.capturing = victim_of(rules, position, next_hop(hops, NO_HOP)) != 0
     frame.table_key, frame.best_hop = 0, search.hop if height == 0 else NO_HOP
     if height and frame.depth > 0 and not position.jumper:
         frame.table_key = key ^ min(left, _NEAR_DRAW)
-        value = recall(search, table, frame, height)
+        value = probe(search, table, frame, height)
         if value != UNKNOWN:
             return value
     if height == MAX_HEIGHT - 1:
         return evaluate(rules, weights, position, left)
     if height and not frame.capturing:
-        value = _stand(rules, weights, search, frame, left)
+        value = _static_value(rules, weights, search, frame, left)
         if value != UNKNOWN:
             return value
     frame.untried[0], frame.untried[1], frame.untried[2], frame.untried[3] = hops
-    frame.choices, frame.tried = count_hops(hops), 0
-    frame.best, frame.first_alpha = -WIN, frame.alpha
-    frame.hop, frame.attempt = take_hop(search, frame), _FULL
+    frame.hop_count, frame.tried = count_hops(hops), 0
+    frame.best, frame.original_alpha = -WIN, frame.alpha
+    frame.hop, frame.stage = pick_hop(search, frame), _FULL_WINDOW
     return UNKNOWN
 
 
 @inlined
-def _from_tables(score: int, height: int) -> int:
+def _tablebase_value(score: int, height: int) -> int:
     if score == 0:
         return 0
     value = WIN - height - min(plies_of(score), LONGEST_TABLE_WIN)
@@ -179,8 +176,10 @@ def _repeats(search: Search, frame: Frame, height: int) -> bool:
 
 
 @inlined
-def _stand(rules: RuleMasks, weights: Weights, search: Search, frame: Frame, left: int) -> int:
-    """The evaluation, if the search may stop at this frame, whose mover has no capture."""
+def _static_value(
+    rules: RuleMasks, weights: Weights, search: Search, frame: Frame, left: int
+) -> int:
+    """For a quiet position, the evaluation at the horizon or on a futility cutoff, else UNKNOWN."""
     position = load_position(frame)
     if frame.depth > 0 and not (
         search.selective and frame.beta - frame.alpha == 1 and abs(frame.beta) < DECIDED
@@ -189,7 +188,11 @@ def _stand(rules: RuleMasks, weights: Weights, search: Search, frame: Frame, lef
     if search.selective and frame.depth >= 0 and any_hops(jumps(rules, hand_over(rules, position))):
         return UNKNOWN  # a threat has to be answered first
     value = evaluate(rules, weights, position, left)
-    return value if frame.depth <= 0 or value - _SAFE_LEAD * frame.depth >= frame.beta else UNKNOWN
+    return (
+        value
+        if frame.depth <= 0 or value - _FUTILITY_MARGIN * frame.depth >= frame.beta
+        else UNKNOWN
+    )
 
 
 @inlined
@@ -197,7 +200,7 @@ def _descend(rules: RuleMasks, search: Search, frame: Frame, child: Frame) -> No
     before = load_position(frame)
     after = after_hop(rules, before, frame.hop)
     store_clocks(child, clocks_after(rules, load_clocks(frame), before, frame.hop, after))
-    alpha, beta = frame.alpha, frame.beta if frame.attempt == _FULL else frame.alpha + 1
+    alpha, beta = frame.alpha, frame.beta if frame.stage == _FULL_WINDOW else frame.alpha + 1
     if after.jumper:
         store_position(child, after)
         child.side, child.depth, child.alpha, child.beta = frame.side, frame.depth, alpha, beta
@@ -205,28 +208,28 @@ def _descend(rules: RuleMasks, search: Search, frame: Frame, child: Frame) -> No
     store_position(child, hand_over(rules, after))
     child.side, child.alpha, child.beta = frame.side ^ 1, -beta, -alpha
     child.depth = frame.depth - 1
-    if frame.attempt == _REDUCED:
+    if frame.stage == _REDUCED:
         child.depth -= 2 if frame.tried >= 4 and frame.depth >= 5 else 1
-    elif search.selective and frame.choices == 1 and frame.capturing and frame.depth > 0:
-        child.depth += 1
+    elif search.selective and frame.hop_count == 1 and frame.capturing and frame.depth > 0:
+        child.depth += 1  # a forced capture is extended
 
 
 @inlined
-def _absorb(search: Search, frame: Frame, value: int) -> int:
+def _back_up(search: Search, frame: Frame, value: int) -> int:
     """Take in the value of `frame.hop`. Returns the frame's own, or UNKNOWN with a hop picked."""
     if value > frame.alpha and (
-        frame.attempt == _REDUCED or (frame.attempt == _NARROW and value < frame.beta)
+        frame.stage == _REDUCED or (frame.stage == _NULL_WINDOW and value < frame.beta)
     ):
-        frame.attempt += 1
+        frame.stage += 1
         return UNKNOWN
     if not frame.capturing and frame.depth > 0:
-        judge_hop(search, frame, value > frame.alpha)
+        update_history(search, frame, value > frame.alpha)
     if value > frame.alpha or frame.tried == 0:
         frame.best_hop = frame.hop
     frame.best, frame.alpha = max(frame.best, value), max(frame.alpha, value)
     frame.tried += 1
-    if value >= frame.beta or frame.tried == frame.choices:
+    if value >= frame.beta or frame.tried == frame.hop_count:
         return frame.best
     late = search.selective and frame.tried >= 2 and frame.depth >= 3 and not frame.capturing
-    frame.hop, frame.attempt = take_hop(search, frame), _REDUCED if late else _NARROW
+    frame.hop, frame.stage = pick_hop(search, frame), _REDUCED if late else _NULL_WINDOW
     return UNKNOWN

@@ -1,4 +1,4 @@
-"""The records in which a search keeps all that it knows, so that it can pause at any node."""
+"""A search's stack and state, held in records so that it can pause at any node."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import numpy as np
 from checkers_env.engine.draws import StoredClocks
 from checkers_env.engine.game import HISTORY
 from checkers_env.engine.position import StoredPosition
-from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
+from checkers_env.engine.records import Array, dtype_of
 
 MAX_HEIGHT = 160  # hops from the root
 
@@ -21,17 +21,17 @@ class Frame(StoredClocks, StoredPosition):
     """One node on the path from the root. Values are for its mover."""
 
     side: int  # 0 where the root's player moves
-    depth: int  # turns left; at 0 and below only captures go on
+    depth: int  # turns left; at 0 and below is the quiescence search, of captures only
     alpha: int
     beta: int
-    first_alpha: int
+    original_alpha: int
     table_key: int
-    choices: int  # legal hops
+    hop_count: int  # legal hops
     capturing: int
     tried: int
     untried: Annotated[Array, (np.int64, 4)]
     hop: int  # now being searched
-    attempt: int  # how thoroughly
+    stage: int  # of that hop: reduced, with a null window, or with the full one
     best: int
     best_hop: int
 
@@ -41,7 +41,7 @@ class Search:
 
     max_depth: int
     max_nodes: int
-    selective: int  # whether unpromising lines are cut short
+    selective: int  # whether to prune, reduce and extend
     skips_forced: int  # whether a game's only hop is played without a search
     game: int
     running: int
@@ -51,22 +51,11 @@ class Search:
     value: int
     hop: int
     keys: Annotated[Array, (np.int64, HISTORY + MAX_HEIGHT)]  # the game's past, then the path
-    merit: Annotated[Array, (np.int16, (2, 256))]  # by side and hop: how often it was best
+    history: Annotated[Array, (np.int16, (2, 256))]  # the history heuristic, by side and hop
 
 
-class Entry:
-    """What the transposition table knows of one position."""
-
-    key: int
-    game: Int32  # counts from 1; another game's entry is as good as empty
-    value: Int16
-    hop: Annotated[int, np.uint8]
-    depth: Int8
-    bound: Int8
-
-
-class Finding:
-    """The result for one game."""
+class Result:
+    """What the search found in one game."""
 
     action: int
     value: int  # for the mover: hundredths of a man, or about 30,000 for a forced win
@@ -74,4 +63,4 @@ class Finding:
     nodes: int
 
 
-FRAME, SEARCH, ENTRY, FINDING = map(dtype_of, (Frame, Search, Entry, Finding))
+FRAME, SEARCH, RESULT = map(dtype_of, (Frame, Search, Result))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from checkers_agents.bots.dice import ChanceBot
+from checkers_agents.bots.base import StochasticBot
 from checkers_env import Games
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
@@ -22,7 +22,7 @@ MAX_SIMS = 1_000_000
 
 _EXPLORATION = 1.4  # for results from -1 to 1
 _ROLLOUT_HOPS = 400  # a longer rollout counts as a draw
-_SIMS_PER_CALL = 20_000  # between chances for Ctrl-C
+_SIMS_PER_CALL = 20_000  # between checks for Ctrl-C
 _ROOT = _NONE = 0  # the root is nobody's child or sibling
 
 
@@ -40,7 +40,7 @@ class Node:
 NODE = dtype_of(Node)
 
 
-class Mcts(ChanceBot):
+class Mcts(StochasticBot):
     """Runs `sims` simulations for each hop, and plays the most visited."""
 
     name, version = "mcts", 2
@@ -64,10 +64,10 @@ class Mcts(ChanceBot):
         rule_masks, stride = rule_masks_of(games.rules), max(1, _SIMS_PER_CALL // self.sims)
 
         def work(start: int, stop: int) -> Iterator[None]:
-            tree, trial = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
+            tree, simulated = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
             for first in range(start, stop, stride):
                 part = slice(first, min(first + stride, stop))
-                _choose(rule_masks, games.records[part], rngs[part], tree, trial, actions[part])
+                _choose(rule_masks, games.records[part], rngs[part], tree, simulated, actions[part])
                 yield
 
         self._spread(work, len(games))
@@ -76,22 +76,22 @@ class Mcts(ChanceBot):
 
 @kernel
 def _choose(
-    rules: RuleMasks, games: Array, rngs: Array, tree: Array, trial: Array, actions: Array
+    rules: RuleMasks, games: Array, rngs: Array, tree: Array, simulated: Array, actions: Array
 ) -> None:
     for index in range(len(games)):
         game = games[index]
         hop = next_hop(hops_of(game), NO_HOP)
         if count_hops(hops_of(game)) > 1:
             _clear(tree[_ROOT])
-            for spare in range(1, len(tree)):
-                trial[0] = game
+            for new_node in range(1, len(tree)):
+                simulated[0] = game
                 if game.plies_left <= 0 or game.repeats + 1 >= rules.repetition_limit:
                     # Nobody claimed the draw, so count afresh.
-                    begin(rules, trial[0], load_position(game), game.player + 0)
-                    trial[0].verdict = ONGOING
-                leaf = _descend(rules, trial[0], tree, spare, rngs, index)
-                _roll_out(rules, trial[0], rngs, index)
-                _back_up(tree, leaf, trial[0])
+                    begin(rules, simulated[0], load_position(game), game.player + 0)
+                    simulated[0].verdict = ONGOING
+                leaf = _select_and_expand(rules, simulated[0], tree, new_node, rngs, index)
+                _roll_out(rules, simulated[0], rngs, index)
+                _back_up(tree, leaf, simulated[0])
             hop = _most_visited(tree)
         actions[index] = action_of(rules, load_position(game), hop)
 
@@ -103,13 +103,15 @@ def _clear(node: Node) -> None:
 
 
 @inlined
-def _descend(rules: RuleMasks, game: Game, tree: Array, spare: int, rngs: Array, index: int) -> int:
-    """Play down the tree, and add node `spare` below it unless the game ends first."""
+def _select_and_expand(
+    rules: RuleMasks, game: Game, tree: Array, new_node: int, rngs: Array, index: int
+) -> int:
+    """Play down the tree, and add `new_node` below it unless the game ends first."""
     at = _ROOT
-    while game.verdict == ONGOING and at != spare:
+    while game.verdict == ONGOING and at != new_node:
         node, hops = tree[at], hops_of(game)
         if node.children == count_hops(hops):
-            at = _most_promising(tree, node)
+            at = _select_ucb1(tree, node)
         else:
             # Hops are tried in their cyclic order, from a random one.
             if node.children:
@@ -117,23 +119,23 @@ def _descend(rules: RuleMasks, game: Game, tree: Array, spare: int, rngs: Array,
                 hop = next_hop(hops, hop) if hop == NO_HOP else hop
             else:
                 hop = nth_hop(hops, random_below(rngs, index, count_hops(hops)))
-            child = tree[spare]
+            child = tree[new_node]
             _clear(child)
             child.parent, child.sibling = at, node.last_child
             child.hop, child.mover = hop, game.player
             node.children += 1
-            at = node.last_child = spare
+            at = node.last_child = new_node
         play(rules, game, tree[at].hop + 0)
     return at
 
 
 @inlined
-def _most_promising(tree: Array, node: Node) -> int:
-    curiosity = _EXPLORATION * math.sqrt(math.log(node.visits))
+def _select_ucb1(tree: Array, node: Node) -> int:
+    exploration = _EXPLORATION * math.sqrt(math.log(node.visits))
     chosen, best, at = _NONE, -math.inf, node.last_child + 0
     while at != _NONE:
         child = tree[at]
-        bound = child.total / child.visits + curiosity / math.sqrt(child.visits)
+        bound = child.total / child.visits + exploration / math.sqrt(child.visits)
         if bound > best:
             chosen, best = at, bound
         at = child.sibling

@@ -1,0 +1,39 @@
+"""Move ordering: the transposition table's hop first, then by the history heuristic."""
+
+from checkers_agents.alphabeta.state import Frame, Search
+from checkers_env.engine.bits import bit, lowest, without_lowest
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, make_hop
+
+_MAX_HISTORY = 4096
+
+
+@inlined
+def clear_history(search: Search) -> None:
+    for side in range(2):
+        for hop in range(256):
+            search.history[side, hop] = _MAX_HISTORY // 2
+
+
+@inlined
+def update_history(search: Search, frame: Frame, raised_alpha: bool) -> None:
+    """A hop's score is a moving average of how often it raised alpha."""
+    score, target = search.history[frame.side, frame.hop], _MAX_HISTORY if raised_alpha else 0
+    search.history[frame.side, frame.hop] = score + ((target - score) >> 4)
+
+
+@inlined
+def pick_hop(search: Search, frame: Frame) -> int:
+    """Remove the first in order from the frame's untried hops."""
+    hop = frame.best_hop
+    if hop == NO_HOP or not frame.untried[direction_of(hop)] & bit(landing_of(hop)):
+        best = -1
+        for direction in range(4):
+            landings = frame.untried[direction]
+            while landings:
+                candidate = make_hop(direction, lowest(landings))
+                best = max(best, (search.history[frame.side, candidate] << 8) + candidate)
+                landings = without_lowest(landings)
+        hop = best & 255
+    frame.untried[direction_of(hop)] ^= bit(landing_of(hop))
+    return hop

@@ -1,0 +1,19 @@
+"""The bot that moves at random."""
+
+import numpy as np
+
+from checkers_agents.bots.base import StochasticBot
+from checkers_env import Games
+from checkers_env.engine.records import Array
+from checkers_env.engine.stepping import sample_action
+
+
+class Random(StochasticBot):
+    """Picks each hop uniformly."""
+
+    name, version = "random", 1
+
+    def choose_actions(self, games: Games) -> Array:
+        rngs, actions = self._rngs(games), np.empty(len(games), np.int64)
+        self._cpu.run(sample_action, len(games), games.rules, games.records, rngs, actions)
+        return actions
