@@ -185,11 +185,10 @@ def _placement(rules: RuleMasks, weights: Weights, position: Position) -> int:
     rows = 0
     for place in range(4):
         rows += count(men & weights.row_digits[place]) << place
-    pieces = min(count(position.own | position.foe), weights.starting_pieces)
-    advance = weights.early_advance * pieces + weights.late_advance * (
-        weights.starting_pieces - pieces
-    )
-    value = _scaled(rows, advance, 4 * weights.starting_pieces)
+    full = weights.starting_pieces
+    pieces = min(count(position.own | position.foe), full)
+    advance = weights.early_advance * pieces + weights.late_advance * (full - pieces)
+    value = _scaled(rows, advance, 4 * full)
     if position.foe & ~position.kings:
         value += weights.back_rank * count(men & weights.back_rank_squares)
         value += weights.bridge * count(men & weights.bridge_squares)

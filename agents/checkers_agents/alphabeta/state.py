@@ -26,7 +26,7 @@ class Frame(StoredClocks, StoredPosition):
     beta: int
     original_alpha: int
     table_key: int
-    hop_count: int  # legal hops
+    hop_count: int
     capturing: int
     tried: int
     untried: Annotated[Array, (np.int64, 4)]

@@ -22,7 +22,7 @@ from checkers_experiments.cluster import Failure, Pool, open_pool
 from checkers_experiments.cluster.cache import digest, load_result, result_file, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation.players import rules_for
-from checkers_experiments.exam import paper
+from checkers_experiments.exam import testset
 from checkers_experiments.training.run_folder import RunFolder
 
 _ERROR = "error.txt"
@@ -69,7 +69,7 @@ def measuring_question(suite: Suite) -> dict[str, Any]:
     measures = suite.evaluation.model_dump(mode="json", exclude={"head_to_head_pairs"})
     snapshots = map(AgentSnapshot, suite.evaluation.opponents)
     versions = [s.cache_key(a) or uuid4().hex for s, a in zip(snapshots, opponents, strict=True)]
-    return measures | {"versions": versions, "exam": paper.VERSION}
+    return measures | {"versions": versions, "exam": testset.VERSION}
 
 
 class _Jobs:

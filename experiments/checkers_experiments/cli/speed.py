@@ -9,8 +9,8 @@ from rich.console import Console
 
 from checkers_env import VARIANTS
 from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.speed.report import as_markdown, for_terminal
 from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_speed
-from checkers_experiments.speed.tables import as_markdown, for_terminal
 
 
 @dataclass

@@ -12,8 +12,8 @@ from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.players import Player, as_agent, rules_for
-from checkers_experiments.exam.paper import VERSION, Paper, join, set_paper
-from checkers_experiments.exam.results import ExamResult, Mark
+from checkers_experiments.exam.report import ExamResult, Mark
+from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set, join
 
 DEFAULT_POSITIONS = 200
 MAX_POSITIONS = 5000
@@ -41,13 +41,13 @@ def take_exam(
     agent = as_agent(agent, seed)
     rules = rules_for([agent], variant)
     pieces = check_exam(rules, positions, pieces)
-    paper = set_paper(rules, pieces, int(positions))
-    random = _mark(_Clueless(), paper, play_out)
-    return replace(_mark(agent, paper, play_out), random=random)
+    test_set = build_test_set(rules, pieces, int(positions))
+    random = _mark(_RandomBaseline(), test_set, play_out)
+    return replace(_mark(agent, test_set, play_out), random=random)
 
 
 def check_exam(rules: Rules, positions: int, pieces: int | None) -> int:
-    """Refuses an exam that cannot be set, and returns its number of pieces."""
+    """Refuses an exam of impossible size, and returns its number of pieces."""
     whole_number("the exam's positions", positions, 1, MAX_POSITIONS)
     pieces = table_pieces(rules, pieces)
     if not 3 <= pieces <= 2 * rules.men_per_side:
@@ -57,37 +57,37 @@ def check_exam(rules: Rules, positions: int, pieces: int | None) -> int:
     return pieces
 
 
-class _Clueless(Random):
+class _RandomBaseline(Random):
     """Moves at random, and always expects a draw."""
 
     def values(self, games: Games) -> Array:
         return np.zeros(len(games))
 
 
-def _mark(agent: Agent, paper: Paper, play_out: bool) -> ExamResult:
-    classics = paper.classics if play_out else {}
-    starts = join([paper.wins, paper.draws, *classics.values()])
-    first, last = paper.examiner.play_out(agent, starts, play_out)
-    wins, asked = len(paper.wins), len(paper.wins) + len(paper.draws)
+def _mark(agent: Agent, test_set: TestSet, play_out: bool) -> ExamResult:
+    classics = test_set.classics if play_out else {}
+    starts = join([test_set.wins, test_set.draws, *classics.values()])
+    first, last = test_set.perfect.play_out(agent, starts, play_out)
+    wins, asked = len(test_set.wins), len(test_set.wins) + len(test_set.draws)
     return ExamResult(
         agent=describe(agent),
         rules=starts.rules,
         version=VERSION,
-        pieces=paper.examiner.tablebase.pieces,
+        pieces=test_set.perfect.tablebase.pieces,
         moves_kept=Mark.of_share(first[:asked]),
         wins_converted=Mark.of_share(last[:wins]) if play_out else None,
         draws_held=Mark.of_share(last[wins:asked]) if play_out else None,
-        value_error=_value_error(agent, paper),
+        value_error=_value_error(agent, test_set),
         classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
     )
 
 
-def _value_error(agent: Agent, paper: Paper) -> Mark | None:
+def _value_error(agent: Agent, test_set: TestSet) -> Mark | None:
     estimate = getattr(agent, "values", None)
     if not callable(estimate):
         return None
-    games = join([paper.wins, paper.draws, paper.losses])
-    truth = paper.examiner.values(games)
+    games = join([test_set.wins, test_set.draws, test_set.losses])
+    truth = test_set.perfect.values(games)
     with blamed(describe(agent), "values()"):
         values = np.asarray(estimate(games), np.float64)
     if values.shape != truth.shape or not np.isfinite(values).all():

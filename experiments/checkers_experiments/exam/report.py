@@ -1,10 +1,15 @@
-"""The exam's marks as people read them in a terminal."""
+"""An agent's marks, each with its 95% interval, as data and as a table for the terminal."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 from rich.table import Table
 from rich.text import Text
 
-from checkers_env import variant_name
-from checkers_experiments.exam.results import ExamResult, Mark
+from checkers_env import Rules, variant_name
+from checkers_env.engine.records import Array
+
+_MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
 
 _SHARES = {
     "moves_kept": "Results kept (1 move)",
@@ -13,23 +18,102 @@ _SHARES = {
 }
 
 
+@dataclass(frozen=True)
+class Mark:
+    """A mean over `count` positions. The interval is for all positions of their kind."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def of_share(cls, passed: Array) -> Self | None:
+        """With Wilson's interval, which stays honest at 0% and at 100%."""
+        from scipy.stats import binomtest  # slow to import
+
+        if not len(passed):
+            return None
+        low, high = binomtest(int(passed.sum()), len(passed)).proportion_ci(method="wilson")
+        return cls(float(passed.mean()), float(low), float(high), len(passed))
+
+    @classmethod
+    def of_errors(cls, errors: Array) -> Self | None:
+        """With Student's interval."""
+        from scipy.stats import sem, t
+
+        if len(errors) < 2:
+            return None
+        mean, margin = float(errors.mean()), float(t.ppf(0.975, len(errors) - 1) * sem(errors))
+        return cls(mean, max(mean - margin, 0.0), mean + margin, len(errors))
+
+
+@dataclass(frozen=True)
+class ExamResult:
+    """A mark is None if it was not asked for, or if there was nothing to measure.
+
+    Attributes:
+        moves_kept: The share of won and drawn positions in which the move kept the result.
+        wins_converted: The share of won positions that were won against perfect defence.
+        draws_held: The share of drawn positions that never became lost.
+        value_error: The mean absolute error of `agent.values` on won, drawn and lost positions.
+        classics: Whether each book ending was won or held.
+        random: A random mover's marks. Its value error is that of always expecting a draw.
+    """
+
+    agent: str
+    rules: Rules
+    version: int
+    pieces: int
+    moves_kept: Mark | None
+    wins_converted: Mark | None
+    draws_held: Mark | None
+    value_error: Mark | None
+    classics: dict[str, bool]
+    random: "ExamResult | None" = None
+
+    def metrics(self) -> dict[str, float]:
+        """The agent's own figures by name, for a log."""
+        figures = {name: mark.value for name in _MARKS if (mark := getattr(self, name))}
+        if self.classics:
+            figures["classics_solved"] = sum(self.classics.values()) / len(self.classics)
+        return figures
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `checkers evaluate --json` prints under "exam"."""
+        return {
+            "agent": self.agent,
+            "variant": variant_name(self.rules),
+            "version": self.version,
+            "pieces": self.pieces,
+            **self._marks(),
+            "random": self.random and self.random._marks(),
+        }
+
+    def _marks(self) -> dict[str, Any]:
+        marks = {name: getattr(self, name) for name in _MARKS}
+        return {name: mark and asdict(mark) for name, mark in marks.items()} | {
+            "classics": dict(self.classics)
+        }
+
+
 def exam_table(exam: ExamResult) -> Table:
     """The agent's marks beside a random mover's."""
     title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
     table = Table(title=Text(title, "bold"), caption="95% intervals in brackets")
     table.add_column("")
     table.add_column("Positions", justify="right")
-    sitters = [exam, exam.random] if exam.random else [exam]
-    for heading in ("Agent", "Random")[: len(sitters)]:
+    columns = [exam, exam.random] if exam.random else [exam]
+    for heading in ("Agent", "Random")[: len(columns)]:
         table.add_column(heading, justify="right", no_wrap=True)
     for name, label in _SHARES.items():
         if mark := getattr(exam, name):
-            table.add_row(label, str(mark.count), *(_share(getattr(s, name)) for s in sitters))
+            table.add_row(label, str(mark.count), *(_share(getattr(s, name)) for s in columns))
     if mark := exam.value_error:
-        table.add_row("Value error", str(mark.count), *(_error(s.value_error) for s in sitters))
+        table.add_row("Value error", str(mark.count), *(_error(s.value_error) for s in columns))
     table.add_section()
     for name in exam.classics:
-        table.add_row(name, "1", *("solved" if s.classics[name] else "failed" for s in sitters))
+        table.add_row(name, "1", *("solved" if s.classics[name] else "failed" for s in columns))
     return table
 
 

@@ -1,18 +1,25 @@
-"""What a run measures, and on what."""
+"""What a run measures and on what, and how its pieces of work are timed."""
 
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.metadata import version
+from time import perf_counter
 from types import ModuleType
 from typing import NamedTuple
 
 from checkers_env import VARIANTS, Rules
-from checkers_experiments.speed.timing import Work
 
-OURS, OPENSPIEL, LUDAX, NETWORK_ALONE = "checkers-env", "OpenSpiel", "Ludax", "network alone"
+OURS, OPENSPIEL, LUDAX = "checkers-env", "OpenSpiel", "Ludax"
+INFERENCE_ONLY = "network alone"  # its name in the JSON format
 AMERICAN = VARIANTS["american"]
 
 _PEERS = {OPENSPIEL: ("with_openspiel", "open-spiel"), LUDAX: ("with_ludax", "ludax")}
+
+ROUNDS = 5
+
+Work = Callable[[], Mapping[str, int]]  # does a little, and says how many of each unit it did
 
 
 class Trial(NamedTuple):
@@ -64,3 +71,31 @@ class Plan:
             self.missing[name] = f"{error}; pip install {package}"
             return None
         return module
+
+
+def time_in_turns(
+    works: Sequence[Work], seconds: float, wait: Callable[[], None]
+) -> list[dict[str, list[float]]]:
+    """For each work and unit, the rate in each round. `wait` returns once the device is idle.
+
+    The works take turns, so that a machine whose speed drifts treats them alike.
+    """
+    for work in works:
+        work()  # compiles, and fills caches
+    wait()
+    rates: list[dict[str, list[float]]] = [{} for _ in works]
+    for _ in range(ROUNDS):
+        for work, own in zip(works, rates, strict=True):
+            for unit, rate in _one_round(work, seconds / ROUNDS, wait).items():
+                own.setdefault(unit, []).append(rate)
+    return rates
+
+
+def _one_round(work: Work, seconds: float, wait: Callable[[], None]) -> dict[str, float]:
+    done: Counter[str] = Counter()
+    started, elapsed = perf_counter(), 0.0
+    while elapsed < seconds:
+        done.update(work())
+        wait()
+        elapsed = perf_counter() - started
+    return {unit: count / elapsed for unit, count in done.items()}

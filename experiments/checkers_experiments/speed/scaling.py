@@ -10,11 +10,10 @@ import torch
 
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_env import variant_name
-from checkers_experiments.speed.environments import step_batch
-from checkers_experiments.speed.plan import Plan
-from checkers_experiments.speed.results import Growth
+from checkers_experiments.speed.plan import Plan, Work, time_in_turns
+from checkers_experiments.speed.report import Growth
 from checkers_experiments.speed.selfplay import SelfPlay, reference_config
-from checkers_experiments.speed.timing import Work, time_in_turns
+from checkers_experiments.speed.workloads import step_batch
 
 FACTOR = 10
 

@@ -13,9 +13,16 @@ from checkers_agents.learners.base import Setup
 from checkers_agents.networks.model import Network
 from checkers_agents.search.batched import Evaluator, Search
 from checkers_env import Rules
-from checkers_experiments.speed.plan import AMERICAN, NETWORK_ALONE, OPENSPIEL, OURS, Plan, Trial
-from checkers_experiments.speed.positions import settle
-from checkers_experiments.speed.timing import Work
+from checkers_experiments.speed.plan import (
+    AMERICAN,
+    INFERENCE_ONLY,
+    OPENSPIEL,
+    OURS,
+    Plan,
+    Trial,
+    Work,
+)
+from checkers_experiments.speed.workloads import settle
 from checkers_experiments.training import RunConfig, load_config
 from checkers_experiments.training.config import parse_config
 
@@ -113,7 +120,7 @@ def _trial(
         works: dict[tuple[Rules, str], Work] = {}
         for rules in plan.variants:
             player = SelfPlay(rules, config, hardware)
-            works[rules, OURS], works[rules, NETWORK_ALONE] = player, player.network_alone()
+            works[rules, OURS], works[rules, INFERENCE_ONLY] = player, player.network_alone()
             if with_peer and rules == AMERICAN and (openspiel := plan.peer(OPENSPIEL)):
                 sims = player.config.search.simulations
                 works[rules, OPENSPIEL] = openspiel.play_by_mcts(player.network, sims)

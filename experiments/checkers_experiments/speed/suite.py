@@ -14,16 +14,16 @@ from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
 from checkers_experiments.machine import processor_name
-from checkers_experiments.speed.bots import alphabeta_trials, match_trials
-from checkers_experiments.speed.environments import (
+from checkers_experiments.speed.plan import Plan, Trial, time_in_turns
+from checkers_experiments.speed.report import Figure, Growth, SpeedReport
+from checkers_experiments.speed.workloads import (
     aec_trials,
+    alphabeta_trials,
     batch_trials,
     first_move_seconds,
+    match_trials,
     perft_trials,
 )
-from checkers_experiments.speed.plan import Plan, Trial
-from checkers_experiments.speed.results import Figure, Growth, SpeedReport
-from checkers_experiments.speed.timing import time_in_turns
 
 DEFAULT_SECONDS, MAX_SECONDS = 0.5, 600
 _CPU_GAMES, _GPU_GAMES = (256, 4096, 65_536), (4096, 65_536, 262_144)

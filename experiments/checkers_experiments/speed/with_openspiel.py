@@ -17,7 +17,7 @@ from pettingzoo import AECEnv
 
 from checkers_env.engine.records import Array
 from checkers_env.envs.aec import AGENTS
-from checkers_experiments.speed.timing import Work
+from checkers_experiments.speed.plan import Work
 
 _GAME = pyspiel.load_game("checkers")
 _ACTIONS = _GAME.num_distinct_actions()
@@ -32,14 +32,14 @@ def _mask(legal: list[int]) -> bytearray:
 
 def step_games() -> Work:
     """One whole random game a call, with the mover, observation and mask at each step."""
-    chance, observe = Random(0).random, make_observation(_GAME).set_from
+    uniform, observe = Random(0).random, make_observation(_GAME).set_from
 
     def work() -> dict[str, int]:
         state = _GAME.new_initial_state()
         while legal := state.legal_actions():
             observe(state, state.current_player())
             _mask(legal)
-            state.apply_action(legal[int(chance() * len(legal))])
+            state.apply_action(legal[int(uniform() * len(legal))])
         return {"steps": state.move_number()}
 
     return work

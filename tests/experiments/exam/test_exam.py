@@ -13,8 +13,7 @@ from checkers_agents.tablebases import Tablebase
 from checkers_env import VARIANTS, Board, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.exam import Mark, exam_table, take_exam
-from checkers_experiments.exam.classics import CLASSICS
-from checkers_experiments.exam.paper import VERSION, set_paper
+from checkers_experiments.exam.testset import CLASSICS, VERSION, build_test_set
 
 AMERICAN = get_rules("american")
 
@@ -42,22 +41,28 @@ class Valuer(Random):
 @pytest.mark.parametrize("variant", [*VARIANTS, "american:ply_limit=9"])
 def test_the_choice_matters_and_wins_come_in_time(variant):
     rules = get_rules(variant)
-    paper, tables = set_paper(rules, 3, 15), Tablebase.open(rules, 3)
-    for games, result in ((paper.wins, "win"), (paper.draws, "draw"), (paper.losses, "loss")):
+    test_set, tables = build_test_set(rules, 3, 15), Tablebase.open(rules, 3)
+    for games, result in (
+        (test_set.wins, "win"),
+        (test_set.draws, "draw"),
+        (test_set.losses, "loss"),
+    ):
         assert len({board.fen() for board in boards(games)}) == 15
         for board in boards(games):
             probe = tables.probe(board)
             assert probe.result == result and (probe.plies or 0) <= rules.ply_limit
-            results = {worth.result for worth in tables.probe_moves(board).values()}
+            results = {probe.result for probe in tables.probe_moves(board).values()}
             assert result == "loss" or len(results) > 1
 
 
-def test_the_paper_is_fixed_and_a_short_one_begins_it():
-    paper = set_paper(AMERICAN, 4, 200)
-    fens = [b.fen() for games in (paper.wins, paper.draws, paper.losses) for b in boards(games)]
+def test_the_first_positions_are_the_same_for_every_size_and_never_change():
+    test_set = build_test_set(AMERICAN, 4, 200)
+    fens = [
+        b.fen() for games in (test_set.wins, test_set.draws, test_set.losses) for b in boards(games)
+    ]
     # If this changes, so must the version.
     assert (VERSION, sha256(" ".join(fens).encode()).hexdigest()[:12]) == (1, "87411600e1d0")
-    assert [board.fen() for board in boards(set_paper(AMERICAN, 4, 10).draws)] == fens[200:210]
+    assert [board.fen() for board in boards(build_test_set(AMERICAN, 4, 10).draws)] == fens[200:210]
 
 
 def test_classics_are_those_of_the_books_that_fit(reference):
@@ -68,9 +73,9 @@ def test_classics_are_those_of_the_books_that_fit(reference):
         if ending["result"] != "loss" and len(Board.from_fen(ending["fen"]).pieces()) <= 5
     }
     assert set(CLASSICS.values()) == fitting
-    assert len(set_paper(AMERICAN, 4, 10).classics) == 4
-    assert list(set_paper(AMERICAN, 3, 15).classics) == ["Payne's single-corner draw"]
-    assert not set_paper(get_rules("german"), 3, 15).classics
+    assert len(build_test_set(AMERICAN, 4, 10).classics) == 4
+    assert list(build_test_set(AMERICAN, 3, 15).classics) == ["Payne's single-corner draw"]
+    assert not build_test_set(get_rules("german"), 3, 15).classics
 
 
 def test_best_moves_get_every_mark_and_worst_moves_none():
@@ -106,9 +111,9 @@ def test_evaluate_includes_the_exam(capsys):
 def test_keeping_a_win_is_not_converting_it():
     class Dawdler(ByTables):
         def choose(self, board):
-            worth = self.tables.probe_moves(board)
-            result = next(iter(worth.values())).result
-            return [move for move, probe in worth.items() if probe.result == result][-1]
+            probes = self.tables.probe_moves(board)
+            result = next(iter(probes.values())).result
+            return [move for move, probe in probes.items() if probe.result == result][-1]
 
     exam = take_exam(Dawdler(0), positions=10)
     assert exam.moves_kept.value == exam.draws_held.value == 1
@@ -116,10 +121,10 @@ def test_keeping_a_win_is_not_converting_it():
 
 
 def test_the_random_mover_scores_what_chance_predicts():
-    paper, tables = set_paper(AMERICAN, 4, 200), Tablebase.open("american", 4)
+    test_set, tables = build_test_set(AMERICAN, 4, 200), Tablebase.open("american", 4)
     chances = [
-        np.mean([worth.result == result for worth in tables.probe_moves(board).values()])
-        for games, result in ((paper.wins, "win"), (paper.draws, "draw"))
+        np.mean([probe.result == result for probe in tables.probe_moves(board).values()])
+        for games, result in ((test_set.wins, "win"), (test_set.draws, "draw"))
         for board in boards(games)
     ]
     random = take_exam("greedy", play_out=False).random

@@ -8,14 +8,13 @@ import pytest
 import torch
 
 from checkers_experiments.cli.main import main
-from checkers_experiments.speed import SpeedReport, measure_speed, timing
-from checkers_experiments.speed.results import Figure, Growth
-from checkers_experiments.speed.tables import as_markdown, for_terminal, short
+from checkers_experiments.speed import SpeedReport, measure_speed
+from checkers_experiments.speed.report import Figure, Growth, as_markdown, for_terminal, short
 
 
 @pytest.fixture(autouse=True)
 def one_round(monkeypatch):
-    monkeypatch.setattr(timing, "ROUNDS", 1)
+    monkeypatch.setattr("checkers_experiments.speed.plan.ROUNDS", 1)
 
 
 @pytest.fixture
@@ -47,7 +46,7 @@ def test_markdown(report):
         "| --- | ---: | ---: |",
         "| Batch: steps | 20.0M | 5.00M |",
         "| Selfplay: steps | 900 | 400 |",
-        "| ... share of the network alone | 90% | 50% |",
+        "| ... share of inference only | 90% | 50% |",
         "",
         "| American, a second | Ours | Peer | Its rate | Ratio |",
         "| --- | ---: | ---: | ---: | ---: |",
@@ -65,7 +64,7 @@ def test_markdown(report):
 
 def test_a_narrow_terminal_gets_names_above_figures(report):
     wide, narrow = (for_terminal(report, width).plain.splitlines() for width in (80, 40))
-    assert wide[1] == "Batch: steps                       20.0M    5.00M"
+    assert wide[1] == "Batch: steps                    20.0M    5.00M"
     assert narrow[1:4] == ["  american  turkish", "Batch: steps", "     20.0M    5.00M"]
     assert wide[-1].startswith("A [bold] chip")
 

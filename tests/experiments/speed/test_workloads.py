@@ -10,18 +10,22 @@ from checkers_agents.hardware import Hardware, choose_hardware
 from checkers_agents.networks.model import Network
 from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_env import VARIANTS, BatchEnv, CheckersEnv, get_rules
-from checkers_experiments.speed import timing
-from checkers_experiments.speed.environments import count_leaves, play_aec, step_batch
-from checkers_experiments.speed.plan import AMERICAN, Plan
-from checkers_experiments.speed.positions import settle, settled_games
+from checkers_experiments.speed.plan import AMERICAN, ROUNDS, Plan, time_in_turns
 from checkers_experiments.speed.scaling import peak_bytes
 from checkers_experiments.speed.selfplay import SelfPlay, reference_config
+from checkers_experiments.speed.workloads import (
+    count_leaves,
+    play_aec,
+    settle,
+    settled_games,
+    step_batch,
+)
 from checkers_experiments.training import load_config
 
 
 def test_works_take_turns_and_only_their_finished_warm_calls_are_timed(monkeypatch):
     clock, queued, order = [0.0], [], []
-    monkeypatch.setattr(timing, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr("checkers_experiments.speed.plan.perf_counter", lambda: clock[0])
 
     def queueing(name, seconds):
         def work():
@@ -35,9 +39,9 @@ def test_works_take_turns_and_only_their_finished_warm_calls_are_timed(monkeypat
         clock[0] += sum(queued)
         queued.clear()
 
-    rates = timing.time_in_turns([queueing("a", 1), queueing("b", 4)], 2 * timing.ROUNDS, wait)
-    assert rates == [{"steps": [10] * timing.ROUNDS}, {"steps": [2.5] * timing.ROUNDS}]
-    assert "".join(order) == "ab" + "aab" * timing.ROUNDS
+    rates = time_in_turns([queueing("a", 1), queueing("b", 4)], 2 * ROUNDS, wait)
+    assert rates == [{"steps": [10] * ROUNDS}, {"steps": [2.5] * ROUNDS}]
+    assert "".join(order) == "ab" + "aab" * ROUNDS
 
 
 def test_perft_counts_the_published_leaves():

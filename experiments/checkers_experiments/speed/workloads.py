@@ -1,19 +1,25 @@
-"""The speed of the rules and of the environments."""
+"""The work that is timed, self-play aside: the rules, the environments, alpha-beta and matches."""
 
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import cache
 from random import Random
 from statistics import median
 from time import perf_counter
 
+import numpy as np
 from pettingzoo import AECEnv
 
-from checkers_env import BatchEnv, Board, CheckersEnv, Rules, perft
+from checkers_agents import AlphaBeta
+from checkers_env import BatchEnv, Board, CheckersEnv, Games, Rules, perft
 from checkers_env.devices.cpu import available_cores
-from checkers_experiments.speed.plan import AMERICAN, LUDAX, OPENSPIEL, OURS, Plan, Trial
-from checkers_experiments.speed.positions import settle
-from checkers_experiments.speed.timing import Work
+from checkers_experiments.evaluation.match import play_match
+from checkers_experiments.evaluation.openings import standard_openings
+from checkers_experiments.speed.plan import AMERICAN, LUDAX, OPENSPIEL, OURS, Plan, Trial, Work
+
+_SETTLED_GAMES = 512
+_BURN_IN_STEPS = 600  # several games' length, so that the batch has fallen out of step
 
 _PERFT_LEAVES = 500_000
 _PERFT_DEPTHS = range(1, 13)
@@ -24,6 +30,31 @@ env = checkers_env.env()
 env.reset()
 env.step(env.last()[0]["action_mask"].argmax())
 """
+
+_POSITIONS, _NODES = 32, 8000
+_PAIRS, _DEPTHS = 16, (4, 2)
+
+
+@cache
+def _settled(rules: Rules) -> BatchEnv:
+    env = BatchEnv(_SETTLED_GAMES, rules, seed=0, threads=1)
+    env.reset()
+    for _ in range(_BURN_IN_STEPS):
+        env.step(env.sample_actions())
+    return env
+
+
+def settled_games(rules: Rules, count: int) -> Games:
+    """Games between turns from every stage, since openings alone are not typical in cost."""
+    games = _settled(rules).games()
+    return games.select(np.resize(np.flatnonzero(~games.mid_capture), count))
+
+
+def settle(env: BatchEnv) -> None:
+    """Put such games in `env`. Copies of one game soon part, since each has its own rng."""
+    state = _settled(env.rules).state_dict()
+    state["games"] = state["games"][np.arange(len(env)) % _SETTLED_GAMES]
+    env.load_state_dict(state | {"streams": env.device.download(env.rngs).copy()})
 
 
 def perft_trials(plan: Plan) -> Iterator[Trial]:
@@ -46,7 +77,7 @@ def aec_trials(plan: Plan) -> Iterator[Trial]:
 
 def play_aec(env: AECEnv) -> Work:
     """One whole random game a call, in PettingZoo's usual loop."""
-    chance = Random(0).random
+    uniform = Random(0).random
 
     def work() -> dict[str, int]:
         steps = 0
@@ -57,7 +88,7 @@ def play_aec(env: AECEnv) -> Work:
                 env.step(None)
                 continue
             legal = observation["action_mask"].nonzero()[0]
-            env.step(int(legal[int(chance() * len(legal))]))
+            env.step(int(legal[int(uniform() * len(legal))]))
             steps += 1
         return {"steps": steps}
 
@@ -113,3 +144,23 @@ def first_move_seconds() -> float:
 
     once()  # compiles, if nothing has yet
     return median(once() for _ in range(3))
+
+
+def alphabeta_trials(plan: Plan) -> Iterator[Trial]:
+    yield Trial("Alpha-beta", {(rules, OURS): search_positions(rules) for rules in plan.variants})
+
+
+def search_positions(rules: Rules) -> Work:
+    bot, games = AlphaBeta(nodes=_NODES, threads=1), settled_games(rules, _POSITIONS)
+    return lambda: {"nodes": int(bot.search(games)["nodes"].sum())}
+
+
+def match_trials(plan: Plan) -> Iterator[Trial]:
+    case = "Match, depth {} against {}".format(*_DEPTHS)
+    yield Trial(case, {(rules, OURS): play_pairs(rules) for rules in plan.variants})
+
+
+def play_pairs(rules: Rules) -> Work:
+    a, b = (AlphaBeta(depth, threads=1) for depth in _DEPTHS)
+    openings = standard_openings(rules, _PAIRS)
+    return lambda: {"games": play_match(a, b, rules, openings=openings).games}

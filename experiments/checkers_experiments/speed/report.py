@@ -1,13 +1,82 @@
-"""A speed report as tables, for the terminal or as Markdown."""
+"""What a speed run found, as data and as tables for the terminal or for Markdown."""
 
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from rich.text import Text
 
-from checkers_experiments.speed.plan import NETWORK_ALONE, OURS
-from checkers_experiments.speed.results import Figure, SpeedReport
+from checkers_experiments.speed.plan import INFERENCE_ONLY, OURS
+
+FORMAT_VERSION = 1
 
 Rows = list[list[str]]  # the first is the header
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Units a second: the median round, the slowest and the fastest."""
+
+    measure: str
+    case: str
+    variant: str
+    subject: str  # this project, a peer, or inference only
+    unit: str
+    rate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Our rate beside another's, timed in turns with it."""
+
+    case: str
+    variant: str
+    unit: str
+    other: str
+    our_rate: float
+    other_rate: float
+    ratio: float
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How many times the time and the memory a `large` size takes, beside a `small` one."""
+
+    case: str
+    variant: str
+    small: int
+    large: int
+    time: float
+    memory: float
+    large_bytes: int
+
+
+@dataclass
+class SpeedReport:
+    hardware: str
+    seconds: float
+    versions: dict[str, str] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)  # each peer that could not run, and why
+    figures: list[Figure] = field(default_factory=list)
+    scaling: list[Growth] = field(default_factory=list)
+    first_move_seconds: float | None = None
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        ours = {(f.case, f.variant, f.unit): f.rate for f in self.figures if f.subject == OURS}
+        comparisons = []
+        for other in self.figures:
+            if other.subject != OURS:
+                key = other.case, other.variant, other.unit
+                rates = ours[key], other.rate, ours[key] / other.rate
+                comparisons.append(Comparison(*key, other.subject, *rates))
+        return comparisons
+
+    def to_dict(self) -> dict[str, Any]:
+        comparisons = [asdict(comparison) for comparison in self.comparisons]
+        return {"format": FORMAT_VERSION, **asdict(self), "comparisons": comparisons}
 
 
 def for_terminal(report: SpeedReport, width: int) -> Text:
@@ -52,8 +121,8 @@ def _rates(report: SpeedReport) -> Rows:
         rows = cases.setdefault(figure.case, {})
         rows.setdefault(figure.unit, []).append(short(figure.rate))
     for comparison in report.comparisons:
-        if comparison.other == NETWORK_ALONE:
-            shares = cases[comparison.case].setdefault("share of the network alone", [])
+        if comparison.other == INFERENCE_ONLY:
+            shares = cases[comparison.case].setdefault("share of inference only", [])
             shares.append(f"{comparison.ratio:.0%}")
     table = [["A second", *dict.fromkeys(figure.variant for figure in report.figures)]]
     for case, rows in cases.items():
@@ -66,7 +135,7 @@ def _peers(report: SpeedReport) -> Rows:
     return [["American, a second", "Ours", "Peer", "Its rate", "Ratio"]] + [
         [f"{c.case}: {c.unit}", short(c.our_rate), c.other, short(c.other_rate), _times(c.ratio)]
         for c in report.comparisons
-        if c.other != NETWORK_ALONE
+        if c.other != INFERENCE_ONLY
     ]
 
 

@@ -18,7 +18,7 @@ _MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not 
 _MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
 
 
-class Examiner(BatchAgent):
+class PerfectPlayer(BatchAgent):
     """Perfect play in the positions that the tables cover."""
 
     def __init__(self, tablebase: Tablebase) -> None:
@@ -37,14 +37,14 @@ class Examiner(BatchAgent):
         The agent moves first. A game stops once its result has changed, since perfect play would
         never give that back.
         """
-        due, games, playing = self.values(starts), starts, np.arange(len(starts))
+        expected, games, playing = self.values(starts), starts, np.arange(len(starts))
         first, last = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
         for ply in range(1, 2 * _MOVES_TO_WIN + 1 if whole else 2):
             if not len(playing):
                 break
             games = _after_turn(agent if ply % 2 else self, games)
-            kept = self.values(games) * (-1) ** ply == due[playing]
-            over = games.finished | ((due[playing] == 0) & (ply >= 2 * _MOVES_TO_HOLD))
+            kept = self.values(games) * (-1) ** ply == expected[playing]
+            over = games.finished | ((expected[playing] == 0) & (ply >= 2 * _MOVES_TO_HOLD))
             first[playing] |= kept
             last[playing] = kept & over
             games, playing = games.select(kept & ~over), playing[kept & ~over]
