@@ -6,6 +6,7 @@ import os
 import re
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from checkers_env.saving import append_whole, discard_drafts, replacing, write_atomically
 from checkers_experiments.cli.main import main
@@ -87,6 +88,8 @@ def test_a_log_that_was_cut_short_goes_on_with_whole_rows(tmp_path):
         os.truncate(log, log.stat().st_size - 20)
     resume(tmp_path)
     assert [row["iterations"] for row in rows(tmp_path)] == [1, 3, 4]
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("charts/SPS")
+    assert [event.step for event in events] == [row["steps"] for row in rows(tmp_path)]
 
 
 def test_a_tournament_keeps_the_matches_that_it_could_store(tmp_path, capsys):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile, solved_rules
@@ -189,12 +189,10 @@ def _run_result(folder):
 
 
 def _require_same_events(folder):
-    """Read in TensorBoard's order, but without its purging, which could hide a double."""
-    events, logged = defaultdict(list), defaultdict(list)
-    for file in sorted((folder / "tensorboard").iterdir()):
-        for event in LegacyEventFileLoader(str(file)).Load():
-            for value in event.summary.value:
-                events[value.tag].append((event.step, value.simple_value))
+    """As TensorBoard reads them, which purges what a crash has undone."""
+    board, logged = EventAccumulator(str(folder / "tensorboard")).Reload(), defaultdict(list)
+    tags = [tag for tag in board.Tags()["scalars"] if board.Scalars(tag)]
+    events = {tag: [(event.step, event.value) for event in board.Scalars(tag)] for tag in tags}
     for row in rows(folder):
         for name in (name for name in row if "/" in name):
             logged[name].append((row["steps"], float(np.float32(row[name]))))

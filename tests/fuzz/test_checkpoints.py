@@ -18,6 +18,7 @@ from checkers_agents.networks.model import Network, NetworkConfig
 from checkers_agents.networks.tensor_files import _checksum, read_tensors
 from checkers_env import Board, get_rules
 from checkers_experiments.training import load_config
+from checkers_experiments.training.config import parse_config
 from checkers_experiments.training.first_weights import new_network
 from checkers_experiments.training.state import Counters, Snapshot
 from tests.fuzz.mutations import ODD_VALUES, spoiled, spoiled_bytes, stays_inside, variant_text
@@ -127,7 +128,7 @@ def read_file(given):
         assert NetworkAgent(network, sims=3).choose(board) in board.legal_moves()
         return
     snapshot = Snapshot.read(FILE)
-    assert snapshot.config.learner.games > 0
+    assert parse_config(snapshot.settings).learner.games > 0
     config, learner = learner_of(kind)  # not the file's own settings, which may be of any size
     snapshot.restore(learner)
     assert 0 <= snapshot.counters.progress(config) < math.inf

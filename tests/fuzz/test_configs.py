@@ -106,8 +106,7 @@ def read_input(given):
         assert_storable(load_config("given.toml"))
     else:
         line = parse_command_line(content)
-        config = load_config(line.source or "quick")
-        assert_storable(config.updated(line.changes(config)))
+        assert_storable(load_config(line.source or "quick", line.changes()))
 
 
 def assert_storable(config):

@@ -1,9 +1,9 @@
 """The policy/value network."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES
@@ -28,6 +28,16 @@ class NetworkConfig(Settings):
     """Tell the network which hops let the other side capture. It helps most without a search."""
     wdl: bool = False
     """The value head gives the chances of a win, a draw and a loss, and not one number."""
+    name: str | None = None
+    """A Python file that defines make_network(rules, **options), in place of a built-in body."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """What make_network is given, as in --network.options.channels 32."""
+
+    @model_serializer(mode="wrap")
+    def _omit_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A built-in network's header and config say nothing of a file."""
+        unset = [key for key in ("name", "options") if not getattr(self, key)]
+        return {key: value for key, value in dump(self).items() if key not in unset}
 
 
 class Network(nn.Module):

@@ -7,8 +7,8 @@ from pathlib import Path
 from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.locking import sole_use
-from checkers_experiments.training import load_config
-from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.config import flatten
+from checkers_experiments.training.presets import read_toml
 from checkers_experiments.training.run_folder import RunFolder
 
 MARKER = ".checkers-suite"
@@ -31,14 +31,14 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
 
 
 def _require_same_training(folder: RunFolder, run: Run) -> None:
+    """Stored settings are compared as they stand, since checking them would run their learner."""
     if folder.config.is_file():
-        trained = load_config(folder.config)
+        before = flatten(read_toml(folder.config))
     elif folder.state.is_file():  # slower to read, but a kill may have come between the two
-        trained = folder.read_snapshot().config
+        before = flatten(folder.read_snapshot().settings)
     else:
         return
-    before = flatten(trained.model_dump())
-    after = flatten(parse_config(run.settings).model_dump())
+    after = flatten(run.settings)
     for key, value in before.items():
         if after.get(key) != value and key != "monitor.save_seconds":
             raise ValueError(

@@ -22,7 +22,7 @@ from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
-from checkers_experiments.training.config import parse_config
+from checkers_experiments.training.config import flatten, parse_config
 from checkers_experiments.training.run_folder import RunFolder
 
 SPENDING = ("seconds", "steps", "evaluations")
@@ -38,8 +38,14 @@ def complete_run(out: Path, run: Run, measures: Measures, question: Any) -> dict
         if result := load_result(folder.path / RESULT, question):
             return result
         discard_drafts(folder.path)
-        begun = folder.state.exists()
-        trained = resume(folder.path) if begun else train(parse_config(run.settings), folder.path)
+        if folder.state.exists():
+            settings = flatten(run.settings)
+            named: dict[str, Any] = {
+                key: settings[key] for key in ("learner.name", "network.name") if key in settings
+            }
+            trained = resume(folder.path, named)
+        else:
+            trained = train(parse_config(run.settings), folder.path)
         if not trained.finished:
             raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
         with torch_threads(run.settings["threads"]):

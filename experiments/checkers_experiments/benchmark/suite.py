@@ -14,7 +14,7 @@ from checkers_env.options import unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.presets import agent_beside, presets, read_toml, with_full_paths
+from checkers_experiments.training.presets import agent_in_full, presets, read_toml, with_full_paths
 
 MAX_RUNS = 2000
 
@@ -136,7 +136,7 @@ def load_suite(source: str | Path) -> Suite:
     except ValidationError as error:
         raise ValueError(f"{path}: {explain(error)}") from None
     folder = path.parent
-    opponents = tuple(agent_beside(folder, name) for name in suite.evaluation.opponents)
+    opponents = tuple(agent_in_full(name, folder) for name in suite.evaluation.opponents)
     swept = with_full_paths(flatten(suite.sweep, "sweep."), folder)
     located = {
         "title": suite.title if "title" in suite.model_fields_set else path.stem,

@@ -2,71 +2,85 @@
 
 import os
 import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import tyro
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.paths import user_path
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
-from checkers_experiments.training import RunConfig, RunResult, load_config, resume, train
+from checkers_experiments.training import RunConfig, RunResult
 from checkers_experiments.training.command_line import CommandLine, parse_command_line
-from checkers_experiments.training.config import BUDGETS
-from checkers_experiments.training.display import live_progress
-from checkers_experiments.training.presets import DEFAULT_PRESET, presets
+from checkers_experiments.training.config import BUDGETS, flatten
+from checkers_experiments.training.loop import Observer, run_plan
+from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
+from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
+from checkers_experiments.training.process_group import launched_rank
 from checkers_experiments.training.run_folder import RunFolder
-from checkers_experiments.training.team import launched_rank
+from checkers_experiments.training.state import Counters
+from checkers_experiments.user_text import printable
 
 _DESCRIPTION = """Train an agent by self-play.
 
 checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
 
-checkers train --resume DIR [options]
+checkers train --resume DIR [--trust-code] [options]
 
 The presets are {presets}; the default is {default}. A run goes to runs/PRESET, or to runs/PRESET-2
 and so on if that is taken, and --resume alone goes on with the last of those. A budget given here
-(minutes, steps or evaluations) replaces the preset's. A resume takes the run's saved settings, and
-may change its budget, device, threads, monitor and optimizer.learning_rate.
+(minutes, steps or evaluations) replaces the preset's.
+
+A resume takes the run's saved settings, with any edits to its config.toml or to the FILE that is
+named. It may change the budget, device, threads, monitor and optimizer.learning_rate. It runs a
+learner's, network's or agent's Python file only if the command or its FILE names that file, or with
+--trust-code.
 
 Any option may also be written as KEY=VALUE, such as network.width=64."""
+_SECONDS_BETWEEN_LINES = 60
 
 
 def main(arguments: list[str]) -> None:
     given = parse_command_line(arguments)
-    source, resuming = given.source or DEFAULT_PRESET, given.resume
-    run_dir = _run_dir(given, source)
-    if int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)):  # torchrun has replaced a lost rank
-        resuming = resuming or RunFolder(run_dir).state.exists()
-    if resuming and not given.help:
-        config = RunFolder(run_dir).read_snapshot().config
-    else:
-        config = load_config(source)
-    changes = given.changes(config)
-    config = config.updated(changes)
+    folder = RunFolder(_run_dir(given))
     if given.help:
-        _show_help(config)
+        _show_help(plan_new_run(given.source or DEFAULT_PRESET, given.changes()).config)
+    plan = _plan(given, folder)
+    config, run_dir = plan.config, folder.path
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.quiet = launched_rank() != 0
-    console.print(f"{'Resuming' if resuming else 'Training'} {_summary(config)} in {run_dir}")
+    doing = "Resuming" if plan.resumes else "Training"
+    for line in (f"{doing} {_summary(config)} in {run_dir}", *plan.changes):
+        console.print(printable(line))
     try:
-        with live_progress(console) as observer:
-            result = (
-                resume(run_dir, changes, observer) if resuming else train(config, run_dir, observer)
-            )
+        with _live_progress(console) as observer:
+            result = run_plan(plan, folder, observer)
         if not result.finished:
             raise KeyboardInterrupt
         console.print(f"Saved {result.model}")
         if launched_rank() == 0 and config.monitor.final_pairs:
             _show_rating(console, result)
     except KeyboardInterrupt:
-        if not RunFolder(run_dir).state.exists():
+        if not folder.state.exists():
             raise
         command = f"checkers train --resume --run-dir {shlex.quote(str(run_dir))}"
+        command += " --trust-code" if code_files(flatten(config.model_dump())) else ""
         raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
+
+
+def _plan(given: CommandLine, folder: RunFolder) -> Plan:
+    restarted = int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))  # after a rank was lost
+    if not (given.resume or (restarted and folder.state.exists())):
+        return plan_new_run(given.source or DEFAULT_PRESET, given.changes())
+    saved = folder.read_snapshot()
+    return plan_resume(folder, saved, given.changes(saved.settings), given.source, given.trust_code)
 
 
 def _show_help(config: RunConfig) -> None:
@@ -81,8 +95,9 @@ def _show_help(config: RunConfig) -> None:
     )
 
 
-def _run_dir(given: CommandLine, source: str) -> Path:
-    """A resume may name its folder in place of a preset, as in `--resume runs/quick`."""
+def _run_dir(given: CommandLine) -> Path:
+    """A folder in the place of a preset, as in `--resume runs/quick`, is taken from there."""
+    source = given.source or DEFAULT_PRESET
     path = user_path(source)
     is_config = source.lower() in presets() or path.suffix.lower() == ".toml" or path.is_file()
     if is_config or not (path.is_dir() or (given.resume and len(path.parts) > 1)):
@@ -94,6 +109,7 @@ def _run_dir(given: CommandLine, source: str) -> Path:
         )
     if given.run_dir:
         raise ValueError(f"expected one run to resume, not both {source} and {given.run_dir}")
+    given.source = None
     return path
 
 
@@ -120,3 +136,46 @@ def _show_rating(console: Console, result: RunResult) -> None:
     with game_progress() as on_game:
         evaluation = evaluate(agent, pairs=monitor.final_pairs, on_game=on_game)
     console.print(evaluation_table(evaluation), soft_wrap=False)
+
+
+@contextmanager
+def _live_progress(console: Console) -> Iterator[Observer]:
+    """A live bar in a terminal, and plain lines in a log file."""
+    columns = BarColumn(bar_width=16), TaskProgressColumn(), TextColumn("{task.description}")
+    bar = Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        disable=not console.is_terminal,
+    )
+    printed_at = -float("inf")
+
+    def show(counters: Counters, progress: float, metrics: dict[str, float]) -> None:
+        nonlocal printed_at
+        status = f"{_clock(counters.seconds)}  {counters.steps:>11,} steps"
+        losses = "  ".join(
+            f"{name.removeprefix('losses/').removesuffix('_loss')} {value:.3f}"
+            for name, value in metrics.items()
+            if name.endswith("_loss")
+        )
+        scores = "  ".join(
+            f"{name.removeprefix('eval/').removesuffix('/score')} {value:.2f}"
+            for name, value in metrics.items()
+            if name.endswith("/score")
+        )
+        speed = f"{metrics['charts/SPS']:,.0f}/s"
+        bar.update(task, completed=progress, description=f"{status}  {speed}  {losses}")
+        overdue = not console.is_terminal and time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
+        if scores or overdue:
+            printed_at = time.monotonic()
+            console.print(f"{progress:4.0%}  {status}  {f'against {scores}' if scores else losses}")
+
+    with bar:
+        task = bar.add_task("starting", total=1)
+        yield show
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

@@ -1,25 +1,35 @@
 """Reading the arguments of `checkers train`.
 
-Which keys exist depends on the preset and on the learner, and either may be named last. So the
-words are sorted first, and only then read as settings.
+Which keys exist depends on the preset and on the learner, and either may be named last. A resume
+must also know which files are named before it may load the learner that declares the keys. So the
+words are sorted first, and the settings convert and check them later.
 """
 
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.settings import plain_key
+from checkers_agents.learners.registry import find_learner
 from checkers_env.options import unknown_name
-from checkers_experiments.training.config import RunConfig, flatten
-from checkers_experiments.training.presets import presets, with_full_paths
+from checkers_experiments.training.config import (
+    OPTIONS,
+    RunConfig,
+    flatten,
+    learner_defaults,
+    learner_name,
+    spell_key,
+)
+from checkers_experiments.training.presets import DEFAULT_PRESET, presets, read_layers
 
 _ASSIGNMENT = re.compile(r"[A-Za-z][\w.-]*=")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
 _NUMBERS = re.compile(r"\d+(\s*,\s*\d+)*")
 _SCIENTIFIC = re.compile(r"\d+(\.\d+)?e\+?\d+")  # 5e6 will do for a whole number
-_DEFAULTS = flatten(RunConfig().model_dump())
+_DEFAULTS = flatten(RunConfig().model_dump()) | {"network.name": None}
+_SWITCHES = ("help", "resume", "trust_code")
 
 
 @dataclass
@@ -27,40 +37,48 @@ class CommandLine:
     source: str | None = None
     run_dir: Path | None = None
     resume: bool = False
+    trust_code: bool = False
     help: bool = False
     words: dict[str, list[str]] = field(default_factory=dict)  # after each key
 
-    def changes(self, config: RunConfig) -> dict[str, Any]:
-        """The settings that are named, as dotted keys, for `config.updated` to check."""
-        known = flatten(config.model_dump())
+    def changes(self, saved: dict[str, Any] | None = None) -> dict[str, Any]:
+        """The settings that are named, as dotted keys. A resume gives the run's `saved` ones."""
+        known = _DEFAULTS | (self._learners_keys() if saved is None else flatten(saved))
         changes = {}
         for key, words in self.words.items():
+            if key.startswith(OPTIONS):
+                changes[key] = _option(key, words)
+                continue
             if not words and key not in known and _NEGATED.search(key):
                 key, words = _NEGATED.sub("", key), ["false"]
-            # Another learner brings keys of its own.
-            if key not in known and not (
-                key.startswith("learner.") and "learner.name" in self.words
-            ):
+            # A learner's own table may take keys that its default lacks.
+            if key not in known and not (key.startswith("learner.") and key.count(".") > 1):
                 raise ValueError(_unknown_key(key, known))
             changes[key] = _value(key, words, known.get(key))
-        return with_full_paths(changes, Path())
+        return changes
+
+    def _learners_keys(self) -> dict[str, Any]:
+        layers = list(read_layers(self.source or DEFAULT_PRESET).values())
+        if (words := self.words.get("learner.name")) is not None:
+            layers.append({"learner.name": _one_word("learner.name", words)})
+        return learner_defaults(find_learner(learner_name(*layers)).Config)
 
 
 def parse_command_line(arguments: list[str]) -> CommandLine:
     """`--key value...`, `--key=value`, `key=value` and one preset or file, in any order."""
     given, key = CommandLine(), None  # `key` may still take words
     for word in arguments:
-        if word in ("-h", "--help"):
-            given.help, key = True, None
-        elif word == "--resume":
-            given.resume, key = True, None
+        name = spell_key("help" if word == "-h" else word.removeprefix("--"))
+        if word.startswith("-") and name in _SWITCHES:
+            setattr(given, name, True)
+            key = None
         elif not word.startswith("--") and key and not given.words[key] and not _is_switch(key):
             given.words[key].append(word)
         elif word.startswith("--") or (_ASSIGNMENT.match(word) and not Path(word).is_file()):
             name, equals, value = word.removeprefix("--").partition("=")
-            name = plain_key(name)
-            if name == "resume":
-                raise ValueError(f"write --resume by itself, not {word}")
+            name = spell_key(name).replace("-", "_")
+            if name in _SWITCHES:
+                raise ValueError(f"write --{name.replace('_', '-')} by itself, not {word}")
             given.words.pop(name, None)  # the last one counts
             given.words[name], key = ([value], None) if equals else ([], name)
         elif key and not (word.lower() in presets() or word.lower().endswith(".toml")):
@@ -92,6 +110,18 @@ def _value(key: str, words: list[str], current: Any) -> Any:
     return float(word) if _SCIENTIFIC.fullmatch(word) and not isinstance(current, str) else word
 
 
+def _option(key: str, words: list[str]) -> Any:
+    """Nothing declares its type, so whatever spells a number, true or false is one."""
+    if words and words[0].startswith("["):
+        return _list(key, words)
+    if len(words) != 1:
+        return [_option(key, [word]) for word in words] if words else True
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(words[0])
+    return {"true": True, "false": False}.get(words[0].lower(), words[0])
+
+
 def _list(key: str, words: list[str]) -> list[Any]:
     """Separate words, numbers with commas between them, or an array as in TOML."""
     text = " ".join(words)
@@ -114,4 +144,4 @@ def _unknown_key(key: str, known: dict[str, Any]) -> str:
     last = key.rpartition(".")[2]
     if meant := [name for name in known if name.endswith(f".{last}") or name == f"{key}.name"]:
         return f"unknown key {key!r}; did you mean {' or '.join(map(repr, meant))}?"
-    return unknown_name("key", key, [*known, "run_dir", "resume"])
+    return unknown_name("key", key, [*known, f"{OPTIONS}NAME", "run_dir", *_SWITCHES])

@@ -1,10 +1,14 @@
 """Everything that decides a training run."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, create_model, field_validator
+from pydantic import BaseModel, Field, ValidationError, create_model, field_validator
 
 from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
@@ -14,8 +18,11 @@ from checkers_agents.settings import Settings, explain, plain_key
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
+from checkers_env.options import join_options, split_options
 
 BUDGETS = ("minutes", "steps", "evaluations")
+OPTIONS = "network.options."  # the keys below it are the user's own
+_OWN_KEY = re.compile(r"(?<=\bnetwork\.options\.)(?=.)", re.IGNORECASE)
 _MAX_DEPTH = 16
 
 
@@ -49,7 +56,7 @@ class MonitorConfig(Settings):
     pairs: int = Field(default=16, ge=1, le=10_000)
     """Pairs of games against each opponent."""
     sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations for each move in those games; 0 for the bare policy."""
+    """Simulations for each move in those games; 0 for the raw policy."""
     exam_positions: int = Field(default=0, ge=0, le=10_000)
     """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
     exam_pieces: int | None = Field(default=None, ge=3)
@@ -60,6 +67,11 @@ class MonitorConfig(Settings):
     """Simulations for each move in those."""
     save_seconds: float = Field(default=30, ge=0)
     """The longest time between two saves."""
+
+    @property
+    def opponent_labels(self) -> tuple[str, ...]:
+        """For the names of metrics."""
+        return agent_labels(self.opponents)
 
 
 class RunConfig(Settings):
@@ -100,13 +112,28 @@ class RunConfig(Settings):
     def _spell_variant(cls, variant: str) -> str:
         return variant_name(get_rules(variant.lower()))
 
+    @field_validator("network")
+    @classmethod
+    def _check_own_network(cls, network: NetworkConfig) -> NetworkConfig:
+        if network.name is not None and not network.name.endswith(".py"):
+            raise ValueError(f"name must be a .py file, not {network.name!r}; ours are in `body`")
+        if network.options and network.name is None:
+            raise ValueError("options are for a network of your own, and network.name names none")
+        for key, value in network.options.items():
+            if not _is_storable({key: value}):
+                raise ValueError(
+                    f"option {key!a} must be a finite number, true, false, text, or a list or "
+                    f"table of those, not {ascii(value)[:80]}"
+                )
+        return network
+
     def updated(self, changes: Mapping[str, Any]) -> "RunConfig":
         """A copy with changes such as `{"seed": 1, "network.width": 64}`."""
         return parse_config(merge(self.model_dump(), changes))
 
 
 def parse_config(values: Mapping[str, Any]) -> RunConfig:
-    """Check plain values. ValueError names each key that is wrong."""
+    """Check plain values, which runs a learner's file. ValueError names each key that is wrong."""
     learner = values.get("learner")
     name = (learner if isinstance(learner, dict) else {}).get("name", LearnerConfig().name)
     try:
@@ -122,22 +149,70 @@ def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
     return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
 
 
-def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` with `changes`, which may be nested or dotted.
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Each layer's settings, nested or dotted, on top of the earlier ones. It runs learners' files.
 
-    A new budget replaces all the old ones, and a new learner starts from its own defaults.
+    A new budget replaces all the old ones. A new learner keeps the settings that it shares with
+    the learner that they were written for.
     """
-    merged, changed = flatten(values), flatten(changes)
-    for settings in (merged, changed):
-        if (name := str(settings.get("learner.name")).lower()) in LEARNERS:
-            settings["learner.name"] = name
-    if any(key in changed for key in BUDGETS):
-        merged = {key: value for key, value in merged.items() if key not in BUDGETS}
-    old_learner = merged.get("learner.name", LearnerConfig().name)
-    if changed.get("learner.name", old_learner) != old_learner:
-        merged = {key: value for key, value in merged.items() if not key.startswith("learner.")}
+    flat = [flatten(layer) for layer in layers]
+    names = [learner_name(*flat[: count + 1]) for count in range(len(flat))]
+    learner = find_learner(names[-1]).Config
+    # Pydantic would fill a table that is partly given from its class, not from the field's default.
+    tables = {name: field.default for name, field in learner.model_fields.items()}
+    tables = {name: t.model_dump() for name, t in tables.items() if isinstance(t, BaseModel)}
+    merged = flatten(tables, "learner.")
+    for name, layer in zip(names, flat, strict=True):
+        if any(key in layer for key in BUDGETS):
+            merged = {key: value for key, value in merged.items() if key not in BUDGETS}
+        own = {key for key in layer if key.startswith("learner.") and key != "learner.name"}
+        dropped = own & _not_shared(find_learner(name).Config, learner) if own else set()
+        merged |= {key: value for key, value in layer.items() if key not in dropped}
+    return _nested(merged | {"learner.name": names[-1]})
+
+
+def learner_name(*flat_layers: Mapping[str, Any]) -> str:
+    """The last that the layers name."""
+    names = [str(layer["learner.name"]) for layer in flat_layers if "learner.name" in layer]
+    name = names[-1] if names else LearnerConfig().name
+    return name.lower() if name.lower() in LEARNERS else name
+
+
+def learner_defaults(config: type[LearnerConfig]) -> dict[str, Any]:
+    """Under dotted keys. A key that has no default has None."""
+    defaults = {}
+    for name, field in config.model_fields.items():
+        value = None if field.is_required() else field.get_default(call_default_factory=True)
+        defaults[name] = value.model_dump() if isinstance(value, BaseModel) else value
+    return flatten(defaults, "learner.")
+
+
+def _not_shared(old: type[LearnerConfig], new: type[LearnerConfig]) -> set[str]:
+    """The old learner's keys that the new one lacks, uses for its own ends, or gives a new default.
+
+    Two learners share what they inherit from one class, and what users' files add under one name.
+    PPO's `rollout` is not AlphaZero's.
+    """
+    ancestor = next(base for base in new.__mro__ if issubclass(old, base))
+    before, after, inherited = map(learner_defaults, (old, new, ancestor))
+    built_in = {
+        key
+        for learner in LEARNERS.values()
+        if issubclass(old, learner.Config) or issubclass(new, learner.Config)
+        for key in learner_defaults(learner.Config)
+    }
+    return {
+        key
+        for key, default in before.items()
+        if key not in after
+        or (key in built_in and key not in inherited)
+        or after[key] not in (default, inherited.get(key, default))
+    }
+
+
+def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
-    for key, value in (merged | changed).items():
+    for key, value in flat.items():
         *tables, last = key.split(".")
         table = nested
         for name in tables:
@@ -149,14 +224,60 @@ def merge(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables under dotted keys, spelt in lower case and with underscores."""
+    """Nested tables under dotted keys, each as `spell_key` gives it."""
     if prefix.count(".") > _MAX_DEPTH:
         raise ValueError(f"{prefix[:60]}...: tables are nested more than {_MAX_DEPTH} deep")
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        name = prefix + plain_key(key)
+        name = spell_key(prefix + key.strip())
         entries = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
         if twice := flat.keys() & entries.keys():
             raise ValueError(f"{min(twice)} is given twice")
         flat |= entries
     return flat
+
+
+def spell_key(key: str) -> str:
+    """In lower case and with underscores, but for the name of a network's option."""
+    ours, *own = _OWN_KEY.split(key, maxsplit=1)
+    return plain_key(ours) + "".join(own)
+
+
+def differing_keys(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+    """Of flat settings. An absent key is the same as None."""
+    return [key for key in {**one, **other} if one.get(key) != other.get(key)]
+
+
+def short_name(value: Any) -> str:
+    """A file goes by its own name, wherever it lies."""
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else str(value)
+
+
+def agent_labels(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Agents' names without their files' folders, unless only those tell two apart."""
+    labels = [
+        join_options(short_name(base), {key: _short_option(v) for key, v in options.items()})
+        for base, options in map(split_options, names)
+    ]
+    uses = Counter(labels)
+    return tuple(
+        name if uses[label] > 1 else label for name, label in zip(names, labels, strict=True)
+    )
+
+
+def _short_option(value: Any) -> Any:
+    return short_name(value) if isinstance(value, str) else value
+
+
+def _is_storable(value: Any) -> bool:
+    """Whether it comes back the same from JSON and from TOML."""
+    match value:
+        case dict():
+            return all(map(_is_storable, [*value, *value.values()]))
+        case list():
+            return all(map(_is_storable, value))
+        case float():
+            return math.isfinite(value)
+        case str():
+            return value.encode(errors="replace").decode() == value
+    return isinstance(value, int)

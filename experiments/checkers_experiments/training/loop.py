@@ -16,19 +16,18 @@ from checkers_agents.learners.base import Learner, Report, Setup
 from checkers_agents.learners.registry import blame_learner, find_learner
 from checkers_agents.networks.model import Network
 from checkers_env import get_rules
-from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
+from checkers_experiments.training.config import BUDGETS, RunConfig
 from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import held_signals, pass_on
 from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import check_strength, require_possible
-from checkers_experiments.training.presets import DEFAULT_PRESET, load_config
+from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
+from checkers_experiments.training.presets import DEFAULT_PRESET
+from checkers_experiments.training.process_group import ProcessGroup, join_process_group
 from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.starts import start_boards
 from checkers_experiments.training.state import Counters, Snapshot
-from checkers_experiments.training.team import Team, join_team
 
-# Without a lower rate, the resume of a run that has diverged would only diverge again.
-_MAY_CHANGE_ON_RESUME = (*BUDGETS, "device", "threads", "monitor", "optimizer.learning_rate")
 # Weights that are still finite can overflow the next iteration's sums, and must not be saved.
 _MAX_WEIGHT = 1e6
 
@@ -51,49 +50,49 @@ def train(
     observer: Observer | None = None,
 ) -> RunResult:
     """Start a run from a config, a preset or a file. An existing run is never overwritten."""
-    config = config.updated({}) if isinstance(config, RunConfig) else load_config(config)
-    return _run(config, RunFolder(run_dir), observer, resuming=False)
+    return run_plan(plan_new_run(config), RunFolder(run_dir), observer)
 
 
 def resume(
-    run_dir: str | Path, changes: Mapping[str, Any] | None = None, observer: Observer | None = None
+    run_dir: str | Path,
+    changes: Mapping[str, Any] | None = None,
+    observer: Observer | None = None,
+    *,
+    trust_code: bool = False,
 ) -> RunResult:
-    """Go on with a run. `changes` may set its budget, device, threads, monitor and peak rate."""
+    """Go on with a run. `changes` may set its budget, device, threads, monitor and peak rate.
+
+    So may edits to its config.toml. A Python file that the run's settings name is run only if
+    `changes` names it too, or with `trust_code`.
+    """
     folder = RunFolder(run_dir)
-    saved = folder.read_snapshot().config
-    config = saved.updated(changes or {})
-    before, after = flatten(saved.model_dump()), flatten(config.model_dump())
-    for key, value in before.items():
-        is_fixed = {key, key.partition(".")[0]}.isdisjoint(_MAY_CHANGE_ON_RESUME)
-        if is_fixed and after.get(key) != value:
-            raise ValueError(f"a resume cannot change {key} from {value!r} to {after.get(key)!r}")
-    return _run(config, folder, observer, resuming=True)
+    plan = plan_resume(folder, folder.read_snapshot(), changes or {}, trust_code=trust_code)
+    return run_plan(plan, folder, observer)
 
 
-def _run(
-    config: RunConfig, folder: RunFolder, observer: Observer | None, resuming: bool
-) -> RunResult:
+def run_plan(plan: Plan, folder: RunFolder, observer: Observer | None) -> RunResult:
+    config, folder.origin = plan.config, plan.origin
     if not any(getattr(config, budget) for budget in BUDGETS):
         raise ValueError("a run needs a budget: set minutes, steps or evaluations")
     require_possible(get_rules(config.variant), config.monitor)
     with ExitStack() as stack:
-        team = stack.enter_context(join_team(config.device, config.threads))
+        group = stack.enter_context(join_process_group(config.device, config.threads))
         stack.enter_context(_gpu_memory_explained())
         snapshot = None
-        with team.sharing_refusals():
-            if team.leads:
+        with group.sharing_refusals():
+            if group.leads:
                 stack.enter_context(folder.held())
-                if resuming:
+                if plan.resumes:
                     snapshot = folder.read_snapshot()
                 else:
                     folder.require_unused()
-        run = _Run(config, folder, team, snapshot)
+        run = _Run(config, folder, group, snapshot)
         signals = stack.enter_context(held_signals())  # until now there was nothing to save
-        if team.leads:
+        if group.leads:
             run.open_folder(stack, observer)
         while run.progress < 1 and not run.iterate(lambda: bool(signals)):
             pass
-        if team.leads:
+        if group.leads:
             run.save()
     finished = run.progress >= 1
     pass_on(signals, finished)
@@ -115,11 +114,11 @@ class _Run:
     """One rank's part in a run."""
 
     def __init__(
-        self, config: RunConfig, folder: RunFolder, team: Team, snapshot: Snapshot | None
+        self, config: RunConfig, folder: RunFolder, group: ProcessGroup, snapshot: Snapshot | None
     ) -> None:
-        self.config, self.folder, self.team = config, folder, team
+        self.config, self.folder, self.group = config, folder, group
         # The other ranks take the weights, and start new games with an empty memory.
-        shared = team.from_leader(snapshot and replace(snapshot, experience={}))
+        shared = group.from_leader(snapshot and replace(snapshot, experience={}))
         snapshot = snapshot or shared
         self.counters = replace(snapshot.counters) if snapshot else Counters()
         if snapshot:
@@ -146,7 +145,7 @@ class _Run:
 
     def iterate(self, signalled: Callable[[], bool]) -> bool:
         """Play, learn and record once. Returns whether any rank wants to stop."""
-        before, team = self.progress, self.team
+        before, group = self.progress, self.group
         self.learner.random.manual_seed(self._seed(purpose=1))
         compiling: list[float] = []  # a first compile is not training
         started = time.perf_counter()
@@ -157,20 +156,20 @@ class _Run:
 
         # Every rank must reach the same verdict on the budget, so they share their figures.
         wants_stop = signalled() or self._stop_asked
-        steps, evaluations, seconds, stops = team.total(
-            [report.steps, report.evaluations, seconds / team.size, wants_stop]
+        steps, evaluations, seconds, stops = group.total(
+            [report.steps, report.evaluations, seconds / group.size, wants_stop]
         )
         self.counters.iterations += 1
         self.counters.steps += int(steps)
         self.counters.evaluations += int(evaluations)
         self.counters.seconds += seconds
-        if team.leads:
+        if group.leads:
             rates = {
                 "charts/SPS": steps / seconds,
                 "charts/evaluations_per_second": evaluations / seconds,
             }
             self._record(report.metrics | rates, before)
-        return stops > 0 or (team.size == 1 and (self._stop_asked or signalled()))
+        return stops > 0 or (group.size == 1 and (self._stop_asked or signalled()))
 
     def save(self) -> None:
         self._log.make_durable()
@@ -215,7 +214,7 @@ class _Run:
         setup = Setup(
             network,
             config.optimizer,
-            self.team.hardware,
+            self.group.hardware,
             self._seed(purpose=0),
             start_boards(rules, config.starts, config.seed),
             config.starts.random_plies,
@@ -225,7 +224,7 @@ class _Run:
 
     def _seed(self, purpose: int) -> int:
         """A seed of its own for each rank and iteration, so that there is no generator to save."""
-        place = self.team.rank, self.counters.iterations, purpose
+        place = self.group.rank, self.counters.iterations, purpose
         return int(np.random.SeedSequence(self.config.seed, spawn_key=place).generate_state(1)[0])
 
     def _require_sound(self, metrics: dict[str, float]) -> None:

@@ -28,11 +28,28 @@ def load_config(
     source: str | Path = DEFAULT_PRESET, overrides: Mapping[str, Any] | None = None
 ) -> RunConfig:
     """A preset or a TOML file, with overrides such as `{"steps": 10_000, "network.width": 64}`."""
-    values = _read(_locate(str(source), Path()), _MAX_EXTENDS)
+    layers = read_layers(source).values()
     try:
-        return parse_config(merge(values, overrides or {}))
+        return parse_config(merge(*layers, with_full_paths(flatten(overrides or {}), Path())))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
+
+
+def read_layers(source: str | Path) -> dict[Path, dict[str, Any]]:
+    """The flat settings of a preset or a file, after those of the files that it `extends`."""
+    layers: dict[Path, dict[str, Any]] = {}
+    path = _locate(str(source), Path())
+    for _ in range(_MAX_EXTENDS + 1):
+        values = flatten(read_toml(path))
+        base = values.pop("extends", None)
+        layers = {path: with_full_paths(with_full_paths(values, path.parent), Path())} | layers
+        if base is None:
+            return layers
+        try:
+            path = _locate(str(base), path.parent)
+        except (ValueError, FileNotFoundError) as error:
+            raise type(error)(f"{path}: extends: {error}") from None
+    raise ValueError(f"{source}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
 
 
 def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -40,13 +57,29 @@ def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {key: _in_full(key, value, folder) for key, value in values.items()}
 
 
-def agent_beside(folder: Path, name: str) -> str:
-    """The agent's file or run in `folder`, if it lies there. A built-in name outranks both."""
+def agent_in_full(name: str, folder: Path) -> str:
+    """With those of its files that are found from `folder`. A built-in name outranks a file."""
     base, options = split_options(name)
-    path = folder / base
+    path = folder / user_path(base)
     found = path.is_file() or (path / "model.safetensors").is_file()
-    moved = found and path != Path(base) and base.lower() not in NAMED_AGENTS
-    return join_options(str(path), options) if moved else name
+    full_base = _file_in_full(base, folder) if found and base.lower() not in NAMED_AGENTS else base
+    files = {key: _file_in_full(file, folder) for key, file in _network_option(options).items()}
+    is_same = full_base == base and options | files == options
+    return name if is_same else join_options(full_base, options | files)
+
+
+def code_files(values: Mapping[str, Any]) -> set[Path]:
+    """The Python files that flat settings would run. The settings need not have been checked."""
+    names = [values.get("network.name")]
+    if (learner := str(values.get("learner.name"))).endswith(".py"):
+        names.append(learner)
+    opponents = values.get("monitor.opponents")
+    for opponent in opponents if isinstance(opponents, list | tuple) else ():
+        base, options = split_options(str(opponent))
+        names += _network_option(options).values()
+        if Path(base).suffix.lower() == ".py":
+            names.append(base)
+    return {full_path(name) for name in names if isinstance(name, str)}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -68,32 +101,23 @@ def _locate(name: str, folder: Path) -> Path:
     raise ValueError(unknown_name("preset", name, presets()))
 
 
-def _read(path: Path, extends_left: int) -> dict[str, Any]:
-    """The file's values on top of those of the file that it `extends`."""
-    values = flatten(read_toml(path))
-    base = values.pop("extends", None)
-    values = with_full_paths(with_full_paths(values, path.parent), Path())
-    if base is None:
-        return values
-    if not extends_left:
-        raise ValueError(f"{path}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
-    try:
-        extended = _locate(str(base), path.parent)
-    except (ValueError, FileNotFoundError) as error:
-        raise type(error)(f"{path}: extends: {error}") from None
-    return merge(_read(extended, extends_left - 1), values)
-
-
 def _in_full(key: str, value: Any, folder: Path) -> Any:
     """A suite's `sweep` lists several values for a key."""
     if key.startswith("sweep.") and isinstance(value, list):
         return [_in_full(key.removeprefix("sweep."), item, folder) for item in value]
-    if key == "monitor.opponents" and isinstance(value, list):  # not in full: they name metrics
-        return [agent_beside(folder, name) if isinstance(name, str) else name for name in value]
-    if not (value and isinstance(value, str) and _names_a_file(key, value)):
-        return value
-    path = folder / user_path(value)
-    return str(full_path(path.absolute())) if path.exists() else value
+    if key == "monitor.opponents" and isinstance(value, list | tuple):
+        return [agent_in_full(name, folder) if isinstance(name, str) else name for name in value]
+    names_a_file = value and isinstance(value, str) and _names_a_file(key, value)
+    return _file_in_full(value, folder) if names_a_file else value
+
+
+def _file_in_full(name: str, folder: Path) -> str:
+    path = folder / user_path(name)
+    return str(full_path(path.absolute())) if path.exists() else name
+
+
+def _network_option(options: Mapping[str, Any]) -> dict[str, str]:
+    return {key: str(file) for key, file in options.items() if key.lower() == "network"}
 
 
 def _names_a_file(key: str, name: str) -> bool:
@@ -102,6 +126,6 @@ def _names_a_file(key: str, name: str) -> bool:
             return name.lower() not in {*presets(), *LEARNERS}
         case "init":
             return name.lower() != "pretrained"
-        case "learner.name":
+        case "learner.name" | "network.name":
             return name.endswith(".py")
     return key == "starts.file"

@@ -1,9 +1,11 @@
 """The files of a run. One process holds a folder at a time."""
 
+import hashlib
 import json
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,9 @@ from checkers_agents.paths import user_path
 from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.locking import sole_use
-from checkers_experiments.training.config import RunConfig
-from checkers_experiments.training.state import Snapshot
+from checkers_experiments.training.config import RunConfig, flatten
+from checkers_experiments.training.presets import read_toml
+from checkers_experiments.training.state import Origin, Snapshot
 
 _LIBRARIES = ("checkers-env", "numba", "numpy", "safetensors", "torch")
 
@@ -32,6 +35,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.jsonl"
         self.events = self.path / "tensorboard"
         self.checkpoints = self.path / FOLDER
+        self.origin = Origin()  # saved with each state
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -58,7 +62,7 @@ class RunFolder:
 
     def save(self, snapshot: Snapshot, network: Network, training: dict[str, Any]) -> None:
         """The state goes first, so that a run with a model can always be resumed."""
-        snapshot.write(self.state)
+        replace(snapshot, origin=self.origin).write(self.state)
         save_network(network, self.model, training)
 
     def keep_checkpoint(self, network: Network, steps: int, training: dict[str, Any]) -> None:
@@ -71,10 +75,18 @@ class RunFolder:
             if trained > steps:
                 path.unlink()
 
+    def config_digest(self) -> str | None:
+        return (
+            hashlib.sha256(self.config.read_bytes()).hexdigest() if self.config.exists() else None
+        )
+
     def describe(self, config: RunConfig) -> None:
         """Write the resolved config and the libraries' versions, for people to read."""
         settings = config.model_dump(mode="json", exclude_none=True)
-        write_atomically(self.config, tomli_w.dumps(settings).encode())
+        # A file that is already right may hold a user's comments.
+        if not (self.config.exists() and flatten(read_toml(self.config)) == flatten(settings)):
+            write_atomically(self.config, tomli_w.dumps(settings).encode())
+        self.origin = self.origin.model_copy(update={"replaced_config": None})
         versions = {name: version(name) for name in _LIBRARIES}
         versions |= {"python": platform.python_version(), "platform": platform.platform()}
         write_atomically(self.versions, (json.dumps(versions, indent=2) + "\n").encode())

@@ -10,7 +10,7 @@ from torch import Tensor
 from checkers_agents.learners.base import Learner
 from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
 from checkers_agents.settings import Settings, explain
-from checkers_experiments.training.config import RunConfig, parse_config
+from checkers_experiments.training.config import RunConfig
 
 _FORMAT, _VERSION = "checkers-env run state", 1
 _PARTS = ("network", "optimizer", "experience")
@@ -36,12 +36,24 @@ class Counters:
         return max(spent / budget for spent, budget in spending if budget)
 
 
+class Origin(Settings):
+    """Where a run's settings came from, so that a resume can tell what has been edited since."""
+
+    source: dict[str, Any] | None = None
+    """What the user's config files said, and under `extends` the preset that they built on."""
+    starts: str | None = None
+    """A digest of the positions in `starts.file`."""
+    replaced_config: str | None = None
+    """A digest of the run's config.toml, from a state's write until that file has caught up."""
+
+
 class _Facts(Settings):
     """What the file holds beside its tensors."""
 
     config: dict[str, Any]
     counters: Counters
     started_from: dict[str, Any] | None = None
+    origin: Origin = Origin()
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ class Snapshot:
     optimizer: dict[str, Tensor]
     experience: dict[str, Tensor] = field(default_factory=dict)
     started_from: dict[str, Any] | None = None  # how the weights named by `init` were trained
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def take(
@@ -78,16 +91,15 @@ class Snapshot:
         except ValidationError as error:
             raise ValueError(f"{path} has a malformed entry: {explain(error)}") from None
         counters, started_from = stored.counters, stored.started_from
-        return cls(stored.config, counters, network, optimizer, experience, started_from)
-
-    @property
-    def config(self) -> RunConfig:
-        return parse_config(self.settings)
+        return cls(
+            stored.config, counters, network, optimizer, experience, started_from, stored.origin
+        )
 
     def write(self, path: Path) -> None:
         tensors = {f"{part}/{key}": t for part in _PARTS for key, t in getattr(self, part).items()}
         facts: dict[str, Any] = {"config": self.settings, "counters": asdict(self.counters)}
         facts |= {"started_from": self.started_from} if self.started_from else {}
+        facts["origin"] = self.origin.model_dump(mode="json", exclude_none=True)
         write_tensors(path, _FORMAT, _VERSION, tensors, facts)
 
     def restore(self, learner: Learner) -> None:

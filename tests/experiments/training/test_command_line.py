@@ -9,8 +9,7 @@ from checkers_experiments.training.command_line import parse_command_line
 
 def read(text):
     given = parse_command_line(shlex.split(text))
-    config = load_config(given.source or "quick")
-    return config.updated(given.changes(config))
+    return load_config(given.source or "quick", given.changes())
 
 
 @pytest.mark.parametrize(
@@ -64,10 +63,14 @@ def test_a_value_reads_as_it_would_in_a_file(text, changes):
         ("--learner ppo", "did you mean 'learner.name'"),
         ("--resum", "did you mean 'resume'"),
         ("resume=true", "write --resume by itself"),
-        ("--learner.name ppo --learner.clpi 1", "did you mean 'clip'"),
+        ("--learner.name ppo --learner.clpi 1", "did you mean 'learner.clip'"),
         ("--seed", "seed takes one value, not none"),
         ("--seed 3 quik", "seed takes one value, not 3 quik"),
         ("--seed -1", "seed: input should be greater than or equal to 0"),
+        ("--trust-code=false", "write --trust-code by itself"),
+        ("--network.options.width 8", "network.name names none"),
+        ("--network.name conv", "must be a .py file"),
+        ("--network.name a.py --network.options.scale nan", "'scale' must be a finite number"),
         ("--run-dir", "run_dir takes one value"),
         ("ppo dqn", "not both ppo and dqn"),
     ],
@@ -75,3 +78,10 @@ def test_a_value_reads_as_it_would_in_a_file(text, changes):
 def test_a_mistake_is_named(text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text)
+
+
+def test_a_networks_options_keep_their_case_and_get_their_types():
+    flags = "nHeads 4", "drop-rate 1e-2", "bias False", "norm none", "sizes 8 16", "tied"
+    text = "ppo --network.name a.py " + " ".join(f"--network.options.{flag}" for flag in flags)
+    expected = {"nHeads": 4, "drop_rate": 0.01, "bias": False, "norm": "none", "sizes": [8, 16]}
+    assert repr(read(text).network.options) == repr(expected | {"tied": True})

@@ -128,3 +128,72 @@ def test_a_name_that_could_not_be_stored_is_refused(key):
     name = b"caf\xe9".decode(errors="surrogateescape")  # as a Latin-1 file name arrives
     with pytest.raises(ValueError, match=f"{key}: .* is not valid UTF-8"):
         load_config("quick", {key: [name] if key == "monitor.opponents" else name})
+
+
+def learner_file(folder, name, base="alphazero", *keys):
+    """A subclass of a built-in learner, or with no `base` one written from nothing."""
+    lines = [
+        "from checkers_agents.learners.base import Learner",
+        "from checkers_agents.learners.registry import LEARNERS",
+        f"Base = LEARNERS.get({base!r}, Learner)",
+        "class Mine(Base):",
+        "    def iterate(self, progress): pass",
+        *(["    class Config(Base.Config):"] if keys else []),
+        *(f"        {key}" for key in keys),
+    ]
+    return str(written(folder, "\n".join(lines), name))
+
+
+def keys_of(config):
+    return config.learner.model_dump(exclude={"name"})
+
+
+@pytest.mark.parametrize(("preset", "base"), [("turkish", "alphazero"), ("ppo", "ppo")])
+def test_a_subclass_keeps_the_presets_settings(preset, base, tmp_path):
+    mine, expected = learner_file(tmp_path, "mine.py", base), keys_of(load_config(preset))
+    file = written(tmp_path, f'extends = "{preset}"\nlearner.name = "mine.py"')
+    assert keys_of(load_config(file)) == expected
+    assert keys_of(load_config(preset, {"learner.name": mine})) == expected
+    assert keys_of(load_config(preset).updated({"learner.name": mine})) == expected
+
+
+def test_a_subclasss_own_defaults_outrank_only_what_was_set_for_another_learner(tmp_path):
+    search = "Base.Config().search"
+    own = f"search: type({search}) = {search}.model_copy(update={{'simulations': 99}})"
+    learner_file(tmp_path, "a.py", "alphazero", "extra: int = 1", "value_weight: float = 3", own)
+    file = written(tmp_path, 'extends = "quick"\nlearner.name = "a.py"')
+    quick = keys_of(load_config("quick"))
+    changed = {"extra": 1, "value_weight": 3, "search": quick["search"] | {"simulations": 99}}
+    assert keys_of(load_config(file)) == quick | changed
+    assert load_config(file, {"learner.value_weight": 5}).learner.value_weight == 5
+    assert keys_of(load_config(file, {"learner.name": "alphazero"})) == quick
+
+
+def test_from_one_users_file_to_another(tmp_path):
+    learner_file(tmp_path, "a.py", "alphazero", "both: int = 1", "only_a: int = 1")
+    other = learner_file(tmp_path, "b.py", "alphazero", "both: int = 1")
+    own = 'learner = { name = "a.py", both = 2, only_a = 2, reuse = 7 }'
+    config = load_config(written(tmp_path, f'extends = "quick"\n{own}'), {"learner.name": other})
+    assert keys_of(config) == keys_of(load_config("quick")) | {"both": 2, "reuse": 7}
+
+
+def test_an_unrelated_learner_keeps_only_what_every_learner_has(tmp_path):
+    mine = learner_file(tmp_path, "mine.py", None, "clip: float = 0.2")
+    file = written(tmp_path, 'extends = "ppo"\nlearner = { games = 77, clip = 0.5 }')
+    learner = load_config(file, {"learner.name": mine}).learner
+    assert (learner.games, learner.clip) == (77, 0.2)
+    learner = load_config(file, {"learner.name": "alphazero"}).learner
+    assert learner.games == 77
+    assert (
+        learner.trace_decay
+        == AlphaZeroConfig().trace_decay
+        != load_config(file).learner.trace_decay
+    )
+
+
+def test_a_networks_options_merge_key_by_key_in_their_own_case(tmp_path):
+    net = written(tmp_path, "", "net.py")
+    file = written(tmp_path, '[NETWORK]\nNAME = "net.py"\nOPTIONS = { N = 1, n = 2, Sub.K = [1] }')
+    network = load_config(file, {"network.options.N": 3}).network
+    assert (network.name, network.options) == (str(net), {"N": 3, "n": 2, "Sub": {"K": [1]}})
+    assert load_config("quick").network.model_dump().keys().isdisjoint({"name", "options"})

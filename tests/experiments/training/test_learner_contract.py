@@ -43,7 +43,7 @@ def test_a_resume_is_exact(config, tmp_path):
     train(config(), tmp_path / "whole")
     assert not train(config(), tmp_path / "split", stop_after(3)).finished
     assert weights(tmp_path / "split") != weights(tmp_path / "whole")
-    assert resume(tmp_path / "split").finished
+    assert resume(tmp_path / "split", trust_code=True).finished
     assert weights(tmp_path / "split") == weights(tmp_path / "whole")
 
 

@@ -133,7 +133,7 @@ def test_a_run_of_a_users_learner_resumes_from_another_folder(tmp_path, monkeypa
     assert main(arguments) == 0
     assert main([*arguments, "--resume", "--steps", "3072"]) == 0
     monkeypatch.chdir(tmp_path / "runs")
-    assert main(["train", "--resume", "--run-dir", "quick", "--steps", "4096"]) == 0
+    assert main(["train", "--resume", "--trust-code", "--run-dir", "quick", "--steps", "4096"]) == 0
     assert [row["losses/a_loss"] for row in rows(tmp_path / "runs/quick")] == [0] * 4
 
 

@@ -19,7 +19,7 @@ Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     hardware: Hardware
     rank: int = 0
     size: int = 1
@@ -62,7 +62,7 @@ def launched_rank() -> int:
 
 
 @contextmanager
-def join_team(device: str, threads: int | None) -> Iterator[Team]:
+def join_process_group(device: str, threads: int | None) -> Iterator[ProcessGroup]:
     """Take this rank's share of the machine, and meet the other ranks if there are any."""
     size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     threads = threads or max(1, available_cores() // neighbours)
@@ -71,10 +71,10 @@ def join_team(device: str, threads: int | None) -> Iterator[Team]:
     hardware = choose_hardware(device, threads, gpu=int(os.environ.get("LOCAL_RANK", 0)))
     with torch_threads(threads):
         if size == 1:
-            yield Team(hardware)
+            yield ProcessGroup(hardware)
             return
         with _connected("nccl" if hardware.all_on_gpu else "gloo"):
-            yield Team(hardware, launched_rank(), size)
+            yield ProcessGroup(hardware, launched_rank(), size)
 
 
 @contextmanager
