@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
 from checkers_agents import load_agent
 from checkers_agents.bots.base import COUNTED_POSITIONS
@@ -92,6 +93,29 @@ def test_random_is_uniform():
     counts = Counter(choose_moves(load_agent("random"), [Board()] * 1400))
     assert len(counts) == 7
     assert sum((count - 200) ** 2 / 200 for count in counts.values()) < 22.5  # p = 0.001
+
+
+def test_games_in_one_position_are_independent_of_each_other():
+    """As a match's intervals assume. The pairs are neighbours in a batch, then in two calls."""
+    bot, games = load_agent("random"), Games.from_boards([Board()] * 980)
+    first, second = bot.choose_actions(games), bot.choose_actions(games)
+    for left, right in (first[::2], first[1::2]), (first, second):
+        counts = Counter(zip(left, right, strict=True))
+        assert len(counts) == 49 and chisquare(list(counts.values())).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", BOTS)
+def test_a_whole_game_does_not_depend_on_games_in_other_positions(name):
+    def first_game(boards):
+        bot = load_agent(name)
+        while not boards[0].outcome():
+            boards = [board for board in boards if not board.outcome()]
+            for board, move in zip(boards, choose_moves(bot, boards), strict=True):
+                board.push(move)
+        return boards[0].moves
+
+    others = [Board.from_fen(fen) for fen in ("B:WK32:BK1", "W:WK29:BK4")]
+    assert first_game([Board(), *others]) == first_game([Board()])
 
 
 def test_choices_stay_random_once_the_counts_are_cleared():

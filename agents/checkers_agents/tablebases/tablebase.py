@@ -7,20 +7,31 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.generate import load_or_build
 from checkers_agents.tablebases.index import MAX_PIECES, entry_count
-from checkers_agents.tablebases.probe import SCORE, UNKNOWN, WIN, lookup_of, plies_of, probe_game
+from checkers_agents.tablebases.probe import (
+    SCORE,
+    UNKNOWN,
+    WIN,
+    best_actions,
+    lookup_of,
+    plies_of,
+    probe_game,
+)
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
-from checkers_env.engine.game import GAME
+from checkers_env.engine.game import GAME, NO_MOVES
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 
 _MAX_ENTRIES = 250_000_000
+_MAX_PROOF_WIDTH = 100_000  # games at one ply, of 2 kB each
+_STATE_FIELDS = [name for name in GAME.names or () if name not in ("history", "hops", "steps")]
 
 Result = Literal["win", "draw", "loss"]
 
@@ -121,6 +132,34 @@ class Tablebase:
         values = np.sign(scores).astype(np.int8)
         return Probes(covered, values, (WIN - np.abs(scores)) * (values != 0))
 
+    def in_time(self, board: Board) -> bool:
+        """Whether `probe`'s result is proven under the board's own draw rules and history.
+
+        A draw always is. Otherwise the quickest win is played out against every defence, and must
+        end before any draw by rule. False is no proof of a draw, since a slower win may exist.
+        """
+        result = self.probe(board).result
+        if result == "draw":
+            return True
+        games = Games.from_boards([board])
+        winner = games.to_play[0] ^ (result == "loss")
+        while len(games):
+            if (games.records["verdict"] > NO_MOVES).any():
+                return False
+            games = games.select(~games.finished)
+            winning, moves = games.to_play == winner, games.observe()[1]
+            moves[winning] = 0
+            moves[winning, best_actions(self.lookup, games.select(winning), self._cpu)] = 1
+            parents, actions = np.nonzero(moves)
+            if len(parents) > _MAX_PROOF_WIDTH:
+                return False
+            distances, games = self.probe_batch(games).plies[parents], games.select(parents)
+            games.step(actions)
+            if (self.probe_batch(games).plies > distances).any():  # a detour round a draw
+                return False
+            games = _distinct(games)
+        return True
+
     def longest_win(self) -> int:
         """In plies. Reads all of the tables."""
         scores = self.lookup.scores
@@ -161,6 +200,12 @@ def table_pieces(rules: Rules, pieces: int | None) -> int:
             f"the most for {variant_name(rules)} is {most} pieces"
         )
     return whole_number("pieces", pieces, 2, most)
+
+
+def _distinct(games: Games) -> Games:
+    """One game for each position and set of counts. A quickest win repeats nothing of its own."""
+    states = repack_fields(games.records[_STATE_FIELDS])
+    return games.select(np.unique(states.view(f"V{states.itemsize}"), return_index=True)[1])
 
 
 def _preference(probe: Probe) -> int:

@@ -68,16 +68,18 @@ class Probe:
         board = Board.from_fen(self.fen, self.variant)
         tables = Tablebase.open(board.rules, max(len(board.pieces()), 2))
         probe, moves = tables.probe(board), tables.probe_moves(board)
+        in_time = tables.in_time(board)
         if self.json:
-            listed = [{"move": str(move), **asdict(worth)} for move, worth in moves.items()]
-            print(json.dumps({"fen": board.fen(), **asdict(probe), "moves": listed}))
+            listed = [{"move": str(move), **asdict(value)} for move, value in moves.items()]
+            record = {"fen": board.fen(), **asdict(probe), "in_time": in_time, "moves": listed}
+            print(json.dumps(record))
             return
         console.print(f"{board}\n\n{board.turn.title()}'s result: {probe}")
-        if probe.plies and probe.plies > board.record["plies_left"][0]:
+        if not in_time:
             console.print("A draw by the count of moves may come first.")
         width = max((len(str(move)) for move in moves), default=0)
-        for move, worth in moves.items():
-            console.print(f"  {move!s:<{width}}  {worth}")
+        for move, value in moves.items():
+            console.print(f"  {move!s:<{width}}  {value}")
 
 
 def main(arguments: list[str]) -> None:

@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,8 +13,8 @@ import pytest
 from filelock import FileLock
 
 from checkers_agents.tablebases import Probe, Tablebase, generate
-from checkers_agents.tablebases.files import FOLDER_VARIABLE, stored_tables
-from checkers_env import Board
+from checkers_agents.tablebases.files import _SWITCHES, FOLDER_VARIABLE, stored_tables
+from checkers_env import Board, Rules
 
 FIXTURES = Path(__file__).parent / "version1"
 PAIRS = 9  # of a material and its mirror: 3 with two pieces, and 6 with three
@@ -72,6 +73,11 @@ def test_rules_share_tables_unless_their_moves_differ(tmp_path):
     assert path("russian") == path("russian:endings=none,progress=crowning")
     assert path("german") != path("german:crowning=ends_turn")
     assert len(stored_tables(tmp_path)) == 4
+
+
+def test_a_new_switch_cannot_share_tables_unnoticed():
+    starts_and_counts = {"name", "rows", "first", "progress", "ply_limit", "repetition_limit"}
+    assert {field.name for field in fields(Rules)} == {*_SWITCHES, *starts_and_counts}
 
 
 def test_the_environment_names_the_folder(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""`perfect`, and `alphabeta` with tables."""
+"""The tables under the real draw rules: `in_time`, `perfect`, and `alphabeta` with tables."""
 
 import pickle
 
@@ -34,12 +34,40 @@ def test_perfect_wins_first_position_in_the_tables_time():
         perfect.choose_actions(Games.from_boards([board]))
 
 
+def forces_win(board, winner, plies):
+    """By plain minimax on the board, with all its draw rules."""
+    if (outcome := board.outcome()) or not plies:
+        return bool(outcome) and outcome.winner == winner
+
+    def after(move):
+        board.push(move)
+        won = forces_win(board, winner, plies - 1)
+        board.pop()
+        return won
+
+    return (any if board.turn == winner else all)(map(after, board.legal_moves()))
+
+
+def test_a_result_in_time_can_be_forced_under_the_real_rules():
+    tables, kinds = Tablebase.open("american6:ply_limit=4", 3), set()
+    for board in random_endgames(tables.rules, 150, pieces=3):
+        probe = tables.probe(board)
+        if probe.plies and probe.plies <= 7:
+            mover, other = sorted(board.rules.colors, key=lambda color: color != board.turn)
+            forced = forces_win(board, mover if probe.result == "win" else other, probe.plies)
+            in_time = tables.in_time(board)
+            assert forced or not in_time, board.fen()
+            kinds.add((probe.plies <= 4, in_time))
+    assert kinds == {(True, True), (False, True), (False, False)}
+
+
 def test_a_lost_perfect_takes_a_draw_by_repetition():
     board = Board.from_fen("W:WK18,K19:BK1", "american:repetition_limit=2")
     tables, perfect = Tablebase.open(board.rules, 3), load_agent("perfect:tables=3")
     for move in ("19-16", "1-6", "16-19"):
         board.push(move)
-    assert tables.probe(board).result == "loss"
+    assert tables.probe(board).result == "loss" and not tables.in_time(board)
+    assert tables.in_time(Board.from_fen(board.fen(), board.rules))
     board.push(perfect.choose(board))
     assert board.outcome().reason == "repetition"
 

@@ -33,9 +33,12 @@ def test_probe(capsys):
     assert "count of moves" not in text
     main(["tablebase", "probe", "W:WK19,K23:B12,K28", "--variant", "american:ply_limit=20"])
     assert "count of moves" in capsys.readouterr().out
+    late = ["W:WK19,K23:B12,K28", "--variant", "american:ply_limit=20", "--json"]
+    main(["tablebase", "probe", *late])
+    assert json.loads(capsys.readouterr().out)["in_time"] is False
     main(["tablebase", "probe", "W:WK18:BK29,K30", "--json"])
     record = json.loads(capsys.readouterr().out)
-    assert (record["result"], record["plies"]) == ("draw", None)
+    assert (record["result"], record["plies"], record["in_time"]) == ("draw", None, True)
     assert record["moves"][0] == {"move": "18-22", "result": "draw", "plies": None}
 
 
