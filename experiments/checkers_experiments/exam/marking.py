@@ -13,7 +13,7 @@ from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.players import Player, as_agent, rules_for
 from checkers_experiments.exam.report import ExamResult, Mark
-from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set, join
+from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set
 
 DEFAULT_POSITIONS = 200
 MAX_POSITIONS = 5000
@@ -66,7 +66,7 @@ class _RandomBaseline(Random):
 
 def _mark(agent: Agent, test_set: TestSet, play_out: bool) -> ExamResult:
     classics = test_set.classics if play_out else {}
-    starts = join([test_set.wins, test_set.draws, *classics.values()])
+    starts = Games.concatenate([test_set.wins, test_set.draws, *classics.values()])
     first, last = test_set.perfect.play_out(agent, starts, play_out)
     wins, asked = len(test_set.wins), len(test_set.wins) + len(test_set.draws)
     return ExamResult(
@@ -86,7 +86,7 @@ def _value_error(agent: Agent, test_set: TestSet) -> Mark | None:
     estimate = getattr(agent, "values", None)
     if not callable(estimate):
         return None
-    games = join([test_set.wins, test_set.draws, test_set.losses])
+    games = Games.concatenate([test_set.wins, test_set.draws, test_set.losses])
     truth = test_set.perfect.values(games)
     with blamed(describe(agent), "values()"):
         values = np.asarray(estimate(games), np.float64)

@@ -64,7 +64,7 @@ def _after_turn(agent: Agent, games: Games) -> Games:
 
 
 def _after_hops(choose_actions: Callable[[Games], Array], games: Games) -> Games:
-    games, moving = games.select(slice(None)), np.arange(len(games))
+    games, moving = games.copy(), np.arange(len(games))
     while len(moving):
         part = games.select(moving)
         part.step(np.asarray(choose_actions(games.select(moving))))

@@ -9,7 +9,6 @@ import numpy as np
 from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.sampling import random_endgame_games
 from checkers_env import Board, Games, Rules, get_rules
-from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
 from checkers_experiments.exam.playout import PerfectPlayer
 
@@ -56,17 +55,15 @@ def build_test_set(rules: Rules, pieces: int, positions: int) -> TestSet:
                 parts.append(_suitable(perfect, sampled.select(values == value), value))
         if all(sum(map(len, parts)) >= positions for parts in found.values()):
             break
-    wins, draws, losses = (join(parts).select(slice(positions)) for parts in found.values())
+    wins, draws, losses = (
+        Games.concatenate(parts).select(slice(positions)) for parts in found.values()
+    )
     classics = {
         name: Games.from_boards([board])
         for name, board in _classics_within(perfect.tablebase).items()
     }
     in_time = (perfect.play_out(perfect, game)[1][0] for game in classics.values())
     return TestSet(perfect, wins, draws, losses, dict(compress(classics.items(), in_time)))
-
-
-def join(parts: list[Games]) -> Games:
-    return Games(parts[0].rules, np.concatenate([p.records for p in parts], dtype=GAME))
 
 
 def _unseen(games: Games, seen: set[tuple[int, int, int]]) -> Games:
