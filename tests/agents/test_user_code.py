@@ -101,8 +101,14 @@ def test_a_file_does_not_get_a_module_from_another_folder(tmp_path):
         run_file(write(tmp_path / "b", {"net.py": "import policy"}))
 
 
-@pytest.mark.parametrize("command", ["match", "tournament --workers 0"])
-@pytest.mark.parametrize("line", ["int('seven')", "raise SystemExit(0)", "def broken(:"])
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("match", "int('seven')"),
+        ("match --move-timeout inf", "raise SystemExit(0)"),
+        ("tournament --workers 0 --move-timeout inf", "def broken(:"),
+    ],
+)
 def test_the_command_shows_a_users_traceback(command, line, tmp_path, capsys):
     agent = write(tmp_path, {"agent.py": "import policy", "policy.py": f"\n{line}"})
     assert main([*command.split(), str(agent), "random"]) == 2

@@ -123,15 +123,18 @@ def test_an_agent_that_fails_in_mid_tournament(
     (tmp_path / "fickle.py").write_text(FICKLE.format(fault=fault))
     field = ["random", "greedy", "fickle.py", "alphabeta:depth=1"]
     command = ["tournament", *field, "--variant", "american6", "--pairs", "2", "--json"]
+    command += ["--move-timeout", "inf"]  # or the file would get a worker in any case
     (tmp_path / "trap").touch()
     assert main([*command, "--out", "kept", "--workers", str(workers)]) == 1
     printed, complaints = capsys.readouterr()
-    assert complaints.startswith("error: greedy against fickle.py: ") and cause in complaints
+    last = complaints.splitlines()[-1]
+    assert last.startswith("error: greedy against fickle.py: ") and cause in last
+    assert ('fickle.py", line 16' in complaints) == fault.startswith("raise")
     kept = {(file, file.stat().st_ino) for file in (tmp_path / "kept").glob("*.json")}
     assert (len(kept), len(json.loads(printed)["matches"])) == (3, 5)
 
     (tmp_path / "trap").unlink()
     assert main([*command, "--out", "kept", "--workers", "0"]) == 0
-    expected = play_tournament(field, "american6", 2, workers=0)
-    assert json.loads(capsys.readouterr().out) == expected.to_dict()
+    expected = play_tournament(field, "american6", 2, workers=0, move_timeout=float("inf"))
+    assert json.loads(capsys.readouterr().out) | {"reused": []} == expected.to_dict()
     assert kept == {(file, file.stat().st_ino) for file in (tmp_path / "kept").glob("*.json")}

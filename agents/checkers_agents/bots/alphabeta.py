@@ -67,6 +67,10 @@ class AlphaBeta(Bot):
         self.tables = tables or None
         self._tablebases: dict[Rules, Tablebase] = {}
 
+    @property
+    def aids(self) -> tuple[str, ...]:
+        return ("endgame tables",) if self.tables else ()
+
     def _budget(self) -> dict[str, Option]:
         budget = {"depth": self.depth, "nodes": self.nodes, "seconds": self.seconds}
         options = budget | {"tables": self.tables}

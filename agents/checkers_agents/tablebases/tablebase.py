@@ -21,6 +21,7 @@ from checkers_agents.tablebases.probe import (
     plies_of,
     probe_game,
 )
+from checkers_agents.time_limits import clock_stopped
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
@@ -87,7 +88,8 @@ class Tablebase:
         rules, cpu = get_rules(variant), Cpu(threads)
         file = TableFile(solved_rules(rules), table_pieces(rules, pieces), tables_folder(folder))
         label = f"{file.pieces}-piece {variant_name(rules)} tables"
-        return cls(rules, file, load_or_build(file, label, cpu, progress), cpu)
+        with clock_stopped():
+            return cls(rules, file, load_or_build(file, label, cpu, progress), cpu)
 
     def covers(self, board: Board) -> bool:
         """Whether `probe` has an answer."""

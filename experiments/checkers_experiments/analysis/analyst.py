@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
@@ -12,8 +13,12 @@ from checkers_env.options import Option, join_options, split_options, whole_numb
 from checkers_experiments.analysis.endgames import largest_stored
 from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
 from checkers_experiments.analysis.reviews import GameReview, MoveReview, mark_for
-from checkers_experiments.analysis.searches import add_tables, ask_alphabeta, ask_network
-from checkers_experiments.evaluation.players import Player, as_agent, rules_for
+from checkers_experiments.analysis.searches import (
+    add_tables,
+    ask_alphabeta,
+    ask_network,
+)
+from checkers_experiments.evaluation.players import Player, aids_of, as_agent, rules_for
 
 DEFAULT_NETWORK, DEFAULT_BOT = "pretrained:sims=800", "alphabeta:nodes=50000"
 
@@ -58,8 +63,10 @@ class Analyst:
         if game.error:
             raise ValueError(game.error)
         before, moves = self._report(game.start()), []
+        aids = dict.fromkeys(before.aids)
         for ply, move in enumerate(game.moves, 1):
             after = self._report(board_after(before.board, move))
+            aids |= dict.fromkeys(after.aids)
             played = after.verdict.before_move()
             best, ideal = before.moves[0].move if before.moves else move, played
             if best != move and mark_for(before.verdict, played):
@@ -71,7 +78,7 @@ class Analyst:
             before = after
             if on_move:
                 on_move()
-        return GameReview(game, before.agent, tuple(moves))
+        return GameReview(game, before.agent, tuple(moves), tuple(aids))
 
     def agent_for(self, rules: Rules) -> Agent:
         """ValueError if the agent was made for other rules."""
@@ -99,7 +106,13 @@ class Analyst:
             report = ask_alphabeta(agent, board, with_line)
         else:
             report = ask_network(agent, board)
-        return add_tables(tables, report) if tables and tables.covers(board) else report
+        aids = aids_of(agent)
+        if tables and tables.covers(board):
+            report, aids = (
+                add_tables(tables, report),
+                (*aids, "endgame tables"),
+            )
+        return replace(report, aids=tuple(dict.fromkeys(aids)))
 
     def _load(self, player: Any) -> Agent:
         named = isinstance(player, str | os.PathLike)

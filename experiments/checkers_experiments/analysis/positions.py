@@ -62,6 +62,7 @@ class PositionReport:
     verdict: Verdict
     moves: tuple[Candidate, ...] = ()  # best first
     line: tuple[Move, ...] = ()  # the expected play
+    aids: tuple[str, ...] = ()  # the help that the agent had, such as a search or endgame tables
 
     def arrows(self) -> dict[Move, float]:
         """For `Board.picture`: the best move, and more thinly those that are nearly as good."""
@@ -78,6 +79,7 @@ class PositionReport:
             "fen": self.board.fen(),
             "variant": variant_name(self.board.rules),
             "agent": self.agent,
+            "aids": list(self.aids),
             "outcome": outcome and asdict(outcome),
             **asdict(self.verdict),
             "best": str(self.moves[0].move) if self.moves else None,

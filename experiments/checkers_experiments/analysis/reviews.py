@@ -36,6 +36,7 @@ class GameReview:
     game: PdnGame
     agent: str
     moves: tuple[MoveReview, ...]
+    aids: tuple[str, ...] = ()  # the help that the agent had for any of them
 
     @property
     def rules(self) -> Rules:
@@ -66,6 +67,7 @@ class GameReview:
             "tags": self.game.tags,
             "variant": variant_name(self.rules),
             "agent": self.agent,
+            "aids": list(self.aids),
             "moves": [
                 {
                     "ply": move.ply,

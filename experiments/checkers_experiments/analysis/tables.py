@@ -10,8 +10,13 @@ from rich.text import Text
 
 from checkers_env import variant_name
 from checkers_experiments.analysis.endgames import may_be_late
-from checkers_experiments.analysis.positions import Candidate, PositionReport, move_name
+from checkers_experiments.analysis.positions import (
+    Candidate,
+    PositionReport,
+    move_name,
+)
 from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
+from checkers_experiments.evaluation.reports import aids_line
 from checkers_experiments.user_text import printable
 
 _MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
@@ -37,6 +42,8 @@ def position_table(report: PositionReport) -> RenderableType:
     exact = report.moves[0].tables is not None
     source = "the endgame tables" if exact else printable(report.agent)
     lines = [f"{board}\n", f"For {board.turn.title()}: {verdict}, by {source}"]
+    if report.aids:
+        lines.append(aids_line(report.aids))
     if may_be_late(board, verdict):
         lines.append("A draw by the count of moves may come first.")
     line = " ".join(move_name(board.rules, move) for move in report.line[:_LINE_SHOWN])
@@ -66,6 +73,8 @@ def review_table(review: GameReview) -> RenderableType:
             f"{variant_name(rules)}, {len(review.moves)} plies, judged by {printable(review.agent)}"
         ),
     ]
+    if review.aids:
+        parts.append(Text(aids_line(review.aids)))
     if review.marked:
         table = Table("Ply", "Side", "Played", "Value", "Better", "Its value")
         for column in table.columns:

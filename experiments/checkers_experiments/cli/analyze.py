@@ -23,8 +23,9 @@ from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
-from checkers_experiments.cli.arguments import read_options, require_place_for_file
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.evaluation.players import rules_for
+from checkers_experiments.files import check_output, files_named, files_opened
 from checkers_experiments.user_text import printable
 
 MAX_INPUT = 100_000_000  # characters
@@ -61,6 +62,8 @@ class Options:
     """Write it over the file that was read."""
     picture: Path | None = None
     """Draw the position to this .svg or .png file, or the game or the expected play to a .gif."""
+    overwrite: bool = False
+    """Let --out or --picture replace a file that exists."""
     flip: bool = False
     """Draw it with Black at the bottom."""
     json: bool = False
@@ -72,9 +75,15 @@ def main(arguments: list[str]) -> int | None:
     text, source = _read(options.source)
     is_position = _is_position(text)
     target = _checked_target(options, source, is_position)
-    analyst = Analyst(
-        options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
-    )
+    with files_opened() as opened:
+        analyst = Analyst(
+            options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
+        )
+    for path in filter(None, (options.out, options.picture)):
+        check_output(path, True, [source or "/dev/stdin"], "; --in-place writes over it")
+        check_output(
+            path, options.overwrite, [*opened, *files_named(options.agent or "pretrained")]
+        )
     if is_position:
         rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
         board = Board(rules) if text.lower() == "start" else Board.from_fen(text.strip(), rules)
@@ -121,10 +130,6 @@ def _checked_target(options: Options, source: Path | None, is_position: bool) ->
         raise ValueError(f"--out is for the annotated PDN; draw {out} with --picture")
     if options.picture:
         file_kind(options.picture, *_PICTURES)
-    for path in filter(None, (out, options.picture)):
-        require_place_for_file(path)
-        if source and path.exists() and path.samefile(source):
-            raise FileExistsError(f"{path} is the file to be read; --in-place writes over it")
     return source if options.in_place else out
 
 

@@ -1,4 +1,4 @@
-"""Reading a command's options, and checking the paths that it will write to."""
+"""Reading a command's options."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -20,9 +20,3 @@ def read_options(kind: type[Options], command: str, arguments: list[str]) -> Opt
         if isinstance(value := getattr(options, field.name), Path):
             setattr(options, field.name, user_path(value))
     return options
-
-
-def require_place_for_file(path: Path, new_folder: Path | None = None) -> None:
-    """Refuse before the work what would fail after it. The work itself makes `new_folder`."""
-    if path.is_dir() or not (path.parent.is_dir() or path.parent == new_folder):
-        raise FileNotFoundError(f"{path} is not a file in an existing folder")

@@ -2,18 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import tyro
 from rich.console import Console
 
 from checkers_agents import Tablebase
-from checkers_env import Agent, Rules
+from checkers_env.options import split_options
 from checkers_experiments.cli.arguments import read_options
-from checkers_experiments.cli.streams import chatter_to_stderr
+from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.match import checked_size
-from checkers_experiments.evaluation.players import as_agent, rules_for
+from checkers_experiments.evaluation.players import as_agent, asking, limiting_moves, rules_for
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
 from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
@@ -30,21 +31,23 @@ class Options:
     pairs: int = DEFAULT_PAIRS
     """Pairs of games against each bot."""
     seed: int = 0
-    """Seeds the agents and the choice of openings."""
+    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
     exam_positions: int = DEFAULT_POSITIONS
     """Won positions in the exam, and as many drawn ones."""
     exam_pieces: int | None = None
     """The most pieces in one of them. By default 4, or 3 in Turkish."""
     no_exam: bool = False
     """Leave out the exam, and so build no endgame tables."""
+    move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
+    """The most time for a move, or inf. By default 5 minutes, or 30 s for each game in a batch."""
     json: bool = False
     """Print one JSON object in place of the tables."""
 
 
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "evaluate", arguments)
-    with chatter_to_stderr(strict=options.json):
-        evaluation, exam = _measure(options)
+    job = partial(_measure, options)
+    evaluation, exam = run_guarded(job, [options.agent], options.move_timeout, options.json)
     if options.json:
         record = evaluation.to_dict() | {"exam": exam and exam.to_dict()}
         print(json.dumps(record, allow_nan=False))
@@ -56,17 +59,20 @@ def main(arguments: list[str]) -> None:
 
 
 def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
+    """The agent is loaded once, since its files may change while it is measured."""
     checked_size(options.pairs, options.seed)
-    agent = as_agent(options.agent, options.seed)
-    rules, exam = rules_for([agent], options.variant), None
-    if not options.no_exam:  # first, so that tables which cannot be had waste no games
-        exam = _examine(agent, rules, options.exam_positions, options.exam_pieces)
-        agent = as_agent(options.agent, options.seed)  # afresh: the exam must not sway the rating
-    with game_progress() as on_game:
-        return evaluate(agent, rules, options.pairs, options.seed, on_game=on_game), exam
-
-
-def _examine(agent: Agent, rules: Rules, positions: int, pieces: int | None) -> ExamResult:
-    Tablebase.open(rules, check_exam(rules, positions, pieces))  # a build has a bar of its own
-    with Console(stderr=True).status("Endgame exam"):
-        return take_exam(agent, rules, positions=positions, pieces=pieces)
+    with limiting_moves(options.move_timeout):
+        agent = as_agent(options.agent, options.seed)
+        rules = rules_for([agent], options.variant)
+        positions, pieces = options.exam_positions, options.exam_pieces
+        if not options.no_exam:  # first, so that tables which cannot be had waste no games
+            Tablebase.open(rules, check_exam(rules, positions, pieces))
+        with game_progress() as on_game:
+            evaluation = evaluate(agent, rules, options.pairs, options.seed, on_game=on_game)
+        if options.no_exam:
+            return evaluation, None
+        if reseed := getattr(agent, "reseed", None):  # the games must not sway the exam
+            with asking(agent, "reseed()"):
+                reseed(split_options(options.agent.lower())[1].get("seed", options.seed))
+        with Console(stderr=True).status("Endgame exam"):
+            return evaluation, take_exam(agent, rules, positions=positions, pieces=pieces)

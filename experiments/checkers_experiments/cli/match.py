@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +10,10 @@ import tyro
 from rich.console import Console
 
 from checkers_experiments.cli.arguments import read_options
-from checkers_experiments.cli.streams import chatter_to_stderr
+from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.reports import game_progress, match_table
+from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt
 
 
@@ -28,7 +30,7 @@ class Options:
     pairs: int | None = None
     """Pairs of games. By default 156, up to 1,000 with --sprt, or one for each of --openings."""
     seed: int = 0
-    """Seeds the agents and the choice of openings."""
+    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
     openings: Path | None = None
     """A PDN file or a list of FENs to start from."""
     max_plies: int | None = None
@@ -43,6 +45,10 @@ class Options:
     """Its chance of choosing ELO0 when ELO1 is true."""
     pdn: Path | None = None
     """Write each game to this file as it ends."""
+    overwrite: bool = False
+    """Let --pdn replace a file that exists."""
+    move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
+    """The most time for a move, or inf. By default 5 minutes, or 30 s for each game in a batch."""
     json: bool = False
     """Print one JSON object in place of the table."""
 
@@ -51,8 +57,21 @@ def main(arguments: list[str]) -> None:
     options = read_options(Options, "match", arguments)
     if not options.sprt and (options.alpha, options.beta) != (Sprt.alpha, Sprt.beta):
         raise ValueError("--alpha and --beta belong to --sprt; intervals are always at 95%")
-    with chatter_to_stderr(strict=options.json), game_progress() as on_game:
-        match = play_match(
+    # A worker would not have this process's pipes, such as /dev/stdin.
+    piped = any(
+        str(path).startswith(("/dev/std", "/dev/fd/")) for path in (options.pdn, options.openings)
+    )
+    agents = [] if piped else [options.a, options.b]
+    match = run_guarded(partial(_play, options), agents, options.move_timeout, options.json)
+    if options.json:
+        print(json.dumps(match.to_dict(), allow_nan=False))
+    else:
+        Console().print(match_table(match))
+
+
+def _play(options: Options) -> MatchResult:
+    with game_progress() as on_game:
+        return play_match(
             options.a,
             options.b,
             options.variant,
@@ -63,9 +82,7 @@ def main(arguments: list[str]) -> None:
             adjudicate=options.adjudicate,
             sprt=Sprt(*options.sprt, options.alpha, options.beta) if options.sprt else None,
             pdn=options.pdn,
+            overwrite=options.overwrite,
+            move_timeout=options.move_timeout,
             on_game=on_game,
         )
-    if options.json:
-        print(json.dumps(match.to_dict(), allow_nan=False))
-    else:
-        Console().print(match_table(match))

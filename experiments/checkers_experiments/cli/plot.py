@@ -9,6 +9,7 @@ import tyro
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.curves import plot_runs
 from checkers_experiments.curves.reading import Unit, metric_names, read_runs
+from checkers_experiments.files import check_output
 from checkers_experiments.user_text import printable
 
 
@@ -26,6 +27,8 @@ class Options:
     """What to plot against."""
     out: Path = Path("curves.png")
     """A .png, .svg or .pdf file."""
+    overwrite: bool = False
+    """Let --out replace a file that exists."""
     title: str | None = None
     """A heading for the picture."""
     names: bool = False
@@ -37,6 +40,7 @@ def main(arguments: list[str]) -> None:
     if options.names:
         print(*map(printable, metric_names(read_runs(options.runs))), sep="\n")
         return
+    check_output(options.out, options.overwrite, options.runs)
     metrics = [name for given in options.metric for name in given]
     plot_runs(options.runs, options.out, metrics=metrics, x=options.x, title=options.title)
     print(f"Wrote {options.out}")

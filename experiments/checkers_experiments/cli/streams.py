@@ -1,12 +1,38 @@
-"""Keeping standard output for a command's results."""
+"""Running users' agents: they get neither standard output nor the power to hang the command."""
 
 import ctypes
+import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from typing import TypeVar
+
+from rich.console import Console
+
+from checkers_experiments.cluster import Failure, open_pool
+from checkers_experiments.cluster.snapshots import runs_user_code
+
+Result = TypeVar("Result")
 
 _STDOUT, _STDERR = 1, 2
+
+
+def run_guarded(
+    job: Callable[[], Result], agents: Iterable[str], move_timeout: float | None, strict: bool
+) -> Result:
+    """With users' code, the job goes to a worker, which can be stopped even in compiled code."""
+    if move_timeout == math.inf or not any(map(runs_user_code, agents)):
+        with chatter_to_stderr(strict):
+            return job()
+    try:
+        with open_pool(1) as pool:
+            ((_, outcome),) = pool.run([job])
+    finally:
+        Console(stderr=True).show_cursor()  # which a stopped worker's progress bar leaves hidden
+    if isinstance(outcome, Failure):
+        outcome.reraise()
+    return outcome
 
 
 @contextmanager

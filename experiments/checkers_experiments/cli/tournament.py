@@ -11,8 +11,9 @@ from rich.console import Console
 
 from checkers_agents.progress import progress_bar
 from checkers_env.saving import file_kind
-from checkers_experiments.cli.arguments import read_options, require_place_for_file
+from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
+from checkers_experiments.files import check_output, files_named
 from checkers_experiments.tournament import (
     Tournament,
     cross_table,
@@ -20,6 +21,7 @@ from checkers_experiments.tournament import (
     standings_table,
 )
 from checkers_experiments.tournament.playing import DEFAULT_PAIRS
+from checkers_experiments.user_text import printable
 
 _INCOMPLETE = 1
 _COLUMN_WIDTH = 5
@@ -42,17 +44,21 @@ class Options:
     pairs: int = DEFAULT_PAIRS
     """Pairs of games in each match."""
     seed: int = 0
-    """Seeds the agents and the choice of openings."""
+    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
     openings: Path | None = None
     """A PDN file or a list of FENs to start from."""
     out: Path | None = None
-    """Keep each finished match in this folder, and play only those that it lacks."""
+    """Keep the finished matches of bots and checkpoints in this folder, and reuse them."""
     workers: int | None = None
-    """Local processes. By default one a core; 0 plays in this process."""
+    """Local processes. By default one a core; 0 plays bots and checkpoints in this process."""
     scheduler: str | None = None
     """Play on the Dask cluster at this address, such as tcp://127.0.0.1:8786."""
     plot: Path | None = None
     """Draw the ratings and the cross-table to this .png, .svg or .pdf file."""
+    overwrite: bool = False
+    """Let --plot replace a file that exists."""
+    move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
+    """The most time for a move, or inf. By default 5 minutes, or 30 s for each game in a batch."""
     json: bool = False
     """Print one JSON object in place of the tables."""
 
@@ -63,7 +69,9 @@ def main(arguments: list[str]) -> int | None:
         from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
 
         file_kind(options.plot, *FILE_KINDS)
-        require_place_for_file(options.plot, options.out)
+        if options.plot.parent != options.out or options.plot.exists():  # --out is made later
+            named = (file for agent in options.agents for file in files_named(agent))
+            check_output(options.plot, options.overwrite, [options.openings, *named])
     try:
         tournament = _play(options)
     except KeyboardInterrupt:
@@ -78,7 +86,7 @@ def main(arguments: list[str]) -> int | None:
         for first in range(0, len(tournament.standings), fitting):
             console.print(cross_table(tournament, slice(first, first + fitting)))
     for failure in tournament.failures:
-        print(f"error: {failure}", file=sys.stderr)
+        print(printable(f"error: {failure}", keep="\n"), file=sys.stderr)
     if options.plot:
         tournament.plot(options.plot)
     return _INCOMPLETE if tournament.failures else None
@@ -98,5 +106,6 @@ def _play(options: Options) -> Tournament:
             out=options.out,
             workers=options.workers,
             scheduler=options.scheduler,
+            move_timeout=options.move_timeout,
             on_match=show,
         )

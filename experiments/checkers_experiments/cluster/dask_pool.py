@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from checkers_experiments.cluster.crew import Crew
-from checkers_experiments.cluster.worker import Failure, Job
+from checkers_experiments.cluster.worker import Failure, Job, WorkerPool
 
 _CLIENT_LOG = logging.getLogger("distributed.client")
 
-_crews: dict[str, Crew] = {}  # on a Dask worker, one for each client
+_pools: dict[str, WorkerPool] = {}  # on a Dask worker, one for each client
 
 
 class DaskPool:
@@ -82,9 +81,9 @@ class DaskPool:
 
 
 def _run_job(job: bytes, client: str, folder: str) -> Any:
-    return _crews.setdefault(client, Crew()).run(job, folder)
+    return _pools.setdefault(client, WorkerPool()).run(job, folder)
 
 
 def _dismiss(client: str) -> None:
-    """The closed crew stays, to turn away jobs that are still queued."""
-    _crews.setdefault(client, Crew()).close()
+    """The closed pool stays, to turn away jobs that are still queued."""
+    _pools.setdefault(client, WorkerPool()).close()

@@ -9,8 +9,7 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any, Protocol
 
-from checkers_experiments.cluster.crew import Crew
-from checkers_experiments.cluster.worker import Failure, Job
+from checkers_experiments.cluster.worker import Failure, Job, WorkerPool
 
 MAX_WORKERS = 1024
 
@@ -50,18 +49,21 @@ class _ThisProcess:
 
 class _LocalPool:
     def __init__(self, workers: int) -> None:
-        self._crew, self._threads = Crew(_share_cores(workers)), ThreadPoolExecutor(workers)
+        self._workers, self._threads = (
+            WorkerPool(_share_cores(workers)),
+            ThreadPoolExecutor(workers),
+        )
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         futures = {
-            self._threads.submit(self._crew.run, pickle.dumps(job), str(Path.cwd())): index
+            self._threads.submit(self._workers.run, pickle.dumps(job), str(Path.cwd())): index
             for index, job in enumerate(jobs)
         }
         for future in as_completed(futures):
             yield futures[future], future.result()
 
     def close(self) -> None:
-        self._crew.close()
+        self._workers.close()
         self._threads.shutdown(cancel_futures=True)
 
 

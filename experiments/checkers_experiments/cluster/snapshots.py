@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +15,9 @@ from checkers_agents.paths import user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest
+from checkers_experiments.files import files_opened
 
 NETWORK_PLAY_VERSION = 2  # goes up whenever the same weights and options would play other moves
-
-_opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
 
 
 def runs_user_code(name: str) -> bool:
@@ -51,13 +49,11 @@ class AgentSnapshot:
         """
         if not runs_user_code(self.name):
             return self, self._load(seed)
-        named = (str(value) for value in split_options(self.name)[1].values())
-        token = _opened.set(opened := dict.fromkeys(named, True))
-        try:
+        with files_opened() as opened:
             agent = self._load(seed)
-        finally:
-            _opened.reset(token)
-        files = (user_path(file).absolute() for file, only_read in opened.items() if only_read)
+        read = [file for file, only_read in opened.items() if only_read]
+        named = map(str, split_options(self.name)[1].values())
+        files = (user_path(file).absolute() for file in (*read, *named))
         inputs = {str(file): digest(file.read_bytes()) for file in files if _is_users(file)}
         return replace(self, inputs=inputs), agent
 
@@ -119,12 +115,3 @@ def _is_users(file: Path) -> bool:
     """Not the system's, a library's or a cache of compiled code."""
     foreign = any(map(file.is_relative_to, (sys.prefix, sys.base_prefix, "/proc", "/sys")))
     return not foreign and file.suffix not in (".pyc", ".nbi", ".nbc") and file.is_file()
-
-
-def _note_opened(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (opened := _opened.get()) is not None:
-        file, only_read = str(arguments[0]), arguments[1] in ("r", "rb")
-        opened[file] = opened.get(file, True) and only_read
-
-
-sys.addaudithook(_note_opened)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from checkers_agents import load_agent
-from checkers_env import Rules, get_rules, variant_name
+from checkers_env import Board, Rules, get_rules, variant_name
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.match import Progress, checked_size, play_matches
-from checkers_experiments.evaluation.openings import standard_openings
-from checkers_experiments.evaluation.players import Player, as_agent, rules_for
+from checkers_experiments.evaluation.openings import short_openings, standard_openings
+from checkers_experiments.evaluation.players import Player, as_agent, limiting_moves, rules_for
 from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
 from checkers_experiments.evaluation.statistics import fit_ratings, performance, score_interval
 
@@ -29,6 +29,7 @@ RUNGS = (  # the first is the anchor, at 0
 )
 DEFAULT_PAIRS = 32  # against each rung
 
+_MOST_RUNGS = 100
 _MEASURING_PAIRS = 24
 # What `measure_ladder` returns for each. It is repeatable, and the tests repeat it.
 _MEASURED = {
@@ -60,17 +61,25 @@ class Evaluation:
     rating_high: float | None
     rungs: tuple[Rung, ...]
 
+    @property
+    def aids(self) -> tuple[str, ...]:
+        """The help that the agent had, such as a search or endgame tables."""
+        return self.rungs[0].match.aids_a
+
     def to_dict(self) -> dict[str, Any]:
         """What `checkers evaluate --json` prints."""
         return {
             "format": FORMAT_VERSION,
             "ladder": LADDER_VERSION,
             "agent": self.agent,
+            "aids": list(self.aids),
             "variant": variant_name(self.rules),
             "rating": self.rating,
             "rating_low": self.rating_low,
             "rating_high": self.rating_high,
-            "rungs": [{"rating": rating} | match.to_dict() for rating, match in self.rungs],
+            "rungs": [
+                {"rating": rating} | match.to_dict(timed=False) for rating, match in self.rungs
+            ],
         }
 
 
@@ -82,21 +91,21 @@ def evaluate(
     *,
     on_game: Progress | None = None,
     bots_only: bool = False,
+    move_timeout: float | None = None,
 ) -> Evaluation:
     """Play `pairs` pairs of games against every rung. Most arguments are those of `play_match`."""
     pairs, seed = checked_size(pairs, seed)
-    player = as_agent(agent, seed)
+    with limiting_moves(move_timeout):
+        player = as_agent(agent, seed)
     rules = rules_for([player], variant)
     rungs = dict(zip(RUNGS, ladder_ratings(rules), strict=True))
     rungs |= {} if bots_only else _NETWORKS.get(variant_name(rules), {})
-    matches = play_matches(
-        [
-            (player, load_agent(name, seed + 1), standard_openings(rules, pairs, seed + step))
-            for step, name in enumerate(rungs)
-        ],
-        seed,
-        on_game=on_game,
-    )
+    meetings = [
+        (player, load_agent(name, seed + 1), _openings(rules, pairs, seed, step))
+        for step, name in enumerate(rungs)
+    ]
+    with limiting_moves(move_timeout):
+        matches = play_matches(meetings, seed, on_game=on_game)
     ratings, games = tuple(rungs.values()), sum(match.games for match in matches)
     score = sum(match.score * match.games for match in matches) / games
     low, high = score_interval([match.evidence for match in matches])
@@ -108,6 +117,13 @@ def evaluate(
         rating_high=performance(high, games, ratings) if high < 1 else None,
         rungs=tuple(map(Rung, ratings, matches)),
     )
+
+
+def _openings(rules: Rules, pairs: int, seed: int, step: int) -> list[Board]:
+    """Each rung has its own, and no seed has those of another."""
+    if seed == 0:
+        return short_openings(rules, pairs, step)
+    return standard_openings(rules, pairs, seed * _MOST_RUNGS + step)
 
 
 @cache
@@ -126,7 +142,7 @@ def measure_ladder(variant: Variant, pairs: int = _MEASURING_PAIRS) -> list[int]
     bots = [load_agent(name, seed) for seed, name in enumerate(RUNGS)]
     meetings = list(combinations(range(len(bots)), 2))
     matches = [
-        (bots[a], bots[b], standard_openings(rules, pairs, seed))
+        (bots[a], bots[b], short_openings(rules, pairs, seed))
         for seed, (a, b) in enumerate(meetings)
     ]
     points = np.zeros((len(bots), len(bots)))

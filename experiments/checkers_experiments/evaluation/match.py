@@ -1,13 +1,13 @@
 """A match: pairs of games from the same opening, with the colours swapped."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from checkers_agents import Tablebase, describe
+from checkers_agents.paths import user_path
 from checkers_env import Agent, Board
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
@@ -18,11 +18,18 @@ from checkers_experiments.evaluation.openings import (
     pair_openings,
     standard_openings,
 )
-from checkers_experiments.evaluation.players import Player, as_agent, rules_for
+from checkers_experiments.evaluation.players import (
+    Player,
+    aids_of,
+    as_agent,
+    limiting_moves,
+    rules_for,
+)
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
-from checkers_experiments.evaluation.records import PdnRecorder
+from checkers_experiments.evaluation.records import recording
 from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt, next_look
+from checkers_experiments.files import files_named, files_opened
 
 _MAX_PAIRS = 100_000
 _SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
@@ -43,6 +50,8 @@ def play_match(
     adjudicate: int | None = None,
     sprt: Sprt | None = None,
     pdn: str | Path | None = None,
+    overwrite: bool = False,
+    move_timeout: float | None = None,
     on_game: Progress | None = None,
 ) -> MatchResult:
     """Play A against B with both colours from each opening.
@@ -51,7 +60,7 @@ def play_match(
         a, b: Agents, or their names. Names are loaded with the seeds `seed` and `seed + 1`.
         variant: By default that of an agent with `rules`, such as a checkpoint, or else American.
         pairs: By default, one for each of the given openings, or 156 standard ones.
-        seed: Also chooses the openings.
+        seed: Also chooses the standard openings: with 0 the usual ones, and else new ones.
         openings: Boards, FENs, or a file of either kind. With more pairs, they are used again.
         max_plies: Stops a game as a draw this long after its opening. By default only rules with
             no ply limit are capped, at 600.
@@ -60,12 +69,15 @@ def play_match(
         sprt: Stops the match once this sequential test is decided. `pairs` is then the most that
             are played, by default 1,000 with the standard openings.
         pdn: A file to which each game is written as it ends.
+        overwrite: Lets `pdn` replace a file, once the match is over. It never replaces an input.
+        move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
     seed = whole_number("seed", seed, 0, _MAX_SEED)
-    first, second = as_agent(a, seed), as_agent(b, seed + 1)
-    rules = rules_for([first, second], variant)
-    boards = None if openings is None else given_openings(rules, openings)
+    with limiting_moves(move_timeout), files_opened() as opened:
+        first, second = as_agent(a, seed), as_agent(b, seed + 1)
+        rules = rules_for([first, second], variant)
+        boards = None if openings is None else given_openings(rules, openings)
     if pairs is None:
         pairs = len(boards) if boards else _SPRT_PAIRS if sprt else DEFAULT_PAIRS
     pairs = whole_number("pairs", pairs, 1, _MAX_PAIRS)
@@ -75,19 +87,19 @@ def play_match(
     def play_round(boards: Sequence[Board], report: Progress | None) -> MatchResult:
         return play_matches([(first, second, boards)], seed, max_plies, report, adjudicate)[0]
 
-    play = partial(_play_until_decided, sprt, play_round) if sprt else play_round
-    if pdn is None:
-        return play(starts, on_game)
-    if isinstance(openings, str | Path) and Path(pdn).exists() and Path(pdn).samefile(openings):
-        raise ValueError(f"{pdn} holds the openings, so the games must go to another file")
-
     def record(game: PlayedGame, total: int) -> None:
-        recorder.write(game)
+        write(game)
         if on_game:
             on_game(game, total)
 
-    with closing(PdnRecorder(pdn)) as recorder:
-        return play(starts, record)
+    play = partial(_play_until_decided, sprt, play_round) if sprt else play_round
+    with limiting_moves(move_timeout):
+        if pdn is None:
+            return play(starts, on_game)
+        names = (str(p) if isinstance(p, str | Path) else describe(p) for p in (a, b))
+        inputs = [*opened, *chain.from_iterable(map(files_named, names))]
+        with recording(user_path(pdn), overwrite, inputs) as write:
+            return play(starts, record)
 
 
 def play_matches(
@@ -114,7 +126,15 @@ def play_matches(
             on_game(game, len(fixtures))
     games = (finished[index] for index in range(len(fixtures)))
     return [
-        MatchResult(describe(a), describe(b), rules, seed, tuple(islice(games, 2 * len(starts))))
+        MatchResult(
+            describe(a),
+            describe(b),
+            rules,
+            seed,
+            tuple(islice(games, 2 * len(starts))),
+            aids_a=aids_of(a),
+            aids_b=aids_of(b),
+        )
         for a, b, starts in matches
     ]
 

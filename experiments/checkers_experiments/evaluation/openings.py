@@ -17,7 +17,11 @@ Openings = Iterable[Board | str] | str | Path
 
 DEFAULT_PAIRS = len(THREE_MOVE_OPENINGS)
 
-_PLIES = range(4, 13)  # longer openings are drawn once the shorter ones run out
+OPENINGS_VERSION = 2  # goes up when a seed other than 0 would draw other openings
+
+# The next length is drawn once one runs out. There are only some hundreds of the shortest.
+_SHORT_FIRST = range(4, 13)
+_LONG_FIRST = (*range(10, 13), *range(9, 3, -1))
 _CANDIDATES = 64  # drawn and searched at a time
 _FEW = 4  # new openings in one draw
 _LEVEL_DEPTH = 5
@@ -25,15 +29,23 @@ _LEVEL_VALUE = 40  # hundredths of a man
 
 
 def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 0) -> list[Board]:
-    """`count` distinct openings: official ones while they last, then seeded level ones.
+    """`count` distinct openings. Seed 0 gives the usual ones, and any other seed new ones.
 
+    Those are long enough that two seeds share few, so a second seed is a second sample.
     A tiny board may have fewer. If it has none, the start position stands in.
     """
     rules = get_rules(variant)
+    if seed == 0:
+        return short_openings(rules, count, seed)
+    return list(islice(_level_openings(rules, seed, _LONG_FIRST, set()), count)) or [Board(rules)]
+
+
+def short_openings(rules: Rules, count: int, seed: int) -> list[Board]:
+    """Official openings while they last, then the shortest level ones. Seeds share many of them."""
     official = _official_openings(rules)
     if count <= len(official):
         return _sample(official, count, seed)
-    seeded = _level_openings(rules, seed, {board.fen() for board in official})
+    seeded = _level_openings(rules, seed, _SHORT_FIRST, {board.fen() for board in official})
     return [*official, *islice(seeded, count - len(official))] or [Board(rules)]
 
 
@@ -75,15 +87,17 @@ def _official_openings(rules: Rules) -> list[Board]:
     return [board for board in boards if not board.outcome()]
 
 
-def _level_openings(rules: Rules, seed: int, seen: set[str]) -> Iterator[Board]:
+def _level_openings(
+    rules: Rules, seed: int, lengths: Iterable[int], seen: set[str]
+) -> Iterator[Board]:
     """New positions after random moves, equal in material, where a search finds no gain."""
-    chance, judge, start = np.random.default_rng(seed), AlphaBeta(_LEVEL_DEPTH), Board(rules)
-    for plies in _PLIES:
+    rng, judge, start = np.random.default_rng(seed), AlphaBeta(_LEVEL_DEPTH), Board(rules)
+    for plies in lengths:
         found = _CANDIDATES
         while found >= _FEW:
             candidates = []
             for _ in range(_CANDIDATES):
-                board = _wander(start.copy(), plies, chance)
+                board = _wander(start.copy(), plies, rng)
                 if _is_calm(board) and board.fen() not in seen:
                     seen.add(board.fen())
                     candidates.append(board)
@@ -95,8 +109,8 @@ def _level_openings(rules: Rules, seed: int, seen: set[str]) -> Iterator[Board]:
             yield from level
 
 
-def _wander(board: Board, plies: int, chance: np.random.Generator) -> Board:
-    for fraction in chance.random(plies):
+def _wander(board: Board, plies: int, rng: np.random.Generator) -> Board:
+    for fraction in rng.random(plies):
         if moves := board.legal_moves():
             board.push(moves[int(fraction * len(moves))])
     return board

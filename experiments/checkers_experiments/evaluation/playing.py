@@ -1,10 +1,11 @@
 """Plays many games side by side, asking each agent for all of its moves at once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from checkers_agents import Tablebase, describe
+from checkers_agents.time_limits import agent_time
 from checkers_env import Agent, Board, Move, Outcome, Rules
 from checkers_env.options import whole_number
 from checkers_env.rules import Color
@@ -36,6 +37,7 @@ class PlayedGame:
     white: str
     color: Color  # A's
     adjudicated: bool = False  # stopped by the tables, and not by the cap on plies
+    seconds: tuple[float, ...] = field(default=(), compare=False)  # for each of `moves`
 
     @property
     def score(self) -> float:
@@ -67,18 +69,31 @@ def play_games(
         wave = dict(enumerate(fixtures[first : first + _GAMES_AT_ONCE], first))
         boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
         agents = {id(agent): agent for game in wave.values() for agent in (game.a, game.b)}
+        seconds: dict[int, list[float]] = {index: [] for index in wave}
         for index in [i for i, board in boards.items() if _is_dead_draw(referee, board)]:
-            yield _finish(index, wave[index], boards.pop(index), adjudicated=True)
+            yield _finish(index, wave[index], boards.pop(index), True, [])
         while boards:
             for agent in agents.values():
                 due = [i for i, board in boards.items() if _mover(wave[i], board) is agent]
-                for index, move in zip(due, ask(agent, [boards[i] for i in due]), strict=True):
+                answers = _timed_moves(agent, [boards[i] for i in due])
+                for index, (move, taken) in zip(due, answers, strict=True):
                     board = boards[index]
                     board.push(move)
-                    plies = len(board.moves) - len(wave[index].opening.moves)
+                    seconds[index].append(taken)
                     adjudicated = _is_dead_draw(referee, board)
-                    if board.outcome() or adjudicated or plies == cap:
-                        yield _finish(index, wave[index], boards.pop(index), adjudicated)
+                    if board.outcome() or adjudicated or len(seconds[index]) == cap:
+                        del boards[index]
+                        yield _finish(index, wave[index], board, adjudicated, seconds[index])
+
+
+def _timed_moves(agent: Agent, boards: list[Board]) -> Iterator[tuple[Move, float]]:
+    start = agent_time()
+    moves = ask(agent, boards)  # a batch is answered now, and single boards as they are taken
+    share = (agent_time() - start) / max(len(boards), 1)
+    for _ in boards:
+        start = agent_time()
+        move = next(moves)
+        yield move, share + agent_time() - start
 
 
 def _is_dead_draw(referee: Tablebase | None, board: Board) -> bool:
@@ -92,8 +107,12 @@ def _mover(fixture: Fixture, board: Board) -> Agent:
     return fixture.a if board.turn == fixture.color else fixture.b
 
 
-def _finish(number: int, fixture: Fixture, board: Board, adjudicated: bool) -> PlayedGame:
+def _finish(
+    number: int, fixture: Fixture, board: Board, adjudicated: bool, seconds: list[float]
+) -> PlayedGame:
     opening, a, b, color = fixture
     black, white = map(describe, (a, b) if color == "black" else (b, a))
     moves = board.moves[len(opening.moves) :]
-    return PlayedGame(number, opening, moves, board.outcome(), black, white, color, adjudicated)
+    return PlayedGame(
+        number, opening, moves, board.outcome(), black, white, color, adjudicated, tuple(seconds)
+    )

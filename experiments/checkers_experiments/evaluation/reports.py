@@ -1,5 +1,6 @@
 """Results as people read them in a terminal."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -12,6 +13,7 @@ from checkers_env import variant_name
 from checkers_experiments.evaluation.ladder import LADDER_VERSION, Evaluation
 from checkers_experiments.evaluation.match import Progress
 from checkers_experiments.evaluation.results import MatchResult
+from checkers_experiments.user_text import printable
 
 
 def match_table(match: MatchResult) -> Table:
@@ -22,13 +24,17 @@ def match_table(match: MatchResult) -> Table:
     games = f"{match.games} ({match.distinct_games} distinct) from {match.openings} openings"
     rows = {
         "A": match.a,
+        "A's aids": ", ".join(match.aids_a),
         "B": match.b,
+        "B's aids": ", ".join(match.aids_b),
         "Rules": variant_name(match.rules),
         "Games": games.removesuffix("s") if match.openings == 1 else games,
         "Wins, draws, losses": f"{match.wins}, {match.draws}, {match.losses}",
         "Score": f"{match.score:.3f} (95%: {match.score_low:.3f} to {match.score_high:.3f})",
         "Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
     }
+    if match.seconds_a is not None and match.seconds_b is not None:
+        rows["Time a move"] = f"A {_duration(match.seconds_a)}, B {_duration(match.seconds_b)}"
     if match.capped:
         rows["Stopped as draws"] = f"{match.capped}, at the cap on plies"
     if match.adjudicated:
@@ -43,15 +49,19 @@ def match_table(match: MatchResult) -> Table:
         rows["Log-likelihood ratio"] = f"{ratio:+.2f} (bounds {lower:+.2f} and {upper:+.2f})"
         table.caption = "A sequential test biases the score, the Elo and their intervals."
     for label, value in rows.items():
-        table.add_row(label, Text(value))
+        if value:
+            table.add_row(label, Text(printable(value)))
     return table
 
 
 def evaluation_table(evaluation: Evaluation) -> Table:
     """The result against each rung, and the rating beneath."""
     rating = _estimate(evaluation.rating, evaluation.rating_low, evaluation.rating_high)
+    title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
+    if evaluation.aids:
+        title.append("\n" + aids_line(evaluation.aids), "not bold")
     table = Table(
-        title=Text(f"{evaluation.agent}, {variant_name(evaluation.rules)}", "bold"),
+        title=title,
         caption=Text(f"Rating {rating} on ladder {LADDER_VERSION}, where random is 0", "bold"),
     )
     table.add_column("Opponent", overflow="fold")
@@ -59,7 +69,7 @@ def evaluation_table(evaluation: Evaluation) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     for rung, match in evaluation.rungs:
         table.add_row(
-            Text(match.b.rpartition("version=")[0][:-1]),  # the ladder's version fixes the bots'
+            Text(re.sub(r".version=\d+", "", match.b)),  # the ladder's version fixes the bots'
             *map(str, (rung, match.wins, match.draws, match.losses)),
             f"{match.score:.3f}",
             f"{match.score_low:.2f}-{match.score_high:.2f}",
@@ -75,12 +85,20 @@ def game_progress() -> Iterator[Progress]:
         yield lambda _, total: show(next(ended), total)
 
 
+def aids_line(aids: tuple[str, ...]) -> str:
+    return printable(f"Aids: {', '.join(aids)}")
+
+
 def elo_range(low: float | None, high: float | None, sign: str = "+") -> str:
     """An interval in words. None is unbounded."""
     least, most = (end is not None and f"{round(end):{sign}}" for end in (low, high))
     if least and most:
         return f"{least} to {most}"
     return f"at least {least}" if least else f"at most {most}" if most else "unknown"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:,.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
 def _estimate(value: float | None, low: float | None, high: float | None, sign: str = "") -> str:

@@ -29,6 +29,8 @@ class MatchResult:
     seed: int
     played: tuple[PlayedGame, ...] = field(repr=False)  # pair by pair
     sprt: Sprt | None = None  # with one, the estimates and their intervals are biased
+    aids_a: tuple[str, ...] = ()  # the help that A had, such as a search or endgame tables
+    aids_b: tuple[str, ...] = ()
 
     @property
     def games(self) -> int:
@@ -103,17 +105,37 @@ class MatchResult:
         return elo_of(self.score_high)
 
     @property
+    def seconds_a(self) -> float | None:
+        """The mean time for a move, of which a batch has many. None if it never had to move."""
+        return self._mean_seconds(of_a=True)
+
+    @property
+    def seconds_b(self) -> float | None:
+        return self._mean_seconds(of_a=False)
+
+    @property
     def verdict(self) -> Verdict | None:
         """The claim that the sequential test accepted, if there was a test and it was decided."""
         return self.sprt.verdict(self.evidence) if self.sprt else None
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `checkers match --json` prints."""
+    def to_dict(self, timed: bool = True) -> dict[str, Any]:
+        """What `checkers match --json` prints. Without the times, a seed repeats all of it."""
         summary = {name: getattr(self, name) for name in _SUMMARY}
+        summary |= {"aids_a": list(self.aids_a), "aids_b": list(self.aids_b)}
+        if timed:
+            summary |= {"seconds_a": self.seconds_a, "seconds_b": self.seconds_b}
         if self.sprt:
             state = {"log_ratio": self.sprt.log_ratio(self.evidence), "verdict": self.verdict}
             summary["sprt"] = asdict(self.sprt) | {"bounds": list(self.sprt.bounds)} | state
         return {"format": FORMAT_VERSION, "variant": variant_name(self.rules)} | summary
+
+    def _mean_seconds(self, of_a: bool) -> float | None:
+        times = [
+            seconds
+            for game in self.played
+            for seconds in game.seconds[(game.opening.turn == game.color) != of_a :: 2]
+        ]
+        return sum(times) / len(times) if times else None
 
     @cached_property
     def _interval(self) -> tuple[float, float]:

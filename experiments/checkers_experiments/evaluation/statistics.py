@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, minimize
-from scipy.special import expit, log_expit
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from checkers_env.engine.records import Array
 
@@ -20,6 +20,7 @@ ELO_PER_LOGIT = 400 / math.log(10)
 
 _CHI_SQUARED_95 = 3.841458820694124  # one degree of freedom
 _PRIOR_DRAWS = 1.0  # imagined for each player, and shared among its opponents
+_MOST_NEWTON_STEPS = 200
 
 
 def elo_of(score: float) -> float | None:
@@ -78,15 +79,27 @@ def fit_ratings(points: ArrayLike) -> Array:
         raise ValueError("ratings need games that link every player to the others")
     shared = met / met.sum(axis=1, keepdims=True)
     scored = scored + _PRIOR_DRAWS * (shared + shared.T) / 4
+    return bradley_terry(scored[None], np.zeros(len(scored)))[0]
 
-    def loss(others: Array) -> tuple[float, Array]:
-        strength = np.append(0, others)
-        lead = strength[:, None] - strength
-        surprise = scored * expit(-lead)
-        return -(scored * log_expit(lead)).sum(), (surprise.sum(0) - surprise.sum(1))[1:]
 
-    fit = minimize(loss, np.zeros(len(scored) - 1), jac=True, tol=1e-8)
-    return ELO_PER_LOGIT * np.append(0, fit.x)
+def bradley_terry(points: Array, start: Array) -> Array:
+    """The likeliest ratings for each of a stack of tables of points, by Newton's method.
+
+    It begins at the ratings `start`, and player 0 keeps its rating.
+    """
+    games = points + points.mT
+    strength = np.tile(start / ELO_PER_LOGIT, (len(points), 1))
+    for _ in range(_MOST_NEWTON_STEPS):
+        expected = expit(strength[:, :, None] - strength[:, None, :])
+        slope = (points - games * expected).sum(axis=2, keepdims=True)
+        spread = games * expected * expected.mT
+        curvature = np.eye(len(start)) * spread.sum(axis=2, keepdims=True) - spread
+        step = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:])[..., 0]
+        longest = np.abs(step).max(axis=1, keepdims=True)
+        strength[:, 1:] += step / np.maximum(longest, 1)  # a long step would overshoot
+        if longest.max() < 1e-3:
+            break
+    return ELO_PER_LOGIT * strength
 
 
 def performance(score: float, games: int, opponents: ArrayLike) -> float:

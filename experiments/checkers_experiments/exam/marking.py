@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from checkers_agents import AgentError, Random, describe
-from checkers_agents.agent_files import blamed
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.players import Player, as_agent, rules_for
+from checkers_experiments.evaluation.players import Player, as_agent, asking, rules_for
 from checkers_experiments.exam.report import ExamResult, Mark
 from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set
 
@@ -88,7 +87,7 @@ def _value_error(agent: Agent, test_set: TestSet) -> Mark | None:
         return None
     games = Games.concatenate([test_set.wins, test_set.draws, test_set.losses])
     truth = test_set.perfect.values(games)
-    with blamed(describe(agent), "values()"):
+    with asking(agent, "values()", len(games)):
         values = np.asarray(estimate(games), np.float64)
     if values.shape != truth.shape or not np.isfinite(values).all():
         raise AgentError(

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from checkers_agents import AgentError, describe
-from checkers_agents.agent_files import blamed
+from checkers_agents import AgentError
 from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.probe import best_actions
+from checkers_agents.time_limits import AgentTimeoutError
 from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.players import ask
+from checkers_experiments.evaluation.players import ask, asking
 
 _MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
 _MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
@@ -55,8 +55,10 @@ def _after_turn(agent: Agent, games: Games) -> Games:
     """A copy of the games after one whole turn of the agent's in each."""
     if hasattr(agent, "choose_actions"):
         try:
-            with blamed(describe(agent), "the exam"):
+            with asking(agent, "the exam", len(games)):
                 return _after_hops(agent.choose_actions, games)
+        except AgentTimeoutError:
+            raise
         except AgentError:
             _after_moves(agent, games)  # slower, but it names the position to blame
             raise

@@ -2,40 +2,47 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 from typing import NamedTuple
 
+from checkers_agents import describe
 from checkers_agents.loading import NAMED_AGENTS
 from checkers_agents.paths import user_path
-from checkers_env.options import join_options, split_options
+from checkers_env import Agent
+from checkers_env.options import join_options, split_options, unknown_name
 from checkers_experiments.checkpoints import FOLDER, kept_checkpoints
+from checkers_experiments.evaluation.players import Player, as_agent
 
 _MAX_ENTRANTS = 100
 
 
 class Entrant(NamedTuple):
-    name: str  # for `load_agent`
+    name: str  # for `load_agent`, unless there is an `agent`
     source: str  # as it was listed. All the checkpoints of a run have the same.
     steps: int | None = None  # of a checkpoint's training
+    agent: Agent | None = None  # if it was given as an object
 
 
-def list_entrants(agents: Sequence[str | Path], checkpoints: bool) -> list[Entrant]:
+def list_entrants(agents: Sequence[Player], checkpoints: bool) -> list[Entrant]:
     """With `checkpoints`, or if it is the only agent, a run folder stands for its checkpoints."""
     agents = [agents] if isinstance(agents, str | Path) else agents
-    entrants = []
+    entrants: list[Entrant] = []
     for agent in agents:
-        if not isinstance(agent, str | Path):
-            raise TypeError(f"a tournament takes agents' names, such as an agent file's: {agent!r}")
-        name = str(agent).strip()
-        entrants += _expand(name) if checkpoints or len(agents) == 1 else [Entrant(name, name)]
+        if isinstance(agent, str | Path):
+            name = str(agent).strip()
+            entrants += _expand(name) if checkpoints or len(agents) == 1 else [Entrant(name, name)]
+            continue
+        taken = [entrant.name for entrant in entrants] + [a for a in agents if isinstance(a, str)]
+        name = _free_name(describe(as_agent(agent, seed=0)), taken)
+        entrants.append(Entrant(name, name, agent=agent))
     if not 2 <= len(entrants) <= _MAX_ENTRANTS:
         raise ValueError(
             f"a tournament takes from 2 to {_MAX_ENTRANTS} agents, or a run folder with as many "
             f"checkpoints, not {len(entrants)}"
         )
-    name, count = Counter(entrant.name for entrant in entrants).most_common(1)[0]
-    if count > 1:
+    name, times = Counter(entrant.name for entrant in entrants).most_common(1)[0]
+    if times > 1:
         raise ValueError(f"{name} is listed twice")
     return entrants
 
@@ -49,6 +56,19 @@ def list_meetings(entrants: Sequence[Entrant], gauntlet: bool) -> list[tuple[int
     if all(runs_it):
         raise ValueError("a gauntlet needs opponents after the first agent")
     return [(a, b) for a, b in meetings if runs_it[a] != runs_it[b]]
+
+
+def find_anchor(entrants: Sequence[Entrant], anchor: Player) -> int:
+    for index, entrant in enumerate(entrants):
+        if anchor is entrant.agent or str(anchor).strip() in (entrant.name, entrant.source):
+            return index
+    raise ValueError(unknown_name("anchor", str(anchor), (entrant.name for entrant in entrants)))
+
+
+def _free_name(description: str, taken: Sequence[str]) -> str:
+    """Objects of one class may all have the same description."""
+    names = (f"{description} ({number})" if number > 1 else description for number in count(1))
+    return next(name for name in names if name not in taken)
 
 
 def _expand(name: str) -> list[Entrant]:

@@ -6,22 +6,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from numpy.typing import ArrayLike
 
 from checkers_experiments.plotting import look, new_figure, save_figure, shorten
-from checkers_experiments.tournament.results import Standing, Tournament
+from checkers_experiments.tournament.ratings import Standing
 
 _MOST_WITH_FIGURES = 16  # agents; a larger cross-table has colours only
 
 
-def draw(tournament: Tournament, path: str | Path | None) -> Figure:
-    rows = tournament.standings
+def draw(
+    rows: tuple[Standing, ...], cross_table: ArrayLike, variant: str, path: str | Path | None
+) -> Figure:
     has_runs = any(row.steps is not None for row in rows)
     heights = [1.6 + 0.26 * len(rows), *[3] * has_runs]
     with new_figure(11, sum(heights)) as figure:
         parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         ratings, scores = parts[0].subplots(1, 2)
-        _draw_ratings(ratings, tournament)
-        _draw_scores(scores, tournament)
+        _draw_ratings(ratings, rows, variant)
+        _draw_scores(scores, cross_table)
         if has_runs:
             _draw_runs(parts[1].subplots(), rows, ratings.get_xlim())
         if path is not None:
@@ -29,8 +31,8 @@ def draw(tournament: Tournament, path: str | Path | None) -> Figure:
     return figure
 
 
-def _draw_ratings(axes: Axes, tournament: Tournament) -> None:
-    rows, (color, _) = tournament.standings, look(0)
+def _draw_ratings(axes: Axes, rows: tuple[Standing, ...], variant: str) -> None:
+    color, _ = look(0)
     known = [x for r in rows for x in (r.rating, r.rating_low, r.rating_high) if x is not None]
     margin = 0.08 * (max(known) - min(known)) + 10
     edges = min(known) - margin, max(known) + margin
@@ -45,13 +47,14 @@ def _draw_ratings(axes: Axes, tournament: Tournament) -> None:
                 axes.plot(end, place, arrow, color=color, clip_on=False)
     labels = [f"{rank}. {shorten(row.label)}" for rank, row in enumerate(rows, 1)]
     axes.set_yticks(range(len(rows)), labels)
-    axes.set(xlim=edges, ylim=(len(rows) - 0.5, -0.5), title=shorten(tournament.variant))
+    axes.set(xlim=edges, ylim=(len(rows) - 0.5, -0.5), title=shorten(variant))
     axes.set_xlabel("Elo, with its 95% interval (an arrow is unbounded)")
     axes.grid()
 
 
-def _draw_scores(axes: Axes, tournament: Tournament) -> None:
-    scores, count = np.array(tournament.scores, float), len(tournament.standings)
+def _draw_scores(axes: Axes, cross_table: ArrayLike) -> None:
+    scores = np.array(cross_table, float)
+    count = len(scores)
     axes.imshow(scores, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
     ranks = [str(rank) for rank in range(1, count + 1)]
     stride = 1 + count // 25

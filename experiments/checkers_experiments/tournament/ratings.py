@@ -6,21 +6,20 @@ each player is also given half a pair won and half a pair lost, shared among its
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import expit
 
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.statistics import ELO_PER_LOGIT, fit_ratings
+from checkers_experiments.evaluation.statistics import bradley_terry, fit_ratings
 
 PairScores = Mapping[tuple[int, int], Sequence[float]]  # the first player's, opening by opening
 
 _RESAMPLES, _AT_ONCE = 2000, 100
 _IMAGINED_PAIRS = 0.5
 _LEAST_POINTS = 1e-4  # keeps every fit finite
-_MOST_NEWTON_STEPS = 50
 
 
 class Rating(NamedTuple):
@@ -29,6 +28,31 @@ class Rating(NamedTuple):
     rating: float | None = None
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A rating in Elo with its 95% interval. None is unbounded, or unknown for want of games."""
+
+    agent: str
+    source: str  # as it was listed: for a checkpoint, its run folder
+    steps: int | None  # of such a checkpoint's training
+    rating: float | None
+    rating_low: float | None
+    rating_high: float | None
+    wins: int
+    draws: int
+    losses: int
+    aids: tuple[str, ...] = ()  # the help that it had, such as a search or endgame tables
+
+    @property
+    def label(self) -> str:
+        return self.agent if self.steps is None else f"{self.source} @ {self.steps:,}"
+
+    @property
+    def score(self) -> float | None:
+        games = self.wins + self.draws + self.losses
+        return (self.wins + self.draws / 2) / games if games else None
 
 
 def rate(players: int, scores: PairScores, anchor: int, distinct: float = 1.0) -> list[Rating]:
@@ -65,32 +89,15 @@ def _reached(points: Array, start: int) -> Array:
 
 def _resample(scores: PairScores, fitted: Array, distinct: float) -> Array:
     """A row of ratings for each draw of weights."""
-    chance, players = np.random.default_rng(0), len(fitted)
+    rng, players = np.random.default_rng(0), len(fitted)
     (a, b), pairs = np.array(list(scores)).T, np.array(list(scores.values()))
     opponents = np.bincount(np.append(a, b))
     imagined = _IMAGINED_PAIRS * (1 / opponents[a] + 1 / opponents[b]) / 2
     rows = []
     for _ in range(_RESAMPLES // _AT_ONCE):
-        weights = chance.gamma(distinct, size=(_AT_ONCE, pairs.shape[1]))
-        won, lost = chance.gamma(imagined, size=(2, _AT_ONCE, len(a))) + _LEAST_POINTS
+        weights = rng.gamma(distinct, size=(_AT_ONCE, pairs.shape[1]))
+        won, lost = rng.gamma(imagined, size=(2, _AT_ONCE, len(a))) + _LEAST_POINTS
         points = np.zeros((_AT_ONCE, players, players))
         points[:, a, b], points[:, b, a] = weights @ pairs.T + won, weights @ (1 - pairs.T) + lost
-        rows.append(_refit(points, fitted))
+        rows.append(bradley_terry(points, fitted))
     return np.concatenate(rows)
-
-
-def _refit(points: Array, fitted: Array) -> Array:
-    """Many fits at once by Newton's method, starting from the fit to the games as played."""
-    games = points + points.mT
-    strength = np.tile(fitted / ELO_PER_LOGIT, (len(points), 1))
-    for _ in range(_MOST_NEWTON_STEPS):
-        expected = expit(strength[:, :, None] - strength[:, None, :])
-        slope = (points - games * expected).sum(axis=2, keepdims=True)
-        spread = games * expected * expected.mT
-        curvature = np.eye(len(fitted)) * spread.sum(axis=2, keepdims=True) - spread
-        step = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:])[..., 0]
-        longest = np.abs(step).max(axis=1, keepdims=True)
-        strength[:, 1:] += step / np.maximum(longest, 1)  # a long step would overshoot
-        if longest.max() < 1e-3:
-            break
-    return ELO_PER_LOGIT * strength

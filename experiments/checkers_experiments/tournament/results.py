@@ -1,37 +1,21 @@
-"""The result of a tournament."""
+"""The result of a tournament, and its tables for a terminal."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from checkers_experiments.evaluation.reports import aids_line, elo_range
+from checkers_experiments.tournament.ratings import Standing
+from checkers_experiments.user_text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A rating in Elo with its 95% interval. None is unbounded, or unknown for want of games."""
-
-    agent: str
-    source: str  # as it was listed: for a checkpoint, its run folder
-    steps: int | None  # of such a checkpoint's training
-    rating: float | None
-    rating_low: float | None
-    rating_high: float | None
-    wins: int
-    draws: int
-    losses: int
-
-    @property
-    def label(self) -> str:
-        return self.agent if self.steps is None else f"{self.source} @ {self.steps:,}"
-
-    @property
-    def score(self) -> float | None:
-        games = self.wins + self.draws + self.losses
-        return (self.wins + self.draws / 2) / games if games else None
 
 
 @dataclass(frozen=True)
@@ -42,8 +26,9 @@ class Tournament:
     seed: int
     anchor: str
     standings: tuple[Standing, ...]
-    matches: tuple[dict[str, Any], ...]  # as `checkers match --json` prints them
+    matches: tuple[dict[str, Any], ...]  # as `checkers match --json` prints them, without times
     failures: tuple[str, ...]  # why each missing match is missing
+    reused: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # who met in kept ones
 
     @property
     def scores(self) -> list[list[float | None]]:
@@ -59,14 +44,53 @@ class Tournament:
             "variant": self.variant,
             "seed": self.seed,
             "anchor": self.anchor,
-            "standings": [asdict(row) | {"score": row.score} for row in self.standings],
+            "standings": [
+                asdict(row) | {"aids": list(row.aids), "score": row.score} for row in self.standings
+            ],
             "scores": self.scores,
             "matches": list(self.matches),
             "failures": list(self.failures),
+            "reused": [list(meeting) for meeting in self.reused],
         }
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """The ratings beside the cross-table, saved too if there is a path."""
         from checkers_experiments.tournament.plot import draw  # Matplotlib is slow to import
 
-        return draw(self, path)
+        return draw(self.standings, self.scores, self.variant, path)
+
+
+def standings_table(tournament: Tournament) -> Table:
+    games = sum(match["games"] for match in tournament.matches)
+    table = Table(title=Text(f"{tournament.variant}, {games:,} games", "bold"))
+    table.add_column("#", justify="right", no_wrap=True)
+    table.add_column("Agent", overflow="fold")
+    for heading in ("Elo", "95%", "W-D-L", "Score"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for rank, row in enumerate(tournament.standings, 1):
+        agent = Text(printable(row.label))
+        if row.aids:
+            agent.append("\n" + aids_line(row.aids), "dim")
+        table.add_row(
+            str(rank),
+            agent,
+            "" if row.rating is None else f"{round(row.rating):+}",
+            "anchor"
+            if row.agent == tournament.anchor
+            else elo_range(row.rating_low, row.rating_high),
+            f"{row.wins}-{row.draws}-{row.losses}",
+            "" if row.score is None else f"{row.score:.3f}",
+        )
+    return table
+
+
+def cross_table(tournament: Tournament, columns: slice = slice(None)) -> Table:
+    """Each row's score against each column in percent, with agents numbered as in the standings."""
+    ranks = [str(rank) for rank in range(1, len(tournament.standings) + 1)]
+    table = Table(box=box.SIMPLE_HEAD, padding=0)
+    for heading in ("%", *ranks[columns]):
+        table.add_column(heading, justify="right", width=4)
+    for rank, scores in zip(ranks, tournament.scores, strict=True):
+        cells = ("." if score is None else f"{100 * score:.0f}" for score in scores[columns])
+        table.add_row(Text(rank, "bold"), *cells)
+    return table

@@ -57,6 +57,7 @@ def test_tables_are_offered_and_then_used(analyze):
     assert "--tables 4 would build" in analyze("B:WK32:BK1,K2")[1]
     analyze("B:WK32:BK1,K2", "--tables", "3")
     out = analyze("B:WK32:BK1,K2")[1]
+    assert "Aids: endgame tables" in out
     assert "plies, by the endgame tables" in out and "would build" not in out
 
 
@@ -151,6 +152,7 @@ def test_a_position_within_a_game(analyze):
         ("prose.txt", None, "this is not PDN"),
         ("one.pdn --out ./one.pdn", None, "--in-place writes over it"),
         ("one.pdn --out link.pdn", None, "--in-place writes over it"),
+        ("one.pdn --out link.pdn --overwrite", None, "--in-place writes over it"),
         ("one.pdn --out a.pdn --in-place", None, "no --out"),
         ("one.pdn --out missing/a.pdn", None, "existing folder"),
         ("one.pdn --out a.gif", None, "with --picture"),

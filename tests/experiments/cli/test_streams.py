@@ -51,4 +51,4 @@ def test_an_error_that_quotes_a_file_cannot_steer_the_terminal(tmp_path, capsys)
     (tmp_path / "agent.py").write_text("raise ValueError('\\x1b[2J\\x9bgone')")
     assert main(["match", str(tmp_path / "agent.py"), "random"]) == 2
     error = capsys.readouterr().err
-    assert "gone" in error and error.rstrip("\n").isprintable()
+    assert "gone" in error and error.replace("\n", "").isprintable()

@@ -4,7 +4,7 @@ import pytest
 
 from checkers_env import VARIANTS, get_rules
 from checkers_experiments.cli.main import main
-from checkers_experiments.evaluation import evaluate, ladder
+from checkers_experiments.evaluation import evaluate, evaluation_table, ladder
 from checkers_experiments.evaluation.ladder import RUNGS, ladder_ratings, measure_ladder
 
 
@@ -13,7 +13,7 @@ from checkers_experiments.evaluation.ladder import RUNGS, ladder_ratings, measur
     [pytest.param(v, marks=[] if v == "american6" else pytest.mark.slow) for v in VARIANTS],
 )
 def test_the_stored_ratings_are_the_measured_ones(variant):
-    assert measure_ladder(variant) == pytest.approx(ladder_ratings(VARIANTS[variant]), abs=1)
+    assert measure_ladder(variant) == list(ladder_ratings(VARIANTS[variant]))
 
 
 @pytest.mark.parametrize("step", [0, 3])
@@ -42,7 +42,9 @@ def test_a_clean_sweep_has_no_upper_bound(monkeypatch):
 
 
 def test_pretrained_is_the_top_rung_in_american():
-    *bots, top = evaluate("greedy", pairs=1).rungs
+    evaluation = evaluate("greedy", pairs=1)
+    *bots, top = evaluation.rungs
+    assert str(list(evaluation_table(evaluation).columns[0].cells)[-1]) == "pretrained:sims=64"
     assert [rung.match.b for rung in bots] == list(RUNGS)
     assert (top.match.b, top.match.losses) == ("pretrained:sims=64", 2)
 
@@ -52,6 +54,26 @@ def test_the_stored_rating_of_pretrained_is_the_measured_one():
     stored = evaluate("random", pairs=1).rungs[-1].rating
     measured = evaluate("pretrained:sims=64", pairs=156, bots_only=True)
     assert measured.rating_low < stored < measured.rating_high  # CPUs round differently
+
+
+def test_another_seed_has_other_openings_for_every_rung():
+    def starts(seed):
+        rungs = evaluate("greedy", pairs=2, seed=seed, bots_only=True).rungs
+        return {game.opening.fen() for rung in rungs for game in rung.match.played}
+
+    assert not starts(0) & starts(1) and not starts(1) & starts(2)
+
+
+def test_the_command_loads_its_agent_once_and_names_its_aids(tmp_path, capfd):
+    (tmp_path / "mine.py").write_text(
+        "from checkers_agents import Greedy\n"
+        "class Mine(Greedy):\n    aids = ('a book',)\n"
+        "def make_agent():\n    print('loaded')\n    return Mine()"
+    )
+    size = "--variant american6 --pairs 1 --exam-pieces 3 --exam-positions 2"
+    assert main(["evaluate", str(tmp_path / "mine.py"), *size.split()]) == 0
+    out, err = capfd.readouterr()
+    assert err.count("loaded") == 1 and "Aids: a book" in out
 
 
 def test_the_command_gives_one_rating(capsys):

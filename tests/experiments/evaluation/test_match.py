@@ -1,12 +1,15 @@
 import json
+import time
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 from checkers_agents import AgentError, load_agent
 from checkers_env import VARIANTS, BatchAgent, Board, get_rules, read_pdn
 from checkers_experiments.cli.main import main
-from checkers_experiments.evaluation import play_match
+from checkers_experiments.evaluation import match_table, play_match
+from checkers_experiments.evaluation.players import aids_of
 
 WON_BY_MOVER = "B:W18:B14"
 KINGS = "B:WK32:BK1"
@@ -67,6 +70,35 @@ def test_counts_are_whole_numbers(option, bad):
         play_match("random", "random", **{"pairs": 1, option: bad})
 
 
+@pytest.mark.parametrize("options", [{}, {"pairs": 50}, {"variant": "russian"}])
+def test_another_seed_plays_other_games(options):
+    def starts(seed):
+        match = play_match(First(), First(), seed=seed, max_plies=1, **options)
+        return {game.opening.fen() for game in match.played}
+
+    usual, one, two = map(starts, range(3))
+    assert len(usual) == len(one) == len(two) == options.get("pairs", 156)
+    assert not usual & (one | two) and len(one & two) < 0.05 * len(one)
+
+
+def test_a_report_names_the_aids_and_the_time_for_a_move(capsys):
+    class Slow(First):
+        aids = ("a [red] book", "patience")
+
+        def choose(self, board):
+            time.sleep(0.05)
+            return super().choose(board)
+
+    match = play_match(First(), Slow(), pairs=2, max_plies=3)
+    record = match.to_dict()
+    assert (record["aids_a"], record["aids_b"]) == ([], ["a [red] book", "patience"])
+    assert record["seconds_a"] < 0.025 < 0.05 <= record["seconds_b"]
+    Console().print(match_table(match))
+    assert "a [red] book, patience" in capsys.readouterr().out
+    assert aids_of(load_agent("perfect")) == ("endgame tables",)
+    assert aids_of(load_agent("alphabeta")) == ()
+
+
 def test_numpy_integers_leave_plain_json():
     match = play_match("random", "random", pairs=np.int64(1), seed=np.int64(3), max_plies=1)
     assert json.loads(json.dumps(match.to_dict()))["seed"] == 3
@@ -105,7 +137,7 @@ def test_an_exception_is_blamed_and_spares_an_older_file(tmp_path):
     path = tmp_path / "games.pdn"
     path.write_text("older")
     with pytest.raises(AgentError, match=r"Shuffler failed in B:W21.*StopIteration"):
-        play_match(Shuffler(), First(), openings=[Board()], pdn=path)
+        play_match(Shuffler(), First(), openings=[Board()], pdn=path, overwrite=True)
     assert path.read_text() == "older"
 
 
@@ -153,7 +185,11 @@ def test_the_table_shows_a_name_as_it_is(tmp_path, capsys, monkeypatch):
         ("--pdn absent/games.pdn", "absent/games.pdn"),
         ("--pdn .", "directory"),
         ("--openings absent.pdn", "absent.pdn"),
-        ("--openings one.pdn --pdn one.pdn", "holds the openings"),
+        ("--openings one.pdn --pdn one.pdn", "is an input"),
+        ("--openings one.pdn --pdn one.pdn --overwrite", "is an input"),
+        ("--pdn one.pdn", "--overwrite"),
+        ("--move-timeout 0", "more than 0 seconds"),
+        ("--move-timeout nan", "more than 0 seconds"),
     ],
 )
 def test_bad_options_are_refused(tmp_path, capsys, monkeypatch, options, message):

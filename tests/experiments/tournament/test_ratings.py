@@ -4,8 +4,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from checkers_experiments.evaluation.statistics import elo_of, fit_ratings, score_interval
-from checkers_experiments.tournament.ratings import Rating, _refit, rate
+from checkers_experiments.evaluation.statistics import (
+    bradley_terry,
+    elo_of,
+    fit_ratings,
+    score_interval,
+)
+from checkers_experiments.tournament.ratings import Rating, rate
 
 
 def test_two_players_get_about_the_interval_of_a_match():
@@ -29,7 +34,7 @@ def test_draws_sweeps_and_replays_leave_doubt():
 def test_the_bootstraps_solver_finds_known_ratings():
     truth = np.array([0, 900, -350, 20.0])
     points = 1e6 / (1 + 10 ** ((truth - truth[:, None]) / 400)) * (1 - np.eye(4))
-    assert _refit(points[None], np.zeros(4))[0] == pytest.approx(truth, abs=0.01)
+    assert bradley_terry(points[None], np.zeros(4))[0] == pytest.approx(truth, abs=0.01)
     assert fit_ratings(points) == pytest.approx(truth, abs=0.1)
 
 

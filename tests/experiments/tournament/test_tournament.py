@@ -1,17 +1,26 @@
 import json
+import math
+import shutil
+from functools import partial
 from itertools import combinations
+from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
+from rich.console import Console
 
+from checkers_agents import load_agent
+from checkers_agents.loading import find_weights
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
-from checkers_experiments.tournament import play_tournament
+from checkers_experiments.tournament import play_tournament, standings_table
 from checkers_experiments.training import RunConfig, train
 
 FIELD = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
+IN_PROCESS = {"workers": 0, "move_timeout": math.inf}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +30,7 @@ def round_robin():
 
 def test_every_meeting_is_a_plain_match(round_robin):
     for (a, b), match in zip(combinations(FIELD, 2), round_robin.matches, strict=True):
-        assert match == play_match(a, b, "american6", 8, 4).to_dict() | {"a": a, "b": b}
+        assert match == play_match(a, b, "american6", 8, 4).to_dict(timed=False) | {"a": a, "b": b}
     best, middle, worst = round_robin.standings
     assert [worst.agent, best.agent, middle.agent] == FIELD
     assert best.rating > middle.rating > middle.rating_low > worst.rating == 0
@@ -62,6 +71,7 @@ def test_a_failing_agent_costs_only_its_own_matches(tmp_path, monkeypatch, capsy
         "class Bad:\n    def choose(self, board): return '1-1'\ndef make_agent(): return Bad()"
     )
     options = ["--variant", "american6", "--pairs", "2", "--workers", "0", "--plot", "t.png"]
+    options += ["--move-timeout", "inf"]
     assert main(["tournament", "[red]$x^$.py", "random", "greedy", *options]) == 1
     out, err = capsys.readouterr()
     assert "american6, 4 games" in out and "[red]$x^$.py" in out and "unknown" in out
@@ -69,6 +79,48 @@ def test_a_failing_agent_costs_only_its_own_matches(tmp_path, monkeypatch, capsy
     (anchor,) = (line for line in out.splitlines() if "anchor" in line)
     assert "random" in anchor and out.count("unknown") == 1
     assert Image.open("t.png").width > 1000
+
+
+def test_objects_that_do_not_pickle_play_beside_names(round_robin, capsys):
+    def wrap(bot):
+        return SimpleNamespace(choose=lambda board: bot.choose(board), aids=("a bot",))
+
+    deep, shallow = (wrap(load_agent(name)) for name in FIELD[1:])
+    result = play_tournament(["random", deep, shallow], "american6", 8, 4, anchor=deep, workers=1)
+    assert result.matches[2]["pair_counts"] == round_robin.matches[2]["pair_counts"]
+    assert [(row.agent, row.aids) for row in result.standings] == [
+        ("SimpleNamespace", ("a bot",)),
+        ("SimpleNamespace (2)", ("a bot",)),
+        ("random", ()),
+    ]
+    assert result.standings[0].rating == 0 and result.matches[0]["aids_b"] == ["a bot"]
+    Console().print(standings_table(result))
+    assert capsys.readouterr().out.count("Aids: a bot") == 2
+
+
+def test_a_model_that_is_replaced_meanwhile_plays_with_its_first_weights(tmp_path):
+    model = Path(shutil.copyfile(find_weights("pretrained"), tmp_path / "model.safetensors"))
+    field = [f"{tmp_path}:sims=0", "random", "greedy"]
+    expected = play_tournament(field, pairs=1, workers=0)
+    result = play_tournament(field, pairs=1, workers=0, on_match=lambda *_: model.write_text("new"))
+    assert result == expected and not result.failures
+
+
+def test_an_agent_file_is_never_rated_from_two_sets_of_weights(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(
+        "from checkers_agents import AlphaBeta\n"
+        "def make_agent():\n    with open('depth') as file: return AlphaBeta(int(file.read()))"
+    )
+    play = partial(play_tournament, ["mine.py", "random", "greedy"], "american6", 2, **IN_PROCESS)
+    Path("depth").write_text("1")
+    assert play(out="kept").reused == ()
+    Path("depth").write_text("4")
+    again = play(out="kept")
+    assert again == play() and again.reused == (("random", "greedy"),)
+    assert "reusing 1 of 3 matches from kept" in capsys.readouterr().err
+    (failure,) = play(on_match=lambda *_: Path("depth").write_text("2")).failures
+    assert failure.startswith("mine.py against greedy") and failure.endswith("depth has changed")
 
 
 def test_an_interrupted_tournament_plays_only_the_rest(round_robin, tmp_path, monkeypatch):
@@ -93,7 +145,7 @@ def test_a_kept_match_serves_only_the_same_question(tmp_path, monkeypatch):
     openings.write_text("1. 11-15 *")
 
     def matches_kept(**changes):
-        options = {"pairs": 1, "openings": openings, "out": "kept", "workers": 0} | changes
+        options = {"pairs": 1, "openings": openings, "out": "kept", **IN_PROCESS} | changes
         play_tournament(["mine.py", "random", "greedy"], **options)
         return len(list((tmp_path / "kept").glob("*.json")))
 
