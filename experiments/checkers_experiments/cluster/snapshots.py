@@ -1,9 +1,10 @@
 """Agents that jobs load many times, held to what their names stood for at the start."""
 
+import ast
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from checkers_experiments.cluster.cache import digest
 from checkers_experiments.files import files_opened
 
 NETWORK_PLAY_VERSION = 2  # goes up whenever the same weights and options would play other moves
+_WEIGHTS_SUFFIXES = (".safetensors", ".onnx", ".pt", ".pth", ".h5", ".keras", ".gguf")
 
 
 def runs_user_code(name: str) -> bool:
@@ -45,16 +47,16 @@ class AgentSnapshot:
     def first_load(self, seed: int = 0) -> tuple[Self, Agent]:
         """The agent, and a snapshot for later loads that knows which files users' code read.
 
-        Those are the files that Python opened, and those that the name's options name.
+        Those are the files that Python opened, and the weights that its options or its code name.
         """
         if not runs_user_code(self.name):
             return self, self._load(seed)
         with files_opened() as opened:
             agent = self._load(seed)
         read = [file for file, only_read in opened.items() if only_read]
-        named = map(str, split_options(self.name)[1].values())
-        files = (user_path(file).absolute() for file in (*read, *named))
-        inputs = {str(file): digest(file.read_bytes()) for file in files if _is_users(file)}
+        files = [file for file in (Path(file).absolute() for file in read) if _is_users(file)]
+        files += _named_weights(self.name, [file for file in files if file.suffix == ".py"])
+        inputs = {str(file): digest(file.read_bytes()) for file in files}
         return replace(self, inputs=inputs), agent
 
     def cache_key(self, agent: Agent) -> str | None:
@@ -109,6 +111,23 @@ def _weights_of(name: str) -> Path | None:
     if weights and base.lower() in NAMED_AGENTS and weights.parent == Path(base):
         return None  # a bot's name outranks a folder's
     return weights
+
+
+def _named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
+    """C libraries open weights unseen, so take each option or string that names such a file."""
+    texts = {(Path.cwd(), str(value)) for value in split_options(name)[1].values()}
+    for source in sources:
+        nodes = ast.walk(ast.parse(source.read_bytes()))
+        strings = [n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str]
+        texts |= {(folder, text) for folder in (Path.cwd(), source.parent) for text in strings}
+    found = []
+    for folder, text in sorted(texts):
+        with suppress(ValueError, OSError):  # most strings are no paths
+            path = folder / user_path(split_options(text)[0])
+            file = find_weights(str(path)) or path
+            if text.strip(" ./") and file.suffix in _WEIGHTS_SUFFIXES and file.is_file():
+                found.append(file)
+    return found
 
 
 def _is_users(file: Path) -> bool:

@@ -4,7 +4,9 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -45,6 +47,7 @@ from checkers_experiments.user_text import printable
 DEFAULT_PAIRS = 50
 
 _Key = TypeVar("_Key")
+_Pair = tuple[int, int]  # of entrants
 _Source = AgentSnapshot | Agent
 
 
@@ -117,11 +120,12 @@ def play_tournament(
         workers = min(available_cores(), len(meetings))
     elif workers == 0 and move_timeout != math.inf and any(map(runs_user_code, loadable)):
         workers = 1
+    folder = None if out is None else user_path(out)
     with limiting_moves(move_timeout), ExitStack() as stack:
-        if out := None if out is None else user_path(out):  # it may be a run's folder
-            stack.enter_context(sole_use(out, "playing a tournament", ".tournament.lock"))
-            discard_unfinished_results(out)
-        shared = None if scheduler is None else out or Path.cwd()
+        if folder:  # it may be a run's, which has a lock of its own
+            stack.enter_context(sole_use(folder, "playing a tournament", ".tournament.lock"))
+            discard_unfinished_results(folder)
+        shared = None if scheduler is None else folder or Path.cwd()
         snapshots = iter(stack.enter_context(snapshot_agents(loadable, shared)))
         pool = stack.enter_context(open_pool(workers, scheduler))
         sources = [next(snapshots) if e.agent is None else e.agent for e in entrants]
@@ -130,63 +134,85 @@ def play_tournament(
         openings_key = _openings(rules, openings, seed)[1]
         terms = _Terms(variant_name(rules), pairs, seed, openings, openings_key, move_timeout)
 
-        outcomes: dict[tuple[int, int], Any] = {}
-        jobs, keys, reused = {}, {}, []
-        for a, b in meetings:
-            if a in hung or b in hung:
-                outcomes[a, b] = hung.get(a) or hung[b]
-                continue
-            if checked[a].cache_key and checked[b].cache_key:
-                players = names[a], checked[a].cache_key, names[b], checked[b].cache_key
-                keys[a, b] = [*players, terms.variant, pairs, seed, openings_key]
-            if (
-                out
-                and (key := keys.get((a, b)))
-                and (kept := load_result(result_file(out, key), key))
-            ):
-                outcomes[a, b] = _Meeting(**kept)
-                reused.append((names[a], names[b]))
-            else:
-                jobs[a, b] = partial(_meet, terms, checked[a].source, checked[b].source)
-        if out:
-            _say_what_is_reused(out, reused, len(meetings), names, checked)
-        if on_match:
-            for ended in range(1, len(outcomes) + 1):
-                on_match(ended, len(meetings))
-        for meeting, outcome in _run(pool, jobs):
-            if out and meeting in keys and not isinstance(outcome, Failure):
-                save_result(result_file(out, keys[meeting]), keys[meeting], outcome._asdict())
+        lost = {(a, b): why for a, b in meetings if (why := hung.get(a) or hung.get(b))}
+        due = [meeting for meeting in meetings if meeting not in lost]
+        cache = _MatchCache(folder, terms, names, checked)
+        kept = cache.load(due)
+        jobs = {
+            (a, b): partial(_meet, terms, checked[a].source, checked[b].source)
+            for a, b in due
+            if (a, b) not in kept
+        }
+        outcomes: dict[_Pair, Any] = {}
+        for meeting, outcome in chain(lost.items(), kept.items(), _run(pool, jobs)):
+            if meeting in jobs and isinstance(outcome, _Meeting):
+                cache.save(meeting, outcome)
             outcomes[meeting] = outcome
             if on_match:
                 on_match(len(outcomes), len(meetings))
 
-    played = {key: outcomes[key] for key in meetings if not isinstance(outcomes[key], Failure)}
-    failed = {
-        f"{names[a]} against {names[b]}: ": outcomes[a, b]
-        for a, b in meetings
-        if (a, b) not in played
-    }
-    if not played:
-        preamble, failure = next(iter(failed.items()))
-        failure.reraise(f"no match was finished. {preamble}")
-    for traceback in dict.fromkeys(failure.user_traceback for failure in failed.values()):
-        sys.stderr.write(printable(traceback, keep="\n"))
+    played, failures = _sort_out({meeting: outcomes[meeting] for meeting in meetings}, names)
     anchor_index = min(min(played)) if anchor_index is None else anchor_index
+    standings = _standings(entrants, checked, played, anchor_index)
     matches = tuple(
         meeting.match
         | {"a": names[a], "b": names[b]}
         | {"aids_a": list(checked[a].aids), "aids_b": list(checked[b].aids)}
         for (a, b), meeting in played.items()
     )
+    reused = tuple((names[a], names[b]) for a, b in kept)
     return Tournament(
-        terms.variant,
-        seed,
-        names[anchor_index],
-        _standings(entrants, checked, played, anchor_index),
-        matches,
-        tuple(preamble + failure.message for preamble, failure in failed.items()),
-        tuple(reused),
+        terms.variant, seed, names[anchor_index], standings, matches, failures, reused
     )
+
+
+@dataclass
+class _MatchCache:
+    """The matches that a folder keeps, which are those between agents with a `cache_key`."""
+
+    folder: Path | None
+    terms: _Terms
+    names: Sequence[str]
+    agents: Mapping[int, _Checked]
+
+    def load(self, meetings: Sequence[_Pair]) -> dict[_Pair, _Meeting]:
+        """Says on standard error what is reused, and what never will be."""
+        if not self.folder:
+            return {}
+        keys = {meeting: key for meeting in meetings if (key := self._key(*meeting))}
+        found = {m: load_result(result_file(self.folder, key), key) for m, key in keys.items()}
+        if kept := {meeting: _Meeting(**result) for meeting, result in found.items() if result}:
+            _say(f"reusing {len(kept)} of {len(meetings)} matches from {self.folder}")
+        if unknown := [self.names[i] for i, agent in self.agents.items() if not agent.cache_key]:
+            _say(f"keeping no match of {', '.join(unknown)}, whose inputs may change unseen")
+        return kept
+
+    def save(self, meeting: _Pair, outcome: _Meeting) -> None:
+        if self.folder and (key := self._key(*meeting)):
+            save_result(result_file(self.folder, key), key, outcome._asdict())
+
+    def _key(self, a: int, b: int) -> list[Any] | None:
+        players = self.names[a], self.agents[a].cache_key, self.names[b], self.agents[b].cache_key
+        terms = self.terms.variant, self.terms.pairs, self.terms.seed, self.terms.openings_key
+        return [*players, *terms] if all(players) else None
+
+
+def _sort_out(
+    outcomes: Mapping[_Pair, Any], names: Sequence[str]
+) -> tuple[dict[_Pair, _Meeting], tuple[str, ...]]:
+    """The finished matches, and why the others failed. Users' tracebacks go to standard error."""
+    played = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, _Meeting)}
+    failed = {
+        f"{names[a]} against {names[b]}: ": failure
+        for (a, b), failure in outcomes.items()
+        if isinstance(failure, Failure)
+    }
+    if not played:
+        preamble, failure = next(iter(failed.items()))
+        failure.reraise(f"no match was finished. {preamble}")
+    for traceback in dict.fromkeys(failure.user_traceback for failure in failed.values()):
+        sys.stderr.write(printable(traceback, keep="\n"))
+    return played, tuple(preamble + failure.message for preamble, failure in failed.items())
 
 
 def _run(pool: Pool, jobs: Mapping[_Key, partial[Any]]) -> Iterator[tuple[_Key, Any]]:
@@ -243,18 +269,8 @@ def _openings(
     return boards, digest(str([(board.fen(), board.moves) for board in boards]).encode())
 
 
-def _say_what_is_reused(
-    out: Path,
-    reused: Sequence[tuple[str, str]],
-    total: int,
-    names: Sequence[str],
-    checked: dict[int, _Checked],
-) -> None:
-    lines = [f"reusing {len(reused)} of {total} matches from {out}"] if reused else []
-    if unknown := [names[index] for index, agent in checked.items() if not agent.cache_key]:
-        lines.append(f"keeping no match of {', '.join(unknown)}, whose inputs may change unseen")
-    for line in lines:
-        print(printable(f"checkers-env: {line}."), file=sys.stderr)
+def _say(text: str) -> None:
+    print(printable(f"checkers-env: {text}."), file=sys.stderr)
 
 
 def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
@@ -289,7 +305,7 @@ def _one_torch_thread() -> AbstractContextManager[None]:
 def _standings(
     entrants: Sequence[Entrant],
     checked: dict[int, _Checked],
-    played: dict[tuple[int, int], _Meeting],
+    played: dict[_Pair, _Meeting],
     anchor: int,
 ) -> tuple[Standing, ...]:
     scores = {key: meeting.pair_scores for key, meeting in played.items()}

@@ -6,16 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
-from numpy.typing import ArrayLike
 
 from checkers_experiments.plotting import look, new_figure, save_figure, shorten
 from checkers_experiments.tournament.ratings import Standing
+
+CrossTable = list[list[float | None]]
 
 _MOST_WITH_FIGURES = 16  # agents; a larger cross-table has colours only
 
 
 def draw(
-    rows: tuple[Standing, ...], cross_table: ArrayLike, variant: str, path: str | Path | None
+    rows: tuple[Standing, ...], cross_table: CrossTable, variant: str, path: str | Path | None
 ) -> Figure:
     has_runs = any(row.steps is not None for row in rows)
     heights = [1.6 + 0.26 * len(rows), *[3] * has_runs]
@@ -52,7 +53,7 @@ def _draw_ratings(axes: Axes, rows: tuple[Standing, ...], variant: str) -> None:
     axes.grid()
 
 
-def _draw_scores(axes: Axes, cross_table: ArrayLike) -> None:
+def _draw_scores(axes: Axes, cross_table: CrossTable) -> None:
     scores = np.array(cross_table, float)
     count = len(scores)
     axes.imshow(scores, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")

@@ -48,19 +48,22 @@ def test_a_snapshot_outlasts_its_model(tmp_path):
         snapshot.load()
 
 
-@pytest.mark.parametrize("changed", ["agent.py", "policy.py", "weights.txt", "named.onnx"])
+@pytest.mark.parametrize(
+    "changed", ["agent.py", "policy.py", "weights.txt", "named.onnx", "run/model.safetensors"]
+)
 def test_an_agent_file_whose_inputs_change_is_refused(changed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "agent.py").write_text("from policy import make_agent\n")
     (tmp_path / "policy.py").write_text(
         "from checkers_agents import AlphaBeta\n"
-        "def make_agent(model):\n"
-        "    with open('log.txt', 'a') as log, open('weights.txt') as weights:\n"
+        "def make_agent(model, log, read_by_a_c_library='run:sims=0'):\n"
+        "    with open(log, 'a') as log, open('weights.txt') as weights:\n"
         "        return AlphaBeta(log.write(weights.read()))\n"
     )
-    for name in ("weights.txt", "named.onnx"):
+    (tmp_path / "run").mkdir()
+    for name in ("weights.txt", "named.onnx", "run/model.safetensors"):
         (tmp_path / name).write_text("1")
-    snapshot, _ = AgentSnapshot("agent.py:model=named.onnx").first_load()
+    snapshot, _ = AgentSnapshot("agent.py:model=named.onnx,log=log.txt").first_load()
     assert snapshot.load().depth == 1
     with (tmp_path / changed).open("a") as file:
         file.write("\n")
