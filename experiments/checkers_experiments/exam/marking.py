@@ -10,7 +10,7 @@ from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.players import Player, as_agent, asking, rules_for
+from checkers_experiments.evaluation.players import Player, aids_of, as_agent, asking, rules_for
 from checkers_experiments.exam.report import ExamResult, Mark
 from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set
 
@@ -78,6 +78,7 @@ def _mark(agent: Agent, test_set: TestSet, play_out: bool) -> ExamResult:
         draws_held=Mark.of_share(last[wins:asked]) if play_out else None,
         value_error=_value_error(agent, test_set),
         classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
+        aids=aids_of(agent),
     )
 
 

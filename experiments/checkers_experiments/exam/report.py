@@ -8,6 +8,7 @@ from rich.text import Text
 
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
+from checkers_experiments.evaluation.reports import aids_line
 
 _MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
 
@@ -59,6 +60,7 @@ class ExamResult:
         value_error: The mean absolute error of `agent.values` on won, drawn and lost positions.
         classics: Whether each book ending was won or held.
         random: A random mover's marks. Its value error is that of always expecting a draw.
+        aids: The help that the agent had, such as a search or endgame tables.
     """
 
     agent: str
@@ -71,6 +73,7 @@ class ExamResult:
     value_error: Mark | None
     classics: dict[str, bool]
     random: "ExamResult | None" = None
+    aids: tuple[str, ...] = ()
 
     def metrics(self) -> dict[str, float]:
         """The agent's own figures by name, for a log."""
@@ -83,6 +86,7 @@ class ExamResult:
         """What `checkers evaluate --json` prints under "exam"."""
         return {
             "agent": self.agent,
+            "aids": list(self.aids),
             "variant": variant_name(self.rules),
             "version": self.version,
             "pieces": self.pieces,
@@ -100,12 +104,15 @@ class ExamResult:
 def exam_table(exam: ExamResult) -> Table:
     """The agent's marks beside a random mover's."""
     title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
-    table = Table(title=Text(title, "bold"), caption="95% intervals in brackets")
+    heading = Text(title, "bold")
+    if exam.aids:
+        heading.append("\n" + aids_line(exam.aids), "not bold")
+    table = Table(title=heading, caption="95% intervals in brackets")
     table.add_column("")
     table.add_column("Positions", justify="right")
     columns = [exam, exam.random] if exam.random else [exam]
-    for heading in ("Agent", "Random")[: len(columns)]:
-        table.add_column(heading, justify="right", no_wrap=True)
+    for name in ("Agent", "Random")[: len(columns)]:
+        table.add_column(name, justify="right", no_wrap=True)
     for name, label in _SHARES.items():
         if mark := getattr(exam, name):
             table.add_row(label, str(mark.count), *(_share(getattr(s, name)) for s in columns))

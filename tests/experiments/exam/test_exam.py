@@ -193,6 +193,23 @@ def test_the_table_and_the_json_show_the_same_marks():
     assert "Value error" not in text and record["value_error"] is None
 
 
+def test_the_report_names_the_help_that_the_agent_had():
+    def report(agent):
+        exam = take_exam(agent, "american6", positions=5, pieces=3, play_out=False)
+        console = Console(width=80, record=True)
+        console.print(exam_table(exam))
+        return exam.to_dict()["aids"], console.export_text()
+
+    class Helped(Random):
+        aids = ("an opening book", "[red]advice")
+
+    aids, text = report(Helped())
+    assert aids == list(Helped.aids) and "Aids: an opening book, [red]advice" in text
+    assert report("alphabeta:depth=1,tables=3")[0] == ["endgame tables"]
+    aids, text = report("greedy")
+    assert aids == [] and "Aids" not in text
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
