@@ -13,7 +13,7 @@ from numba.extending import intrinsic, overload
 
 from checkers_env.engine.compiling import Function, inlined
 
-SCRATCH_WORDS = 160
+SCRATCH_WORDS = 250
 
 _WORD = ir.IntType(64)
 _ALL_BITS = 2**64 - 1

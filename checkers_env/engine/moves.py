@@ -21,7 +21,7 @@ from checkers_env.engine.hops import (
 from checkers_env.engine.position import Position, empty_squares
 from checkers_env.engine.rule_masks import RuleMasks
 
-_FRAME_WORDS = 6
+_FRAME_WORDS = 10
 
 
 @inlined
@@ -180,36 +180,65 @@ def _onto_victim(rules: RuleMasks, position: Position, hop: int) -> int:
 def _taking_most(rules: RuleMasks, position: Position, captures: Hops) -> Hops:
     """The first hops of the longest routes, found by walking every route."""
     stack = scratch()
-    best, most = (0, 0, 0, 0), 0
-    depth, hop, first = 0, NO_HOP, NO_HOP
+    best, most, depth = (0, 0, 0, 0), 0, 0
+    _enter(stack, 0, position, captures)
     while True:
-        hop = next_hop(jumps(rules, position) if depth else captures, hop)
-        if hop == NO_HOP:
-            if depth == 0:
-                return best
-            depth -= 1
-            position, hop = pop_frame(stack, depth)
-            continue
-        if depth == 0:
-            first = hop
-        after = after_hop(rules, position, hop)
+        depth, after = _walk_on(rules, stack, depth)
+        if depth < 0:
+            return best
         if after.jumper:
-            push_frame(stack, depth, position, hop)
-            depth, position, hop = depth + 1, after, NO_HOP
+            depth += 1
+            _enter(stack, depth, after, jumps(rules, after))
         elif depth >= most:
+            first = hop_on_route(stack, 0)[1]
             best, most = with_hop(best if depth == most else (0, 0, 0, 0), first), depth
 
 
 @inlined
-def push_frame(stack: list[int], depth: int, position: Position, hop: int) -> None:
-    """Note in `scratch()` memory that a route leaves `position` by `hop`."""
-    at = depth * _FRAME_WORDS
-    stack[at], stack[at + 1], stack[at + 2], stack[at + 3], stack[at + 4] = position
-    stack[at + 5] = hop
+def begin_routes(rules: RuleMasks, stack: list[int], position: Position) -> None:
+    """Start a walk over the legal routes from `position`, in `scratch()` memory, at depth 0."""
+    _enter(stack, 0, position, legal_hops(rules, position))
 
 
 @inlined
-def pop_frame(stack: list[int], depth: int) -> tuple[Position, int]:
+def next_route(rules: RuleMasks, stack: list[int], depth: int) -> tuple[int, Position]:
+    """The depth of the next route's last hop, or -1 if none is left, and the position after it.
+
+    That position is still from the mover's side. Pass the depth to the next call.
+    """
+    while True:
+        depth, after = _walk_on(rules, stack, depth)
+        if depth < 0 or not after.jumper:
+            return depth, after
+        depth += 1
+        _enter(stack, depth, after, legal_hops(rules, after))
+
+
+@inlined
+def hop_on_route(stack: list[int], depth: int) -> tuple[Position, int]:
+    """The position at this depth of the route being walked, and the hop that leaves it."""
     at = depth * _FRAME_WORDS
     position = Position(stack[at], stack[at + 1], stack[at + 2], stack[at + 3], stack[at + 4])
-    return position, stack[at + 5]
+    return position, stack[at + 9]
+
+
+@inlined
+def _enter(stack: list[int], depth: int, position: Position, hops: Hops) -> None:
+    at = depth * _FRAME_WORDS
+    stack[at], stack[at + 1], stack[at + 2], stack[at + 3], stack[at + 4] = position
+    stack[at + 5], stack[at + 6], stack[at + 7], stack[at + 8] = hops
+    stack[at + 9] = NO_HOP
+
+
+@inlined
+def _walk_on(rules: RuleMasks, stack: list[int], depth: int) -> tuple[int, Position]:
+    """Play the deepest hop that has not been tried. Returns its depth, or -1, and its result."""
+    while depth >= 0:
+        at = depth * _FRAME_WORDS
+        position, tried = hop_on_route(stack, depth)
+        hop = next_hop((stack[at + 5], stack[at + 6], stack[at + 7], stack[at + 8]), tried)
+        if hop != NO_HOP:
+            stack[at + 9] = hop
+            return depth, after_hop(rules, position, hop)
+        depth -= 1
+    return depth, Position(0, 0, 0, 0, 0)

@@ -6,16 +6,8 @@ import numpy as np
 
 from checkers_env.engine.bits import lowest, scratch
 from checkers_env.engine.compiling import inlined, kernel, outlined
-from checkers_env.engine.hops import (
-    NO_HOP,
-    any_hops,
-    count_hops,
-    landing_of,
-    next_hop,
-    origin_of,
-    victim_of,
-)
-from checkers_env.engine.moves import after_hop, jumps, legal_hops, pop_frame, push_frame, steps
+from checkers_env.engine.hops import any_hops, count_hops, landing_of, origin_of, victim_of
+from checkers_env.engine.moves import begin_routes, hop_on_route, jumps, next_route, steps
 from checkers_env.engine.position import (
     Position,
     StoredPosition,
@@ -45,34 +37,24 @@ TURN = dtype_of(Turn)
 @outlined
 def list_turns(rules: RuleMasks, position: Position, turns: Array, end: int) -> int:
     """Write every legal route to `turns`, from `end` on. Returns the new end, or OUT_OF_ROOM."""
-    stack = scratch()
-    hops, depth, hop = legal_hops(rules, position), 0, NO_HOP
+    stack, depth = scratch(), 0
+    begin_routes(rules, stack, position)
     while True:
-        hop = next_hop(hops, hop)
-        if hop == NO_HOP:
-            if depth == 0:
-                return end
-            depth -= 1
-            position, hop = pop_frame(stack, depth)
-            hops = legal_hops(rules, position)
-            continue
-        push_frame(stack, depth, position, hop)
-        after = after_hop(rules, position, hop)
-        if after.jumper:
-            depth, position, hops, hop = depth + 1, after, legal_hops(rules, after), NO_HOP
-        elif end == len(turns):
+        depth, after = next_route(rules, stack, depth)
+        if depth < 0:
+            return end
+        if end == len(turns):
             return OUT_OF_ROOM
-        else:
-            store_position(turns[end], hand_over(rules, after))
-            _write_route(rules, turns[end], stack, depth + 1)
-            end += 1
+        store_position(turns[end], hand_over(rules, after))
+        _write_route(rules, turns[end], stack, depth + 1)
+        end += 1
 
 
 @inlined
 def _write_route(rules: RuleMasks, turn: Turn, stack: list[int], length: int) -> None:
     turn.length = length
     for depth in range(length):
-        position, hop = pop_frame(stack, depth)
+        position, hop = hop_on_route(stack, depth)
         if depth == 0:
             turn.origin = origin_of(rules, position, hop)
         turn.hops[depth] = hop

@@ -9,7 +9,7 @@ from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import hops_of
 from checkers_env.engine.hops import NO_HOP, next_hop
-from checkers_env.engine.moves import after_hop, legal_hops, pop_frame, push_frame
+from checkers_env.engine.moves import after_hop, begin_routes, next_route
 from checkers_env.engine.position import Position, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import random_below
@@ -50,22 +50,13 @@ def _best_lead(rules: RuleMasks, position: Position) -> int:
     """The mover's greatest lead at the end of the turn that has reached `position`."""
     if not position.jumper:
         return _lead(position)
-    stack = scratch()
-    best, depth, hop = _LEAST, 0, NO_HOP
+    stack, depth, best = scratch(), 0, _LEAST
+    begin_routes(rules, stack, position)
     while True:
-        hop = next_hop(legal_hops(rules, position), hop)
-        if hop == NO_HOP:
-            if depth == 0:
-                return best
-            depth -= 1
-            position, hop = pop_frame(stack, depth)
-            continue
-        after = after_hop(rules, position, hop)
-        if after.jumper:
-            push_frame(stack, depth, position, hop)
-            depth, position, hop = depth + 1, after, NO_HOP
-        else:
-            best = max(best, _lead(after))
+        depth, after = next_route(rules, stack, depth)
+        if depth < 0:
+            return best
+        best = max(best, _lead(after))
 
 
 @inlined

@@ -15,7 +15,7 @@ from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, Game, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
-from checkers_env.engine.moves import after_hop, legal_hops, pop_frame, push_frame
+from checkers_env.engine.moves import after_hop, begin_routes, next_route
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
@@ -81,25 +81,13 @@ def one_ply_earlier(score: int) -> int:
 @outlined
 def best_turn(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """The score of a position, from those at the ends of all its routes."""
-    stack = scratch()
-    best, depth, hop = -WIN, 0, NO_HOP
-    hops = legal_hops(rules, position)
+    stack, depth, best = scratch(), 0, -WIN
+    begin_routes(rules, stack, position)
     while True:
-        hop = next_hop(hops, hop)
-        if hop == NO_HOP:
-            if depth == 0:
-                return best
-            depth -= 1
-            position, hop = pop_frame(stack, depth)
-        else:
-            after = after_hop(rules, position, hop)
-            if not after.jumper:
-                reply = stored_score(rules, lookup, hand_over(rules, after))
-                best = max(best, one_ply_earlier(reply))
-                continue
-            push_frame(stack, depth, position, hop)
-            depth, position, hop = depth + 1, after, NO_HOP
-        hops = legal_hops(rules, position)
+        depth, after = next_route(rules, stack, depth)
+        if depth < 0:
+            return best
+        best = max(best, one_ply_earlier(stored_score(rules, lookup, hand_over(rules, after))))
 
 
 @inlined
