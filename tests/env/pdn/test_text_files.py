@@ -24,15 +24,21 @@ def test_unicode_of_any_length(encoding, mark, line_end):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [(WESTERN, "cp1252"), ("à é\x81", "latin-1"), (CYRILLIC, "cp1251")]
+    ("text", "encoding"),
+    [
+        (WESTERN, "cp1252"),
+        ("# Café", "latin-1"),
+        ('[Result "½-½"]\n1. 11-15 22-18 2. 15\xd722 ½-½', "cp1252"),
+        (CYRILLIC, "cp1251"),
+    ],
 )
 def test_code_pages(text, encoding):
     preamble = "plain\n" * 20_000
     assert decoded((preamble + text).encode(encoding)) == preamble + text
 
 
-def test_files_joined_from_several_encodings():
-    parts = [(CYRILLIC, "utf-8-sig"), (CYRILLIC * 3, "cp1251"), ("Hämäläinen\n", "cp1252")] * 2
+def test_a_collection_joined_from_utf8_and_a_code_page():
+    parts = [(CYRILLIC, "utf-8-sig"), (CYRILLIC * 3, "cp1251"), (WESTERN, "utf-8")] * 2
     data = b"".join(text.encode(encoding) for text, encoding in parts)
     assert decoded(data) == "".join(text for text, _ in parts)
 
