@@ -11,10 +11,18 @@ from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import play_route
 from checkers_env.moves import Move, list_routes
 from checkers_env.notation.fen import read_fen, write_fen
-from checkers_env.notation.move_text import MAX_MOVE_LENGTH, matching_moves, read_path
+from checkers_env.notation.move_text import (
+    MAX_MOVE_LENGTH,
+    as_sets,
+    matching_moves,
+    may_omit_landing,
+    read_path,
+)
 from checkers_env.notation.refusals import IllegalMoveError, name_moves, why_illegal
 from checkers_env.outcome import Outcome, outcome_by_rule
 from checkers_env.pieces import Piece, game_from_pieces, opening_game, pieces_in
+from checkers_env.render.scene import Scene
+from checkers_env.render.text import scene_text
 from checkers_env.rules import Color, Rules, opposite
 from checkers_env.variants import Variant, get_rules, variant_name
 
@@ -101,7 +109,7 @@ class Board:
             path = read_path(self.rules.geometry, text)
         except ValueError as error:
             raise IllegalMoveError(f"{text[:MAX_MOVE_LENGTH]!r} is illegal: {error}") from None
-        matches = matching_moves(legal, path)
+        matches = matching_moves(legal, as_sets(path), may_omit_landing(self.rules.geometry, text))
         if not matches:
             why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), path)
             raise IllegalMoveError(f"{text!r} is illegal: {why}")
@@ -168,6 +176,19 @@ class Board:
         """A board at the position from which `moves` were played."""
         return self.from_record(self.rules, self._records[0])
 
+    def scene(self) -> Scene:
+        """The present position, as the renderers take it."""
+        last_move = self._moves[-1] if self._moves else None
+        return Scene.of_game(self.rules, self.record[0], last_move, self.outcome())
+
+    def scenes(self) -> list[Scene]:
+        """The start, and the position after each move."""
+        earlier = [
+            Scene.of_game(self.rules, record[0], move, outcome_by_rule(self.rules, record))
+            for record, move in zip(self._records[:-1], [None, *self._moves], strict=False)
+        ]
+        return [*earlier, self.scene()]
+
     def picture(
         self, pixels: int = 512, *, flipped: bool = False, arrows: "Arrows" = ()
     ) -> "Picture":
@@ -175,9 +196,9 @@ class Board:
 
         `arrows` are legal moves, or a dict that gives each a weight from 0 to 1.
         """
-        from checkers_env.render.picture import Picture
+        from checkers_env.render.picture import Picture, arrow_weights
 
-        return Picture(self, pixels, flipped, arrows)
+        return Picture(self.scene(), pixels, flipped, arrow_weights(arrows, self.parse_move))
 
     def animation(
         self, pixels: int = 512, *, flipped: bool = False, seconds: float = 0.7
@@ -185,15 +206,13 @@ class Board:
         """The moves played, to show or to save as a GIF, each for this many seconds."""
         from checkers_env.render.animation import Animation
 
-        return Animation(self, pixels, flipped, seconds)
+        return Animation(self.scenes(), pixels, flipped, seconds)
 
     def __repr__(self) -> str:
         return f"Board.from_fen({self.fen()!r}, variant={variant_name(self.rules)!r})"
 
     def __str__(self) -> str:
-        from checkers_env.render.text import board_text
-
-        return board_text(self)
+        return scene_text(self.scene())
 
     def _repr_svg_(self) -> str:
         """The picture that a notebook shows."""

@@ -1,16 +1,20 @@
 """Whole turns as people see them, and how they are read from the engine's routes."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
+from checkers_env.engine.compiling import inlined, kernel
+from checkers_env.engine.hops import landing_of
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import rule_masks_of
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
 from checkers_env.engine.stepping import routes
-from checkers_env.engine.turns import OUT_OF_ROOM, TURN
+from checkers_env.engine.turns import MAX_ROUTE, OUT_OF_ROOM, TURN, Turn
 from checkers_env.geometry import Geometry
-from checkers_env.pieces import squares_by_bit
 from checkers_env.rules import Rules
+
+_ROW_LENGTH = 2 * MAX_ROUTE + 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +40,45 @@ def list_routes(rules: Rules, record: Array) -> dict[Move, bytes]:
     turns = np.empty(64, TURN)
     while (found := routes(rule_masks_of(rules), record, turns)) == OUT_OF_ROOM:
         turns = np.empty(8 * len(turns), TURN)
-    square = squares_by_bit(rules.geometry, rules.colors[record["player"][0]])
-    columns = (turns[name][:found].tolist() for name in ("length", "origin", "hops", "victims"))
-    listed = [
-        (
-            (square[origin], *[square[hop & 63] for hop in hops[:length]]),
-            tuple([square[victim] for victim in victims[:length] if victim in square]),
-            bytes(hops[:length]),
-        )
-        for length, origin, hops, victims in zip(*columns, strict=True)
-    ]
-    return {Move(path, taken, rules.geometry): hops for path, taken, hops in sorted(listed)}
+    turns, rows = turns[:found], empty_rows(found)
+    _write_rows(rule_masks_of(rules), rules.colors[record["player"][0]] == "black", turns, rows)
+    listed = zip(moves_in(rules.geometry, rows), turns["hops"].tolist(), strict=True)
+    in_order = sorted(listed, key=lambda route: route[0].path)
+    return {move: bytes(hops[: len(move.path) - 1]) for move, hops in in_order}
+
+
+def empty_rows(count: int) -> Array:
+    return np.zeros((count, _ROW_LENGTH), np.int8)
+
+
+@inlined
+def write_row(rules: RuleMasks, black: bool, turn: Turn, row: Array) -> None:
+    """A route as square numbers: its origin, then for each hop the piece taken or 0, and where
+    it lands."""
+    row[0] = _square(rules, black, turn.origin)
+    for hop in range(turn.length):
+        victim = turn.victims[hop]
+        row[2 * hop + 1] = _square(rules, black, victim) if victim < 64 else 0
+        row[2 * hop + 2] = _square(rules, black, landing_of(turn.hops[hop]))
+
+
+def moves_in(geometry: Geometry, rows: Array) -> list[Move]:
+    return [_move(geometry, row) for row in rows.view(f"S{_ROW_LENGTH}").ravel().tolist()]
+
+
+@lru_cache(8192)
+def _move(geometry: Geometry, row: bytes) -> Move:
+    return Move(tuple(row[::2]), tuple(row[1::2].rstrip(b"\0")), geometry)
+
+
+@kernel
+def _write_rows(rules: RuleMasks, black: bool, turns: Array, rows: Array) -> None:
+    for index in range(len(turns)):
+        write_row(rules, black, turns[index], rows[index])
+
+
+@inlined
+def _square(rules: RuleMasks, black: bool, index: int) -> int:
+    """The number of the square that has this bit index in the mover's view."""
+    square = rules.square_of_bit[index]
+    return rules.square_count - square if black else square + 1

@@ -95,7 +95,7 @@ class SingleGame:
     def scene(self) -> Scene:
         board, hops = self._caught_up(), len(self._this_turn)
         if not hops or self.over:
-            return Scene.of_board(board)
+            return board.scene()
         route = next(m for m in board.legal_moves() if board.actions(m)[:hops] == self._this_turn)
         so_far = Move(route.path[: hops + 1], route.captures[:hops], route.geometry)
         return Scene.of_game(self.rules, self.record[0], so_far)

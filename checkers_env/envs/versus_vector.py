@@ -138,7 +138,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         return tuple(
             render_scene(Scene.of_game(self.rules, record), self.render_mode)
             if record["jumper"]
-            else render_scene(Scene.of_board(games.board(game)), self.render_mode)
+            else render_scene(games.board(game).scene(), self.render_mode)
             for game, record in enumerate(games.records)
         )
 

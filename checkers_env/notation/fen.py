@@ -1,7 +1,7 @@
 """Positions as FEN, such as `B:W14,16,K23:B9,11`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from checkers_env.geometry import Geometry
@@ -10,7 +10,14 @@ from checkers_env.rules import Color, Rules
 
 MAX_FEN_LENGTH = 2000
 
+Setup = tuple[Color, dict[int, Piece]]  # the side to move and the pieces
+
 _COLORS: dict[str, Color] = {"W": "white", "B": "black"}
+_AS_TAG = re.compile(r"\[\s*FEN(.*)\]", re.IGNORECASE | re.DOTALL)
+_HUB = re.compile(r"[WB][wbWBe]{8,}")
+_HUB_PIECES = {letter: Piece(_COLORS[letter.upper()], king=letter.isupper()) for letter in "wbWB"}
+_NUMBERED = re.compile(r"(?::\s*[WB]|,)\s*K?\s*\d", re.IGNORECASE)
+_CAPTURED = re.compile(r"(?::\s*[WB]|,)\s*([GP](?:[a-j]|(?P<number>))\d+)")
 _MOVE_COUNTER = re.compile(r"[HF]\d+", re.IGNORECASE)  # some sites append these
 
 
@@ -28,23 +35,46 @@ def write_fen(geometry: Geometry, mover: Color, pieces: Mapping[int, Piece]) -> 
     return ":".join((mover[0].upper(), *sides))
 
 
-def read_fen(rules: Rules, fen: str) -> tuple[Color, dict[int, Piece]]:
-    """The side to move and the pieces. ValueError names what is wrong."""
+def read_fen(rules: Rules, fen: str, view: Callable[[Setup], Setup] | None = None) -> Setup:
+    """ValueError names what is wrong. `view` translates a FEN that is written from another side."""
     if not isinstance(fen, str):
         raise TypeError(f"a FEN is text, not {type(fen).__name__}")
     if len(fen) > MAX_FEN_LENGTH:
         raise ValueError(f"bad FEN: it is longer than {MAX_FEN_LENGTH} characters")
+    bare = fen.lstrip("\N{BYTE ORDER MARK}").strip()
+    bare = (tag[1] if (tag := _AS_TAG.fullmatch(bare)) else bare).strip().strip('"').rstrip(". ")
     try:
-        mover, pieces = _parse(rules.geometry, fen)
+        setup = (_parse_hub if _HUB.fullmatch(bare) else _parse)(rules.geometry, bare)
+        mover, pieces = view(setup) if view else setup
         _check_possible(rules, pieces)
     except ValueError as error:
         raise ValueError(f"bad FEN {fen!r}: {error}") from None
     return mover, pieces
 
 
-def _parse(geometry: Geometry, fen: str) -> tuple[Color, dict[int, Piece]]:
-    bare = fen.lstrip("\N{BYTE ORDER MARK}").strip().strip('"').rstrip(". ")
-    turn, *sides = map(str.strip, bare.split(":"))
+def has_numbers(fen: str) -> bool:
+    """Whether a FEN numbers its squares. Otherwise they are algebraic."""
+    return bool(_NUMBERED.search(fen) or _HUB.search(fen))
+
+
+def _parse_hub(geometry: Geometry, text: str) -> Setup:
+    """The side to move, and then a letter for each square."""
+    if len(text) - 1 != len(geometry.squares):
+        raise ValueError(f"it gives {len(text) - 1} squares, not {len(geometry.squares)}")
+    letters = enumerate(text[1:], 1)
+    return _COLORS[text[0]], {at: _HUB_PIECES[letter] for at, letter in letters if letter != "e"}
+
+
+def _parse(geometry: Geometry, fen: str) -> Setup:
+    for mark in _CAPTURED.finditer(fen):
+        if mark["number"] is None or has_numbers(fen):  # among algebraic names, G7 is a square
+            raise ValueError(
+                f"{mark[1][0]} in {mark[1]} is lidraughts' mark of a captured piece, "
+                "so the position is in the middle of a turn"
+            )
+    turn, *sides = map(str.strip, fen.split(":"))
+    if turn == "W" and sides[:1] in (["W"], ["B"]) and [s[:1] for s in sides[1:3]] == ["W", "B"]:
+        turn, *sides = sides  # old versions of py-draughts begin with a W too many
     if turn.upper() not in _COLORS:
         raise ValueError("it must start with the side to move, B or W, and a colon")
     pieces: dict[int, Piece] = {}

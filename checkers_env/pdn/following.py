@@ -4,19 +4,20 @@ A short move can stand for several routes. Each is a reading of the game, and al
 side by side until later moves leave one, so no move is looked at twice.
 """
 
-from checkers_env.engine.bits import bit
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.game import play
-from checkers_env.engine.hops import landing_of
+from checkers_env.engine.hops import any_hops
+from checkers_env.engine.moves import legal_hops
 from checkers_env.engine.position import load_position, store_position
 from checkers_env.engine.records import Array, Int32, dtype_of
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.turns import MAX_ROUTE, OUT_OF_ROOM, Turn, list_turns
+from checkers_env.engine.turns import OUT_OF_ROOM, list_turns
+from checkers_env.moves import write_row
+from checkers_env.notation.move_text import BY_VICTIMS, SHORT, fit, flight, is_among
 
 MAX_READINGS = 32
-ROW_LENGTH = 2 * MAX_ROUTE + 1
 
-WHOLE, ILLEGAL, AMBIGUOUS = range(3)
+WHOLE, FINISHED, ILLEGAL, AMBIGUOUS = range(4)  # FINISHED is WHOLE, with no move left to play
 
 
 class Link:
@@ -24,7 +25,9 @@ class Link:
 
     parent: Int32
     guesses: Int32  # moves so far that were taken for short forms, though they fit a route exactly
-    same_ends: Int32  # legal routes that have this turn's first and last square
+    by_ends: Int32  # whether all routes between this turn's ends lead to one position
+    fit: Int32
+    flight: Int32
 
 
 LINK = dtype_of(Link)
@@ -43,24 +46,24 @@ def follow(
 ) -> tuple[int, int]:
     """How far the moves lead from `start[0]`: a verdict or OUT_OF_ROOM, and a number of plies.
 
-    For each move, `written` has the count of its squares, and then each as a set of the squares
-    that it could be. For each ply, `chosen` gets an index into `turns` and `links`, and `rows` gets
-    square numbers: the origin, then each landing and the piece taken on the way to it.
+    For each move, `written` has the count of its squares, whether it may omit its landing, and
+    then for each square the set of those that it could be. For each ply, `chosen` gets an index
+    into `turns` and `links`, and `rows` gets the route. One more row is needed to work in.
     """
     store_position(turns[0], load_position(start[0]))
     links[0].guesses = 0
     first, end, at, plies, verdict = 0, 1, 0, 0, WHOLE  # the live readings end in turns[first:end]
     while at < len(written):
-        squares, black = written[at + 1 : at + 1 + written[at]], black_starts != (plies % 2 == 1)
+        move, black = written[at + 1 : at + 2 + written[at]], black_starts != (plies % 2 == 1)
         kept = end
         for parent in range(first, end):
-            kept = _extend(rules, black, squares, turns, links, parent, end, kept)
+            kept = _extend(rules, black, move, rows[-1], turns, links, parent, end, kept)
             if kept == OUT_OF_ROOM:
                 return OUT_OF_ROOM, 0
         if kept == end or kept - end > MAX_READINGS:
             verdict = ILLEGAL if kept == end else AMBIGUOUS
             break
-        first, end, at, plies = end, kept, at + 1 + len(squares), plies + 1
+        first, end, at, plies = end, kept, at + 1 + len(move), plies + 1
 
     best = rival = first
     for reading in range(first + 1, end):
@@ -71,9 +74,11 @@ def follow(
     while verdict != ILLEGAL and best != rival:  # back to where the two part
         verdict, plies = AMBIGUOUS, plies - 1
         best, rival = links[best].parent, links[rival].parent
+    if verdict == WHOLE and not any_hops(legal_hops(rules, load_position(turns[best]))):
+        verdict = FINISHED
     for ply in range(plies - 1, -1, -1):
         chosen[ply] = best
-        _write_row(rules, black_starts != (ply % 2 == 1), turns[best], rows[ply])
+        write_row(rules, black_starts != (ply % 2 == 1), turns[best], rows[ply])
         best = links[best].parent
     return verdict, plies
 
@@ -93,7 +98,8 @@ def play_out(rules: RuleMasks, start: Array, turns: Array, chosen: Array, games:
 def _extend(
     rules: RuleMasks,
     black: bool,
-    squares: Array,
+    move: Array,
+    row: Array,
     turns: Array,
     links: Array,
     parent: int,
@@ -104,61 +110,29 @@ def _extend(
     listed_from, listed_to = kept, list_turns(rules, load_position(turns[parent]), turns, kept)
     if listed_to == OUT_OF_ROOM:
         return OUT_OF_ROOM
-    same_ends, any_exact = 0, False
+    no_landing, squares = move[0] != 0, move[1:]
+    best, same_ends, by_ends = BY_VICTIMS, -1, True
     for index in range(listed_from, listed_to):
-        if _has_ends(rules, black, turns[index], squares):
-            same_ends += 1
-            exact = turns[index].length + 1 == len(squares)
-            any_exact |= exact and _passes_through(rules, black, turns[index], squares)
+        turn, link = turns[index], links[index]
+        write_row(rules, black, turn, row)
+        stop = 2 * turn.length + 1
+        path, captures = row[:stop:2], row[1 : stop if row[1] else 1 : 2]
+        link.fit, link.flight = fit(path, captures, squares, no_landing), flight(path, captures)
+        best = max(best, link.fit + 0)
+        if is_among(path[0], squares[0]) and is_among(path[-1], squares[-1]):
+            by_ends &= same_ends < 0 or load_position(turns[same_ends]) == load_position(turn)
+            same_ends = index
     for index in range(listed_from, listed_to):
-        turn = turns[index]
-        if _has_ends(rules, black, turn, squares) and _passes_through(rules, black, turn, squares):
-            guesses = links[parent].guesses + (any_exact and turn.length + 1 != len(squares))
+        turn, fits, flown = turns[index], links[index].fit, links[index].flight
+        if fits >= min(best, SHORT):
+            guesses = links[parent].guesses + (fits < best)
             slot = first  # readings that reach one position become one
             while slot < kept and load_position(turns[slot]) != load_position(turn):
                 slot += 1
-            if slot == kept or guesses < links[slot].guesses:
+            link = links[slot]
+            if slot == kept or (guesses, flown) < (link.guesses, link.flight):
                 turns[slot] = turn
-                link = links[slot]
-                link.parent, link.guesses, link.same_ends = parent, guesses, same_ends
+                link.parent, link.guesses, link.flight = parent, guesses, flown
+                link.by_ends = by_ends
             kept += slot == kept
     return kept
-
-
-@inlined
-def _square(rules: RuleMasks, black: bool, index: int) -> int:
-    """The number of the square that has this bit index in the mover's view."""
-    square = rules.square_of_bit[index]
-    return rules.square_count - square if black else square + 1
-
-
-@inlined
-def _is_among(rules: RuleMasks, black: bool, index: int, squares: int) -> bool:
-    return bit(_square(rules, black, index) - 1) & squares != 0
-
-
-@inlined
-def _has_ends(rules: RuleMasks, black: bool, turn: Turn, squares: Array) -> bool:
-    last = landing_of(turn.hops[turn.length - 1])
-    return _is_among(rules, black, turn.origin, squares[0]) and _is_among(
-        rules, black, last, squares[-1]
-    )
-
-
-@inlined
-def _passes_through(rules: RuleMasks, black: bool, turn: Turn, squares: Array) -> bool:
-    """Whether the route lands on the squares written between the ends, in their order."""
-    wanted, last = 1, len(squares) - 1
-    for hop in range(turn.length - 1):
-        if wanted < last and _is_among(rules, black, landing_of(turn.hops[hop]), squares[wanted]):
-            wanted += 1
-    return wanted == last
-
-
-@inlined
-def _write_row(rules: RuleMasks, black: bool, turn: Turn, row: Array) -> None:
-    row[0] = _square(rules, black, turn.origin)
-    for hop in range(turn.length):
-        row[2 * hop + 1] = _square(rules, black, landing_of(turn.hops[hop]))
-        if turn.victims[hop] < 64:
-            row[2 * hop + 2] = _square(rules, black, turn.victims[hop])

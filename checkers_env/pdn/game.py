@@ -6,10 +6,11 @@ from typing import Self
 
 from checkers_env.board import Board
 from checkers_env.moves import Move
-from checkers_env.pdn.customs import Result, names_rules, read_result, rule_tags, write_result
+from checkers_env.pdn.customs import Result, read_result, rule_tags, write_result
 from checkers_env.pdn.layout import custom_fen, lay_out, move_words
 from checkers_env.pdn.notes import Note
 from checkers_env.pdn.replay import replay_moves
+from checkers_env.pdn.tags import names_rules
 from checkers_env.rules import Rules
 
 _DERIVED_TAGS = ("gametype", "variant", "setup", "fen", "result")
@@ -20,13 +21,13 @@ class PdnGame:
     """A game as `read_pdn` gives it and `write_pdn` takes it. `str(game)` is its PDN.
 
     Attributes:
-        rules: None if the record names a rule set that we do not play.
+        rules: None if the record names a rule set that we do not play, or leaves it in doubt.
         tags: In writing, `rules`, `fen` and `result` overrule the tags that stand for them.
         fen: The position that the moves start from, or None for the usual one.
         moves: The main line, as far as it replays.
         notes: Comments, annotations and variations, by the number of moves that precede them.
         result: "black", "white", "draw", or None if it is not known.
-        error: None if all of the main line replays. Otherwise the game's number, line and cause.
+        error: None if the game can be trusted. Otherwise its number, the line and the cause.
         number: The game's place in its file, from 1.
         line: The line on which it begins there.
         source: Its text there. A game that has an error is written back as this.
@@ -89,9 +90,13 @@ class PdnGame:
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        from checkers_env.render.animation import game_html  # which loads Pillow
+        from checkers_env.render.animation import record_html  # which loads Pillow
 
-        return game_html(self)
+        try:
+            scenes = self.end().scenes()
+        except ValueError as error:
+            return record_html([], self.error or str(error), is_error=True)
+        return record_html(scenes, self.error or self.text(), is_error=bool(self.error))
 
     def _full_tags(self, start: Board) -> dict[str, str]:
         rules, given = start.rules, {name.lower(): str(value) for name, value in self.tags.items()}

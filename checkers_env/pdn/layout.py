@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from checkers_env.board import Board
 from checkers_env.moves import Move
+from checkers_env.notation.move_text import standard_path
 from checkers_env.pdn.customs import custom_of
 from checkers_env.pdn.escapes import escape_comment, escape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
@@ -43,7 +44,8 @@ def move_words(
     words = _words(notes.get(0, ()))
     for ply, by_ends in enumerate(replay_moves(start, moves).named_by_ends()):
         move, (number, second) = moves[ply], divmod(ply + skipped, 2)
-        path = (move.path[0], move.path[-1]) if by_ends and not long_captures else move.path
+        short = by_ends and not long_captures
+        path = (move.path[0], move.path[-1]) if short else standard_path(move)
         text = ("x" if move.captures else "-").join(map(name, path))
         if ply == 0 or not second:
             text = f"{number + 1}{'...' if second else '.'} {text}"

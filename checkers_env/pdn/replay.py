@@ -13,42 +13,47 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.geometry import Geometry
-from checkers_env.moves import Move
-from checkers_env.notation.move_text import read_path
+from checkers_env.moves import Move, empty_rows, moves_in
+from checkers_env.notation.move_text import as_sets, matching_moves, may_omit_landing, read_path
 from checkers_env.notation.refusals import IllegalMoveError, name_moves
-from checkers_env.pdn.following import AMBIGUOUS, LINK, ROW_LENGTH, follow, play_out
+from checkers_env.pdn.following import AMBIGUOUS, FINISHED, LINK, follow, play_out
 from checkers_env.pdn.tokens import MOVE, plain_spelling
+from checkers_env.pdn.viewpoints import USUAL, Viewpoint
 
 _MOVES_REMEMBERED = 8192
 _QUOTED_LENGTH = 40
 _MOVE = re.compile(MOVE, re.VERBOSE)
 _FILE_ALONE = re.compile(r"([a-j])[-x:]?(?=[a-j])")  # the Russian cd4 leaves out the first rank
+_ALGEBRAIC = re.compile(r"[a-j]\d+")
 _SQUARE_NUMBER = re.compile(r"(?<![a-j\d])\d++(?! others)")
-_NO_MOVE = pack("3q", 2, 0, 0)
+_NO_MOVE = pack("4q", 2, 0, 0, 0)
 
 
 class Replay:
     """As many of `written` as lead on from `start`, which is `plies` of them."""
 
-    def __init__(self, start: Board, written: Sequence[str]) -> None:
-        self.start, self._written = start, written
+    def __init__(self, start: Board, written: Sequence[str], view: Viewpoint = USUAL) -> None:
+        self.start, self._written, self.view = start, written, view
         geometry = start.rules.geometry
-        squares = np.frombuffer(b"".join([_packed(geometry, text) for text in written]), np.int64)
+        ours = written if view == USUAL else [view.move(geometry, text) for text in written]
+        squares = np.frombuffer(b"".join([_packed(geometry, text) for text in ours]), np.int64)
         inputs = rule_masks_of(start.rules), start.record, start.turn == "black", squares
-        chosen = np.empty(len(written), np.int64)
-        rows = np.zeros((len(written), ROW_LENGTH), np.uint8)
+        chosen, rows = np.empty(len(written), np.int64), empty_rows(len(written) + 1)
         room, verdict = len(written) + 128, OUT_OF_ROOM
         while verdict == OUT_OF_ROOM:
             self._turns, self._links = np.empty(room, TURN), np.empty(room, LINK)
             verdict, self.plies = follow(*inputs, self._turns, self._links, chosen, rows)
             room *= 4
-        self.ambiguous = verdict == AMBIGUOUS
+        self.ambiguous, self.finished = verdict == AMBIGUOUS, verdict == FINISHED
         self.whole = self.plies == len(written)
         self._chosen, self._rows = chosen[: self.plies], rows[: self.plies]
 
     def moves(self) -> list[Move]:
-        geometry = self.start.rules.geometry
-        return [_move(geometry, row) for row in self._rows.view(f"S{ROW_LENGTH}").ravel().tolist()]
+        return moves_in(self.start.rules.geometry, self._rows)
+
+    def positions(self) -> list[tuple[int, int, int]]:
+        """The bitboards after each move."""
+        return self._turns.take(self._chosen)[["own", "foe", "kings"]].tolist()
 
     def end(self) -> Board:
         """A board on which the moves have been played."""
@@ -62,29 +67,34 @@ class Replay:
         return turns["hops"][np.arange(turns["hops"].shape[1]) < turns["length"][:, None]]
 
     def named_by_ends(self) -> list[bool]:
-        """For each move, whether it is the only route between its first and last square."""
-        return (self._links["same_ends"][self._chosen] == 1).tolist()
+        """For each move, whether its first and last square tell the position that it leads to."""
+        return (self._links["by_ends"][self._chosen] != 0).tolist()
 
     def fault(self) -> str:
         """What is wrong with the first move that was not played."""
         board = self.end()
-        text, geometry = self._written[self.plies], board.rules.geometry
-        named = f"ply {self.plies + 1}: {text[:_QUOTED_LENGTH]!r}"
-        if not _MOVE.fullmatch(text):
+        written, geometry = self._written[self.plies], board.rules.geometry
+        named = f"ply {self.plies + 1}: {written[:_QUOTED_LENGTH]!r}"
+        if not _MOVE.fullmatch(written):
             return f"{named} is not a move"
+        text = self.view.move(geometry, written)
         try:
             squares = _squares(geometry, text)
         except ValueError as error:
-            return f"{named} is illegal: {error}"
-        why = self._why_not(board, plain_spelling(text), squares)
+            return f"{named} is illegal: {_ALGEBRAIC.sub(self._as_written, str(error))}"
+        why = self._why_not(board, text, squares)
         if text[0].isalpha():  # speak of the squares as the record does
             why = _SQUARE_NUMBER.sub(lambda square: geometry.algebraic(int(square[0])), why)
+        why = (_ALGEBRAIC if text[0].isalpha() else _SQUARE_NUMBER).sub(self._as_written, why)
         return f"{named} is {why}"
 
-    def _why_not(self, board: Board, text: str, squares: list[list[int]]) -> str:
+    def _as_written(self, square: re.Match[str]) -> str:
+        return self.view.square(self.start.rules.geometry, square[0])
+
+    def _why_not(self, board: Board, text: str, squares: list[int]) -> str:
         legal = board.legal_moves()
-        fitting = [m for m in legal if m.path[0] in squares[0] and m.path[-1] in squares[-1]]
         if self.ambiguous:
+            fitting = matching_moves(legal, squares, may_omit_landing(board.rules.geometry, text))
             return f"ambiguous, and later moves do not settle it: it could be {name_moves(fitting)}"
         if legal and _FILE_ALONE.match(text):
             return f"illegal: the legal moves are {name_moves(legal)}"
@@ -103,17 +113,16 @@ def replay_moves(start: Board, moves: Sequence[Move]) -> Replay:
     return replay
 
 
-def _squares(geometry: Geometry, text: str) -> list[list[int]]:
-    """For each square that a move's text names, the squares that it could be."""
-    text = plain_spelling(text)
+def _squares(geometry: Geometry, text: str) -> list[int]:
+    """For each square that a plainly spelled move names, the set of those that it could be."""
     if not (short := _FILE_ALONE.match(text)):
-        return [[square] for square in read_path(geometry, text)]
+        return as_sets(read_path(geometry, text))
     rest = text[short.end() :]
     landings = [geometry.parse(name) for name in re.findall(r"[a-j]\d+", rest)]
     on_file = [square for square in geometry.squares if geometry.algebraic(square)[0] == short[1]]
     if not on_file:
         raise ValueError(f"file {short[1]} is off the board")
-    return [on_file, *([landing] for landing in landings)]
+    return [sum(as_sets(on_file)), *as_sets(landings)]
 
 
 def _packed(geometry: Geometry, text: str) -> bytes:
@@ -122,19 +131,14 @@ def _packed(geometry: Geometry, text: str) -> bytes:
 
 
 def _pack(geometry: Geometry, text: str) -> bytes:
-    try:
-        squares = _squares(geometry, text) if _MOVE.fullmatch(text) else None
-    except ValueError:
-        squares = None
-    if squares is None:
+    if not _MOVE.fullmatch(text):
         return _NO_MOVE
-    sets = [sum(1 << square - 1 for square in choices) for choices in squares]
-    return pack(f"{len(sets) + 1}Q", len(sets), *sets)
+    text = plain_spelling(text)
+    try:
+        sets = _squares(geometry, text)
+    except ValueError:
+        return _NO_MOVE
+    return pack(f"{len(sets) + 2}Q", len(sets), may_omit_landing(geometry, text), *sets)
 
 
 _pack_often = lru_cache(_MOVES_REMEMBERED)(_pack)
-
-
-@lru_cache(_MOVES_REMEMBERED)
-def _move(geometry: Geometry, row: bytes) -> Move:
-    return Move((row[0], *row[1::2]), tuple(row[2::2]), geometry)

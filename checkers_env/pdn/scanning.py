@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from checkers_env.pdn.escapes import unescape_comment, unescape_tag
 from checkers_env.pdn.notes import Annotation, Comment, Note, Variation
-from checkers_env.pdn.tokens import GAP, TAG_START, TOKEN, match_tag
+from checkers_env.pdn.tokens import GAP, TAG_START, TOKEN, joined_hops, match_tag
 from checkers_env.pdn.window import LOOKAHEAD, Window
 
 MAX_GAME_LENGTH = 1_000_000  # characters
@@ -220,9 +220,13 @@ class _Scanner:
 
     def _add_move(self, word: str, place: int) -> None:
         record = self.record
-        if len(record.moves) == MAX_PLIES:
+        if record.fault:
+            return
+        if record.moves and (route := joined_hops(record.moves[-1], word)):
+            record.moves[-1] = route  # PlayStrategy writes each hop as a move
+        elif len(record.moves) == MAX_PLIES:
             raise _PastLimitError(f"the game has more than {MAX_PLIES:,} plies")
-        if not record.fault:
+        else:
             record.moves.append(word)
             record.move_places.append(place - self.start)
 

@@ -11,6 +11,7 @@ _LOOK_ALIKES = {
     "e": "\N{CYRILLIC SMALL LETTER IE}",
 }
 _PLAIN = {ord(other): plain for plain, others in _LOOK_ALIKES.items() for other in others}
+_MAX_HOPS = 30
 _QUOTES = "\"'“”„«»"
 
 GAP = r"[^\S\n]"  # also the no-break space of text that was copied from a web page
@@ -24,8 +25,8 @@ _WORD = r"[^\s\d{}()\[\]]++(?!\d)"
 
 TAG_NAME = r"\w[\w-]*+"
 TAG_START = rf"\[{GAP}*+{TAG_NAME}{GAP}*+[{_QUOTES}]"
-MOVE = rf"""(?: [0-9]{{1,2}} (?:{_JOIN}[0-9]{{1,2}}){{1,30}}+
-              | {_FILE}{_RANK}? (?:(?:{_JOIN})?{_FILE}{_RANK}){{1,30}}+ ) (?![\d/])"""
+MOVE = rf"""(?: [0-9]{{1,2}} (?:{_JOIN}[0-9]{{1,2}}){{1,{_MAX_HOPS}}}+
+              | {_FILE}{_RANK}? (?:(?:{_JOIN})?{_FILE}{_RANK}){{1,{_MAX_HOPS}}}+ ) (?![\d/])"""
 
 # Something always matches, so no text is passed over unseen. `lastgroup` is the token's kind.
 TOKEN = re.compile(
@@ -70,3 +71,13 @@ def match_tag(text: str, start: int) -> re.Match[str]:
 def plain_spelling(text: str) -> str:
     """A move or a result in lower-case ASCII, without spaces."""
     return "".join(text.lower().translate(_PLAIN).split())
+
+
+def joined_hops(earlier: str, later: str) -> str | None:
+    """Two captures as one, if the later starts where the earlier ends: it cannot be a reply."""
+    if "-" in earlier or "-" in later:
+        return None
+    first, second = (re.split("[x:]", plain_spelling(text)) for text in (earlier, later))
+    if 1 < len(first) <= _MAX_HOPS and len(second) > 1 and first[-1] == second[0]:
+        return "x".join(first + second[1:])
+    return None

@@ -2,18 +2,16 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator
 from html import escape
 from io import BytesIO
 from numbers import Real
 
 from PIL import Image
 
-from checkers_env.board import Board
 from checkers_env.options import whole_number
-from checkers_env.pdn import PdnGame
 from checkers_env.render.drawing import MAX_PIXELS, MIN_PIXELS, draw_scene
 from checkers_env.render.image import paint_image
+from checkers_env.render.picture import Picture
 from checkers_env.render.scene import Scene
 from checkers_env.saving import file_kind, replacing
 from checkers_env.text_files import FilePath
@@ -22,26 +20,26 @@ MAX_AREA = 500_000_000  # pixels in all frames, since Pillow holds a byte for ea
 MIN_SECONDS, MAX_SECONDS = 0.02, 60  # browsers slow down a shorter frame
 
 _LAST_FRAME_SECONDS = 3
-_NOTEBOOK_PIXELS, _NOTEBOOK_PLIES = 384, 600
+_NOTEBOOK_PIXELS, _NOTEBOOK_PLIES, _NOTEBOOK_SECONDS = 384, 600, 0.7
 _NUMBERED_MOVE = re.compile(r"(?<!\S)(?:\d+\.+ )?[a-j]?\d+[-x]\S+")
 
 
 class Animation:
     """What `Board.animation` gives: the start, then a frame for each move, round and round."""
 
-    def __init__(self, board: Board, pixels: int, flipped: bool, seconds: float) -> None:
+    def __init__(self, scenes: list[Scene], pixels: int, flipped: bool, seconds: float) -> None:
         self._pixels = whole_number("pixels", pixels, MIN_PIXELS, MAX_PIXELS)
         if not isinstance(seconds, Real) or not MIN_SECONDS <= float(seconds) <= MAX_SECONDS:
             raise ValueError(
                 f"seconds must be from {MIN_SECONDS} to {MAX_SECONDS} a move, not {seconds!r}"
             )
         most = MAX_AREA // self._pixels**2 - 1
-        if len(board.moves) > most:
+        if len(scenes) - 1 > most:
             raise ValueError(
                 f"a GIF of {self._pixels} pixels holds at most {most:,} plies, "
-                f"and this game has {len(board.moves):,}"
+                f"and this game has {len(scenes) - 1:,}"
             )
-        self._scenes: list[Scene] = list(_scenes(board))
+        self._scenes: list[Scene] = scenes
         self._flipped: bool = flipped
         self._seconds: float = float(seconds)
 
@@ -88,21 +86,20 @@ class Animation:
         return sheet.quantize(255)  # and one for "as before"
 
 
-def game_html(game: PdnGame) -> str:
-    """A record beside its animation, which goes as far as the moves replay."""
-    try:
-        board = game.end()
-    except ValueError as error:
-        return f"<pre>{escape(game.error or str(error))}</pre>"
-    if 0 < len(board.moves) <= _NOTEBOOK_PLIES:
-        picture = board.animation(_NOTEBOOK_PIXELS)._repr_html_()
+def record_html(scenes: list[Scene], record: str, is_error: bool) -> str:
+    """A game's record, or what is wrong with it, beside the animation of its scenes."""
+    if not scenes:
+        return f"<pre>{escape(record)}</pre>"
+    if 0 < len(scenes) - 1 <= _NOTEBOOK_PLIES:
+        picture = Animation(scenes, _NOTEBOOK_PIXELS, False, _NOTEBOOK_SECONDS)._repr_html_()
     else:
-        picture = _image_tag("png", board.picture(_NOTEBOOK_PIXELS).png(), board.fen())
+        last = Picture(scenes[-1], _NOTEBOOK_PIXELS, False, {})
+        picture = _image_tag("png", last.png(), scenes[-1].caption)
     style = f"flex: 1 1 20em; max-height: {_NOTEBOOK_PIXELS}px; overflow: auto; margin: 0"
     return (
         '<div style="display: flex; flex-wrap: wrap; align-items: flex-start; gap: 1em">'
         f'{picture}<pre style="{style}; white-space: pre-wrap">'
-        f"{escape(game.error) if game.error else _flowing(game.text())}</pre></div>"
+        f"{escape(record) if is_error else _flowing(record)}</pre></div>"
     )
 
 
@@ -111,14 +108,6 @@ def _flowing(record: str) -> str:
     tags, _, moves = escape(record).partition("\n\n")
     whole = r'<span style="white-space: nowrap">\g<0></span>'
     return f"{tags}\n\n{_NUMBERED_MOVE.sub(whole, ' '.join(moves.splitlines()))}"
-
-
-def _scenes(board: Board) -> Iterator[Scene]:
-    replay = board.root()
-    for move in board.moves:
-        yield Scene.of_board(replay)
-        replay.push(move)
-    yield Scene.of_board(board)  # which alone knows of a resignation
 
 
 def _ingredients(scene: Scene) -> tuple[object, ...]:

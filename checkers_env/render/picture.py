@@ -1,12 +1,11 @@
 """A position's picture, to show in a notebook or to save."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from io import BytesIO
 from numbers import Real
 
 from PIL import Image
 
-from checkers_env.board import Board
 from checkers_env.moves import Move
 from checkers_env.render.drawing import draw_scene
 from checkers_env.render.image import paint_image
@@ -21,8 +20,10 @@ Arrows = Mapping[Move, float] | Mapping[str, float] | Iterable[Move | str] | Mov
 class Picture:
     """What `Board.picture` gives. Later moves on the board do not change it."""
 
-    def __init__(self, board: Board, pixels: int, flipped: bool, arrows: Arrows) -> None:
-        self._drawing = draw_scene(Scene.of_board(board), pixels, flipped, _weights(board, arrows))
+    def __init__(
+        self, scene: Scene, pixels: int, flipped: bool, arrows: Mapping[Move, float]
+    ) -> None:
+        self._drawing = draw_scene(scene, pixels, flipped, arrows)
 
     def svg(self) -> str:
         return paint_svg(self._drawing)
@@ -45,7 +46,7 @@ class Picture:
     _repr_svg_, _repr_png_ = svg, png
 
 
-def _weights(board: Board, arrows: Arrows) -> dict[Move, float]:
+def arrow_weights(arrows: Arrows, parse_move: Callable[[Move | str], Move]) -> dict[Move, float]:
     if isinstance(arrows, Move | str):
         arrows = [arrows]
     weights = {}
@@ -54,5 +55,5 @@ def _weights(board: Board, arrows: Arrows) -> dict[Move, float]:
     ).items():
         if not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
             raise ValueError(f"an arrow's weight is from 0 to 1, and that of {move} is {weight!r}")
-        weights[board.parse_move(move)] = float(weight)
+        weights[parse_move(move)] = float(weight)
     return weights

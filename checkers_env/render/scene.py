@@ -1,7 +1,7 @@
 """What there is to see of a game, whatever it is drawn with."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -9,9 +9,6 @@ from checkers_env.moves import Move
 from checkers_env.outcome import Outcome
 from checkers_env.pieces import Piece, pieces_in, squares_by_bit
 from checkers_env.rules import Color, Rules
-
-if TYPE_CHECKING:
-    from checkers_env.board import Board
 
 
 @dataclass(frozen=True)
@@ -44,11 +41,6 @@ class Scene:
         jumper = next(iter(squares("jumper")), None)
         blockers = squares("blockers") if rules.captured_leave == "after_turn" else ()
         return cls(rules, turn, pieces_in(rules, game), jumper, blockers, last_move, outcome)
-
-    @classmethod
-    def of_board(cls, board: "Board") -> Self:
-        last_move = board.moves[-1] if board.moves else None
-        return cls.of_game(board.rules, board.record[0], last_move, board.outcome())
 
     @property
     def caption(self) -> str:

@@ -1,21 +1,15 @@
 """A board in plain ASCII."""
 
 from string import ascii_lowercase
-from typing import TYPE_CHECKING
 
 from checkers_env.render.scene import Scene
 
-if TYPE_CHECKING:
-    from checkers_env.board import Board
-
-
-def board_text(board: "Board") -> str:
-    """The position with Black at the top: b and w are men, B and W are kings."""
-    return scene_text(Scene.of_board(board))
-
 
 def scene_text(scene: Scene) -> str:
-    """The jumping piece is in brackets, and x is a captured piece that still blocks."""
+    """The position with Black at the top: b and w are men, B and W are kings.
+
+    The jumping piece is in brackets, and x is a captured piece that still blocks.
+    """
     size, geometry = scene.rules.size, scene.rules.geometry
     lines = []
     for row in range(size):

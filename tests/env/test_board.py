@@ -15,7 +15,6 @@ from checkers_env import (
     choose_moves,
     perft,
 )
-from checkers_env.render.text import board_text
 
 COPIES = [Board.copy, copy.copy, copy.deepcopy, lambda board: pickle.loads(pickle.dumps(board))]
 THERE_AND_BACK = ["4-8", "29-25", "8-4", "25-29"]
@@ -208,7 +207,7 @@ def test_a_game_in_mid_capture_is_no_board():
 
 def test_a_board_draws_itself():
     board = Board.from_fen("W:WK29:B1")
-    assert str(board) == board_text(board)
+    assert str(board).splitlines()[7].split() == ["1", "W", ".", ".", ".", "29-32"]
     assert board._repr_png_().startswith(b"\x89PNG")
 
 

@@ -35,10 +35,21 @@ def test_start_positions(variant, short):
         '"B:W14,15,16,K23,K24:B9,11"',
         "\N{BYTE ORDER MARK}B:W14,15,16,K23,K24:B9,11",
         "B:W14,15,16,K23,K24:B9,11:H0:F1",
+        '[FEN "B:W14,15,16,K23,K24:B9,11"]',
+        '[FEN "W:B:W14,15,16,K23,K24:B9,11"]',
+        "BeeeeeeeebebeewwweeeeeeWWeeeeeeee",
+        "B:WC5,E5,G5,KE3,KG3:BB6,F6",
     ],
 )
 def test_spellings_of_one_position(fen):
     assert Board.from_fen(fen).fen() == "B:W14,15,16,K23,K24:B9,11"
+
+
+@pytest.mark.parametrize(
+    "fen", ['[FEN "W:W28,33:B12,19"]', "Weeeeeeeeeeebeeeeeebeeeeeeeeweeeeweeeeeeeeeeeeeeeee"]
+)
+def test_international_positions_from_py_draughts_and_hub(fen):
+    assert Board.from_fen(fen, "international").fen() == "W:W28,33:B12,19"
 
 
 def test_the_corners_have_their_numbers():
@@ -85,6 +96,10 @@ def test_a_side_may_have_no_pieces(fen):
         ("american", "B:W21:B30", "the black man on 30 stands on its crowning row"),
         ("turkish", "W:Wd8:Ba7", "the white man on d8 stands on its crowning row"),
         ("turkish", "W:W41:B9", "squares on this board are named like c3"),
+        ("international", "W:W12,40:BG7,3,25", "G in G7 is lidraughts' mark of a captured piece"),
+        ("international", "W:W12,40:B3,P7", "P in P7 is lidraughts' mark"),
+        ("russian", "W:Wc3:BGd4,h8", "G in Gd4 is lidraughts' mark"),
+        ("american", "W" + "e" * 49 + "b", "it gives 50 squares, not 32"),
         ("american", "B:W21:B1" + " " * 2000, "longer than 2000 characters"),
     ],
 )

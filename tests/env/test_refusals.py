@@ -105,6 +105,9 @@ def test_a_legal_route_with_one_square_changed_is_played_or_explained(variant):
                 refused += 1
                 assert rules.kings == "fly" or "land where" not in str(error), board
             else:
-                assert (move.path[0], move.path[-1]) == (kept[0], square)
-                assert set(kept) <= set(move.path)
+                origin, *others = *kept, square
+                by_route = move.path[-1] == square and set(kept) <= set(move.path)
+                as_hub = (others[0], set(others[1:])) == (move.path[-1], set(move.captures))
+                as_turkish = variant == "turkish" and tuple(others) == move.captures
+                assert move.path[0] == origin and (by_route or as_hub or as_turkish)
     assert refused > 30 * len(geometry.squares)

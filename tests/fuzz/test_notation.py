@@ -5,6 +5,7 @@ from tests.env.rules.sampling import random_position
 from tests.fuzz.mutations import any_rules, spoiled
 
 FEN_WORDS = [*':,-.KkWBwb "0123456789ahj', ":H0", ":F1", "1-50", "K1-K12", "a1-h8", ":W", ":B"]
+FEN_WORDS += ["G", "P", '[FEN "', "]", "eeee"]
 MOVE_WORDS = [*"-x:X 0123456789acehj", "x18", "-33", "xe5", "00"]
 
 
@@ -47,9 +48,9 @@ def assert_safe(board):
     assert max(own.bit_count(), foe.bit_count()) <= rules.men_per_side
     assert all(p.king or not rules.crowns(p.color, square) for square, p in board.pieces().items())
     moves, mask = board.legal_moves(), Games.from_boards([board]).observe()[1][0]
-    assert bool(moves) == mask.any()
+    assert mask.any() == (not board.outcome())
     for move in moves[:1] + moves[-1:]:
-        assert mask[board.actions(move)[0]]
+        assert board.outcome() or mask[board.actions(move)[0]]
         before = len(board.pieces())
         board.push(move)
         assert len(board.pieces()) == before - len(move.captures)

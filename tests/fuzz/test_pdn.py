@@ -6,6 +6,7 @@ from functools import cache
 
 from checkers_env import Board, read_openings
 from checkers_env.pdn import PdnGame, games_to_arrays, read_pdn, write_pdn
+from tests.env.pdn.support import effects
 from tests.env.rules.sampling import capture_position
 from tests.fuzz.mutations import any_rules, saved, spoiled, spoiled_bytes, variant_text
 
@@ -17,6 +18,11 @@ RECORDS = [
     '[GameType "30,W,8,8,A0,0"]\n[FEN "W:WKa1,c2:Ba4,c6,e5"]\n1. a1xc6 e5-e4 *\n',
     '[GameType "20"]\n1. 32-28 19-23 2. 28x19 14x23 /FEN "W:W31:B1"/ 2-0\n',
     'A title, 1. May\n[FEN "?:W18:B6,14"]\n[Result "4-6"]\n1... 18x2 ; a remark\n4-6\n',
+    '[Variant "American/English"]\n1. c3-d4 h6-g5 2. a3-b4 d6-c5 3. b4xd6 c7xe5 4. e5xc3 0-1\n',
+    '[GameType "21,W,8,8,N3,0"]\n[White "A"]\n[FEN "W:W22:B1"]\n1. 22-18 (1. 22-19) *\n',
+    '[GameType "30"]\n[FEN "W:Wa2,e3:Be4,f5,h7"]\n1. e3xe4xf5 *\n',
+    "1. 33-28 18-23 2. 31-27 12-18 3. 27-22 18x27x22 *\n",
+    "1) 11-15 24-20\n2) 9-13 22-18\n",
     "W:W18,K30:B6,14  # a list of FENs\nB:W21-32:B1-12\n",
 ]
 WORDS = [
@@ -75,7 +81,7 @@ def assert_usable(game):
     written = io.BytesIO()
     write_pdn(written, game)
     (again,) = read_pdn(io.BytesIO(written.getvalue()))
-    assert (again.error, again.moves, again.result) == (None, game.moves, game.result)
+    assert (again.error, effects(again), again.result) == (None, effects(game), game.result)
     board = game.start()
     for move in game.moves:
         board.push(move)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from checkers_env import Annotation, PdnGame, read_pdn
 from checkers_env.pdn.escapes import escape_tag
+from checkers_env.pdn.replay import Replay
 from checkers_env.pdn.scanning import Record, scan
 from checkers_env.pdn.tokens import TOKEN, match_tag
 
@@ -51,9 +52,11 @@ def with_games_replaced(text: str, games: Iterable[PdnGame], texts: Mapping[int,
 
 
 def _own_text(game: PdnGame) -> str:
-    """Its source, unless it has none or has been changed since it was read."""
-    if game.source and list(read_pdn(io.StringIO(game.source), game.rules)) == [game]:
-        return game.source
+    """Its source, unless that is missing or outdated, or names the squares in another way."""
+    source = game.source or ""
+    unchanged = list(read_pdn(io.StringIO(source), game.rules)) == [game]
+    if unchanged and (game.error or Replay(game.start(), _scanned(source).moves).whole):
+        return source
     return game.text()
 
 

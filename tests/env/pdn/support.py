@@ -26,3 +26,8 @@ def random_game(variant, seed, plies=1000):
     while not board.outcome() and len(board.moves) < plies:
         board.push(chance.choice(board.legal_moves()))
     return board
+
+
+def effects(game):
+    """What a record keeps of its moves: of routes that lead to one position, it may give any."""
+    return [(move.path[0], move.path[-1], set(move.captures)) for move in game.moves]

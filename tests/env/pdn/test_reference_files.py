@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from checkers_env.pdn import read_pdn, write_pdn
+from checkers_env.pdn import read_openings, read_pdn, write_pdn
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,8 @@ def test_files_survive_a_round_trip(reference, folder):
         games, written = list(read_pdn(path)), io.StringIO()
         assert write_pdn(written, games) > 0
         assert contents(read_pdn(io.StringIO(written.getvalue()))) == contents(games), path.name
+
+
+def test_the_table_of_three_move_openings(reference):
+    boards = read_openings(reference / "three_move_openings.tsv")
+    assert [len(board.moves) for board in boards] == [3] * 174

@@ -1,5 +1,6 @@
 import io
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -14,7 +15,7 @@ from checkers_env.pdn import (
     write_pdn,
 )
 from checkers_env.pdn.escapes import escape_comment, escape_tag
-from tests.env.pdn.support import GOOD_GAME, random_game, read_all, read_one
+from tests.env.pdn.support import GOOD_GAME, effects, random_game, read_all, read_one
 
 DERIVED = [
     "american:ply_limit=30",
@@ -82,6 +83,31 @@ def test_a_capture_is_long_where_it_must_be_or_on_request():
     assert "1. 2x11x18 *" in str(forked)
 
 
+@pytest.mark.parametrize("landing", [28, 32, 37])
+def test_routes_that_take_the_same_pieces_are_written_by_their_ends(landing):
+    game = PdnGame.from_board(played("international", f"46x{landing}x5", "W:WK46:B41,23"))
+    assert "1. 46x5 " in str(game)
+    assert "1. 46x37x5 " in game.text(long_captures=True)
+    assert read_one(str(game)).moves == [game.start().parse_move("46x5")]
+    assert read_one(str(game)).moves[0].path == (46, 37, 5)
+
+
+def test_a_route_that_the_first_release_wrote_out_is_kept():
+    game = read_one('[Result "2-0"]\n[GameType "20"]\n[FEN "W:WK46:B41,23"]\n\n1. 46x28x5 2-0\n')
+    assert (game.moves[0].path, game.result) == ((46, 28, 5), "white")
+
+
+def test_a_king_that_does_not_turn_is_written_right_behind_its_victim():
+    """The two routes of the standard's own diagram."""
+    written = set()
+    for move in Board.from_fen("W:WK47:B42,29,19,14,31", "international").legal_moves():
+        board = played("international", str(move), "W:WK47:B42,29,19,14,31")
+        game = PdnGame.from_board(board)
+        assert read_one(str(game)).end().fen() == board.fen()
+        written.add(str(game).split()[-2])
+    assert written == {"47x38x24x13x36", "47x38x20x9x36"}
+
+
 @pytest.mark.parametrize("variant", [*VARIANTS, *DERIVED], ids=str)
 @pytest.mark.parametrize("long_captures", [False, True])
 def test_random_games_survive_a_round_trip(variant, long_captures, tmp_path):
@@ -92,7 +118,8 @@ def test_random_games_survive_a_round_trip(variant, long_captures, tmp_path):
     games = [PdnGame.from_board(board, {"Round": n}) for n, board in enumerate(boards)]
     assert write_pdn(tmp_path / "a.pdn", iter(games), long_captures=long_captures) == len(games)
     again = list(read_pdn(tmp_path / "a.pdn"))
-    assert again == games
+    assert list(map(effects, again)) == list(map(effects, games))
+    assert [replace(game, moves=[]) for game in again] == [replace(g, moves=[]) for g in games]
     assert [game.end().fen() for game in again] == [board.fen() for board in boards]
     assert {game.rules for game in again} == {boards[0].rules}
 
@@ -143,7 +170,9 @@ def test_bad_games_are_written_as_they_came():
 
 
 def test_tags_of_other_programs_are_kept():
-    game = read_one(str(read_one('[Variant "Old Fourteenth"] [Result "4-6"] 1. 11-15 4-6')))
+    game = read_one(
+        str(read_one('[Variant "Old Fourteenth"] [Result "4-6"] 1. 11-15 4-6', "american"))
+    )
     assert game.tags == {"Result": "4-6", "Variant": "Old Fourteenth", "GameType": "21"}
 
 

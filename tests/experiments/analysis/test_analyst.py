@@ -187,6 +187,13 @@ def test_comments_name_squares_as_the_record_does(bot):
     assert bot.game(game_of(once)).annotated().text() == once
 
 
+def test_a_record_from_the_other_side_is_marked_in_our_squares(bot):
+    turned = game_of('[Variant "American/English"] 1. c3-d4 d6-c5 2. d4-e5 f6xd4 3. d2-c3 *')
+    text = bot.game(turned).annotated().text()
+    assert "15-18??" in text
+    assert game_of(text).moves == turned.moves == game_of(GIFT).moves
+
+
 def test_a_game_may_go_on_past_an_unclaimed_draw(bot):
     board = Board.from_fen("B:WK32:BK1")
     for move in ["1-5", "32-28", "5-1", "28-32"] * 3:

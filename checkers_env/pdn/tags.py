@@ -1,0 +1,153 @@
+"""What a record's GameType and Variant tags say about its rules and its viewpoint."""
+
+import re
+from collections.abc import Mapping
+
+from checkers_env.pdn.customs import custom_of
+from checkers_env.pdn.viewpoints import HALF_TURN, TURNED, USUAL, Viewpoint
+from checkers_env.rules import Rules
+from checkers_env.variants import VARIANTS, get_rules
+
+_GAME_TYPES = {
+    0: "chess",
+    1: "xiangqi",
+    20: "international",
+    21: "american",
+    22: "italian",
+    23: "pool",
+    24: "spanish",
+    25: "russian",
+    26: "brazilian",
+    27: "canadian",
+    28: "portuguese",
+    29: "czech",
+    30: "turkish",
+    31: "thai",
+    40: "frisian",
+    41: "spantsiretti",
+    50: "othello",
+    96: "breakthrough",  # from here on, lidraughts' own
+    97: "frysk",
+    98: "antidraughts",
+}
+_FROM_POSITION = "99"  # lidraughts' number for International from a set-up
+_PY_DRAUGHTS_AMERICAN = "23"  # which in the standard is Pool
+_GAME_TYPE = re.compile(
+    r"""(?P<number>[0-9]{1,4})
+        (?:,(?P<first>[wb])
+           (?:,(?P<width>[0-9]{1,2}),(?P<height>[0-9]{1,2})
+              (?:,(?P<notation>\w)(?P<corner>[0-3])? (?:,(?P<mirrored>[01]))? )? )? )?""",
+    re.VERBOSE,
+)
+
+# The words of a Variant tag.
+_SYNONYMS = {"english": "american", "straight": "american", "polish": "international"}
+_NO_RULES = {"checkers", "draughts", "standard", "normal", "from", "position", "fromposition"}
+_NOT_PLAYED = {
+    *_GAME_TYPES.values(),
+    *("anti", "anticheckers", "giveaway", "give", "losing", "suicide", "poddavki", "поддавки"),
+    *("brkthru", "dameo", "killer"),
+} - set(VARIANTS)
+_QUOTED_LENGTH = 80
+
+
+def declared_rules(tags: Mapping[str, str]) -> Rules | None:
+    """The rules that the tags name, if any. ValueError if we do not know or play them."""
+    variant, game_type = tags.get("Variant", ""), tags.get("GameType", "").strip(" ?-")
+    if named := _rules_named("Variant", variant):
+        _check_agreement(named, variant, game_type)
+        return named
+    if game_type == _FROM_POSITION and "FEN" in tags:
+        return VARIANTS["international"]
+    if game_type:
+        return _rules_named("GameType", game_type) or _rules_of_game_type(game_type)
+    if _names_in(variant):
+        raise ValueError(f"{_quoted('Variant', variant)} is no rule set that we know; pass variant")
+    return None
+
+
+def names_rules(variant_tag: str) -> bool:
+    """Other programs also put an opening's name in a Variant tag, or words such as Standard."""
+    names = _names_in(variant_tag)
+    return bool(names & _NOT_PLAYED) or (len(names) == 1 and names <= set(VARIANTS))
+
+
+def viewpoints(tags: Mapping[str, str], rules: Rules, algebraic: bool) -> list[Viewpoint]:
+    """Those to try on a record of these rules, likeliest first.
+
+    Ours is always among them, since PlayOK declares a corner that it does not number from.
+    """
+    parts, variant = _parsed(tags.get("GameType", "")), tags.get("Variant", "")
+    views = _declared_viewpoints(parts, rules) if parts and parts["first"] else []
+    if rules.first == "white":
+        return list(dict.fromkeys([*views, USUAL]))
+    # These two programs call the first mover White, and seat that side at the bottom.
+    py_draughts = parts and parts[0] == _PY_DRAUGHTS_AMERICAN
+    play_strategy = not parts and "/" in variant
+    if (py_draughts or play_strategy) and _names_in(variant) == {"american"}:
+        views.append(TURNED)
+    views.append(USUAL)
+    if algebraic and "FEN" not in tags:  # from the start, only one side can have moved
+        views.append(TURNED)
+    return list(dict.fromkeys(views))
+
+
+def _declared_viewpoints(parts: re.Match[str], rules: Rules) -> list[Viewpoint]:
+    swaps = parts["first"] != rules.first[0]
+    by_color = TURNED if swaps else USUAL
+    if not parts["corner"]:
+        return [Viewpoint(swaps), by_color]
+    # The standard gives the corner of the first square as the first mover sees it. For White,
+    # our square 1 is in corner 2, and a1 in corner 0.
+    flips = int(parts["corner"]) ^ (HALF_TURN if rules.first == "black" else 0)
+    if parts["notation"] == "n":
+        return [by_color._replace(numbers=flips ^ 2), by_color]
+    return [by_color._replace(letters=flips), by_color]
+
+
+def _parsed(game_type: str) -> re.Match[str] | None:
+    return _GAME_TYPE.fullmatch("".join(game_type.lower().split()).rstrip(","))
+
+
+def _quoted(tag: str, value: str) -> str:
+    return f"{tag} {value[:_QUOTED_LENGTH]!r}"
+
+
+def _names_in(text: str) -> set[str]:
+    words = re.findall(r"[^\W_]+", text.partition(":")[0].lower())
+    names = {_SYNONYMS.get(word, word) for word in words} - _NO_RULES
+    return names - {f"{VARIANTS[name].size}x{VARIANTS[name].size}" for name in names & {*VARIANTS}}
+
+
+def _rules_named(tag: str, text: str) -> Rules | None:
+    if not names_rules(text):
+        return None
+    if (names := _names_in(text)) & _NOT_PLAYED:
+        name = repr(text[:_QUOTED_LENGTH])[1:-1]
+        raise ValueError(f"the {tag} {name} is a rule set that we do not play")
+    return get_rules(names.pop() + "".join(text.lower().partition(":")[1:]))
+
+
+def _check_agreement(named: Rules, variant: str, game_type: str) -> None:
+    own, given = _parsed(custom_of(named).game_type or ""), _parsed(game_type)
+    if not own or not given or int(given["number"]) not in _GAME_TYPES:
+        return
+    numbers = own["number"], str(int(given["number"]))
+    if numbers[0] != numbers[1] and numbers != ("21", _PY_DRAUGHTS_AMERICAN):
+        both = f"{_quoted('Variant', variant)} and {_quoted('GameType', game_type)}"
+        raise ValueError(f"{both} are different rule sets; pass variant")
+
+
+def _rules_of_game_type(text: str) -> Rules:
+    quoted, parts = _quoted("GameType", text), _parsed(text)
+    if not parts or int(parts["number"]) not in _GAME_TYPES:
+        raise ValueError(f"{quoted} is no rule set that we know")
+    name = _GAME_TYPES[int(parts["number"])]
+    if name not in VARIANTS:
+        raise ValueError(f"{quoted} is {name.title()}, a rule set that we do not play")
+    rules = VARIANTS["american6" if (name, parts["width"]) == ("american", "6") else name]
+    if parts["width"] and {int(parts["width"]), int(parts["height"])} != {rules.size}:
+        raise ValueError(f"{quoted} is {name.title()} on a size of board that we do not play")
+    if parts["mirrored"] == "1" and rules.lines == "diagonal":
+        raise ValueError(f"{quoted} is {name.title()} on a mirrored board, which we do not play")
+    return rules
