@@ -25,6 +25,11 @@ def find_learner(name: str) -> type[Learner]:
     return LEARNERS[name.lower()]
 
 
+def forget_learner_files() -> None:
+    """Each is read again when it is next named."""
+    _learner_in.cache_clear()
+
+
 @contextmanager
 def blame_learner(name: str) -> Iterator[None]:
     """Turn a failure of a user's learner into a ValueError that names the line in their file."""

@@ -1,47 +1,128 @@
-"""A suite's folder, which one process holds at a time."""
+"""A suite's folder, which one process holds at a time, and which of its runs still count."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from checkers_env.saving import discard_drafts
-from checkers_experiments.benchmark.plan import Run
+from checkers_experiments.benchmark.inputs import (
+    changed_inputs,
+    current_digests,
+    first_settings,
+    named_inputs,
+    stored_inputs,
+)
+from checkers_experiments.benchmark.plan import Run, listed_runs
 from checkers_experiments.locking import sole_use
-from checkers_experiments.training.config import flatten
+from checkers_experiments.training.config import differing_keys, flatten, short_name
 from checkers_experiments.training.presets import read_toml
 from checkers_experiments.training.run_folder import RunFolder
 
 MARKER = ".checkers-suite"
 RESULT = "result.json"
-DUELS = "head_to_head"
+HEAD_TO_HEAD = "head_to_head"
+
+_SUPERSEDED = "superseded"
+_MARK = b"2\n"  # release 0.1 left the marker empty
+_OLD_RELEASE = "release 0.1, which did not count steps alike for all learners"
 
 
 @contextmanager
-def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[None]:
-    """Take a new folder, or one that a suite with the same training has used."""
-    if not (out / MARKER).exists() and any(out.glob("[!.]*")):
+def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[list[str]]:
+    """Take a new folder, or one that a suite with the same settings has used.
+
+    Runs whose inputs have changed are moved aside. Gives sentences that say so.
+    """
+    marker = out / MARKER
+    if not marker.exists() and any(out.glob("[!.]*")):
         raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
     with sole_use(out, "running a suite"):
-        for run in runs:
-            _require_same_training(RunFolder(out / run.folder), run)
-        (out / MARKER).touch()
-        discard_drafts(out)
-        discard_drafts(out / DUELS)
-        yield
-
-
-def _require_same_training(folder: RunFolder, run: Run) -> None:
-    """Stored settings are compared as they stand, since checking them would run their learner."""
-    if folder.config.is_file():
-        before = flatten(read_toml(folder.config))
-    elif folder.state.is_file():  # slower to read, but a kill may have come between the two
-        before = flatten(folder.read_snapshot().settings)
-    else:
-        return
-    after = flatten(run.settings)
-    for key, value in before.items():
-        if after.get(key) != value and key != "monitor.save_seconds":
-            raise ValueError(
-                f"{folder.path} was trained with {key} = {value!r}, and the suite now asks for "
-                f"{after.get(key)!r}; name another --out, or delete the runs to be done again"
+        begun = [run for run in runs if _has_begun(RunFolder(out / run.folder))]
+        stale = _stale_runs(out, runs, begun)
+        moved = [run for group in stale.values() for run in group]
+        notes = []
+        if moved or (begun and marker.read_bytes() != _MARK):
+            aside = _move_aside(out, moved).relative_to(out).as_posix()
+            notes += [
+                f"Trained again, since {why}: {listed_runs(of)}." for why, of in stale.items()
+            ]
+            notes.append(
+                f"The earlier {'runs and report are' if moved else 'report is'} in {aside}."
             )
+        if any(stored_inputs(out / run.folder) is None for run in begun if run not in moved):
+            notes.append(f"All the networks were trained by {_OLD_RELEASE}.")
+        if not marker.exists() or marker.read_bytes() != _MARK:
+            marker.write_bytes(_MARK)
+        discard_drafts(out)
+        discard_drafts(out / HEAD_TO_HEAD)
+        yield notes
+
+
+def _has_begun(folder: RunFolder) -> bool:
+    return folder.config.is_file() or folder.state.is_file()
+
+
+def _stale_runs(out: Path, runs: Sequence[Run], begun: Sequence[Run]) -> dict[str, list[Run]]:
+    """By the reason. ValueError if a run's inputs are the same and its settings are not."""
+    records = [stored_inputs(out / run.folder) for run in begun]
+    now = current_digests({name for record in records for name in record or ()})
+    # With no record, a run counts only if no file decided it and no newer run is compared with it.
+    all_old = len(begun) == len(runs) and all(record is None for record in records)
+    keeps_old = all_old and all(_is_whole_old_run(out, run) for run in runs)
+    stale: dict[str, list[Run]] = {}
+    for run, record in zip(begun, records, strict=True):
+        if record is None:
+            if not keeps_old:
+                stale.setdefault(f"they were trained by {_OLD_RELEASE}", []).append(run)
+        elif changed := changed_inputs(record, now):
+            stale.setdefault(f"{' and '.join(map(short_name, changed))} changed", []).append(run)
+        else:
+            _require_same_settings(RunFolder(out / run.folder), run)
+    return stale
+
+
+def _is_whole_old_run(out: Path, run: Run) -> bool:
+    folder, asked = RunFolder(out / run.folder), flatten(run.settings)
+    if not (folder.path / RESULT).is_file() or named_inputs(run.settings):
+        return False
+    stored = _stored_settings(folder)
+    return stored.keys().isdisjoint(_differing_settings(stored, asked))  # new keys are no change
+
+
+def _require_same_settings(folder: RunFolder, run: Run) -> None:
+    """The run may since have been resumed by hand, or had its config.toml edited."""
+    asked = flatten(run.settings)
+    for stored in (first_settings(folder.path), _stored_settings(folder)):
+        for key in _differing_settings(stored, asked):
+            raise ValueError(
+                f"{folder.path} was trained with {key} = {stored.get(key)!r}, and the suite now "
+                f"asks for {asked.get(key)!r}; name another --out, or delete the runs to be done "
+                "again"
+            )
+
+
+def _stored_settings(folder: RunFolder) -> dict[str, Any]:
+    """As they stand, since checking them would run the files that they name."""
+    if folder.config.is_file():
+        return flatten(read_toml(folder.config))
+    return flatten(folder.read_snapshot().settings)  # a kill may have come between the two
+
+
+def _differing_settings(stored: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    return [key for key in differing_keys(stored, asked) if key != "monitor.save_seconds"]
+
+
+def _move_aside(out: Path, runs: Sequence[Run]) -> Path:
+    """To a new folder, with a copy of the report that they were in."""
+    aside = next(path for n in count(1) if not (path := out / _SUPERSEDED / str(n)).exists())
+    aside.mkdir(parents=True)
+    for file in out.glob("[!.]*"):
+        if file.is_file():
+            shutil.copy2(file, aside)
+    for run in runs:
+        (aside / run.folder).parent.mkdir(parents=True, exist_ok=True)
+        (out / run.folder).rename(aside / run.folder)
+    return aside

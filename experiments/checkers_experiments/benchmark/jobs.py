@@ -1,24 +1,28 @@
 """What workers do for a suite: train and measure a run, or play two runs against each other."""
 
 import platform
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from checkers_agents import load_agent
 from checkers_agents.hardware import choose_hardware, torch_threads
+from checkers_agents.learners.registry import forget_learner_files
 from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.networks.checkpoint import load_network
-from checkers_env import Board
+from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.folder import MARKER, RESULT
+from checkers_experiments.benchmark.inputs import InputRecorder, require_same_code
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
 from checkers_experiments.checkpoints import kept_checkpoints
-from checkers_experiments.cluster.cache import load_result, save_result
+from checkers_experiments.cluster.cache import digest, load_result, save_result
+from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
+from checkers_experiments.evaluation.players import aids_of
 from checkers_experiments.exam import take_exam
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
@@ -28,71 +32,113 @@ from checkers_experiments.training.run_folder import RunFolder
 SPENDING = ("seconds", "steps", "evaluations")
 
 
-def complete_run(out: Path, run: Run, measures: Measures, question: Any) -> dict[str, Any]:
-    """Do whatever is left of a run. Its result is stored as the answer to `question`."""
+def complete_run(
+    out: Path, run: Run, measures: Measures, panel: Sequence[AgentSnapshot], key: dict[str, Any]
+) -> dict[str, Any]:
+    """Do whatever is left of a run. `key` is all that decides its measuring, but for its model."""
     if not (out / MARKER).exists():
         raise FileNotFoundError(f"{platform.node()} does not see {out}, which workers must share")
     folder = RunFolder(out / run.folder)
     folder.path.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.path / ".job.lock"):  # a worker that was given up may still be here
-        if result := load_result(folder.path / RESULT, question):
+        if result := kept_result(out, run, key):
             return result
         discard_drafts(folder.path)
-        if folder.state.exists():
-            settings = flatten(run.settings)
-            named: dict[str, Any] = {
-                key: settings[key] for key in ("learner.name", "network.name") if key in settings
-            }
-            trained = resume(folder.path, named)
-        else:
-            trained = train(parse_config(run.settings), folder.path)
-        if not trained.finished:
-            raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
+        if not is_trained(out, run):
+            _train(folder, run)
         with torch_threads(run.settings["threads"]):
-            result = _measure(folder, run, measures)
-        save_result(folder.path / RESULT, question, result)
+            result = _measure(folder, run, measures, panel)
+        _require_same_network(out, run)
+        save_result(folder.path / RESULT, key | {"model": model_digest(out, run)}, result)
         return result
 
 
-def play_head_to_head(a: Path, b: Path, measures: Measures, seed: int) -> list[dict[str, Any]]:
-    """A match for each number of simulations, from the side of the model `a`."""
+def play_head_to_head(out: Path, a: Run, b: Run, measures: Measures) -> list[dict[str, Any]]:
+    """A match for each number of simulations, from the side of `a`."""
     records = []
     with torch_threads(1):
         for sims in measures.sims:
-            players = NetworkAgent.load(a, sims), NetworkAgent.load(b, sims)
-            match = play_match(*players, pairs=measures.head_to_head_pairs, seed=seed)
+            first, second = (_load(r, RunFolder(out / r.folder).model, sims)[0] for r in (a, b))
+            match = play_match(first, second, pairs=measures.head_to_head_pairs, seed=a.seed)
             records.append({"sims": sims} | _tally(match))
+    for run in (a, b):
+        _require_same_network(out, run)
     return records
 
 
-def _measure(folder: RunFolder, run: Run, measures: Measures) -> dict[str, Any]:
+def is_trained(out: Path, run: Run) -> bool:
+    """Only a finished run is ever measured."""
+    folder = RunFolder(out / run.folder)
+    return (folder.path / RESULT).is_file() and folder.model.is_file()
+
+
+def kept_result(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any] | None:
+    if not is_trained(out, run):
+        return None
+    return load_result(out / run.folder / RESULT, key | {"model": model_digest(out, run)})
+
+
+def model_digest(out: Path, run: Run) -> str:
+    return digest(RunFolder(out / run.folder).model.read_bytes())
+
+
+def _train(folder: RunFolder, run: Run) -> None:
+    begun, settings = folder.state.exists(), flatten(run.settings)
+    forget_learner_files()  # so that what this run's learner imports is seen
+    with InputRecorder.watching(folder.path, run.settings, begun) as recorder:
+        config = parse_config(run.settings)
+        recorder.update()
+        if begun:  # the suite names these files, and so trusts them
+            code: dict[str, Any] = {
+                key: settings.get(key) for key in ("learner.name", "network.name")
+            }
+            trained = resume(folder.path, code, recorder.observe)
+        else:
+            trained = train(config, folder.path, recorder.observe)
+    if not trained.finished:
+        raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
+
+
+def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
+    """One of the run's checkpoints as a player, and the record of its training."""
+    network, training = load_network(model)
+    hardware = choose_hardware(device, run.settings["threads"])
+    return NetworkAgent(network, sims, hardware=hardware), training
+
+
+def _require_same_network(out: Path, run: Run) -> None:
+    if run.settings["network"].get("name"):
+        require_same_code(out / run.folder)
+
+
+def _measure(
+    folder: RunFolder, run: Run, measures: Measures, panel: Sequence[AgentSnapshot]
+) -> dict[str, Any]:
     """The run's seed chooses the openings, so that their luck is part of the spread over seeds."""
-    hardware = choose_hardware(run.settings["device"], run.settings["threads"])
+    device = str(choose_hardware(run.settings["device"]).network)
     curve, openings = [], standard_openings(run.variant, measures.curve_pairs, run.seed)
     for path in kept_checkpoints(folder.path).values():
-        network, spent = load_network(path)
-        agent = NetworkAgent(network, measures.sims[0], hardware=hardware)
-        panel = _play_panel(agent, measures, openings, run.seed)
-        curve.append({name: spent[name] for name in SPENDING} | {"panel": panel})
+        agent, spent = _load(run, path, measures.sims[0], device)
+        matches = _play_panel(agent, panel, openings, run.seed)
+        curve.append({name: spent[name] for name in SPENDING} | {"panel": matches})
 
     final, openings = [], standard_openings(run.variant, measures.pairs, run.seed)
-    network, spent = load_network(folder.model)
     for sims in measures.sims:
-        agent = NetworkAgent(network, sims, hardware=hardware)
-        panel, exam = _play_panel(agent, measures, openings, run.seed), {}
+        agent, spent = _load(run, folder.model, sims, device)
+        matches, exam = _play_panel(agent, panel, openings, run.seed), {}
         if measures.exam_positions:
             marks = take_exam(agent, positions=measures.exam_positions, pieces=measures.exam_pieces)
             exam = marks.metrics()
-        final.append({"sims": sims, "panel": panel, "exam": exam})
-    machine = f"{processor_name()}, device {hardware.network.type}"
+        final.append({"sims": sims, "aids": list(aids_of(agent)), "panel": matches, "exam": exam})
+    machine = f"{processor_name()}, device {device.partition(':')[0]}"
     spending = {name: spent[name] for name in SPENDING}
     return spending | {"machine": machine, "final": final, "curve": curve}
 
 
 def _play_panel(
-    agent: NetworkAgent, measures: Measures, openings: list[Board], seed: int
+    agent: Agent, panel: Sequence[AgentSnapshot], openings: list[Board], seed: int
 ) -> list[dict[str, Any]]:
-    matches = [(agent, load_agent(name, seed + 1), openings) for name in measures.opponents]
+    matches = [(agent, opponent.load(seed + 1), openings) for opponent in panel]
     return [_tally(match) for match in play_matches(matches, seed)]
 
 

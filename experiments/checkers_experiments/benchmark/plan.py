@@ -1,23 +1,25 @@
 """The runs that a suite asks for, all checked before any of them starts."""
 
 import hashlib
+import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.learners.registry import LEARNERS
-from checkers_env import get_rules
+from checkers_agents.learners.registry import LEARNERS, find_learner, forget_learner_files
+from checkers_env import get_rules, read_openings
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
-from checkers_experiments.training import load_config
-from checkers_experiments.training.config import BUDGETS, flatten
+from checkers_experiments.training import RunConfig, load_config
+from checkers_experiments.training.config import BUDGETS, flatten, short_name
+from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.presets import DEFAULT_PRESET, presets
 
-_MAX_CONTENDERS = 50
+_MAX_ARMS = 50
 _SET_FOR_ALL = {
     **{key: key for key in (*BUDGETS, "threads")},
     "seed": "seeds",
@@ -46,11 +48,12 @@ class Run:
 
 def plan_runs(suite: Suite) -> list[Run]:
     """Seed by seed, so that a change in a machine's speed is shared among the algorithms."""
-    measures, contenders = suite.evaluation, list(_contenders(suite))
-    if (count := len(contenders) * len(suite.variants) * len(suite.seeds)) > MAX_RUNS:
+    forget_learner_files()  # they may have been edited since this process last ran a suite
+    measures, arms = suite.evaluation, list(_arms(suite))
+    if (count := len(arms) * len(suite.variants) * len(suite.seeds)) > MAX_RUNS:
         raise ValueError(f"a suite has at most {MAX_RUNS:,} runs, not {count:,}")
-    folders = [_folder_name(label).lower() for label, _ in contenders]
-    for (label, _), folder in zip(contenders, folders, strict=True):
+    folders = [_folder_name(label).lower() for label, _ in arms]
+    for (label, _), folder in zip(arms, folders, strict=True):
         if folders.count(folder) > 1:
             raise ValueError(f"two algorithms are called {label}, whatever the case of letters")
     for variant in suite.variants if measures.exam_positions else ():
@@ -59,11 +62,37 @@ def plan_runs(suite: Suite) -> list[Run]:
         Run(variant, label, seed, settings | {"variant": variant, "seed": seed})
         for seed in suite.seeds
         for variant in suite.variants
-        for label, settings in contenders
+        for label, settings in arms
     ]
 
 
-def _contenders(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
+def differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """A row for each algorithm's value of each setting that is not the same for all."""
+    arms = {run.algorithm: flatten(run.settings) for run in runs}
+    keys = dict.fromkeys(key for settings in arms.values() for key in settings)
+    rows = []
+    for key in sorted(keys.keys() - {"seed", "variant"}):
+        values = {name: _as_text(settings.get(key)) for name, settings in arms.items()}
+        if len(set(values.values())) > 1:
+            rows += [{"setting": key, "algorithm": a, "value": v} for a, v in values.items()]
+    return rows
+
+
+def listed_runs(runs: Iterable[Run]) -> str:
+    """In a few words, such as "ppo on american, seeds 0, 1"."""
+    seeds: dict[str, list[str]] = {}
+    for run in runs:
+        seeds.setdefault(f"{run.algorithm} on {run.variant}", []).append(str(run.seed))
+    return "; ".join(
+        f"{name}, seed{'s' * (len(own) > 1)} {', '.join(own)}" for name, own in seeds.items()
+    )
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value)
+
+
+def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each algorithm with each combination of swept values: a label and its settings."""
     fixed = suite.budget | {
         "threads": suite.threads,
@@ -75,22 +104,45 @@ def _contenders(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, table in suite.algorithms.items():
         own = flatten({"sweep": suite.sweep}) | flatten(suite.settings) | flatten(table)
         has_learner = "learner.name" in own or "sweep.learner.name" in own
-        source = str(own.pop("extends", DEFAULT_PRESET if has_learner else name))
-        if source.lower() in LEARNERS.keys() - presets().keys():  # a learner with no preset
+        source = own.pop("extends", None if has_learner else name)
+        if str(source).lower() in LEARNERS.keys() - presets().keys():  # a learner with no preset
             source, own = DEFAULT_PRESET, {"learner.name": source.lower()} | own
         swept = [key for key in own if key.startswith("sweep.")]
         sweep = {key.removeprefix("sweep."): own.pop(key) for key in swept}
         _check_keys(name, own, sweep)
         count += math.prod(map(len, sweep.values()))
-        if count > _MAX_CONTENDERS:
-            raise ValueError(f"a suite has at most {_MAX_CONTENDERS} algorithms, sweeps included")
+        if count > _MAX_ARMS:
+            raise ValueError(f"a suite has at most {_MAX_ARMS} algorithms, sweeps included")
         for values in product(*sweep.values()):
             chosen = dict(zip(sweep, values, strict=True))
-            label = ", ".join([name, *(f"{key}={_shown(value)}" for key, value in chosen.items())])
+            label = ", ".join(
+                [name, *(f"{key}={short_name(value)}" for key, value in chosen.items())]
+            )
             try:
-                yield label, load_config(source, own | chosen | fixed).model_dump(mode="json")
+                changes = own | chosen | fixed
+                base = _preset_for(changes["learner.name"]) if source is None else source
+                config = _with_inputs(load_config(str(base), changes), suite.variants)
             except ValueError as error:
                 raise ValueError(f"algorithm {label}: {error}") from None
+            yield label, config.model_dump(mode="json")
+
+
+def _preset_for(learner: Any) -> str:
+    """That of the built-in learner that it derives from, so that it gets that one's rate."""
+    names = {kind: name for name, kind in LEARNERS.items() if name in presets()}
+    ancestors = find_learner(str(learner)).__mro__
+    return next((names[kind] for kind in ancestors if kind in names), DEFAULT_PRESET)
+
+
+def _with_inputs(config: RunConfig, variants: Sequence[str]) -> RunConfig:
+    """Refuses files that a run could not use. The weights of `init` decide its network."""
+    for variant in variants:
+        if config.starts.file:
+            read_openings(config.starts.file, variant)
+        if config.init is not None:
+            network = initial_network(config.model_copy(update={"variant": variant}))[0]
+            config = config.model_copy(update={"network": network.config})
+    return config
 
 
 def _check_keys(name: str, own: Mapping[str, Any], sweep: Mapping[str, Any]) -> None:
@@ -103,11 +155,6 @@ def _check_keys(name: str, own: Mapping[str, Any], sweep: Mapping[str, Any]) -> 
     for key, values in sweep.items():
         if not isinstance(values, list | tuple) or not values:
             raise ValueError(f"algorithm {name}: sweep.{key} must be a list of values")
-
-
-def _shown(value: Any) -> str:
-    """A file goes by its own name, wherever the suite lies."""
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else str(value)
 
 
 def _folder_name(label: str) -> str:

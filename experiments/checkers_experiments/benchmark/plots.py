@@ -8,8 +8,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from checkers_experiments.benchmark.summary import EXAM, PANEL, Row, SuiteResult, select
-from checkers_experiments.benchmark.wording import measure_name, search_name
+from checkers_experiments.benchmark.summary import (
+    EXAM,
+    PANEL,
+    Row,
+    SuiteResult,
+    measure_name,
+    search_name,
+    select,
+)
 from checkers_experiments.plotting import look, new_figure, shorten
 
 _SPENT = {

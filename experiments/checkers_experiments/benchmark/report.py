@@ -12,10 +12,22 @@ import jinja2
 import tomli_w
 
 from checkers_env.saving import write_atomically
-from checkers_experiments.benchmark import wording
 from checkers_experiments.benchmark.plots import draw_curves, draw_scores
 from checkers_experiments.benchmark.statistics import ENOUGH_SEEDS
-from checkers_experiments.benchmark.summary import EXAM, Row, SuiteResult, select
+from checkers_experiments.benchmark.summary import (
+    EXAM,
+    Row,
+    SuiteResult,
+    budget_name,
+    counted,
+    interval,
+    measure_name,
+    search_name,
+    select,
+    twins,
+    values_by_setting,
+)
+from checkers_experiments.training.config import agent_labels
 
 REPORT = "report.html"
 
@@ -67,6 +79,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    helpers = select, budget_name, counted, interval, measure_name, search_name
     return templates.get_template("report.html.jinja").render(
         result=result,
         suite=result.suite,
@@ -76,7 +89,9 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         source=tomli_w.dumps(result.suite.model_dump(mode="json", exclude_none=True)),
         enough_seeds=ENOUGH_SEEDS,
         exam=EXAM,
-        wording=wording,
-        select=select,
+        panel=agent_labels(result.suite.evaluation.opponents),
+        differences=values_by_setting(result.settings),
+        twins=twins(result.algorithms, result.settings),
+        **{helper.__name__: helper for helper in helpers},
         mean=fmean,
     )

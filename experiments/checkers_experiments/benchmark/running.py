@@ -1,5 +1,6 @@
 """Running a suite, or what is left of one."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,17 +13,29 @@ from checkers_agents import load_agent
 from checkers_agents.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
-from checkers_experiments.benchmark.folder import DUELS, RESULT, hold_folder
-from checkers_experiments.benchmark.jobs import complete_run, play_head_to_head
-from checkers_experiments.benchmark.plan import Run, plan_runs
+from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder
+from checkers_experiments.benchmark.inputs import changed_inputs, current_digests, stored_inputs
+from checkers_experiments.benchmark.jobs import (
+    complete_run,
+    is_trained,
+    kept_result,
+    model_digest,
+    play_head_to_head,
+)
+from checkers_experiments.benchmark.plan import Run, listed_runs, plan_runs
 from checkers_experiments.benchmark.report import write_report
 from checkers_experiments.benchmark.suite import Suite, load_suite
-from checkers_experiments.benchmark.summary import Duel, SuiteResult, summarise
+from checkers_experiments.benchmark.summary import HeadToHead, SuiteResult, counted, summarise
 from checkers_experiments.cluster import Failure, Pool, open_pool
-from checkers_experiments.cluster.cache import digest, load_result, result_file, save_result
-from checkers_experiments.cluster.snapshots import AgentSnapshot
+from checkers_experiments.cluster.cache import load_result, result_file, save_result
+from checkers_experiments.cluster.snapshots import (
+    NETWORK_PLAY_VERSION,
+    AgentSnapshot,
+    snapshot_agents,
+)
 from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import testset
+from checkers_experiments.training.config import agent_labels
 from checkers_experiments.training.run_folder import RunFolder
 
 _ERROR = "error.txt"
@@ -48,43 +61,61 @@ def run_suite(
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     runs, out = plan_runs(suite), user_path(out).absolute()
-    question = measuring_question(suite)
+    check_opponents(suite)
     workers = suite.workers if workers is None else workers
     if workers is None:
         workers = max(1, min(len(runs), available_cores() // suite.threads))
-    with open_pool(workers, scheduler) as pool, hold_folder(out, runs):
+    with (
+        open_pool(workers, scheduler) as pool,
+        hold_folder(out, runs) as notes,
+        snapshot_agents(suite.evaluation.opponents, out) as panel,
+    ):
         jobs = _Jobs(suite, out, pool, log)
-        finished = jobs.complete_runs(runs, question)
-        duels = jobs.play_duels([run for run, _ in finished])
-        result = summarise(suite, runs, finished, duels, sorted(jobs.failures))
+        jobs.note(*notes)
+        finished = jobs.complete_runs(runs, panel)
+        played = jobs.play_head_to_head([run for run, _ in finished])
+        result = summarise(suite, runs, finished, played, sorted(jobs.failures), jobs.notes)
         write_report(result, out)
     return result
 
 
-def measuring_question(suite: Suite) -> dict[str, Any]:
-    """All that decides the measuring of a run. A bad opponent is refused here, before training."""
+def check_opponents(suite: Suite) -> None:
+    """Refuse a bad one before any training."""
     opponents = [load_agent(name) for name in suite.evaluation.opponents]
     for variant in suite.variants:
         rules_for(opponents, variant)
-    measures = suite.evaluation.model_dump(mode="json", exclude={"head_to_head_pairs"})
-    snapshots = map(AgentSnapshot, suite.evaluation.opponents)
-    versions = [s.cache_key(a) or uuid4().hex for s, a in zip(snapshots, opponents, strict=True)]
-    return measures | {"versions": versions, "exam": testset.VERSION}
 
 
 class _Jobs:
-    """Gives a pool the work that is left, and notes what fails."""
+    """Gives a pool the work that is left, and notes what is reused and what fails."""
 
     def __init__(self, suite: Suite, out: Path, pool: Pool, log: Callable[[str], object]) -> None:
         self._measures, self._out, self._pool, self._log = suite.evaluation, out, pool, log
         self.failures: list[str] = []
+        self.notes: list[str] = []
 
-    def complete_runs(self, runs: Sequence[Run], question: Any) -> list[tuple[Run, Any]]:
+    def note(self, *sentences: str) -> None:
+        self.notes += sentences
+        for sentence in sentences:
+            self._log(sentence)
+
+    def complete_runs(
+        self, runs: Sequence[Run], opponents: Sequence[AgentSnapshot]
+    ) -> list[tuple[Run, Any]]:
         """Each finished run with its result, in the order of the plan."""
-        results = [load_result(self._out / run.folder / RESULT, question) for run in runs]
+        loaded = [opponent.first_load() for opponent in opponents]
+        panel = [snapshot for snapshot, _ in loaded]
+        versions = [snapshot.cache_key(agent) for snapshot, agent in loaded]
+        key = self._measures.model_dump(mode="json", exclude={"head_to_head_pairs"}) | {
+            "versions": [version or uuid4().hex for version in versions],  # only for this once
+            "exam": testset.VERSION,
+            "play": NETWORK_PLAY_VERSION,
+        }
+        results = [kept_result(self._out, run, key) for run in runs]
+        self._note_reuse(runs, results, versions)
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
-        jobs = [partial(complete_run, self._out, runs[i], self._measures, question) for i in due]
+        jobs = [partial(complete_run, self._out, runs[i], self._measures, panel, key) for i in due]
         for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
             run = runs[due[place]]
             if self._succeeded(f"{ended}/{len(due)}", str(run), outcome):
@@ -94,33 +125,61 @@ class _Jobs:
         finished = [(run, result) for run, result in zip(runs, results, strict=True) if result]
         for run, _ in finished:
             (self._out / run.folder / _ERROR).unlink(missing_ok=True)
-        return finished
+        return self._with_same_inputs(finished)
 
-    def play_duels(self, runs: Sequence[Run]) -> list[Duel]:
-        """The head-to-head matches between runs of the same rule set and seed."""
+    def play_head_to_head(self, runs: Sequence[Run]) -> list[HeadToHead]:
+        """The matches between runs of the same rule set and seed."""
         if not self._measures.head_to_head_pairs:
             return []
         groups = groupby(runs, key=lambda run: (run.seed, run.variant))
         pairs = [pair for _, group in groups for pair in combinations(group, 2)]
-        models = {run.folder: RunFolder(self._out / run.folder).model for run in runs}
-        digests = {key: digest(model.read_bytes()) for key, model in models.items()}
-        size = [self._measures.head_to_head_pairs, list(self._measures.sims)]
-        questions = [[digests[a.folder], digests[b.folder], a.seed, *size] for a, b in pairs]
-        files = [result_file(self._out / DUELS, q) for q in questions]
-        results = list(map(load_result, files, questions))
+        digests = {run.folder: model_digest(self._out, run) for run in runs}
+        terms = [self._measures.head_to_head_pairs, list(self._measures.sims), NETWORK_PLAY_VERSION]
+        keys = [[digests[a.folder], digests[b.folder], a.seed, *terms] for a, b in pairs]
+        files = [result_file(self._out / HEAD_TO_HEAD, key) for key in keys]
+        results = list(map(load_result, files, keys))
         due = [index for index, result in enumerate(results) if result is None]
-        self._log(f"Head-to-head: {len(due)} to do, {len(pairs) - len(due)} already done")
-        jobs = [
-            partial(play_head_to_head, models[a.folder], models[b.folder], self._measures, a.seed)
-            for a, b in (pairs[index] for index in due)
-        ]
+        if kept := len(pairs) - len(due):
+            self.note(f"Reused the head-to-head results of {counted(kept, 'pair')} of runs.")
+        self._log(f"Head-to-head: {len(due)} to do, {kept} already done")
+        jobs = [partial(play_head_to_head, self._out, *pairs[i], self._measures) for i in due]
         for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
             index = due[place]
             a, b = pairs[index]
             if self._succeeded(f"{ended}/{len(due)}", f"{a.algorithm} against {b}", outcome):
                 results[index] = outcome
-                save_result(files[index], questions[index], outcome)
-        return [Duel(a, b, result) for (a, b), result in zip(pairs, results, strict=True) if result]
+                save_result(files[index], keys[index], outcome)
+        played = zip(pairs, results, strict=True)
+        return [HeadToHead(a, b, result) for (a, b), result in played if result]
+
+    def _note_reuse(
+        self, runs: Sequence[Run], results: Sequence[Any], versions: Sequence[str | None]
+    ) -> None:
+        labels = agent_labels(self._measures.opponents)
+        code = " and ".join(n for n, version in zip(labels, versions, strict=True) if not version)
+        why = f", since {code} may have changed" if code else ""
+        groups: dict[str, list[Run]] = {}
+        for run, result in zip(runs, results, strict=True):
+            if result:
+                groups.setdefault("Reused the training and the scores", []).append(run)
+            elif is_trained(self._out, run):
+                groups.setdefault(f"Reused the training, and measured again{why}", []).append(run)
+            elif RunFolder(self._out / run.folder).state.exists():
+                groups.setdefault("Resumed", []).append(run)
+        self.note(*(f"{done}: {listed_runs(group)}." for done, group in groups.items()))
+
+    def _with_same_inputs(self, finished: list[tuple[Run, Any]]) -> list[tuple[Run, Any]]:
+        """Where runs read two versions of a file, those that read an outdated one fail."""
+        records = [stored_inputs(self._out / run.folder) or {} for run, _ in finished]
+        versions = {version for record in records for version in record.items()}
+        mixed = [name for name, n in Counter(name for name, _ in versions).items() if n > 1]
+        now, kept = current_digests(mixed), []
+        for (run, result), record in zip(finished, records, strict=True):
+            if changed := changed_inputs({n: record[n] for n in mixed if n in record}, now):
+                self.failures.append(f"{run}: {changed[0]} changed while the suite was running")
+            else:
+                kept.append((run, result))
+        return kept
 
     def _keep_details(self, run: Run, failure: Failure) -> None:
         folder, details = self._out / run.folder, failure.details or failure.message

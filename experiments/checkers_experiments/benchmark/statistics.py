@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, stdtrit
-
-from checkers_env.engine.records import Array
+from scipy.stats import trim_mean
 
 ENOUGH_SEEDS = 5  # their whole range holds the median 94% of the time, and that of four 88%
 
@@ -31,16 +30,16 @@ def interquartile_mean(values: Sequence[float]) -> Estimate:
     Student's t does. The plain percentile interval is far too narrow at five seeds.
     """
     sample, count = np.sort(values), len(values)
-    value = float(_trimmed_mean(sample))
+    value = float(trim_mean(sample, 0.25))
     if count < 2:
         return Estimate(value, None, None)
-    resampled = _trimmed_mean(np.random.default_rng(0).choice(sample, (_RESAMPLES, count)))
+    resampled = trim_mean(np.random.default_rng(0).choice(sample, (_RESAMPLES, count)), 0.25, 1)
     tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
     low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
     return Estimate(value, min(low, value), max(high, value))
 
 
-def chance_better(a: Sequence[float], b: Sequence[float]) -> Estimate:
+def probability_of_improvement(a: Sequence[float], b: Sequence[float]) -> Estimate:
     """The chance that a run of A scores above a run of B, with a tie counting half.
 
     The interval is Newcombe's score interval for the Mann-Whitney statistic. Unlike a bootstrap,
@@ -50,11 +49,6 @@ def chance_better(a: Sequence[float], b: Sequence[float]) -> Estimate:
     leads = np.subtract.outer(a, b).round(12)
     chance = float((np.sign(leads).mean() + 1) / 2)
     return Estimate(chance, _least(chance, len(a), len(b)), 1 - _least(1 - chance, len(a), len(b)))
-
-
-def _trimmed_mean(samples: Array) -> Array:
-    count = samples.shape[-1]
-    return np.sort(samples)[..., count // 4 : count - count // 4].mean(axis=-1)
 
 
 def _least(observed: float, m: int, n: int) -> float:

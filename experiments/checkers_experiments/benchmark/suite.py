@@ -41,7 +41,7 @@ class Measures(Settings):
     opponents: tuple[str, ...] = ("random", "alphabeta:depth=2", "alphabeta:depth=4")
     """The panel."""
     sims: tuple[Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)], ...] = (0, 16)
-    """Simulations a move, 0 for the bare policy. Curves use the first."""
+    """Simulations a move, 0 for the raw policy, for every algorithm alike. Curves use the first."""
     pairs: int = Field(default=32, ge=1, le=10_000)
     """Pairs of games between the final network and each opponent."""
     curve_points: int = Field(default=8, ge=0, le=1000)

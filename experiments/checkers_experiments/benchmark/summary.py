@@ -1,4 +1,4 @@
-"""From the runs' results to tables of rows, which the JSON, the CSV files and the report share."""
+"""From the runs' results to the rows and the names that the files, plots and terminal share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -8,23 +8,32 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from checkers_experiments.benchmark.jobs import SPENDING
-from checkers_experiments.benchmark.plan import Run
+from checkers_experiments.benchmark.plan import Run, differing_settings
 from checkers_experiments.benchmark.statistics import (
     ENOUGH_SEEDS,
-    chance_better,
     interquartile_mean,
+    probability_of_improvement,
 )
 from checkers_experiments.benchmark.suite import Suite
+from checkers_experiments.training.config import agent_labels, short_name
 
 _FORMAT_VERSION = 1
 PANEL = "panel"  # the measure that is the mean score against all the opponents
 AGAINST, EXAM = "against ", "exam "  # how the other measures' names begin
 
 Row = dict[str, Any]
+_MOST_NAMED = 3
 _TALLY = ("wins", "draws", "losses")
+_EXAM_MARKS = {
+    "moves_kept": "Moves that keep the result",
+    "wins_converted": "Wins converted",
+    "draws_held": "Draws held",
+    "value_error": "Value error (lower is better)",
+    "classics_solved": "Book endings solved",
+}
 
 
-class Duel(NamedTuple):
+class HeadToHead(NamedTuple):
     a: Run
     b: Run
     matches: list[Row]  # one for each number of simulations
@@ -37,6 +46,9 @@ class SuiteResult:
     suite: Suite
     algorithms: list[str]  # with their swept values
     failures: list[str]
+    notes: list[str]  # what was reused, and what was done again
+    settings: list[Row]  # each algorithm's value of each setting that differs between them
+    aids: list[Row]  # the help that each algorithm had, such as a search
     runs: list[Row]  # what each run spent, and where
     scores: list[Row]  # each run's final figures
     checkpoints: list[Row]  # each run's learning curve
@@ -64,6 +76,7 @@ class SuiteResult:
             "suite": self.suite.model_dump(mode="json"),
             "algorithms": self.algorithms,
             "failures": self.failures,
+            "notes": self.notes,
         } | self.tables
 
 
@@ -71,12 +84,64 @@ def select(rows: Iterable[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
+def search_name(sims: int) -> str:
+    return f"{counted(sims, 'simulation')} a move" if sims else "raw policy"
+
+
+def measure_name(measure: str) -> str:
+    if measure.startswith(EXAM):
+        return _EXAM_MARKS.get(measure.removeprefix(EXAM), measure)
+    return "Panel score" if measure == PANEL else measure[0].upper() + measure[1:]
+
+
+def budget_name(suite: Suite) -> str:
+    ((unit, amount),) = suite.budget.items()
+    return counted(amount, unit.removesuffix("s"))
+
+
+def interval(row: Row) -> str:
+    return "no interval" if row["low"] is None else f"{row['low']:.2f} to {row['high']:.2f}"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"
+
+
+def values_by_setting(settings: Iterable[Row]) -> dict[str, dict[str, str]]:
+    """For people: each value of each differing setting, with the algorithms that have it."""
+    listing = {}
+    for key, rows in _grouped(settings, "setting"):
+        groups = {who["value"]: own for who, own in _grouped(rows, "value")}
+        shown = {value: "not set" if value is None else short_name(value) for value in groups}
+        if len(set(shown.values())) < len(shown):  # files of one name, in two folders
+            shown = {value: value or "not set" for value in groups}
+        names = {value: "; ".join(row["algorithm"] for row in own) for value, own in groups.items()}
+        commonest = max(groups, key=lambda value: len(groups[value]))
+        if None in names and key["setting"].startswith("learner."):  # they have no such key
+            del names[None]
+        elif len(groups[commonest]) > _MOST_NAMED:
+            del names[commonest]
+            names[commonest] = "the others"
+        listing[key["setting"]] = {shown[value]: who for value, who in names.items()}
+    return listing
+
+
+def twins(algorithms: Sequence[str], settings: Sequence[Row]) -> list[str]:
+    """A sentence for each group of algorithms whose settings do not differ at all."""
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for name in algorithms:
+        values = tuple(row["value"] for row in select(settings, algorithm=name))
+        groups.setdefault(values, []).append(name)
+    return [f"{' and '.join(own)} have the same settings." for own in groups.values() if own[1:]]
+
+
 def summarise(
     suite: Suite,
     planned: Sequence[Run],
     finished: Sequence[tuple[Run, Row]],
-    duels: Sequence[Duel],
+    played: Sequence[HeadToHead],
     failures: list[str],
+    notes: list[str],
 ) -> SuiteResult:
     algorithms = list(dict.fromkeys(run.algorithm for run in planned))
     finished = sorted(
@@ -91,13 +156,14 @@ def summarise(
     ]
     scores = [row for run, result in finished for row in _scores(suite, run, result)]
     checkpoints = [row for run, result in finished for row in _checkpoints(suite, run, result)]
-    matches = [
-        _who(a) | {"opponent": b.algorithm} | match for a, b, played in duels for match in played
-    ]
+    matches = [_who(a) | {"opponent": b.algorithm} | match for a, b, own in played for match in own]
     return SuiteResult(
         suite,
         algorithms,
         failures,
+        notes,
+        differing_settings(planned),
+        _aids(finished),
         runs,
         scores,
         checkpoints,
@@ -126,11 +192,21 @@ def _who(run: Run) -> Row:
     return {"variant": run.variant, "algorithm": run.algorithm, "seed": run.seed}
 
 
+def _aids(finished: Sequence[tuple[Run, Row]]) -> list[Row]:
+    """They follow from the settings, so all of an algorithm's runs have the same."""
+    aids = {
+        (run.algorithm, final["sims"]): ", ".join(final["aids"])
+        for run, result in finished
+        for final in result["final"]
+    }
+    return [{"algorithm": name, "sims": sims, "aids": own} for (name, sims), own in aids.items()]
+
+
 def _scores(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
     for final in result["final"]:
         who, panel = _who(run) | {"sims": final["sims"]}, final["panel"]
         yield who | {"measure": PANEL, "value": _mean_score(panel)} | _totals(panel)
-        for name, match in zip(suite.evaluation.opponents, panel, strict=True):
+        for name, match in zip(agent_labels(suite.evaluation.opponents), panel, strict=True):
             yield who | {"measure": AGAINST + name, "value": match["score"]} | _totals([match])
         for name, value in final["exam"].items():
             yield who | {"measure": EXAM + name, "value": value} | dict.fromkeys(_TALLY)
@@ -157,7 +233,7 @@ def _comparisons(scores: list[Row]) -> Iterator[Row]:
             for who, own in _grouped(rows, "algorithm")
         }
         for a, b in permutations(samples, 2):
-            chance, low, high = chance_better(samples[a], samples[b])
+            chance, low, high = probability_of_improvement(samples[a], samples[b])
             yield key | {"algorithm": a, "opponent": b, "chance": chance, "low": low, "high": high}
 
 

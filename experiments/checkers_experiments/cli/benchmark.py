@@ -12,13 +12,22 @@ from rich.table import Table
 from rich.text import Text
 
 from checkers_experiments.benchmark import Suite, SuiteResult, load_suite, run_suite
-from checkers_experiments.benchmark.plan import plan_runs
+from checkers_experiments.benchmark.plan import differing_settings, plan_runs
 from checkers_experiments.benchmark.report import REPORT
-from checkers_experiments.benchmark.running import measuring_question
-from checkers_experiments.benchmark.summary import PANEL, select
-from checkers_experiments.benchmark.wording import budget_name, counted, interval, search_name
+from checkers_experiments.benchmark.running import check_opponents
+from checkers_experiments.benchmark.summary import (
+    PANEL,
+    budget_name,
+    counted,
+    interval,
+    search_name,
+    select,
+    twins,
+    values_by_setting,
+)
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
+from checkers_experiments.user_text import printable
 
 _INCOMPLETE = 1
 
@@ -39,7 +48,7 @@ class Options:
     scheduler: str | None = None
     """Run on the Dask cluster at this address. Its workers must see --out at the same path."""
     dry_run: bool = False
-    """Check the suite and list its runs."""
+    """Check the suite, and list the settings that differ between its algorithms, and its runs."""
     json: bool = False
     """Print results.json in place of the table."""
 
@@ -54,7 +63,7 @@ def main(arguments: list[str]) -> int | None:
     try:
         with chatter_to_stderr(strict=options.json):
             result = run_suite(
-                suite, out, workers=options.workers, scheduler=options.scheduler, log=print
+                suite, out, workers=options.workers, scheduler=options.scheduler, log=_show
             )
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"The same command goes on with what is kept in {out}") from None
@@ -62,6 +71,7 @@ def main(arguments: list[str]) -> int | None:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif result.runs:
         Console().print(_panel_table(result))
+        _show(*_aids(result))
     for failure in result.failures:
         print(f"error: {failure}", file=sys.stderr)
     print(f"The report is {out / REPORT}", file=sys.stderr if options.json else sys.stdout)
@@ -71,11 +81,34 @@ def main(arguments: list[str]) -> int | None:
 def _list_runs(suite: Suite, as_json: bool) -> None:
     with chatter_to_stderr(strict=as_json):
         runs = plan_runs(suite)
-        measuring_question(suite)  # checks the opponents
+        check_opponents(suite)
+    settings = differing_settings(runs)
     if as_json:
-        print(json.dumps({"runs": [asdict(run) for run in runs]}))
-    else:
-        print(*runs, f"{counted(len(runs), 'run')} of {budget_name(suite)} each", sep="\n")
+        print(json.dumps({"settings": settings, "runs": [asdict(run) for run in runs]}))
+        return
+    if settings:
+        _show("Settings that differ:")
+    for setting, values in values_by_setting(settings).items():
+        _show(f"  {setting}: {', '.join(f'{value} ({who})' for value, who in values.items())}")
+    _show(*twins(list(dict.fromkeys(run.algorithm for run in runs)), settings))
+    _show(*map(str, runs), f"{counted(len(runs), 'run')} of {budget_name(suite)} each")
+
+
+def _show(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def _aids(result: SuiteResult) -> list[str]:
+    """A line for each column of the table and each set of aids in it."""
+    groups: dict[tuple[int, str], list[str]] = {}
+    for row in result.aids:
+        if row["aids"]:
+            groups.setdefault((row["sims"], row["aids"]), []).append(row["algorithm"])
+    return [
+        f"Aids of {'; '.join(names)} ({search_name(sims)}): {aids}"
+        for (sims, aids), names in groups.items()
+    ]
 
 
 def _panel_table(result: SuiteResult) -> Table:

@@ -54,8 +54,8 @@ class AgentSnapshot:
         with files_opened() as opened:
             agent = self._load(seed)
         read = [file for file, only_read in opened.items() if only_read]
-        files = [file for file in (Path(file).absolute() for file in read) if _is_users(file)]
-        files += _named_weights(self.name, [file for file in files if file.suffix == ".py"])
+        files = [file for file in (Path(file).absolute() for file in read) if is_users_file(file)]
+        files += named_weights(self.name, [file for file in files if file.suffix == ".py"])
         inputs = {str(file): digest(file.read_bytes()) for file in files}
         return replace(self, inputs=inputs), agent
 
@@ -113,7 +113,7 @@ def _weights_of(name: str) -> Path | None:
     return weights
 
 
-def _named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
+def named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
     """C libraries open weights unseen, so take each option or string that names such a file."""
     texts = {(Path.cwd(), str(value)) for value in split_options(name)[1].values()}
     for source in sources:
@@ -130,7 +130,7 @@ def _named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
     return found
 
 
-def _is_users(file: Path) -> bool:
+def is_users_file(file: Path) -> bool:
     """Not the system's, a library's or a cache of compiled code."""
     foreign = any(map(file.is_relative_to, (sys.prefix, sys.base_prefix, "/proc", "/sys")))
     return not foreign and file.suffix not in (".pyc", ".nbi", ".nbc") and file.is_file()

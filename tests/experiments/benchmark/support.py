@@ -74,6 +74,7 @@ def timeless(result, out):
     tables = {
         name: [{key: value for key, value in row.items() if key != "seconds"} for row in rows]
         for name, rows in result.tables.items()
+        if name != "settings"  # they name the suite's own folder
     }
     networks = [load_network(out / run["folder"] / "model.safetensors")[0] for run in result.runs]
     return tables, [[weight.tolist() for weight in net.parameters()] for net in networks]

@@ -1,7 +1,9 @@
 import json
+import shutil
 
 import pytest
 
+from checkers_agents.loading import PRETRAINED
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.cli.main import main
@@ -23,6 +25,7 @@ def test_the_shipped_suite_compares_the_presets_at_equal_time():
     for run, preset in zip(runs, ["plain", "ppo", "dqn"] * 5, strict=True):
         own = load_config(preset).model_dump(mode="json")["learner"]
         assert run.settings["learner"] == own | {"games": 256, "batch_size": 512}
+        assert run.settings["optimizer"] == load_config(preset).optimizer.model_dump()
         assert run.settings["network"] == runs[0].settings["network"]
         assert [run.settings[key] for key in ("minutes", "steps", "threads")] == [1, None, 1]
 
@@ -82,8 +85,52 @@ def test_a_run_beside_the_suite_does_not_hide_a_built_in_opponent(tmp_path):
 
 def test_first_weights_are_found_beside_the_suite(tmp_path):
     (tmp_path / "earlier").mkdir()
+    shutil.copy(PRETRAINED, tmp_path / "earlier/model.safetensors")
     for table in ('settings.init = "earlier"', 'sweep.init = ["earlier"]'):
         assert planned(tmp_path, PPO + table)[0].settings["init"] == str(tmp_path / "earlier")
+
+
+def dry_run(folder, text, capsys):
+    (folder / "suite.toml").write_text(text)
+    assert main(["benchmark", str(folder / "suite.toml"), "--dry-run"]) == 0
+    return capsys.readouterr().out.splitlines()
+
+
+@pytest.mark.parametrize(("preset", "learner"), [("quick", "alphazero"), ("ppo", "ppo")])
+def test_an_empty_subclass_differs_from_its_baseline_only_in_name(
+    preset, learner, tmp_path, capsys
+):
+    (tmp_path / "mine.py").write_text(
+        f"from checkers_agents.learners.registry import LEARNERS\n"
+        f"class Mine(LEARNERS[{learner!r}]): pass"
+    )
+    text = f'steps = 1\nseeds = 1\nalgorithms = ["{preset}", "mine.py"]\nsettings.learner.games = 8'
+    assert dry_run(tmp_path, text, capsys)[:3] == [
+        "Settings that differ:",
+        f"  learner.name: {learner} ({preset}), mine.py (mine.py)",
+        f"{preset} on american, seed 0",
+    ]
+
+
+def test_a_swept_learner_gets_its_own_presets_rate(tmp_path):
+    text = 'steps = 1\nseeds = 1\nalgorithms.a.sweep.learner.name = ["alphazero", "dqn"]'
+    for run, preset in zip(planned(tmp_path, text), ["quick", "dqn"], strict=True):
+        assert run.settings["optimizer"] == load_config(preset).optimizer.model_dump()
+
+
+def test_a_sweep_that_first_weights_undo_is_shown_to_be_empty(tmp_path, capsys):
+    text = PPO + 'settings.init = "pretrained"\nsweep.network.width = [16, 32]'
+    assert dry_run(tmp_path, text, capsys)[0] == (
+        "ppo, network.width=16 and ppo, network.width=32 have the same settings."
+    )
+
+
+def test_a_networks_file_and_options_may_be_swept(tmp_path, capsys):
+    (tmp_path / "net.py").touch()
+    text = PPO + 'settings.network.name = "net.py"\nsweep.network.options.nHeads = [1, 2]'
+    network = planned(tmp_path, text)[1].settings["network"]
+    assert (network["name"], network["options"]) == (str(tmp_path / "net.py"), {"nHeads": 2})
+    assert dry_run(tmp_path, text, capsys)[1].startswith("  network.options.nHeads: 1 (ppo, ")
 
 
 def test_a_suite_may_be_in_upper_case(tmp_path):
@@ -123,6 +170,8 @@ def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):
         (PPO + "sweep.network.width = [64, 1]", "ppo, network.width=1"),
         (PPO + "sweep.network.width = [64, 64]", "two algorithms are called"),
         (PPO + "".join(f"sweep.k{n} = [1, 2]\n" for n in range(60)), "at most 50 algorithms"),
+        (PPO + 'settings.init = "absent.safetensors"', "absent.safetensors"),
+        (PPO + 'settings.starts.file = "absent.pdn"', "absent.pdn"),
         (PPO + "evaluation.sims = []", "at least one"),
         (PPO + "evaluation.exam_pieces = 2", "at least 3 pieces"),
         (PPO + 'evaluation.opponents = ["gredy"]', "did you mean 'greedy'"),
@@ -142,6 +191,7 @@ def test_a_dry_run_lists_the_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["benchmark", "algorithms", "--dry-run"]) == 0
     lines = capsys.readouterr().out.splitlines()
+    assert "  learner.clip: 0.2 (PPO)" in lines and not any("network." in line for line in lines)
     assert lines[-2:] == ["DQN on american, seed 4", "15 runs of 1 minute each"]
     assert main(["benchmark", "algorithms", "--dry-run", "--json"]) == 0
     assert len(json.loads(capsys.readouterr().out)["runs"]) == 15
