@@ -1,5 +1,8 @@
 """Bots, networks, search, learners and tablebases for `checkers_env`."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from checkers_agents.agent_files import AgentError
 from checkers_agents.bots.alphabeta import AlphaBeta
 from checkers_agents.bots.greedy import Greedy
@@ -10,16 +13,38 @@ from checkers_agents.loading import describe, load_agent
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
 
+if TYPE_CHECKING:
+    from checkers_agents.model_agent import ModelAgent
+    from checkers_agents.networks.checkpoint import load_network
+    from checkers_agents.search.mcts import SearchResult, TreeSearch
+
+_NEED_TORCH = {  # which is loaded only when one of them is asked for
+    "ModelAgent": "model_agent",
+    "SearchResult": "search.mcts",
+    "TreeSearch": "search.mcts",
+    "load_network": "networks.checkpoint",
+}
+
 __all__ = [
     "AgentError",
     "AlphaBeta",
     "Analysis",
     "Greedy",
     "Mcts",
+    "ModelAgent",
     "Perfect",
     "Random",
+    "SearchResult",
     "Tablebase",
+    "TreeSearch",
     "describe",
     "load_agent",
+    "load_network",
     "random_endgames",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_TORCH:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_NEED_TORCH[name]}"), name)

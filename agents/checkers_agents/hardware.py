@@ -6,8 +6,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +19,8 @@ from checkers_env.devices.select import open_device
 
 _log = logging.getLogger(__name__)
 _EAGER_CALLS = 3  # kernels compile and libraries set up in these, which a graph cannot record
+
+Result = TypeVar("Result")
 
 if hasattr(os, "register_at_fork"):
     # OpenMP's threads do not survive a fork, and torch would wait for them for ever.
@@ -45,9 +48,27 @@ class Hardware:
         tensor = tensor.detach().contiguous()
         return tensor.cpu().numpy() if self.games.name == "cpu" else tensor
 
+    def bytes(self, records: Buffer) -> Tensor:
+        """A buffer of records as (records, bytes), in the same memory."""
+        if self.games.name != "cpu":
+            return records.data
+        return torch.from_numpy(records.view(np.uint8).reshape(-1, records.itemsize))
+
+    def records(self, rows: Tensor, dtype: np.dtype[Any]) -> Buffer:
+        """The inverse of `bytes`. It is copied only across devices."""
+        if self.games.name == "cpu":
+            return self.buffer(rows).reshape(-1).view(dtype)
+        from checkers_env.devices.cuda import Records  # loads numba-cuda
+
+        return Records(self.buffer(rows), dtype)
+
+    def as_current(self) -> AbstractContextManager[Any]:
+        """Within the block, torch's current GPU is ours. The caller's comes back afterwards."""
+        return torch.cuda.device(self.network) if self.network.type == "cuda" else nullcontext()
+
     def autocast(self) -> AbstractContextManager[Any]:
         """bf16 on GPUs that have it. Casts are not cached, since a graph must see new weights."""
-        if self.network.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        if self.network.type == "cuda" and torch.cuda.get_device_capability(self.network) >= (8, 0):
             return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
         if self.low_precision and self.network.type == "cpu" and _cpu_has("avx512_bf16"):
             return torch.autocast("cpu", torch.bfloat16, cache_enabled=False)
@@ -57,7 +78,7 @@ class Hardware:
     def prefers_int8(self) -> bool:
         return self.low_precision and self.network.type == "cpu" and _cpu_has("vnni")
 
-    def graphed(self, work: Callable[[], None]) -> Callable[[], None]:
+    def graphed(self, work: Callable[[], object]) -> Callable[[], object]:
         """On a GPU, replay `work` as one CUDA graph. It must use the same buffers in every call."""
         return _Graphed(work, self.network) if self.all_on_gpu else work
 
@@ -74,7 +95,7 @@ def _cpu_has(instructions: str) -> bool:
 
 
 class _Graphed:
-    def __init__(self, work: Callable[[], None], device: torch.device) -> None:
+    def __init__(self, work: Callable[[], object], device: torch.device) -> None:
         self._work, self._calls = work, 0
         self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
 
@@ -126,38 +147,40 @@ def torch_threads(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
+def side_by_side(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     """Run each job on a thread of its own, on which torch uses no further threads."""
+    results: dict[int, Result] = {}
 
     def run(start: int, stop: int) -> None:
         torch.set_num_threads(1)  # each thread has its own setting
-        for job in jobs[start:stop]:
-            job()
+        for index in range(start, stop):
+            results[index] = jobs[index]()
 
     with torch_threads(1):
         Cpu(len(jobs)).spread(run, len(jobs))
+    return [results[index] for index in range(len(jobs))]
 
 
-def choose_hardware(device: str = "cpu", threads: int | None = None, gpu: int = 0) -> Hardware:
+def choose_hardware(
+    device: str = "cpu", threads: int | None = None, gpu: int | None = None
+) -> Hardware:
     """`device` is a torch device's name, or "auto" for a GPU if one works and else the CPU.
 
-    `gpu` is the number of the GPU to take where the name gives none.
+    `gpu` is the number of the GPU to take where the name gives none: by default the current one.
     """
     if device == "auto":
         try:
             return choose_hardware("cuda", threads, gpu)
         except ValueError as error:
-            if 0 < torch.cuda.device_count() <= gpu:  # the ranks before this one have taken GPUs
+            if gpu and 0 < torch.cuda.device_count() <= gpu:  # the ranks before have taken them
                 raise
             _log.warning("Using the CPU: %s", error)
             return choose_hardware("cpu", threads)
     if device.partition(":")[0] == "gpu":
         raise ValueError(f"unknown device {device!r}; did you mean 'cuda'?")
     if device.partition(":")[0] == "cuda":
-        games = open_device(f"cuda:{gpu}" if device == "cuda" else device)
-        network = torch.device(games.name)
-        torch.cuda.set_device(network)
-        return Hardware(games, network)
+        games = open_device(f"cuda:{gpu}" if device == "cuda" and gpu is not None else device)
+        return Hardware(games, torch.device(games.name))
     try:
         network = torch.device(device)
         torch.zeros(1, device=network).cpu()

@@ -12,11 +12,9 @@ from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
-from checkers_agents.paths import user_path
+from checkers_agents.paths import PRETRAINED, find_weights, user_path
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
-
-PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
 
 
 def _pretrained(**options: Any) -> Agent:
@@ -44,20 +42,14 @@ def load_agent(name: str | os.PathLike[str], seed: int = 0) -> Agent:
     base, options = split_options(os.fspath(name))
     if (path := user_path(base)).suffix.lower() == ".py":
         return FileAgent(path, options, seed)
-    options = {"seed": seed} | split_options(os.fspath(name).lower())[1]  # ours are in lower case
+    lowered = split_options(os.fspath(name).lower())[1]  # ours are in lower case, but for paths
+    files = {key.lower(): value for key, value in options.items() if key.lower() == "network"}
+    options = {"seed": seed} | lowered | files
     if base.lower() in NAMED_AGENTS:
         return _build(NAMED_AGENTS[base.lower()], base, options)
     if weights := find_weights(base):
         return _load_checkpoint(weights, str(weights), options)
     raise ValueError(_why_unknown(base))
-
-
-def find_weights(name: str) -> Path | None:
-    """The file that "pretrained", a run folder or a checkpoint's path stands for."""
-    path = PRETRAINED if name.lower() == "pretrained" else user_path(name)
-    if name and path.is_dir():
-        path /= "model.safetensors"
-    return path if path.suffix.lower() == ".safetensors" else None
 
 
 def describe(agent: Agent) -> str:
@@ -78,9 +70,9 @@ def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *firs
 def _load_checkpoint(path: Path, name: str, options: dict[str, Any]) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"there is no checkpoint at {path}")
-    from checkers_agents.networks.agent import NetworkAgent  # loads torch
+    from checkers_agents.model_agent import ModelAgent  # loads torch
 
-    agent: Any = _build(NetworkAgent.load, name, options, path)
+    agent: Any = _build(ModelAgent.load, name, options, path)
     agent.description = name + agent.description.removeprefix(str(path))
     return agent
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
+
 
 def user_path(name: str | os.PathLike[str]) -> Path:
     """With a leading `~` expanded. As in a shell, one that is nobody's home stays as it is."""
@@ -14,3 +16,11 @@ def user_path(name: str | os.PathLike[str]) -> Path:
 def full_path(name: str | os.PathLike[str]) -> Path:
     """The same from any folder. Unlike `Path.resolve`, it survives links that run in a circle."""
     return Path(os.path.realpath(user_path(name)))
+
+
+def find_weights(name: str) -> Path | None:
+    """The file that "pretrained", a run folder or a checkpoint's path stands for."""
+    path = PRETRAINED if name.lower() == "pretrained" else user_path(name)
+    if name and path.is_dir():
+        path /= "model.safetensors"
+    return path if path.suffix.lower() == ".safetensors" else None

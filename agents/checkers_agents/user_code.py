@@ -66,14 +66,6 @@ def user_traceback(error: BaseException) -> str:
     return ""
 
 
-def locate(error: BaseException, path: Path) -> str:
-    """The error, after the last line of `path` that it passed through: " (line 3): KeyError: 1"."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-    where = f" (line {lines[-1]})" if lines else ""
-    return f"{where}: {type(error).__name__}: {error}"
-
-
 class _Imports:
     """One file's own modules. They keep their plain names, which pickles and Numba's cache store.
 

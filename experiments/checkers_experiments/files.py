@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.loading import find_weights
+from checkers_agents.paths import find_weights
 from checkers_env.options import split_options
 
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)

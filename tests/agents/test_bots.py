@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import chisquare
 
 from checkers_agents import load_agent
-from checkers_agents.bots.base import COUNTED_POSITIONS
+from checkers_agents.rng import COUNTED_POSITIONS
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
 
 BOTS = ["random", "greedy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]

@@ -131,17 +131,17 @@ def bots():
 def searches():
     import torch
 
-    from checkers_agents.networks.agent import NetworkAgent
-    from checkers_agents.networks.model import Network, NetworkConfig
+    from checkers_agents import ModelAgent
+    from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 
     torch.manual_seed(0)
     torch.set_num_threads(1)
     for rules in played_rules():
-        network = Network(rules, NetworkConfig(width=8, blocks=0, exposure=True))
+        network = BuiltInNetwork(rules, NetworkConfig(width=8, blocks=0, exposure=True))
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.3)
         for sims, rule in [(0, "solver"), (24, "solver"), (8, "gumbel"), (8, "puct")]:
-            play_with(NetworkAgent(network, sims, rule), rules)
+            play_with(ModelAgent(network, sims, rule), rules)
 
 
 if __name__ == "__main__":

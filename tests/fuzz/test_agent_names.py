@@ -5,7 +5,7 @@ import sys
 from checkers_agents import describe, load_agent, loading
 from checkers_agents.bots.base import Bot
 from checkers_agents.networks.checkpoint import save_network
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_env import get_rules
 from tests.fuzz.mutations import ODD_VALUES, confined, spoiled
 
@@ -50,7 +50,7 @@ def read_name(name):
 def test_agent_names(fuzz, tmp_path, monkeypatch):
     model = tmp_path / "run" / "model.safetensors"
     model.parent.mkdir()
-    save_network(Network(get_rules("american6"), NetworkConfig(width=8, blocks=0)), model)
+    save_network(BuiltInNetwork(get_rules("american6"), NetworkConfig(width=8, blocks=0)), model)
     (tmp_path / "mine.py").write_text(AGENT_FILE)
     (tmp_path / "empty.safetensors").touch()
     monkeypatch.setattr(loading, "PRETRAINED", model)

@@ -9,12 +9,12 @@ from pathlib import Path
 import torch
 from safetensors.torch import save
 
+from checkers_agents import ModelAgent
 from checkers_agents.hardware import choose_hardware, torch_threads
-from checkers_agents.learners.base import Setup
+from checkers_agents.learners import Setup
 from checkers_agents.learners.registry import find_learner
-from checkers_agents.networks.agent import NetworkAgent
 from checkers_agents.networks.checkpoint import load_network, save_network
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.tensor_files import _checksum, read_tensors
 from checkers_env import Board, get_rules
 from checkers_experiments.training import load_config
@@ -50,16 +50,20 @@ def original(kind):
     if kind in BODIES:
         torch.manual_seed(0)
         shape = NetworkConfig(body=kind, width=8, blocks=1, exposure=kind != "mlp")
-        save_network(Network(get_rules("american6"), shape), FILE, {"steps": 5})
+        save_network(BuiltInNetwork(get_rules("american6"), shape), FILE, {"steps": 5})
     else:
         config, learner = learner_of(kind)
         for _ in range(3):
             learner.iterate(0.0)
-        Snapshot.take(config, Counters(3, 60, 60, 1.0), learner, {"seed": 1}).write(FILE)
+        Snapshot.take(
+            config, Counters(3, 60, 60, 1.0), learner, [learner.state_dict()], {"seed": 1}
+        ).write(FILE)
     data = FILE.read_bytes()
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
     del header["sha256"]
-    return dict(sorted(header.items())), read_tensors(FILE, header["format"], 1)[0]
+    return dict(sorted(header.items())), read_tensors(
+        FILE, header["format"], int(header["format_version"])
+    )[0]
 
 
 def spoiled_value(rng, value):
@@ -85,7 +89,7 @@ def spoil_header(rng, header):
 
 
 def spoil_tensor(rng, tensors):
-    memories = [name for name in tensors if name.startswith("experience")]
+    memories = [name for name in tensors if name.startswith("rank0")]
     name = rng.choice(rng.choice([memories or list(tensors), list(tensors)]))
     tensor, how = tensors.pop(name), rng.choice(["drop", "rename", "type", "shape", *["bytes"] * 4])
     flat = tensor.reshape(-1).clone()
@@ -125,12 +129,13 @@ def read_file(given):
         network, training = load_network(FILE)
         assert isinstance(training, dict)
         board = Board(network.rules)
-        assert NetworkAgent(network, sims=3).choose(board) in board.legal_moves()
+        assert ModelAgent(network, sims=3).choose(board) in board.legal_moves()
         return
     snapshot = Snapshot.read(FILE)
     assert parse_config(snapshot.settings).learner.games > 0
     config, learner = learner_of(kind)  # not the file's own settings, which may be of any size
-    snapshot.restore(learner)
+    snapshot.restore_network(learner.network)
+    snapshot.restore_learner(learner)
     assert 0 <= snapshot.counters.progress(config) < math.inf
     assert isinstance(snapshot.started_from or {}, dict)
     learner.iterate(0.5)

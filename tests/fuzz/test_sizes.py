@@ -10,7 +10,7 @@ import pytest
 
 from checkers_agents import load_agent
 from checkers_agents.networks.checkpoint import load_network, save_network
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
 from checkers_env import BatchEnv, Board, get_rules, perft
 from checkers_experiments.training import load_config, train
@@ -37,7 +37,7 @@ def refused(cause):
 
 def declaring(path, **shape):
     """A tiny checkpoint whose header claims another shape."""
-    save_network(Network(get_rules("american"), NetworkConfig(width=8)), path)
+    save_network(BuiltInNetwork(get_rules("american"), NetworkConfig(width=8)), path)
     tensors, facts = read_tensors(path, "checkers-env model", 1)
     facts["architecture"] |= shape
     write_tensors(path, "checkers-env model", 1, tensors, facts)

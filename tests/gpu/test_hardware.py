@@ -40,10 +40,22 @@ def test_auto_leaves_a_gpu_on_which_kernels_cannot_run(monkeypatch, caplog):
     monkeypatch.setattr(select, "_require_gpu", lambda: None)
     monkeypatch.setitem(sys.modules, "checkers_env.devices.cuda", module)
     assert choose_hardware("auto").network.type == "cpu"
-    assert "kernels cannot run on cuda:0: libNVVM cannot be found." in caplog.text
+    assert "kernels cannot run on cuda: libNVVM cannot be found." in caplog.text
 
 
 def test_auto_does_not_put_one_rank_on_the_cpu_when_the_gpus_run_out(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     with pytest.raises(ValueError, match="torch"):
         choose_hardware("auto", gpu=1)
+
+
+@pytest.mark.parametrize(("name", "asked"), [("cuda", "cuda"), ("cuda:1", "cuda:1")])
+def test_choosing_a_gpu_leaves_the_callers_current_one(name, asked, monkeypatch):
+    cuda, open_device = MagicMock(), MagicMock()
+    open_device().name = "cuda:1"
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "cuda", cuda)
+        patch.setattr("checkers_agents.hardware.open_device", open_device)
+        assert choose_hardware(name).network == torch.device("cuda:1")
+    open_device.assert_called_with(asked)  # with no number, that is the current one
+    cuda.set_device.assert_not_called()

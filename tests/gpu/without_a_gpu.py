@@ -19,8 +19,9 @@ from checkers_agents.hardware import Hardware
 from checkers_agents.learners.base import Setup
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS
-from checkers_agents.networks.model import Network, NetworkConfig
-from checkers_env import VARIANTS, BatchEnv, IllegalMoveError
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.networks.positions import Positions
+from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.cuda import Cuda, Records, _for_numba, cuda, gridded
 from checkers_env.devices.select import _mark
@@ -89,7 +90,9 @@ def play(device, variant):
 def learn(device, name, variant, **settings):
     """A learner's weights after two iterations."""
     torch.manual_seed(0)
-    network = Network(VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True, wdl=True))
+    network = BuiltInNetwork(
+        VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True, wdl=True)
+    )
     torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
     torch.nn.init.normal_(network.value.weight, std=0.3)
     config = LEARNERS[name].Config(games=2, rollout=2, batch_size=4, max_steps=3, **settings)
@@ -97,7 +100,7 @@ def learn(device, name, variant, **settings):
     setup = Setup(network, OptimizerConfig(), hardware, 0, late_boards(variant), (0, 2))
     learner = LEARNERS[name](config, setup)
     learner.iterate(0.5)
-    learner.restore_experience(learner.experience())
+    learner.load_state_dict(learner.state_dict())
     learner.iterate(0.5)
     return network.state_dict()
 
@@ -136,6 +139,10 @@ def ptx():
     play(device, "american")  # the same kernels serve every rule set
     learn(device, "alphazero", "american")
     learn(device, "ppo", "american")
+    hardware = Hardware(device, torch.device("cpu"))  # and what only a user's network reads
+    games = device.upload(Games.from_boards([Board()]).records)
+    positions = Positions.of_games(VARIANTS["american"], hardware, games)
+    positions.observation(), positions.action_mask()
     for body, types in sorted(device.launched, key=lambda launch: launch[0].__name__):
         code, _ = cuda.compile_ptx(gridded(body).py_func, types, cc=hopper)
         assert ".entry" in code

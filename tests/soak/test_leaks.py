@@ -11,7 +11,7 @@ import torch
 from checkers_experiments.training import train
 from tests.experiments.training.tiny import tiny
 
-EARLY, LATE = 30, 70  # iterations; by the first, the replay memory is full
+EARLY, LATE = 30, 70  # iterations; by the first, the replay buffer is full
 SLACK = 100_000  # bytes, which is 2.5 kB an iteration
 
 

@@ -10,8 +10,8 @@ from checkers_agents.alphabeta.evaluation import weights_of
 from checkers_agents.alphabeta.search import run_search
 from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
 from checkers_agents.alphabeta.transposition import ENTRY
-from checkers_agents.bots.base import Bot, require_moves
-from checkers_agents.budgets import checked_seconds
+from checkers_agents.bots.base import Bot
+from checkers_agents.checks import checked_seconds, require_moves
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_agents.tablebases.probe import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase

@@ -3,7 +3,7 @@
 import numpy as np
 
 from checkers_agents.bots.alphabeta import AlphaBeta
-from checkers_agents.bots.base import require_moves
+from checkers_agents.checks import require_moves
 from checkers_agents.tablebases.probe import best_actions, covered
 from checkers_env import Games
 from checkers_env.engine.records import Array

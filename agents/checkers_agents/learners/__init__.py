@@ -1,1 +1,23 @@
-"""Self-play algorithms. Each is one file, run by the outer loop in `checkers_experiments`."""
+"""Self-play algorithms. Each is one file that reads: collect, targets, loss, update."""
+
+from checkers_agents.learners.alphazero import AlphaZero
+from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.ppo import PPO
+from checkers_agents.learners.returns import lambda_returns
+from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.networks.model import Output
+
+__all__ = [
+    "DQN",
+    "PPO",
+    "AlphaZero",
+    "Batch",
+    "Learner",
+    "LearnerConfig",
+    "Output",
+    "Report",
+    "Setup",
+    "Trajectory",
+    "lambda_returns",
+]

@@ -1,24 +1,37 @@
-"""AlphaZero: learn the policy that a search finds, and the value that later searches find.
+"""AlphaZero: learn the policy that a search finds, and the value that the game then shows.
 
-Values are trained on lambda-returns of the root values, so no step waits for its game to end.
+By default that value is a lambda-return of the later searches' values, so no step waits for its
+game to end.
 """
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Literal, Self
 
-import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor, distributed
+from torch.nn.functional import cross_entropy, mse_loss
 
-from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
-from checkers_agents.learners.returns import draw_returns, lambda_returns, outcome_chances
-from checkers_agents.learners.selfplay import DRAWN, WON, advance, restart_ended
-from checkers_agents.networks.inputs import slot_count
-from checkers_agents.networks.model import DRAW, entropy, masked_log_softmax, value_of
+from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.optimizer import on_all_ranks
+from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
+from checkers_agents.learners.trajectory import Batch, Column, Trajectory
+from checkers_agents.networks.evaluator import inference
+from checkers_agents.networks.features import slot_count
+from checkers_agents.networks.model import DRAW, Output
+from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
-from checkers_agents.search.batched import Decisions, Search, SearchConfig, tree_bytes
-from checkers_env.devices.base import Buffer
-from checkers_env.engine.game import VIEW
+from checkers_agents.search.config import SearchConfig
+from checkers_agents.search.mcts import BatchSearch
+from checkers_agents.search.tree import tree_bytes
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_fraction
+from checkers_env.engine.rule_masks import RuleMasks
+
+_LONGEST_WAIT = 256  # decisions; a position whose game goes on for longer is never given its result
+_CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 5
 
 
 class AlphaZeroConfig(LearnerConfig):
@@ -26,141 +39,176 @@ class AlphaZeroConfig(LearnerConfig):
     rollout: int = Field(default=16, ge=1, le=4096)
     """Decisions in each game between two rounds of learning."""
     window: int = Field(default=2, ge=1, le=65536)
-    """Rollouts that the replay memory holds."""
+    """Rollouts that the replay buffer holds. With game results, those in which the games ended."""
     reuse: float = Field(default=2.0, gt=0, le=1000)
-    """How often a position is learned from, on average."""
+    """The replay ratio: how often a position is learned from, on average."""
     batch_size: int = Field(default=512, ge=1, le=2**20)
     """Positions in a gradient step, on each rank."""
+    value_target: Literal["lambda_return", "result"] = "lambda_return"
+    """A lambda-return of the searches' values, or as published the result of a finished game."""
     trace_decay: float = Field(default=0.9, ge=0, le=1)
-    """The lambda of the value target: 0 takes this search's value, 1 looks as far as it can."""
+    """TD(lambda) of that return: 0 takes this search's value, and 1 looks as far as it can."""
     discount: float = Field(default=0.998, gt=0, le=1)
     """For each decision. Below 1, a quick win is worth more than a slow one."""
     value_weight: float = Field(default=2.0, ge=0)
     """The value loss's weight beside the policy loss."""
     settled_cut: float = Field(default=0.0, ge=0, le=1)
-    """The chance, at each decision, of cutting short a game that looks won or dead drawn."""
+    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
+
+    @model_validator(mode="after")
+    def _check_result(self) -> Self:
+        if self.value_target == "result" and self.trace_decay != 1:
+            raise ValueError("trace_decay below 1 needs value_target = lambda_return")
+        return self
+
+    @property
+    def replay_steps(self) -> int:
+        waiting = min(_LONGEST_WAIT, self.max_steps) if self.value_target == "result" else 0
+        return self.window * self.rollout + waiting
 
 
 class AlphaZero(Learner):
+    """Its batches have `policy_target` (N, actions), `value_target` and `search_value`.
+
+    A network with the extra `value_logits`, for a win, a draw and a loss, gets `draw_target` too.
+    """
+
     Config = AlphaZeroConfig
     config: AlphaZeroConfig
+    uses_search = True
 
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
-        hardware, env = self.hardware, self.env
-        quantizes = hardware.prefers_int8 and self.network.config.body == "gated"
-        self._quantized = QuantizedNetwork(self.network) if quantizes else None
-        self._evaluator = self._quantized or self.network
-        self._search = Search(self._evaluator, env.records, config.search, hardware, env.rngs)
-        self._rollout_size = config.rollout * config.games
-        capacity = config.window * self._rollout_size
-        self._policies = self.zeros(capacity, slot_count(self.rules), dtype=torch.float16)
-        self._returns = self.zeros(capacity)
-        self._draws = self.zeros(capacity) if self.network.config.wdl else None
-        self._positions = self.new_positions(capacity)
-        self._rollouts_played = torch.zeros((), dtype=torch.int64)
+        hardware, env, network = self.hardware, self.env, self.network
+        built_in = network if isinstance(network, BuiltInNetwork) else None
+        self._quantized = None
+        if built_in and built_in.config.body == "gated" and hardware.prefers_int8:
+            self._quantized = QuantizedNetwork(built_in)
+        self._search = BatchSearch(
+            self._quantized or network, self.rules, env.records, config.search, hardware, env.rngs
+        )
+        size = config.replay_steps, config.games
+        self.replay = ReplayBuffer(self.rules, hardware, *size, self._columns())
 
-        # A CUDA graph of the gradient step reads and writes these.
-        self._picks = self.zeros(config.batch_size, dtype=torch.int64)
-        self._losses = self.zeros(3)
-        self._learn = self._step if distributed.is_initialized() else hardware.graphed(self._step)
+        self._rows = torch.zeros(config.batch_size, dtype=torch.int64, device=hardware.network)
+        self._learn_from_rows = lambda: self.gradient_step(self.replay[self._rows])
+        # A CUDA graph would freeze the Python in a user's network or loss.
+        if built_in and type(self) is AlphaZero and not distributed.is_initialized():
+            self._learn_from_rows = hardware.graphed(self._learn_from_rows)  # type: ignore[assignment]
 
-    def bytes_needed(self) -> int:
-        config, row = self.config, VIEW.itemsize + 2 * slot_count(self.rules) + 8
-        game = tree_bytes(self.rules, config.search) + config.window * config.rollout * row
-        learning = self.gradient_step_bytes(config.batch_size)
-        return super().bytes_needed() + config.games * game + learning
-
-    def memory(self) -> dict[str, Any]:
-        return {
-            "views": self._positions.views,
-            "policies": self._policies,
-            "returns": self._returns,
-            "rollouts_played": self._rollouts_played,
-        } | ({} if self._draws is None else {"draws": self._draws})
-
-    def restore_experience(self, saved: dict[str, Tensor]) -> None:
-        super().restore_experience(saved)
-        self.require_saved("rollouts_played")
-
-    def iterate(self, progress: float) -> Report:
-        config, evaluations = self.config, self._search.evaluations()
+    def collect(self) -> Trajectory:
         if self._quantized:
             self._quantized.refresh()
-        sequels = self._play_rollout()
-        stored = min(int(self._rollouts_played), config.window) * self._rollout_size
-        updates = max(1, round(config.reuse * self._rollout_size / config.batch_size))
-        rate = self.optimizer.follow_schedule(progress)
-        self._losses.zero_()
-        for _ in range(updates):
-            self._picks.random_(stored, generator=self.random)
-            self._learn()
-        policy_loss, value_loss, mean_entropy = (self._losses / updates).tolist()
-        metrics = {
-            "losses/policy_loss": policy_loss,
-            "losses/value_loss": value_loss,
-            "losses/entropy": mean_entropy,
-            "charts/learning_rate": rate,
+        before = self._search.evaluations()
+        trajectory = self.rollout(self._act, self.config.rollout)
+        self._evaluations += self._search.evaluations() - before
+        return trajectory
+
+    def _act(self, _batch: Batch) -> dict[str, Tensor]:
+        roots = self._search.run()
+        columns = {
+            "action": roots.action.clone(),
+            "packed_policy_target": roots.policy.half(),
+            "search_value": roots.value.clone(),
+            "truncated": self._settled(roots.value),
         }
-        if ended := int((sequels >= WON).sum()):
-            metrics["selfplay/draw_rate"] = int((sequels == DRAWN).sum()) / ended
-            metrics["selfplay/steps_per_game"] = self._rollout_size / ended
-        return Report(self._rollout_size, self._search.evaluations() - evaluations, metrics)
+        if self._has_wdl:  # the search carries only values, so this is the network's own
+            logits = torch.cat([output.extras["value_logits"] for output in roots.outputs])
+            columns["draw_chance"] = logits.softmax(dim=1)[:, DRAW]
+        return columns
 
-    def _play_rollout(self) -> Tensor:
-        """Add a rollout to the replay memory, and return what followed each of its decisions."""
-        config, hardware = self.config, self.hardware
-        start = int(self._rollouts_played) % config.window * self._rollout_size
-        values, draws = torch.empty(2, config.rollout, config.games, device=hardware.network)
-        sequels = hardware.games.empty((config.rollout, config.games), np.int8)
-        for step in range(config.rollout):
-            rows = slice(start + step * config.games, start + (step + 1) * config.games)
-            decisions = self._search.run()
-            self._policies[rows] = hardware.tensor(decisions.policies)
-            values[step] = hardware.tensor(decisions.values)
-            self._advance(decisions, self._positions.views[rows], sequels[step])
-            if self._draws is not None:
-                draws[step] = self._chances_of_a_draw(rows)
-        rows, followed = slice(start, start + self._rollout_size), hardware.tensor(sequels)
-        returns = lambda_returns(values, followed, config.trace_decay, config.discount)
-        self._returns[rows] = returns.flatten()
-        if self._draws is not None:
-            self._draws[rows] = draw_returns(draws, followed, config.trace_decay).flatten()
-        self._rollouts_played += 1
-        return followed
+    def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
+        reward, sign, truncated = trajectory.reward, trajectory.discount, trajectory.truncated
+        trace_decay = self.config.trace_decay
 
-    @torch.no_grad()
-    def _chances_of_a_draw(self, rows: slice) -> Tensor:
-        """The network's own, since the search carries only values."""
-        numbers = torch.arange(rows.start, rows.stop, device=self.hardware.network)
-        with self.hardware.autocast():
-            _, outlooks = self._evaluator.heads(self._positions.read(numbers).features)
-        return outlooks.softmax(dim=1)[:, DRAW]
+        def target(own: Tensor, reward: Tensor, sign: Tensor, discount: float) -> Tensor:
+            # A search has looked past its move, so its own value serves where the game is cut off.
+            next_values = following(own, truncated, final_values=sign * own)
+            returns = lambda_returns(reward, discount * sign, truncated, next_values, trace_decay)
+            return own.lerp(returns, trace_decay)
 
-    def _advance(self, decisions: Decisions, views: Buffer, sequels: Buffer) -> None:
-        config, env = self.config, self.env
-        games = len(env), self.rules, env.records, env.rngs
-        limits = env.max_steps, config.settled_cut
-        env.device.run(advance, *games, decisions.hops, decisions.values, *limits, views, sequels)
-        env.device.run(restart_ended, *games, sequels, *env.opening)
+        value = target(trajectory.search_value, reward, sign, self.config.discount)
+        if not self._has_wdl:
+            return {"value_target": value}
+        drawn = (trajectory.terminated & (reward == 0)).float()
+        draw = target(trajectory.draw_chance, drawn, sign.abs(), 1)
+        return {"value_target": value, "draw_target": draw}
 
-    def _step(self) -> None:
-        """One gradient step on the positions in `_picks`."""
-        picks = self._picks
-        batch = self._positions.read(picks)
-        with self.hardware.autocast():
-            logits, outlooks = self.network.heads(batch.features)
-        log_policy = masked_log_softmax(logits, batch.legal)
-        targets = self._policies.index_select(0, picks).float()
-        policy_loss = -(targets * log_policy).sum() / len(picks)
-        value_loss = self._value_loss(outlooks)
-        self.optimizer.step(policy_loss + self.config.value_weight * value_loss)
+    def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        if self._has_wdl:
+            outcomes = outcome_chances(batch.value_target, batch.draw_target)
+            value_loss = cross_entropy(output.extras["value_logits"], outcomes)
+        else:
+            value_loss = mse_loss(output.values, batch.value_target)
+        policy_loss = output.policy.cross_entropy(batch.policy_target).mean()
+        self.log("losses/value_loss", value_loss)
         with torch.no_grad():
-            self._losses += torch.stack([policy_loss, value_loss, entropy(log_policy).mean()])
+            self.log("losses/entropy", output.policy.entropy().mean())
+        return {"policy_loss": policy_loss, "weighted_value": self.config.value_weight * value_loss}
 
-    def _value_loss(self, outlooks: Tensor) -> Tensor:
-        returns = self._returns[self._picks]
-        if self._draws is None:
-            return (value_of(outlooks) - returns).square().mean()
-        targets = outcome_chances(returns, self._draws[self._picks])
-        return torch.nn.functional.cross_entropy(outlooks, targets)
+    def update(self, trajectory: Trajectory) -> None:
+        config = self.config
+        self.replay.add(trajectory)
+        ready = torch.arange(self.replay.steps * config.games, device=self.hardware.network)
+        if config.value_target == "result":
+            ready = ready[self._label_finished_games().flatten()]
+            if not on_all_ranks(len(ready) > 0, self.hardware):
+                return
+        rows = self.replay.rows(ready)
+        for _ in range(max(1, round(config.reuse * trajectory.action.numel() / config.batch_size))):
+            self._rows.copy_(rows[self._rows.random_(len(rows), generator=self.random)])
+            self._learn_from_rows()
+
+    def _label_finished_games(self) -> Tensor:
+        """Carry results back through the buffer. Marks the games that ended in the window."""
+        held = self.replay.trajectory()
+        with inference(self.network):
+            self.replay.replace(self.targets(held))
+        ends_to_come = held.ended.flip(0).cumsum(dim=0).flip(0)
+        ends_in_window = held.ended[-self.config.window * self.config.rollout :].sum(dim=0)
+        return (ends_to_come > 0) & (ends_to_come <= ends_in_window)
+
+    def _settled(self, values: Tensor) -> Tensor:
+        env, settled = self.env, self.env.device.empty(len(self.env), bool)
+        arguments = env.records, env.rngs, self.hardware.buffer(values), self.config.settled_cut
+        env.device.run(_mark_settled, len(env), self.rules, *arguments, settled)
+        return self.hardware.tensor(settled)
+
+    @property
+    def _has_wdl(self) -> bool:
+        return "value_logits" in self._traced.extras
+
+    def _columns(self) -> dict[str, Column]:
+        scalars = ["search_value", "value_target"] + self._has_wdl * ["draw_chance", "draw_target"]
+        columns: dict[str, Column] = dict.fromkeys(scalars, (torch.float32, ()))
+        return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return super().state_dict() | self.replay.state_dict()
+
+    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        self.replay.make_room(saved)
+        super().load_state_dict(saved)
+        self.replay.check()
+
+    def bytes_needed(self) -> int:
+        config = self.config
+        replay = config.replay_steps * row_bytes(self._columns())
+        game = tree_bytes(self.rules, config.search.simulations) + replay
+        learning = config.batch_size * self._traced.training_bytes
+        return super().bytes_needed() + config.games * game + learning
+
+
+@inlined
+def _mark_settled(
+    index: int,
+    rules: RuleMasks,
+    games: Array,
+    rngs: Array,
+    values: Array,
+    chance: float,
+    settled: Array,
+) -> None:
+    lead = abs(values[index])
+    looks_so = lead > _CLEARLY_WON or (lead < _LEVEL and games[index].reversible >= _IDLE_PLIES)
+    settled[index] = looks_so and chance > 0 and random_fraction(rngs, index) < chance

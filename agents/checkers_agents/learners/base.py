@@ -1,21 +1,26 @@
 """What the outer loop gives a learner, and what it asks of one."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
-from checkers_agents.learners.positions import Batch, Positions
-from checkers_agents.networks.model import Network
+from checkers_agents.learners.returns import bootstraps, following
+from checkers_agents.learners.rollout import Actor, game_metrics, rollout
+from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.networks.evaluator import evaluate, inference
+from checkers_agents.networks.model import Output
+from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import misfit
+from checkers_agents.networks.tracing import trace
 from checkers_agents.settings import Settings
 from checkers_env import BatchEnv, Board
 from checkers_env.engine.game import GAME
@@ -29,7 +34,7 @@ class LearnerConfig(Settings):
     games: int = Field(default=512, ge=1, le=MAX_GAMES)
     """Games played side by side, on each rank."""
     max_steps: int = Field(default=1000, ge=1, le=10**6)
-    """Actions after which a game is cut short. Only rules without draws come near it."""
+    """Hops after which a game is truncated. Only rules without draws come near it."""
     low_precision: bool = False
     """On a CPU with the instructions for it, learn in bf16, and search a gated network in int8."""
 
@@ -49,115 +54,147 @@ class Setup:
 class Report(NamedTuple):
     """What one iteration did, on this rank."""
 
-    steps: int  # decisions made in self-play
+    steps: int  # decisions made in self-play; forced hops are none
     evaluations: int  # positions that the network evaluated to make them
     metrics: dict[str, float]
 
 
-class Learner(ABC):
-    """An algorithm. All its chance comes from `env` and `random`, so that a resume is exact."""
+class Learner:
+    """An algorithm. Write `collect`, `targets`, `loss` and perhaps `update`, or else `iterate`.
+
+    For an exact resume, its random numbers must come from `random`, `env` or torch's own generator,
+    and all that lasts from one iteration to the next must be in `state_dict`.
+    """
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
+    uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
 
     def __init__(self, config: Any, setup: Setup) -> None:
-        self.config = config
+        self.config, self.rules = config, setup.network.rules
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
-        self.network = setup.network.to(setup.hardware.network)
-        self.rules = self.network.rules
-        setup.hardware.require_memory(
-            self.bytes_needed(), f"{config.games:,} games, with this learner's and network's sizes,"
-        )
-        self.optimizer = Optimizer(self.network, setup.optimizer, setup.hardware)
-        self.random = torch.Generator(setup.hardware.network).manual_seed(setup.seed)
+        self._network = setup.network.to(self.hardware.network).train()
+        self._traced = trace(self._network, self.hardware)
+        purpose = f"{config.games:,} games, with this learner's and network's sizes,"
+        self.hardware.require_memory(self.bytes_needed(), purpose)
+        hidden = self._traced.hidden_weights
+        self.optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
+        self.random = torch.Generator(self.hardware.network).manual_seed(setup.seed)
         self.env = BatchEnv(
             config.games,
             self.rules,
             setup.seed,
-            setup.hardware.games,
+            self.hardware.games,
             starts=setup.starts,
             random_plies=setup.random_plies,
             max_steps=config.max_steps,
         )
         self.env.reset()
+        self.progress = 0.0  # the share of the budget that is spent
+        self._evaluations = 0
+        self._logged: dict[str, Tensor] = {}  # a sum and a count
 
-    @abstractmethod
+    @property
+    def network(self) -> nn.Module:
+        """The module that is trained and saved."""
+        return self._network.module
+
+    @network.setter
+    def network(self, _other: object) -> None:
+        raise ValueError(
+            "a learner cannot replace its network, which would then be neither trained nor saved: "
+            "make it in a file, and name that as network.name"
+        )
+
     def iterate(self, progress: float) -> Report:
-        """Play a little and learn from it. `progress` is the share of the budget spent so far."""
+        """Play a little, in eval mode and with no gradients, and then learn from it."""
+        self.progress, self._evaluations = progress, 0
+        rate = self.optimizer.follow_schedule(progress)
+        with inference(self.network):
+            trajectory = self.collect()
+            evaluations = self._evaluations
+            trajectory = trajectory.with_columns(self.targets(trajectory))
+        self.update(trajectory)
+        metrics = self.take_logs() | game_metrics(trajectory) | {"charts/learning_rate": rate}
+        return Report(trajectory.action.numel(), evaluations, metrics)
+
+    def collect(self) -> Trajectory:
+        """Play, usually by one call of `rollout`."""
+        raise NotImplementedError
+
+    def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
+        """Further (steps, games) columns, for `loss` to find in its batches."""
+        return {}
+
+    def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        """Weighted scalars. Their sum is minimised, and each is logged as losses/NAME."""
+        raise NotImplementedError
+
+    def update(self, trajectory: Trajectory) -> None:
+        """Learn. With several ranks, each must take equally many gradient steps."""
+        self.gradient_step(trajectory.flatten())
+
+    def rollout(self, act: Actor, steps: int) -> Trajectory:
+        """Make `steps` decisions in every game. `act(batch)` gives "action" and other columns."""
+        return rollout(self.env, self.hardware, act, steps)
+
+    def evaluate(self, batch: Batch, network: nn.Module | None = None) -> Output:
+        """By default with the network that is being trained."""
+        self._evaluations += len(batch.positions)
+        with self.hardware.autocast():
+            return evaluate(self.network if network is None else network, batch.positions)
+
+    def next_values(self, trajectory: Trajectory, values: Tensor) -> Tensor:
+        """For `lambda_returns`. The network values the positions that `values` does not cover."""
+        cut, final_values = bootstraps(trajectory.truncated), torch.zeros_like(values)
+        final_values[cut] = self.evaluate(trajectory.next[cut]).values
+        return following(values, trajectory.truncated, final_values)
+
+    def gradient_step(self, batch: Batch) -> None:
+        terms = self.loss(batch, self.evaluate(batch))
+        if not isinstance(terms, Mapping) or not terms:
+            raise ValueError(f"loss must return a dict of named scalars, not {terms!r:.60}")
+        for name, term in terms.items():
+            self.log(f"losses/{name}", term)
+        self.optimizer.step(reduce(add, terms.values()))
+
+    def log(self, name: str, value: Tensor | float) -> None:
+        """Record the mean over this iteration. A name with no slash goes under charts/."""
+        value = torch.as_tensor(value).detach()
+        if value.numel() != 1:
+            raise ValueError(f"{name} must be a scalar, not of the shape {tuple(value.shape)}")
+        name = name if "/" in name else f"charts/{name}"
+        if name not in self._logged:
+            self._logged[name] = torch.zeros(2, device=self.hardware.network)
+        total, count = self._logged[name]  # on the device, so that a CUDA graph adds to them too
+        total += value.reshape(())
+        count += 1
+
+    def take_logs(self) -> dict[str, float]:
+        """The means of what was logged since the last call."""
+        sums = {name: entry.tolist() for name, entry in self._logged.items()}
+        for entry in self._logged.values():
+            entry.zero_()
+        return {name: total / count for name, (total, count) in sums.items() if count}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """This rank's games and other lasting tensors. A resume fills these very tensors."""
+        return {
+            "games": self.hardware.bytes(self.env.records),
+            "rngs": torch.as_tensor(self.env.rngs),
+        }
+
+    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        own = self.state_dict()
+        if (wrong := misfit(saved, own)) is not None:
+            raise ValueError(f"the saved run's {wrong!r} does not fit this learner")
+        for name, tensor in own.items():
+            tensor.detach().copy_(saved[name])
+        if not are_sound(self.rules, self.env.device.download(self.env.records)):
+            raise ValueError("the saved run's 'games' holds an impossible position")
 
     def bytes_needed(self) -> int:
         """The least memory that training takes. It is asked for before any is taken."""
         seen = math.prod(self.rules.observation_shape) + self.rules.num_actions
         weights = sum(weight.nbytes for weight in self.network.parameters())
-        game = GAME.itemsize + seen + self._activation_bytes(layers=2)
+        game = GAME.itemsize + seen + self._traced.inference_bytes
         return self.config.games * game + 3 * weights  # with gradients and momenta
-
-    def gradient_step_bytes(self, positions: int) -> int:
-        return positions * self._activation_bytes(layers=1 + 2 * self.network.config.blocks)
-
-    def evaluate(self, batch: Batch, network: Network | None = None) -> tuple[Tensor, Tensor]:
-        """Unmasked logits and values, by default from the network that is being trained."""
-        with self.hardware.autocast():
-            return (network or self.network)(batch.features)
-
-    def sample_slots(self, log_policy: Tensor) -> Tensor:
-        """A slot for each row of `masked_log_softmax`."""
-        policy = log_policy.softmax(dim=1)
-        if not policy.is_cpu:  # a parallel running sum rounds unevenly, and can rise at a zero
-            return torch.multinomial(policy, 1, generator=self.random).squeeze(1)
-        running = policy.cumsum(dim=1)  # on a CPU this is quicker
-        shares = torch.rand(len(running), 1, generator=self.random)
-        return torch.searchsorted(running, (1 - shares) * running[:, -1:]).squeeze(1)
-
-    def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-        """A new tensor beside the network. A size that cannot fit is refused."""
-        self.hardware.require_memory(math.prod(shape) * dtype.itemsize, f"a tensor of {shape}")
-        return torch.zeros(shape, dtype=dtype, device=self.hardware.network)
-
-    def new_positions(self, rows: int) -> Positions:
-        """A store of this many positions, to be read by the network."""
-        return Positions(self.network.layout, self.hardware, rows)
-
-    def memory(self) -> dict[str, Any]:
-        """The tensors and kernel buffers that last from one iteration to the next, by name.
-
-        They are saved with the run, and a resume fills them in place.
-        """
-        return {}
-
-    def experience(self) -> dict[str, Tensor]:
-        """This rank's games and memory, as bytes."""
-        return {name: self._bytes(kept) for name, kept in self._kept().items()}
-
-    def restore_experience(self, saved: dict[str, Tensor]) -> None:
-        for name, kept in self._kept().items():
-            if name not in saved or misfit({name: saved[name]}, {name: self._bytes(kept)}):
-                raise ValueError(f"the saved run's {name!r} does not fit this learner")
-            if isinstance(kept, Tensor):
-                kept.detach().copy_(saved[name].view(kept.dtype).reshape(kept.shape))
-            else:
-                contents = saved[name].numpy().view(kept.dtype).reshape(kept.shape)
-                if not are_sound(self.rules, contents):
-                    raise ValueError(f"the saved run's {name!r} holds an impossible position")
-                self.hardware.games.overwrite(kept, contents)
-
-    def require_saved(self, name: str, below: int = 2**62, step: int = 1) -> None:
-        """For `restore_experience`: refuse counts or indices in `memory` that are out of range."""
-        numbers = self.memory()[name]
-        if ((numbers < 0) | (numbers >= below) | (numbers % step != 0)).any():
-            raise ValueError(f"the saved run's {name!r} is out of range")
-
-    def _activation_bytes(self, layers: int) -> int:
-        """For one position."""
-        shape = self.network.config
-        units = layers * shape.width * (self.rules.size**2 if shape.body == "conv" else 1)
-        unit_bytes = 2 if self.config.low_precision or self.hardware.all_on_gpu else 4
-        return unit_bytes * units + 4 * self.network.layout.feature_count
-
-    def _kept(self) -> dict[str, Any]:
-        return {"games": self.env.records, "streams": self.env.rngs} | self.memory()
-
-    def _bytes(self, kept: Any) -> Tensor:
-        if isinstance(kept, Tensor):
-            # A copy, since safetensors refuses two names for the same memory.
-            return kept.detach().reshape(-1).to("cpu", copy=True).contiguous().view(torch.uint8)
-        return torch.from_numpy(self.hardware.games.download(kept).reshape(-1).view(np.uint8))

@@ -23,21 +23,23 @@ class Muon:
 
     @torch.no_grad()
     def step(self) -> None:
-        gradients = torch.stack([_gradient(weight).flatten(1) for weight in self._weights])
+        gradients = torch.stack([gradient(weight).flatten(1) for weight in self._weights])
         self.momenta.lerp_(gradients, 1 - _MOMENTUM)
         updates = _orthogonalized(gradients.lerp_(self.momenta, _MOMENTUM))
-        stride = self._rate * _ADAM_SIZE * updates.shape[2] ** 0.5
+        stride = self._rate * _ADAM_SIZE * max(updates.shape[1:]) ** 0.5
         kept = 1 - self._rate * self._weight_decay
         for weight, update in zip(self._weights, updates.float(), strict=True):
-            weight.mul_(kept).addcmul_(update.view(weight.shape), stride, value=-1)
+            weight.mul_(kept).addcmul_(update.reshape(weight.shape), stride, value=-1)
 
 
-def _gradient(weight: Tensor) -> Tensor:
+def gradient(weight: Tensor) -> Tensor:
     return torch.zeros_like(weight) if weight.grad is None else weight.grad
 
 
 def _orthogonalized(matrices: Tensor) -> Tensor:
     """The same singular vectors, with all singular values brought near to 1."""
+    if matrices.shape[1] > matrices.shape[2]:  # the Gram matrix should be the smaller one
+        return _orthogonalized(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(_ROUNDS):

@@ -1,11 +1,13 @@
 """AdamW and Muon, with a schedule, clipping, and gradients averaged over ranks."""
 
+from collections.abc import Sequence
+
 import torch
 from pydantic import Field
 from torch import Tensor, distributed, nn
 
 from checkers_agents.hardware import Hardware
-from checkers_agents.learners.muon import Muon
+from checkers_agents.learners.muon import Muon, gradient
 from checkers_agents.networks.tensor_files import misfit
 from checkers_agents.settings import Settings
 
@@ -14,7 +16,7 @@ class OptimizerConfig(Settings):
     learning_rate: float = Field(default=4e-3, gt=0)
     """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
     muon: bool = False
-    """Update the matrices of the network's blocks by Muon, and only the rest by AdamW."""
+    """Update the matrices of the hidden layers by Muon, and only the rest by AdamW."""
     warmup: float = Field(default=0.02, ge=0, lt=1)
     """The share of the budget over which the rate rises."""
     final_share: float = Field(default=0.02, ge=0, le=1)
@@ -26,17 +28,25 @@ class OptimizerConfig(Settings):
 
 
 class Optimizer:
-    def __init__(self, network: nn.Module, config: OptimizerConfig, hardware: Hardware) -> None:
-        self._config, self._parameters = config, list(network.parameters())
+    """`hidden` are the weights that Muon takes, if it is on."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        hidden: Sequence[Tensor],
+        config: OptimizerConfig,
+        hardware: Hardware,
+    ) -> None:
+        self._config, self._network, self._hardware = config, network, hardware
+        self.parameters = list(network.parameters())
         # A tensor, so that a CUDA graph of `step` follows the schedule.
         self._rate = torch.tensor(config.learning_rate, device=hardware.network)
-        self._network, self._hardware = network, hardware
-        matrices: list[Tensor] = []
-        self._adam_parameters: list[Tensor] = []
-        for name, weight in network.named_parameters():
-            by_muon = config.muon and name.startswith("blocks.") and weight.dim() > 1
-            (matrices if by_muon else self._adam_parameters).append(weight)
-        self._muon = Muon(matrices, self._rate, config.weight_decay) if matrices else None
+        by_muon = dict.fromkeys(hidden if config.muon else ())
+        self._muons = [
+            Muon([w for w in by_muon if w.shape == shape], self._rate, config.weight_decay)
+            for shape in dict.fromkeys(weight.shape for weight in by_muon)
+        ]
+        self._adam_parameters = [weight for weight in self.parameters if weight not in by_muon]
         self._adam = torch.optim.AdamW(
             self._adam_parameters,
             self._rate,
@@ -59,16 +69,14 @@ class Optimizer:
         self._network.zero_grad()
         loss.backward()
         if distributed.is_initialized():
-            _average(
-                [parameter.grad for parameter in self._parameters if parameter.grad is not None]
-            )
-        nn.utils.clip_grad_norm_(self._parameters, self._config.max_gradient_norm)
+            _average([weight for weight in self.parameters if weight.requires_grad])
+        nn.utils.clip_grad_norm_(self.parameters, self._config.max_gradient_norm)
         if self._rate.is_cuda:  # the fused step is the same either way, but torch checks the flag
             self._adam.param_groups[0]["capturable"] = torch.cuda.is_current_stream_capturing()
         self._adam.step()
-        if self._muon:
-            with self._hardware.autocast():
-                self._muon.step()
+        with self._hardware.autocast():
+            for muon in self._muons:
+                muon.step()
 
     def state_dict(self) -> dict[str, Tensor]:
         state = {
@@ -76,10 +84,10 @@ class Optimizer:
             for index, moments in self._adam.state_dict()["state"].items()
             for name, tensor in moments.items()
         }
-        return state | ({"muon": self._muon.momenta} if self._muon else {})
+        return state | self._momenta()
 
     def load_state_dict(self, saved: dict[str, Tensor]) -> None:
-        expected = {"muon": self._muon.momenta} if self._muon else {}
+        expected = self._momenta()
         for number, weight in enumerate(self._adam_parameters):
             moments = {"step": torch.zeros(()), "exp_avg": weight, "exp_avg_sq": weight}
             if f"{number}.step" in saved:  # a weight has none until its first gradient
@@ -87,18 +95,36 @@ class Optimizer:
         if (wrong := misfit(saved, expected)) is not None:  # the fused step checks no sizes
             raise ValueError(f"the saved optimizer's {wrong!r} does not fit this network")
         for key, tensor in saved.items():
-            if self._muon and key == "muon":
-                self._muon.momenta.copy_(tensor)
+            if key.startswith("muon."):
+                expected[key].copy_(tensor)
                 continue
             index, name = key.split(".")
             parameter = self._adam_parameters[int(index)]
-            self._adam.state[parameter][name] = tensor.to(parameter.device)
+            # The fused step takes a moment to lie in memory as its weight does.
+            like = parameter if name != "step" else tensor
+            moment = torch.empty_like(like, device=parameter.device)
+            self._adam.state[parameter][name] = moment.copy_(tensor)
+
+    def _momenta(self) -> dict[str, Tensor]:
+        return {f"muon.{number}": muon.momenta for number, muon in enumerate(self._muons)}
 
 
-def _average(gradients: list[Tensor]) -> None:
-    """One message for all the gradients, since latency is most of its cost."""
-    flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
+def on_all_ranks(holds: bool, hardware: Hardware) -> bool:
+    """Whether something holds on every rank. All of them must ask."""
+    if not distributed.is_initialized():
+        return holds
+    flag = torch.tensor(int(holds), device=hardware.network if hardware.all_on_gpu else "cpu")
+    distributed.all_reduce(flag, distributed.ReduceOp.MIN)
+    return bool(flag)
+
+
+def _average(weights: Sequence[Tensor]) -> None:
+    """One message for all the gradients, since latency is most of its cost.
+
+    A weight that this rank's loss did not reach counts as zero, since another rank's may have.
+    """
+    flat = torch.cat([gradient(weight).reshape(-1) for weight in weights])
     distributed.all_reduce(flat)
     flat /= distributed.get_world_size()
-    for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
-        gradient.copy_(mean.view_as(gradient))
+    for weight, mean in zip(weights, flat.split([w.numel() for w in weights]), strict=True):
+        weight.grad = torch.empty_like(weight).copy_(mean.view(weight.shape))

@@ -1,20 +1,21 @@
 """Learners by name: ours, and any that a user's Python file defines."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
-from checkers_agents.learners.dqn import Dqn
-from checkers_agents.learners.ppo import Ppo
+from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.ppo import PPO
 from checkers_agents.paths import full_path
-from checkers_agents.user_code import locate, run_file
+from checkers_agents.user_code import imports_of, run_file
 from checkers_env.options import unknown_name
 
-LEARNERS: dict[str, type[Learner]] = {"alphazero": AlphaZero, "ppo": Ppo, "dqn": Dqn}
+LEARNERS: dict[str, type[Learner]] = {"alphazero": AlphaZero, "ppo": PPO, "dqn": DQN}
+
+# Settings are checked many times for one run, so a file is run again only after an edit.
+_loaded: dict[Path, tuple[ModuleType, dict[str, bytes]]] = {}
 
 
 def find_learner(name: str) -> type[Learner]:
@@ -26,39 +27,39 @@ def find_learner(name: str) -> type[Learner]:
 
 
 def forget_learner_files() -> None:
-    """Each is read again when it is next named."""
-    _learner_in.cache_clear()
+    """Each is run again when it is next named, with whatever else it reads."""
+    _loaded.clear()
 
 
-@contextmanager
-def blame_learner(name: str) -> Iterator[None]:
-    """Turn a failure of a user's learner into a ValueError that names the line in their file."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        if not name.endswith(".py"):
-            raise
-        path = full_path(name)
-        raise ValueError(f"{path} failed{locate(error, path)}") from error
-
-
-@cache
 def _learner_in(path: Path) -> type[Learner]:
     if not path.is_file():
         raise FileNotFoundError(f"there is no learner file at {path}")
-    try:
+    if path not in _loaded or _sources(_loaded[path][0]) != _loaded[path][1]:
         module = run_file(path)
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"{path} could not be imported{locate(error, path)}") from error
-    found = [
+        _loaded[path] = module, _sources(module)
+    module = _loaded[path][0]
+    defined = {
         value
         for _, value in inspect.getmembers(module, inspect.isclass)
-        if issubclass(value, Learner)
-        and value.__module__ == module.__name__
-        and not inspect.isabstract(value)
-    ]
+        if issubclass(value, Learner) and value.__module__ == module.__name__
+    }
+    found = [one for one in defined if not any(one in other.__mro__[1:] for other in defined)]
     if len(found) != 1:
-        raise ValueError(f"{path} must define one Learner that has `iterate`, not {len(found)}")
-    if not (inspect.isclass(found[0].Config) and issubclass(found[0].Config, LearnerConfig)):
+        raise ValueError(f"{path} must define one subclass of Learner, not {len(found)}")
+    learner = found[0]
+    if not (inspect.isclass(learner.Config) and issubclass(learner.Config, LearnerConfig)):
         raise ValueError(f"in {path}, the learner's Config must be a subclass of LearnerConfig")
-    return found[0]
+    steps = learner.collect is not Learner.collect and learner.loss is not Learner.loss
+    if not steps and learner.iterate is Learner.iterate:
+        raise ValueError(f"in {path}, the learner must define `collect` and `loss`, or `iterate`")
+    if inspect.isfunction(getattr(learner, "memory", None)):
+        raise ValueError(
+            f"in {path}, `memory` would never be saved: add its tensors to `state_dict`"
+        )
+    return learner
+
+
+def _sources(module: ModuleType) -> dict[str, bytes]:
+    modules = [module, *imports_of(module).modules.values()]
+    files = [Path(file) for each in modules if (file := getattr(each, "__file__", None))]
+    return {str(file): file.read_bytes() for file in files if file.is_file()}

@@ -1,38 +1,43 @@
-"""What AlphaZero's value head learns, from (steps, games) estimates and what followed each."""
+"""Returns for two players who take turns. Every learner's value target is made here."""
 
 import torch
 from torch import Tensor
 
-from checkers_agents.learners.selfplay import CUT_SHORT, DRAWN, LOST, OTHER_MOVER, WON
+
+def lambda_returns(
+    rewards: Tensor,
+    discounts: Tensor,
+    truncated: Tensor,
+    next_values: Tensor,
+    trace_decay: float,
+) -> Tensor:
+    """The TD(lambda) return of each step, for its mover. All tensors are (steps, games).
+
+    A truncated game and the last step bootstrap from `next_values` alone.
+
+    Args:
+        discounts: Negative where the mover changes, and 0 where the game has terminated.
+        next_values: Of the position that followed each step, for that position's mover.
+        trace_decay: Lambda. 0 gives one-step returns, and 1 looks as far ahead as the steps reach.
+    """
+    returns = rewards + discounts * next_values
+    traces = trace_decay * discounts * ~truncated
+    for step in reversed(range(len(returns) - 1)):
+        returns[step] += traces[step] * (returns[step + 1] - next_values[step])
+    return returns
 
 
-def lambda_returns(values: Tensor, sequels: Tensor, trace_decay: float, discount: float) -> Tensor:
-    """The value of each decision, for the player who made it."""
-    results = (sequels == WON).float() - (sequels == LOST).float()
-    carries = torch.where(sequels == OTHER_MOVER, -discount, discount)
-    return _traced_back(values, results, carries, sequels, trace_decay)
+def following(values: Tensor, truncated: Tensor, final_values: Tensor) -> Tensor:
+    """Each step's next value: the next step's own, or `final_values` where the game has no more."""
+    return torch.where(bootstraps(truncated), final_values, values.roll(-1, dims=0))
 
 
-def draw_returns(draws: Tensor, sequels: Tensor, trace_decay: float) -> Tensor:
-    """The chance of a draw, which is the same for both players."""
-    results = (sequels == DRAWN).float()
-    return _traced_back(draws, results, torch.ones_like(draws), sequels, trace_decay)
+def bootstraps(truncated: Tensor) -> Tensor:
+    """The steps after which the game goes on outside the trajectory."""
+    return torch.cat([truncated[:-1], torch.ones_like(truncated[:1])])
 
 
 def outcome_chances(values: Tensor, draws: Tensor) -> Tensor:
     """(positions, 3) for a win, a draw and a loss. Where the two disagree, the value holds."""
     draws = torch.minimum(draws, 1 - values.abs())
     return torch.stack([(1 - draws + values) / 2, draws, (1 - draws - values) / 2], dim=1)
-
-
-def _traced_back(
-    estimates: Tensor, results: Tensor, carries: Tensor, sequels: Tensor, trace_decay: float
-) -> Tensor:
-    ended = (sequels >= WON) & (sequels != CUT_SHORT)
-    returns = estimates.clone()
-    for step in reversed(range(len(estimates))):
-        ahead = estimates[step]  # all that is known where the game or the rollout was cut short
-        if step + 1 < len(estimates):
-            ahead = torch.where(sequels[step] < WON, carries[step] * returns[step + 1], ahead)
-        returns[step].lerp_(torch.where(ended[step], results[step], ahead), trace_decay)
-    return returns

@@ -1,1 +1,1 @@
-"""Policy/value networks: their inputs, their files, and the agent that plays with one."""
+"""Policy/value models: the contract that all of them keep, the built-in ones, and their files."""

@@ -1,4 +1,4 @@
-"""The shapes that a network can have. Every residual block starts as the identity."""
+"""The layers of the built-in networks. Every residual block starts as the identity."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,9 +6,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from checkers_agents.networks.inputs import DRAW_FEATURES, PLANES, Layout, slot_count
+from checkers_agents.networks.features import DRAW_FEATURES, PLANES, feature_count, slot_count
+from checkers_env import Rules
 
 _VALUE_CHANNELS = 8
+
+
+class Shape(NamedTuple):
+    rules: Rules
+    exposure: bool
+    width: int
+    blocks: int
+    outcomes: int  # the value head's logits
 
 
 class Body(NamedTuple):
@@ -21,42 +30,41 @@ class Body(NamedTuple):
     value: nn.Module  # to (positions, outcomes)
 
 
-def _gated(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
-    layers: list[nn.Module] = [_GatedBlock(width) for _ in range(blocks)]
-    return _flat(layout, width, outcomes, layers, nn.LayerNorm(width, elementwise_affine=False))
+def _gated(shape: Shape) -> Body:
+    layers: list[nn.Module] = [_GatedBlock(shape.width) for _ in range(shape.blocks)]
+    return _flat(shape, layers, nn.LayerNorm(shape.width, elementwise_affine=False))
 
 
-def _mlp(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
-    layers: list[nn.Module] = [_PlainBlock(width) for _ in range(blocks)]
-    return _flat(layout, width, outcomes, layers, nn.ReLU(inplace=True))
+def _mlp(shape: Shape) -> Body:
+    layers: list[nn.Module] = [_PlainBlock(shape.width) for _ in range(shape.blocks)]
+    return _flat(shape, layers, nn.ReLU(inplace=True))
 
 
-def _flat(
-    layout: Layout, width: int, outcomes: int, blocks: list[nn.Module], neck: nn.Module
-) -> Body:
-    stem = nn.Linear(layout.feature_count, width)
+def _flat(shape: Shape, blocks: list[nn.Module], neck: nn.Module) -> Body:
+    width = shape.width
+    stem = nn.Linear(feature_count(shape.rules, shape.exposure), width)
     nn.init.normal_(stem.weight, std=0.2)  # only about twenty features are ever lit
-    policy, value = nn.Linear(width, slot_count(layout.rules)), nn.Linear(width, outcomes)
-    return Body(stem, blocks, neck, _silent(policy), _silent(value))
+    policy, value = nn.Linear(width, slot_count(shape.rules)), nn.Linear(width, shape.outcomes)
+    return Body(stem, blocks, neck, _zeroed(policy), _zeroed(value))
 
 
-def _conv(layout: Layout, width: int, blocks: int, outcomes: int) -> Body:
-    size, planes = layout.rules.size, _Planes(layout)
+def _conv(shape: Shape) -> Body:
+    size, width, planes = shape.rules.size, shape.width, _Planes(shape)
     return Body(
         nn.Sequential(planes, nn.Conv2d(planes.count, width, 3, padding=1)),
-        [_ConvBlock(width) for _ in range(blocks)],
+        [_ConvBlock(shape.width) for _ in range(shape.blocks)],
         nn.ReLU(),
-        nn.Sequential(_silent(nn.Conv2d(width, 4, 3, padding=1)), _PlayingSquares(layout)),
+        nn.Sequential(_zeroed(nn.Conv2d(width, 4, 3, padding=1)), _PlayingSquares(shape)),
         nn.Sequential(
             nn.Conv2d(width, _VALUE_CHANNELS, 1),
             nn.LeakyReLU(),
             nn.Flatten(),
-            _silent(nn.Linear(_VALUE_CHANNELS * size * size, outcomes)),
+            _zeroed(nn.Linear(_VALUE_CHANNELS * size * size, shape.outcomes)),
         ),
     )
 
 
-BODIES: dict[str, Callable[[Layout, int, int, int], Body]] = {
+BODIES: dict[str, Callable[[Shape], Body]] = {
     "gated": _gated,
     "mlp": _mlp,
     "conv": _conv,
@@ -73,7 +81,7 @@ class _GatedBlock(nn.Module):
         super().__init__()
         self.gate = nn.Linear(width, width)
         self.first = nn.Linear(width, width)
-        self.second = _silent(nn.Linear(width, width, bias=False))
+        self.second = _zeroed(nn.Linear(width, width, bias=False))
 
     def forward(self, hidden: Tensor) -> Tensor:
         normal = nn.functional.layer_norm(hidden, hidden.shape[1:])
@@ -85,7 +93,7 @@ class _PlainBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first = nn.Linear(width, width)
-        self.second = _silent(nn.Linear(width, width, bias=False))
+        self.second = _zeroed(nn.Linear(width, width, bias=False))
 
     def forward(self, hidden: Tensor) -> Tensor:
         hidden = hidden.relu_()
@@ -96,7 +104,7 @@ class _ConvBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first = nn.Conv2d(width, width, 3, padding=1)
-        self.second = _silent(nn.Conv2d(width, width, 3, padding=1, bias=False))
+        self.second = _zeroed(nn.Conv2d(width, width, 3, padding=1, bias=False))
 
     def forward(self, hidden: Tensor) -> Tensor:
         return hidden + self.second(self.first(hidden.relu()).relu_())
@@ -107,11 +115,11 @@ class _Planes(nn.Module):
 
     cells: Tensor
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.size = layout.rules.size
-        self.count = PLANES + 4 * layout.exposure + DRAW_FEATURES + 1
-        self.register_buffer("cells", _cells(layout), persistent=False)
+        self.size = shape.rules.size
+        self.count = PLANES + 4 * shape.exposure + DRAW_FEATURES + 1
+        self.register_buffer("cells", _cells(shape.rules), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
         positions, squares = len(features), len(self.cells)
@@ -133,23 +141,22 @@ class _PlayingSquares(nn.Module):
 
     cells: Tensor
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.register_buffer("cells", _cells(layout), persistent=False)
+        self.register_buffer("cells", _cells(shape.rules), persistent=False)
 
     def forward(self, planes: Tensor) -> Tensor:
         return planes.flatten(2).index_select(2, self.cells).flatten(1)
 
 
-def _cells(layout: Layout) -> Tensor:
+def _cells(rules: Rules) -> Tensor:
     """Each playing square's place on the board, counted row by row."""
-    rules = layout.rules
     places = range(rules.size**2)
     cells = [cell for cell in places if rules.geometry.square_at(*divmod(cell, rules.size))]
     return torch.tensor(cells, device="cpu")  # real even where a checkpoint is only being sized
 
 
-def _silent(layer: nn.Linear | nn.Conv2d) -> nn.Linear | nn.Conv2d:
+def _zeroed(layer: nn.Linear | nn.Conv2d) -> nn.Linear | nn.Conv2d:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

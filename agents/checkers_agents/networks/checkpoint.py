@@ -1,16 +1,18 @@
 """A network on disk: weights that name their format, rules, encoding and architecture."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import torch
 from pydantic import ValidationError
 
-from checkers_agents.networks.inputs import INPUT_VERSION
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.features import INPUT_VERSION
+from checkers_agents.networks.network import Network, NetworkConfig, make_network
 from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
+from checkers_agents.paths import find_weights, user_path
 from checkers_agents.settings import explain
-from checkers_env import get_rules, variant_name
+from checkers_env import Rules, get_rules, variant_name
 
 _FORMAT, _VERSION = "checkers-env model", 1
 
@@ -19,39 +21,68 @@ def save_network(
     network: Network, path: str | Path, training: dict[str, Any] | None = None
 ) -> None:
     """`training` is kept with the weights, to say how they came about."""
+    config = network.config
+    if config.name:  # the file's name is only a hint for people, who may share the checkpoint
+        architecture = {"name": Path(config.name).name, "options": config.options}
+    else:
+        architecture = config.model_dump()
     facts = {
         "rules": variant_name(network.rules),
         "encoding": INPUT_VERSION,
-        "architecture": network.config.model_dump(),
+        "architecture": architecture,
         "training": training or {},
     }
-    write_tensors(Path(path), _FORMAT, _VERSION, network.state_dict(), facts)
+    write_tensors(Path(path), _FORMAT, _VERSION, network.module.state_dict(), facts)
 
 
-def load_network(path: str | Path) -> tuple[Network, dict[str, Any]]:
-    """The network, on the CPU, and the record of its training."""
-    weights, facts = read_tensors(Path(path), _FORMAT, _VERSION)
+def load_network(
+    source: str | os.PathLike[str], network: str | os.PathLike[str] | None = None
+) -> tuple[Network, dict[str, Any]]:
+    """A network, on the CPU and in eval mode, and the record of its training.
+
+    Args:
+        source: A checkpoint, a run folder, or the name of shipped weights such as "pretrained".
+        network: The Python file that makes a user's own network. No other code is ever run.
+    """
+    path = find_weights(os.fspath(source)) or user_path(source)
+    weights, facts = read_tensors(path, _FORMAT, _VERSION)
+    rules, config = _declared(path, facts)
+    if config.name and network is None:
+        raise ValueError(
+            f"{path} holds a network that {config.name} made, and loading runs no code unasked: "
+            f"name that file, as in network={config.name}"
+        )
+    if network is not None and not config.name:
+        raise ValueError(f"{path} holds a built-in network, and not one from {os.fspath(network)}")
+    if network is None:
+        with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
+            model = make_network(rules, config)
+    else:
+        model = make_network(rules, config.model_copy(update={"name": os.fspath(network)}))
+    if (wrong := misfit(weights, model.module.state_dict())) is not None:
+        maker = network or "the rules and the architecture that it declares"
+        raise ValueError(f"the weights in {path} do not fit {maker}: see {wrong!r}")
+    model.module.load_state_dict(weights, assign=network is None)
+    if not all(weight.isfinite().all() for weight in model.parameters()):
+        raise ValueError(f"some of the weights in {path} are not finite")
+    return model.eval(), facts["training"]
+
+
+def read_training(path: Path) -> dict[str, Any]:
+    """The record of a checkpoint's training, for which no network need be made."""
+    return read_tensors(path, _FORMAT, _VERSION)[1]["training"]
+
+
+def _declared(path: Path, facts: dict[str, Any]) -> tuple[Rules, NetworkConfig]:
     try:
-        return _assemble(weights, facts), facts["training"]
+        if facts["encoding"] != INPUT_VERSION:
+            raise ValueError(f"its encoding is {facts['encoding']}, and ours is {INPUT_VERSION}")
+        if not isinstance(facts["training"], dict):
+            raise TypeError("training is not a table")
+        return get_rules(facts["rules"]), NetworkConfig.model_validate(facts["architecture"])
     except ValidationError as error:
         raise ValueError(f"{path} declares a bad architecture: {explain(error)}") from None
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} has a missing or malformed entry: {error}") from None
     except ValueError as error:
         raise ValueError(f"{path} cannot be used: {error}") from None
-
-
-def _assemble(weights: dict[str, torch.Tensor], facts: dict[str, Any]) -> Network:
-    if facts["encoding"] != INPUT_VERSION:
-        raise ValueError(f"its encoding is {facts['encoding']}, and ours is {INPUT_VERSION}")
-    if not isinstance(facts["training"], dict):
-        raise TypeError("training is not a table")
-    shape = NetworkConfig.model_validate(facts["architecture"])
-    with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
-        network = Network(get_rules(facts["rules"]), shape)
-    if misfit(weights, network.state_dict()) is not None:
-        raise ValueError("its weights do not fit the rules and the architecture that it declares")
-    if not all(weight.isfinite().all() for weight in weights.values()):
-        raise ValueError("some of its weights are not finite")
-    network.load_state_dict(weights, assign=True)
-    return network

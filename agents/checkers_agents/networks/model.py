@@ -1,92 +1,29 @@
-"""The policy/value network."""
+"""The contract that every model keeps, and the policy that its logits stand for.
 
-from typing import Any, Literal
+    observations (N, size, size, 8)  ->  logits (N, actions), values (N,), and optionally extras
 
+Logits are by the environments' actions. Values run from -1 to 1, for the side to move.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 import torch
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
-from torch import Tensor, nn
+from torch import Tensor
 
-from checkers_agents.networks.bodies import BODIES
-from checkers_agents.networks.inputs import Layout
-from checkers_agents.settings import Settings
+from checkers_agents.networks.positions import Positions
 from checkers_env import Rules
 
-MAX_WEIGHTS = 2**29
-_SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
-WIN, DRAW, LOSS = range(3)
-_EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
-
-
-class NetworkConfig(Settings):
-    body: Literal["gated", "mlp", "conv"] = "mlp"
-    """A residual MLP with gated units or with plain ones, or a convolutional ResNet."""
-    width: int = Field(default=128, ge=8, le=8192)
-    """Units, or channels, in each hidden layer."""
-    blocks: int = Field(default=3, ge=0, le=64)
-    """Residual blocks, of two layers each."""
-    exposure: bool = False
-    """Tell the network which hops let the other side capture. It helps most without a search."""
-    wdl: bool = False
-    """The value head gives the chances of a win, a draw and a loss, and not one number."""
-    name: str | None = None
-    """A Python file that defines make_network(rules, **options), in place of a built-in body."""
-    options: dict[str, Any] = Field(default_factory=dict)
-    """What make_network is given, as in --network.options.channels 32."""
-
-    @model_serializer(mode="wrap")
-    def _omit_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A built-in network's header and config say nothing of a file."""
-        unset = [key for key in ("name", "options") if not getattr(self, key)]
-        return {key: value for key, value in dump(self).items() if key not in unset}
-
-
-class Network(nn.Module):
-    """From features to policy logits, one a slot, and a value for the mover."""
-
-    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
-        super().__init__()
-        width, squares = config.width, _SQUARES_IN_A_BLOCK[config.body]
-        if (weights := squares * config.blocks * width**2) > MAX_WEIGHTS:
-            raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
-        self.rules, self.config = rules, config
-        self.layout = Layout(rules, config.exposure)
-        body = BODIES[config.body](self.layout, width, config.blocks, 3 if config.wdl else 1)
-        self.stem = body.stem
-        self.blocks = nn.ModuleList(body.blocks)
-        self.neck, self.policy, self.value = body.neck, body.policy, body.value
-        # One weight for all slots, so that what exposure means is learned once and not for each.
-        self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (positions, slots), unmasked, and values (positions,) from -1 to 1."""
-        logits, outlooks = self.heads(features)
-        return logits, value_of(outlooks)
-
-    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The policy's logits and the value head's, which are three a position or one."""
-        hidden = self.stem(features)
-        for block in self.blocks:
-            hidden = block(hidden)
-        hidden = self.neck(hidden)
-        logits = self.add_exposure(self.policy(hidden).float(), features)
-        return logits, self.value(hidden).float()
-
-    def add_exposure(self, logits: Tensor, features: Tensor) -> Tensor:
-        if self.exposure is None:
-            return logits
-        return logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
-
-
-def value_of(outlooks: Tensor) -> Tensor:
-    if outlooks.shape[1] == 1:
-        return outlooks.tanh().squeeze(1)
-    chances = outlooks.T.softmax(dim=0)  # a CPU is slow over many short rows
-    return chances[WIN] - chances[LOSS]
+WIN, DRAW, LOSS = range(3)  # the columns of the extra `value_logits`
+_LARGEST_VALUE = 1.01  # bf16 rounds coarsely
 
 
 def masked(logits: Tensor, legal: Tensor) -> Tensor:
-    """Illegal slots get a logit whose probability is 0, but which is finite: 0 times it is 0."""
-    return torch.where(legal, logits, -1e30)
+    """Illegal actions get a logit whose probability is 0, but which is finite: 0 times it is 0."""
+    return torch.where(legal.bool(), logits, -1e30)
 
 
 def masked_log_softmax(logits: Tensor, legal: Tensor) -> Tensor:
@@ -94,5 +31,131 @@ def masked_log_softmax(logits: Tensor, legal: Tensor) -> Tensor:
 
 
 def entropy(log_policy: Tensor) -> Tensor:
-    # `exp` takes a slow path for the illegal slots, and `softmax` does not.
+    # `exp` takes a slow path for the illegal actions, and `softmax` does not.
     return -(log_policy.softmax(dim=-1) * log_policy.clamp(min=-100)).sum(dim=-1)
+
+
+class Policy:
+    """A categorical distribution over the legal actions of each position.
+
+    With `slots_in`, its columns are those positions' slots. Its methods always speak of actions.
+    """
+
+    def __init__(self, logits: Tensor, legal: Tensor, slots_in: Positions | None = None) -> None:
+        self._logits, self._legal, self._slots_in = masked(logits, legal), legal, slots_in
+        self._log_probs = self._logits.log_softmax(dim=1)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return self._log_probs.gather(1, self._column_of(action)).squeeze(1)
+
+    def log_ratio_to_mode(self, action: Tensor) -> Tensor:
+        """How far each action's logit falls short of the highest legal one."""
+        return self._logits.gather(1, self._column_of(action)).squeeze(1) - self._logits.amax(dim=1)
+
+    def probs(self) -> Tensor:
+        """(positions, actions)."""
+        probs = self._logits.softmax(dim=1)
+        return probs if self._slots_in is None else self._slots_in.by_action(probs)
+
+    def entropy(self) -> Tensor:
+        return entropy(self._log_probs)
+
+    def cross_entropy(self, target: Tensor) -> Tensor:
+        """Against (positions, actions) probabilities, of which only the legal ones count."""
+        target = target * self._legal if self._slots_in is None else self._slots_in.by_slot(target)
+        return -(target * self._log_probs).sum(dim=1)
+
+    def mode(self) -> Tensor:
+        """The likeliest action."""
+        return self._action_in(self._logits.argmax(dim=1, keepdim=True))
+
+    def sample(self, generator: torch.Generator, uniform: bool = False) -> Tensor:
+        """An action by the policy, or with `uniform` any legal one with equal chance."""
+        weights = self._legal.float() if uniform else self._logits.detach().softmax(dim=1)
+        if not weights.is_cpu:  # a parallel running sum rounds unevenly, and can rise at a zero
+            return self._action_in(torch.multinomial(weights, 1, generator=generator))
+        running = weights.cumsum(dim=1)  # on a CPU this is quicker
+        require_finite(running[:, -1].numpy())
+        shares = torch.rand(len(running), 1, generator=generator)
+        return self._action_in(torch.searchsorted(running, (1 - shares) * running[:, -1:]))
+
+    def _column_of(self, action: Tensor) -> Tensor:
+        return (action if self._slots_in is None else self._slots_in.slots_of(action))[:, None]
+
+    def _action_in(self, column: Tensor) -> Tensor:
+        action = column if self._slots_in is None else self._slots_in.slots()[0].gather(1, column)
+        return action.squeeze(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A model's answer for a batch of positions: `logits`, `values`, `extras` and `policy`."""
+
+    positions: Positions
+    head: Tensor  # the logits as the model gave them
+    values: Tensor
+    extras: dict[str, Tensor] = field(default_factory=dict)
+    by_slot: bool = False  # the built-in networks' shortcut
+
+    # A first read under `no_grad`, as for a metric, must not cost later reads their gradients.
+    @cached_property
+    @torch.enable_grad()
+    def logits(self) -> Tensor:
+        """(positions, actions). Those of illegal actions mean nothing."""
+        return self.positions.by_action(self.head) if self.by_slot else self.head
+
+    @cached_property
+    @torch.enable_grad()
+    def policy(self) -> Policy:
+        if self.by_slot:
+            return Policy(self.head, self.positions.slots()[1], self.positions)
+        return Policy(self.head, self.positions.action_mask())
+
+
+def checked_answer(answer: Any, rules: Rules, count: int) -> tuple[Tensor, Tensor, dict[str, Any]]:
+    """A model's logits, values and extras in float32. ValueError says how it broke the contract."""
+    if not isinstance(answer, tuple | list) or len(answer) not in (2, 3):
+        raise ValueError(
+            "a model must return (logits, values) or (logits, values, extras), "
+            f"not {_kind_of(answer)}"
+        )
+    logits, values = _floats("logits", answer[0]), _floats("values", answer[1])
+    for name, found, shape in (
+        ("logits", logits, (count, rules.num_actions)),
+        ("values", values, (count,)),
+    ):
+        if found.shape != shape:
+            raise ValueError(
+                f"for {count} observations a model's {name} must have the shape {shape}, "
+                f"not {tuple(found.shape)}"
+            )
+    if values.is_cpu and count and (largest := values.detach().abs().max()) > _LARGEST_VALUE:
+        raise ValueError(
+            f"a model's values must lie from -1 to 1, as after tanh, and one has size {largest:.3g}"
+        )
+    extras = answer[2] if len(answer) == 3 else {}
+    if not isinstance(extras, Mapping):
+        raise ValueError(f"a model's extras must be a dict of tensors, not {_kind_of(extras)}")
+    extras = {
+        name: extra.float() if isinstance(extra, Tensor) and extra.is_floating_point() else extra
+        for name, extra in extras.items()
+    }
+    return logits, values, extras
+
+
+def require_finite(*arrays: Any) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError("the model's outputs are not finite")
+
+
+def _floats(name: str, given: Any) -> Tensor:
+    if isinstance(given, Tensor):
+        return given.float()
+    if not hasattr(given, "__array__") and not isinstance(given, list):
+        raise ValueError(f"a model's {name} must be a tensor or an array, not {_kind_of(given)}")
+    return torch.from_numpy(np.array(given, np.float32))
+
+
+def _kind_of(value: Any) -> str:
+    size = f" of {len(value)}" if isinstance(value, tuple | list) else ""
+    return f"a {type(value).__name__}{size}"

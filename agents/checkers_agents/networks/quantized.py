@@ -11,8 +11,9 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from checkers_agents.networks.inputs import slot_count
-from checkers_agents.networks.model import Network, value_of
+from checkers_agents.networks.model import Output
+from checkers_agents.networks.network import BuiltInNetwork
+from checkers_agents.networks.positions import Positions
 from checkers_env.engine.compiling import float_kernel
 from checkers_env.engine.records import Array
 
@@ -33,8 +34,8 @@ class _Layer(NamedTuple):
 class QuantizedNetwork:
     """Answers as `network` did at the last `refresh`, to about two digits."""
 
-    def __init__(self, network: Network) -> None:
-        self._network, self.layout = network, network.layout
+    def __init__(self, network: BuiltInNetwork) -> None:
+        self._network = network
         self.refresh()
 
     @torch.no_grad()
@@ -46,20 +47,19 @@ class QuantizedNetwork:
             for block in network.blocks
         ]
         self._heads = _quantize(network.policy, network.value)
+        self._slots = network.policy.out_features
 
-    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits, outlooks = self.heads(features)
-        return logits, value_of(outlooks)
+    def evaluate_packed(self, positions: Positions) -> Output:
+        features = positions.features(self._network.config.exposure)
+        return self._network.output(positions, features, *self.heads(features))
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs = np.zeros((len(features), len(self._heads.scales)), np.float32)
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             self._evaluate(features.numpy()[rows], outputs[rows])
-        logits, outlooks = torch.from_numpy(outputs).tensor_split(
-            [slot_count(self.layout.rules)], dim=1
-        )
-        return self._network.add_exposure(logits, features), outlooks
+        logits, value_logits = torch.from_numpy(outputs).tensor_split([self._slots], dim=1)
+        return logits, value_logits
 
     def _evaluate(self, features: Array, outputs: Array) -> None:
         hidden = np.empty((len(features), self._network.config.width), np.float32)

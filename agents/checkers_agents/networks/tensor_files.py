@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from checkers_env.saving import write_atomically
 def write_tensors(
     path: Path, kind: str, version: int, tensors: dict[str, Tensor], facts: dict[str, Any]
 ) -> None:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses two names for the same memory, as tied weights have.
+    tensors = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
     header = {"format": kind, "format_version": str(version)}
     header |= {name: json.dumps(fact) for name, fact in facts.items()}
     write_atomically(path, save(tensors, header | {"sha256": _checksum(header, tensors)}))
@@ -25,21 +26,29 @@ def write_tensors(
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The tensors, on the CPU, and the facts that `write_tensors` was given."""
+    return read_versioned(path, kind, [version])[1:]
+
+
+def read_versioned(
+    path: Path, kind: str, versions: Sequence[int]
+) -> tuple[int, dict[str, Tensor], dict[str, Any]]:
+    """`read_tensors` for a file of any of these versions, with its own in front."""
     if not path.is_file():
         raise FileNotFoundError(f"there is no file at {path}")
     try:
         with safe_open(path, "pt") as file:
             header = dict(file.metadata() or {})
-            _check_format(path, header, kind, version)
+            _check_format(path, header, kind, versions)
             names = file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}
     except SafetensorError as error:
         raise ValueError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     if header.pop("sha256", None) != _checksum(header, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
-    del header["format"], header["format_version"]
+    del header["format"]
+    version = int(header.pop("format_version"))
     try:
-        return tensors, {name: json.loads(fact) for name, fact in header.items()}
+        return version, tensors, {name: json.loads(fact) for name, fact in header.items()}
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} has an entry that is not JSON: {error}") from None
 
@@ -53,16 +62,16 @@ def misfit(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str |
     return None
 
 
-def _check_format(path: Path, header: dict[str, str], kind: str, version: int) -> None:
+def _check_format(path: Path, header: dict[str, str], kind: str, versions: Sequence[int]) -> None:
     if header.get("format") != kind:
         found = (
             f"its format is {header['format']!r}" if "format" in header else "it names no format"
         )
         raise ValueError(f"{path} is not a {kind} file: {found}")
-    if header.get("format_version") != str(version):
+    if header.get("format_version") not in [str(version) for version in versions]:
         raise ValueError(
             f"{path} has format version {header.get('format_version')}, "
-            f"and this release reads version {version}"
+            f"and this release reads version {' or '.join(map(str, versions))}"
         )
 
 

@@ -1,1 +1,1 @@
-"""Batched tree search that knows nothing of the network: leaves go out, evaluations come in."""
+"""Monte Carlo tree search (MCTS), guided by any evaluator: leaves go out, evaluations come in."""

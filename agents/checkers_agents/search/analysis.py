@@ -9,7 +9,7 @@ from checkers_env import Board, Move
 from checkers_env.moves import list_routes
 
 if TYPE_CHECKING:  # it loads torch
-    from checkers_agents.search.thinking import GameTree
+    from checkers_agents.search.solver import SolverTree
 
 Proven = Literal["win", "loss"] | None
 
@@ -40,11 +40,11 @@ class _Trace(NamedTuple):
 
     found: MoveAnalysis
     ranks: list[int]  # of each such hop among its node's
-    merit: tuple[float, float]  # of the last of them
+    preference: tuple[float, float]  # of the last of them
     node: int  # that follows the move, or NONE
 
 
-def read_analysis(tree: "GameTree", board: Board, network_value: float) -> Analysis:
+def read_analysis(tree: "SolverTree", board: Board, network_value: float) -> Analysis:
     traces = _ranked_moves(tree, board, 0)
     moves, best = tuple(trace.found for trace in traces), traces[0].found
     value = network_value if best.value is None else best.value
@@ -52,7 +52,7 @@ def read_analysis(tree: "GameTree", board: Board, network_value: float) -> Analy
     return Analysis(moves, line, value, network_value, best.proven, tree.simulations)
 
 
-def _expected_line(tree: "GameTree", board: Board, first: _Trace) -> tuple[Move, ...]:
+def _expected_line(tree: "SolverTree", board: Board, first: _Trace) -> tuple[Move, ...]:
     """It stops where a position returns, since forced moves can run in a circle."""
     seen, node = {board.fen()}, first.node
     line = [board.push(first.found.move)]
@@ -69,19 +69,21 @@ def _expected_line(tree: "GameTree", board: Board, first: _Trace) -> tuple[Move,
     return tuple(line)
 
 
-def _ranked_moves(tree: "GameTree", board: Board, node: int) -> list[_Trace]:
-    """First the move that takes the best hop at each choice, and then the others by merit."""
+def _ranked_moves(tree: "SolverTree", board: Board, node: int) -> list[_Trace]:
+    """First the move that takes the best hop at each choice, and then the others in their order."""
     routes = list_routes(board.rules, board.record)
     beginnings = {hops[: step + 1] for hops in routes.values() for step in range(len(hops))}
     options = Counter(hops[:-1] for hops in beginnings)
     traces = [_trace(tree, node, move, hops, options) for move, hops in routes.items()]
     best, *others = sorted(traces, key=lambda trace: trace.ranks)
-    return [best, *sorted(others, key=lambda trace: trace.merit, reverse=True)]
+    return [best, *sorted(others, key=lambda trace: trace.preference, reverse=True)]
 
 
-def _trace(tree: "GameTree", node: int, move: Move, hops: bytes, options: Counter[bytes]) -> _Trace:
+def _trace(
+    tree: "SolverTree", node: int, move: Move, hops: bytes, options: Counter[bytes]
+) -> _Trace:
     """`options` counts the hops that can follow each beginning of a move."""
-    ranks, policy, merit = [], 1.0, (0.0, 0.0)
+    ranks, policy, preference = [], 1.0, (0.0, 0.0)
     edge: Any = None
     proof = 0
     for step, hop in enumerate(hops):
@@ -94,9 +96,9 @@ def _trace(tree: "GameTree", node: int, move: Move, hops: bytes, options: Counte
         ranked = tree.ranked(node)
         ranks.append([choice["hop"] for choice in ranked].index(hop))
         edge = ranked[ranks[-1]]
-        policy *= tree.policy(node, edge)
-        merit, proof, node = tree.merit(node, edge), tree.proof(node, edge), edge["child"]
+        policy *= tree.raw_policy(node, edge)
+        preference, proof, node = tree.preference(node, edge), tree.proof(node, edge), edge["child"]
     visits = 0 if edge is None else int(edge["visits"])
     proven: Proven = "win" if proof > 0 else "loss" if proof < 0 else None
-    value = float(edge["value"]) if visits else None
-    return _Trace(MoveAnalysis(move, policy, visits, value, proven), ranks, merit, int(node))
+    value = float(edge["q"]) if visits else None
+    return _Trace(MoveAnalysis(move, policy, visits, value, proven), ranks, preference, int(node))

@@ -1,46 +1,35 @@
-"""The steps of a search, each for tree `index` of a batch."""
+"""The kernels of `mcts`. Each takes one step in the search of game `index` of a batch."""
 
-import math
-
-from checkers_agents.networks.inputs import slot_of, write_features
-from checkers_agents.search.gumbel import (
-    choose_at_root,
-    choose_below_root,
+from checkers_agents.networks.features import slot_of
+from checkers_agents.search.config import PUCT, Options
+from checkers_agents.search.selection import (
+    add_dirichlet_noise,
+    gumbel_interior,
     gumbel_noise,
-    improve_policy,
+    gumbel_policy,
+    gumbel_root,
+    most_visits,
+    puct,
+    puct_policy,
+    sample_by_score,
 )
-from checkers_agents.search.puct import add_dirichlet_noise, choose_by_puct, visit_shares
 from checkers_agents.search.tree import (
     NONE,
     Node,
-    Tree,
     back_up,
     count_visit,
-    grow,
-    plant,
+    expand,
     set_priors,
+    set_root,
     span,
+    store_evaluation,
 )
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.records import Array, Float32, dtype_of
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import copy_view
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
-
-
-class Plan:
-    """A `SearchConfig` for kernels."""
-
-    simulations: int
-    uses_puct: int
-    explores: int
-    value_scale: Float32
-    prior_weight: Float32
-    lean: Float32
-    exploration: Float32
-    dirichlet_alpha: Float32
-    dirichlet_share: Float32
-
-
-PLAN = dtype_of(Plan)
 
 
 @inlined
@@ -51,11 +40,11 @@ def begin_search(
     trees: Array,
     nodes: Array,
     edges: Array,
-    features: Array,
+    leaves: Array,
 ) -> None:
     """Put the root up for evaluation."""
-    plant(games[index], trees[index], nodes[index], edges[index])
-    write_features(rules, nodes[index, 0], features[index])
+    set_root(games[index], trees[index], nodes[index], edges[index])
+    copy_view(games[index], leaves[index])
 
 
 @inlined
@@ -66,115 +55,102 @@ def simulate(
     trees: Array,
     all_nodes: Array,
     all_edges: Array,
-    features: Array,
-    plans: Array,
+    leaves: Array,
+    all_options: Array,
     schedule: Array,
     noise: Array,
     rngs: Array,
     logits: Array,
+    by_slot: bool,
     values: Array,
 ) -> None:
-    """Take in the evaluation of the last leaf, and put the next leaf up for evaluation."""
-    plan, tree, nodes, edges = plans[0], trees[index], all_nodes[index], all_edges[index]
+    """Back up the evaluation of the last leaf. Then select and expand the next one."""
+    options, tree, nodes, edges = all_options[0], trees[index], all_nodes[index], all_edges[index]
     leaf = nodes[tree.leaf]
-    if not leaf.is_final:
-        take_evaluation(
-            rules, leaf, edges[span(leaf)], logits[index], values[index], plan.prior_weight
-        )
+    children = edges[span(leaf)]
+    if leaf.is_pending:
+        store_evaluation(rules, options, leaf, children, logits[index], by_slot, values[index])
         tree.evaluations += 1
     if tree.simulations == 0:
-        set_priors(edges[span(leaf)])
-        _add_noise(plan, edges[span(leaf)], noise[index], rngs, index)
+        set_priors(children)
+        _add_root_noise(options, children, noise[index], rngs, index)
     count_visit(nodes, edges, tree.leaf)
-    back_up(nodes, edges, tree.leaf, plan.lean)
-    if tree.simulations == plan.simulations:
+    back_up(nodes, edges, tree.leaf, options.lean)
+    if tree.simulations == options.simulations:
         return
+
     current = 0
     while nodes[current].edge_count:
         node = nodes[current]
+        children = edges[span(node)]
         if current and not node.visits:  # most leaves are never entered, and need no priors
-            set_priors(edges[span(node)])
-        edge = node.first_edge + _choose(plan, tree, node, edges, schedule, noise[index])
+            set_priors(children)
+        edge = node.first_edge + _select(options, nodes, node, children, schedule, noise[index])
         if edges[edge].child == NONE:
-            current = grow(rules, games[index], tree, nodes, edges, current, edge)
+            current = expand(rules, options, games[index], tree, nodes, edges, current, edge)
             break
         current = edges[edge].child
     tree.leaf = current
     tree.simulations += 1
-    write_features(rules, nodes[current], features[index])
+    if nodes[current].is_pending:  # otherwise the last leaf stays: no evaluator sees a game's end
+        copy_view(nodes[current], leaves[index])
 
 
 @inlined
-def take_evaluation(
-    rules: RuleMasks, leaf: Node, choices: Array, logits: Array, value: float, prior_weight: float
+def _add_root_noise(
+    options: Options, children: Array, noise: Array, rngs: Array, game: int
 ) -> None:
-    leaf.value = value
-    for index in range(len(choices)):
-        choices[index].logit = prior_weight * logits[slot_of(rules, choices[index].hop)]
+    for index in range(len(children)):
+        noise[index] = gumbel_noise(rngs, game) if options.noisy else 0
+    if options.noisy and options.rule == PUCT:
+        add_dirichlet_noise(options, children, rngs, game)
 
 
 @inlined
-def _add_noise(plan: Plan, choices: Array, noise: Array, rngs: Array, stream: int) -> None:
-    for index in range(len(choices)):
-        noise[index] = gumbel_noise(rngs, stream) if plan.explores else 0
-    if plan.explores and plan.uses_puct:
-        add_dirichlet_noise(choices, plan.dirichlet_alpha, plan.dirichlet_share, rngs, stream)
-
-
-@inlined
-def _choose(plan: Plan, tree: Tree, node: Node, edges: Array, schedule: Array, noise: Array) -> int:
-    choices = edges[span(node)]
-    if plan.uses_puct:
-        return choose_by_puct(node, choices, plan.exploration)
+def _select(
+    options: Options, nodes: Array, node: Node, children: Array, schedule: Array, noise: Array
+) -> int:
+    if options.rule == PUCT:
+        return puct(options, nodes, node, children)
     if node.parent != NONE:
-        return choose_below_root(node, choices, plan.value_scale)
-    visits = schedule[min(len(choices), len(schedule) - 1), tree.simulations]
-    return choose_at_root(node, choices, noise, visits + 0, plan.value_scale)
+        return gumbel_interior(options, node, children)
+    visits = schedule[min(len(children), len(schedule) - 1), node.visits]
+    return gumbel_root(options, node, children, noise, visits + 0)
 
 
 @inlined
-def conclude(
+def summarize(
     index: int,
     rules: RuleMasks,
     nodes: Array,
     edges: Array,
-    plans: Array,
+    all_options: Array,
     noise: Array,
-    hops: Array,
+    actions: Array,
     policies: Array,
+    visits: Array,
+    q_values: Array,
     values: Array,
 ) -> None:
-    """Write the hop to play, the improved policy, and the root's value under that policy."""
-    plan, root = plans[0], nodes[index, 0]
-    choices = edges[index][span(root)]
-    if plan.uses_puct:
-        visit_shares(root, choices)
-        best = _sample_by_score(choices, noise[index])
+    """Write the action to play, the root's value, and what is known of each edge, by slot."""
+    options, root = all_options[0], nodes[index, 0]
+    children = edges[index][span(root)]
+    if options.rule == PUCT:
+        puct_policy(root, children)
+        best = sample_by_score(children, noise[index])
     else:
-        most_visits = 0
-        for choice in range(len(choices)):
-            most_visits = max(most_visits, choices[choice].visits)
-        best = choose_at_root(root, choices, noise[index], most_visits, plan.value_scale)
-        improve_policy(root, choices, plan.value_scale)
-    hops[index] = choices[best].hop
+        best = gumbel_root(options, root, children, noise[index], most_visits(children))
+        gumbel_policy(options, root, children)
+    actions[index] = action_of(rules, load_position(root), children[best].hop + 0)
     for slot in range(policies.shape[1]):
-        policies[index, slot] = 0
+        policies[index, slot] = q_values[index, slot] = visits[index, slot] = 0
     weight = total = 0.0
-    for choice in range(len(choices)):
-        edge = choices[choice]
-        policies[index, slot_of(rules, edge.hop)] = edge.score
+    for child in range(len(children)):
+        edge = children[child]
+        slot = slot_of(rules, edge.hop)
+        policies[index, slot], q_values[index, slot] = edge.score, edge.q
+        visits[index, slot] = edge.visits
         if edge.visits:
             weight += edge.score
-            total += edge.score * edge.value
+            total += edge.score * edge.q
     values[index] = total / weight if weight > 0 else root.value
-
-
-@inlined
-def _sample_by_score(choices: Array, noise: Array) -> int:
-    """With Gumbel noise, an edge in proportion to its score. With none, the highest."""
-    best, top = 0, -math.inf
-    for index in range(len(choices)):
-        score = math.log(choices[index].score + 1e-30) + noise[index] + 1e-4 * choices[index].prior
-        if score > top:
-            best, top = index, score
-    return best

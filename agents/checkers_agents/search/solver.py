@@ -1,153 +1,249 @@
-"""The kernels of the search for play, each for one game's tree.
+"""The search for play: PUCT that proves wins and losses, on the CPU, within simulations or seconds.
 
-It selects by PUCT, and proves wins and losses as in Winands, Bjornsson and Saito, "Monte-Carlo
-tree search solver", 2008. A node's value is worked out afresh from its edges at each visit, leaning
-towards the best of them. So a leaf that awaits the network needs no virtual loss to be undone.
+Winands, Bjornsson and Saito, "Monte-Carlo tree search solver", 2008. A tree gives the evaluator
+several leaves at once. Its Q-values are worked out afresh at each backup, so a pending leaf needs
+no virtual loss to be undone.
 """
 
 import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
-from checkers_agents.networks.inputs import write_features
-from checkers_agents.search.simulation import take_evaluation
+import numpy as np
+
+from checkers_agents.checks import checked_seconds
+from checkers_agents.networks.evaluator import Evaluator, evaluate, hardware_for
+from checkers_agents.networks.features import slot_count
+from checkers_agents.networks.model import require_finite
+from checkers_agents.networks.positions import Positions
+from checkers_agents.search.config import MAX_SIMULATIONS, Options, SearchConfig, kernel_options
+from checkers_agents.search.selection import puct
 from checkers_agents.search.tree import (
+    EDGE,
+    NODE,
     NONE,
+    TREE,
     Node,
     Tree,
     back_up,
     count_visit,
-    grow,
-    plant,
+    expand,
     set_priors,
+    set_root,
     span,
-    worth,
+    store_evaluation,
+    tree_size,
 )
+from checkers_env import Games, Rules
 from checkers_env.engine.compiling import inlined, kernel
-from checkers_env.engine.game import Game
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import VIEW, Game, copy_view
+from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_array
+from checkers_env.options import whole_number
 
-_EXPLORATION = 0.3
-_UNTRIED_PENALTY = 0.05  # an untried edge is taken to be this much worse than its node
-_LEAN = 25.0  # see `worth`
-PRIOR_WEIGHT = 0.3  # a trained policy is too sure of itself, and would hide every sacrifice
-_AWAITED = 2.0  # stands for a value until the network has given one
+# A trained policy is too sure of itself, and unsoftened would hide every sacrifice.
+_CONFIG = SearchConfig(rule="puct", exploration=0.3, fpu_reduction=0.05, lean=25, prior_weight=0.3)
+_OPTIONS = kernel_options(_CONFIG)
+_MAX_SECONDS = 3600
+_MOST_LEAVES = 48  # of one tree in a call of the evaluator
+_VISITS_PER_LEAF = 16
+_Q_PER_LOG_VISIT = 0.1  # at the end, e times the visits are as good as this much more Q-value
+
+
+class Budget(NamedTuple):
+    """A search ends when either is spent, or when its result is proven."""
+
+    simulations: int = MAX_SIMULATIONS
+    seconds: float = math.inf
+
+    @classmethod
+    def checked(cls, sims: Any, seconds: Any) -> Self:
+        """From a user's options, of which either may be None."""
+        return cls(
+            MAX_SIMULATIONS if sims is None else whole_number("sims", sims, 0, MAX_SIMULATIONS),
+            math.inf if seconds is None else checked_seconds("seconds", seconds, _MAX_SECONDS),
+        )
+
+
+class SolverTree:
+    """What is known of one position. `game` is an array of one engine record."""
+
+    def __init__(self, rules: Rules, game: Array, simulations: int) -> None:
+        nodes, edges = tree_size(rules, simulations)
+        self.game, self.counts = game, np.zeros(1, TREE)
+        self.nodes: Array = np.empty(nodes, NODE)
+        self.edges: Array = np.empty(edges, EDGE)
+        actions = np.empty(slot_count(rules), np.int64)
+        _begin(rule_masks_array(rules), game, self.counts, self.nodes, self.edges, actions)
+        self.actions = actions[: self.nodes["edge_count"][0]]  # of the root's edges
+
+    @property
+    def simulations(self) -> int:
+        return int(self.counts["simulations"][0])
+
+    def children(self, node: int) -> Array:
+        first, count = self.nodes["first_edge"][node], self.nodes["edge_count"][node]
+        return self.edges[first : first + count]
+
+    def raw_policy(self, node: int, edge: Any) -> float:
+        """The evaluator's own probability, which the priors soften."""
+        logits = self.children(node)["logit"].astype(np.float64) / _CONFIG.prior_weight
+        return math.exp(float(edge["logit"]) / _CONFIG.prior_weight - np.logaddexp.reduce(logits))
+
+    def proof(self, node: int, edge: Any) -> int:
+        """What is proven of an edge of `node` for that node's mover, as in `Node.proof`."""
+        if edge["child"] == NONE:
+            return 0
+        child = self.nodes[edge["child"]]
+        return int(child["proof"]) * (1 if child["player"] == self.nodes["player"][node] else -1)
+
+    def preference(self, node: int, edge: Any) -> tuple[float, float]:
+        """Higher for a better edge: a class, from proven wins to proven losses, and a logit."""
+        if proof := self.proof(node, edge):
+            return math.copysign(2, proof), -10.0 * proof  # quick wins and slow losses
+        if not edge["visits"]:
+            return -1, float(edge["logit"])
+        q = float(edge["q"]) + 1e-3 * float(edge["prior"])
+        return 0, q / _Q_PER_LOG_VISIT + math.log(edge["visits"])
+
+    def ranked(self, node: int) -> list[Any]:
+        """The node's edges, best first."""
+        children = self.children(node)
+        return sorted(children, key=lambda edge: self.preference(node, edge), reverse=True)
+
+    def policy(self) -> Array:
+        """The probabilities of the root's edges. Only those of the best class have any."""
+        classes, logits = np.array([self.preference(0, edge) for edge in self.children(0)]).T
+        logits[classes < classes.max()] = -math.inf
+        return np.exp(logits - np.logaddexp.reduce(logits))
+
+
+def solve(evaluator: Evaluator, games: Games, budget: Budget) -> list[SolverTree]:
+    """Grow a new tree for each game, with one call of the evaluator a round for all of them."""
+    deadline, rules = time.perf_counter() + budget.seconds, games.rules
+    hardware, rule_masks = hardware_for(evaluator), rule_masks_array(rules)
+    trees = [SolverTree(rules, game, budget.simulations) for game in games.records[:, None]]
+    room = len(trees) * min(_MOST_LEAVES, budget.simulations + 1)
+    leaves, views = np.empty(room, np.int64), np.empty(room, VIEW)
+    growing: Sequence[SolverTree] = trees
+    while growing:
+        bounds = [0]
+        for tree in growing:
+            rows = slice(bounds[-1], bounds[-1] + _leaves_wanted(tree, budget))
+            arrays = tree.game, tree.counts, tree.nodes, tree.edges, leaves[rows], views[rows]
+            bounds.append(bounds[-1] + _gather(rule_masks, _OPTIONS, *arrays))
+        if bounds[-1]:
+            output = evaluate(evaluator, Positions(rules, hardware, views[: bounds[-1]]))
+            logits, values = hardware.buffer(output.head), hardware.buffer(output.values)
+        for tree, start, stop in zip(growing, bounds, bounds[1:], strict=False):
+            if stop > start:
+                answers = leaves[start:stop], logits[start:stop], output.by_slot, values[start:stop]
+                _absorb(rule_masks, _OPTIONS, tree.nodes, tree.edges, *answers)
+        if time.perf_counter() >= deadline:
+            break
+        growing = [
+            tree
+            for tree in growing
+            if tree.simulations < budget.simulations and not tree.nodes["proof"][0]
+        ]
+    for tree in trees:
+        require_finite(tree.children(0)["prior"], tree.children(0)["q"])
+    return trees
+
+
+def _leaves_wanted(tree: SolverTree, budget: Budget) -> int:
+    """Leaves chosen together cannot learn from each other, so a small tree gives few at once."""
+    done = tree.simulations
+    return max(1, min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, budget.simulations - done))
 
 
 @kernel
-def begin(
-    games: Array,
-    trees: Array,
-    nodes: Array,
-    edges: Array,
-    old_nodes: Array,
-    old_edges: Array,
-    kept: int,
+def _begin(
+    rule_masks: Array, games: Array, trees: Array, nodes: Array, edges: Array, actions: Array
 ) -> None:
-    """Plant a tree, and give it all that an older tree knew below its node `kept`, if any."""
-    tree = trees[0]
-    plant(games[0], tree, nodes, edges)
-    nodes[0].value = _AWAITED
-    if kept == NONE:
-        return
-    nodes[0] = old_nodes[kept]
-    nodes[0].parent, tree.edge_count = NONE, 0
-    index = 0
-    while index < tree.node_count:  # the new nodes are their own queue
-        node = nodes[index]
-        old_first, node.first_edge, node.follows_history = node.first_edge, tree.edge_count, 1
-        for offset in range(node.edge_count):
-            edges[tree.edge_count] = old_edges[old_first + offset]
-            edge = edges[tree.edge_count]
-            if edge.child != NONE:
-                nodes[tree.node_count] = old_nodes[edge.child]
-                edge.child = tree.node_count
-                nodes[edge.child].parent, nodes[edge.child].parent_edge = index, tree.edge_count
-                tree.node_count += 1
-            tree.edge_count += 1
-        index += 1
+    set_root(games[0], trees[0], nodes, edges)
+    for edge in range(nodes[0].edge_count):
+        actions[edge] = action_of(rule_masks[0], load_position(games[0]), edges[edge].hop + 0)
 
 
 @kernel
-def gather(
+def _gather(
     rule_masks: Array,
+    all_options: Array,
     games: Array,
     trees: Array,
     nodes: Array,
     edges: Array,
     leaves: Array,
-    features: Array,
+    views: Array,
 ) -> int:
-    """Take up to `len(leaves)` simulations to their leaves. Returns how many await a value."""
-    rules, tree = rule_masks[0], trees[0]
-    if nodes[0].value == _AWAITED:
+    """Take up to `len(leaves)` simulations to their leaves. Returns how many are pending."""
+    rules, options, tree = rule_masks[0], all_options[0], trees[0]
+    if nodes[0].is_pending:
         leaves[0] = 0
-        write_features(rules, nodes[0], features[0])
+        copy_view(nodes[0], views[0])
         return 1
     count = 0
     for _ in range(len(leaves)):
-        leaf = NONE if nodes[0].proof else _descend(rules, games[0], tree, nodes, edges)
+        leaf = NONE if nodes[0].proof else _descend(rules, options, games[0], tree, nodes, edges)
         if leaf == NONE:
             break
         tree.simulations += 1
         count_visit(nodes, edges, leaf)
-        if nodes[leaf].value == _AWAITED:
+        if nodes[leaf].is_pending:
             leaves[count] = leaf
-            write_features(rules, nodes[leaf], features[count])
+            copy_view(nodes[leaf], views[count])
             count += 1
         else:
             _prove_above(nodes, edges, leaf)
-            back_up(nodes, edges, leaf, _LEAN)
+            back_up(nodes, edges, leaf, options.lean)
     return count
 
 
 @kernel
-def absorb(
-    rule_masks: Array, nodes: Array, edges: Array, leaves: Array, logits: Array, values: Array
+def _absorb(
+    rule_masks: Array,
+    all_options: Array,
+    nodes: Array,
+    edges: Array,
+    leaves: Array,
+    logits: Array,
+    by_slot: bool,
+    values: Array,
 ) -> None:
-    """Take in the network's answers for the leaves that `gather` listed."""
+    """Back up the evaluations of the leaves that `_gather` listed."""
+    rules, options = rule_masks[0], all_options[0]
     for index in range(len(leaves)):
         leaf = nodes[leaves[index]]
-        take_evaluation(
-            rule_masks[0], leaf, edges[span(leaf)], logits[index], values[index], PRIOR_WEIGHT
-        )
-        set_priors(edges[span(leaf)])
-        back_up(nodes, edges, leaves[index], _LEAN)
+        children = edges[span(leaf)]
+        store_evaluation(rules, options, leaf, children, logits[index], by_slot, values[index])
+        set_priors(children)
+        back_up(nodes, edges, leaves[index], options.lean)
 
 
 @inlined
-def _descend(rules: RuleMasks, game: Game, tree: Tree, nodes: Array, edges: Array) -> int:
-    """The next leaf, or NONE if the way to it leads only to leaves that are still awaited."""
+def _descend(
+    rules: RuleMasks, options: Options, game: Game, tree: Tree, nodes: Array, edges: Array
+) -> int:
+    """The next leaf, or NONE if the way to it leads only to leaves that are pending."""
     current = 0
     while nodes[current].edge_count:
-        edge = _choose(nodes, edges, nodes[current])
-        if edge == NONE:
+        node = nodes[current]
+        choice = puct(options, nodes, node, edges[span(node)])
+        if choice == NONE:
             return NONE
+        edge = node.first_edge + choice
         if edges[edge].child == NONE:
-            edges[edge].value = nodes[current].value
-            leaf = nodes[grow(rules, game, tree, nodes, edges, current, edge)]
-            if not leaf.is_final:
-                leaf.value = _AWAITED
-            elif leaf.value < 0:
-                leaf.proof = -1
-            return edges[edge].child
+            edges[edge].q = node.value  # until the evaluator answers
+            leaf = expand(rules, options, game, tree, nodes, edges, current, edge)
+            if nodes[leaf].value < 0:
+                nodes[leaf].proof = -1
+            return leaf
         current = edges[edge].child
-    return NONE if nodes[current].value == _AWAITED else current
-
-
-@inlined
-def _choose(nodes: Array, edges: Array, node: Node) -> int:
-    """By PUCT, among the edges that are neither awaited nor proven to lose."""
-    untried = worth(node, edges[span(node)], _LEAN) - _UNTRIED_PENALTY
-    urge = _EXPLORATION * math.sqrt(node.visits + 1)
-    best, top = NONE, -math.inf
-    for index in range(node.first_edge, node.first_edge + node.edge_count):
-        edge = edges[index]
-        if edge.visits and (nodes[edge.child].value == _AWAITED or nodes[edge.child].proof):
-            continue
-        score = (edge.value if edge.visits else untried) + urge * edge.prior / (edge.visits + 1)
-        if score > top:
-            best, top = index, score
-    return best
+    return current
 
 
 @inlined
@@ -159,14 +255,14 @@ def _prove_above(nodes: Array, edges: Array, leaf: int) -> None:
 
 
 @inlined
-def _prove(nodes: Array, node: Node, choices: Array) -> int:
+def _prove(nodes: Array, node: Node, children: Array) -> int:
     """The quickest win among the edges, or the slowest loss if all lose, or else 0."""
     win = loss = 0
     all_lose = True
-    for index in range(len(choices)):
+    for index in range(len(children)):
         proof = 0
-        if choices[index].visits:
-            child = nodes[choices[index].child]
+        if children[index].visits:
+            child = nodes[children[index].child]
             proof = child.proof if child.player == node.player else -child.proof
         if proof > 0 and (win == 0 or proof < win):
             win = proof

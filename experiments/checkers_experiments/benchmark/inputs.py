@@ -9,8 +9,7 @@ from typing import Any, Self
 import checkers_agents
 import checkers_env
 import checkers_experiments
-from checkers_agents.loading import find_weights
-from checkers_agents.paths import user_path
+from checkers_agents.paths import find_weights, user_path
 from checkers_env.saving import write_atomically
 from checkers_experiments.cluster.cache import digest
 from checkers_experiments.cluster.snapshots import is_users_file, named_weights

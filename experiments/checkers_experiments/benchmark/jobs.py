@@ -7,10 +7,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from checkers_agents import ModelAgent
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners.registry import forget_learner_files
-from checkers_agents.networks.agent import NetworkAgent
-from checkers_agents.networks.checkpoint import load_network
+from checkers_agents.networks.checkpoint import read_training
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.folder import MARKER, RESULT
@@ -101,9 +101,8 @@ def _train(folder: RunFolder, run: Run) -> None:
 
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
     """One of the run's checkpoints as a player, and the record of its training."""
-    network, training = load_network(model)
-    hardware = choose_hardware(device, run.settings["threads"])
-    return NetworkAgent(network, sims, hardware=hardware), training
+    file = run.settings["network"].get("name")
+    return ModelAgent.load(model, sims, network=file, device=device), read_training(model)
 
 
 def _require_same_network(out: Path, run: Run) -> None:

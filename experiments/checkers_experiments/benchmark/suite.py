@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from checkers_agents.paths import user_path
-from checkers_agents.search.batched import MAX_SIMULATIONS
+from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS

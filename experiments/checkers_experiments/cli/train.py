@@ -12,7 +12,7 @@ import tyro
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents import ModelAgent
 from checkers_agents.paths import user_path
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
@@ -132,7 +132,7 @@ def _summary(config: RunConfig) -> str:
 
 def _show_rating(console: Console, result: RunResult) -> None:
     monitor = result.config.monitor
-    agent = NetworkAgent.load(result.model, monitor.final_sims)
+    agent = ModelAgent.load(result.model, monitor.final_sims, network=result.config.network.name)
     with game_progress() as on_game:
         evaluation = evaluate(agent, pairs=monitor.final_pairs, on_game=on_game)
     console.print(evaluation_table(evaluation), soft_wrap=False)

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from checkers_agents import AgentError, describe, load_agent
-from checkers_agents.loading import NAMED_AGENTS, find_weights
-from checkers_agents.paths import user_path
+from checkers_agents.loading import NAMED_AGENTS
+from checkers_agents.paths import find_weights, user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest

@@ -56,7 +56,7 @@ def _simulations(*counts: int) -> tuple[Level, ...]:
 
 
 _NETWORK_LEVELS = (
-    Level("policy alone", {"sims": 0}),
+    Level("raw policy", {"sims": 0}),
     *_simulations(16, 64, 512),
     Level("2 seconds", {"seconds": 2}),
 )
@@ -138,7 +138,7 @@ class Roster:
 
     @contextmanager
     def analyst(self, entry: Entry) -> Iterator[Any]:
-        """A `NetworkAgent` apart from the players, so that it need not wait for their searches."""
+        """A `ModelAgent` apart from the players, so that it need not wait for their searches."""
         with self._borrowed("analysis", entry.name) as agent:
             yield agent
 
@@ -157,8 +157,8 @@ class Roster:
         base, options = split_options(name)
         with self._borrowed("play", join_options(base, options)) as agent:
             rules = getattr(agent, "rules", None)
-            is_network = hasattr(agent, "network") and not isinstance(agent, FileAgent)
-        has_levels = is_network and options.keys() <= {"device", "seed"}
+            is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
+        has_levels = is_network and options.keys() <= {"device", "seed", "network"}
         return Entry(
             id="named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8],
             title=name,

@@ -1,18 +1,18 @@
-"""The speed of self-play without its learning, beside that of its network alone."""
+"""The speed of self-play without its learning, beside that of inference only."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import torch
-from torch import Tensor
 
 from checkers_agents.hardware import Hardware, choose_hardware, side_by_side, torch_threads
-from checkers_agents.learners.alphazero import AlphaZero, AlphaZeroConfig
-from checkers_agents.learners.base import Setup
-from checkers_agents.networks.model import Network
-from checkers_agents.search.batched import Evaluator, Search
+from checkers_agents.learners import AlphaZero, Setup
+from checkers_agents.networks.evaluator import inference
+from checkers_agents.networks.network import BuiltInNetwork, Network, make_network
+from checkers_agents.networks.positions import Positions
+from checkers_agents.search.mcts import shares
 from checkers_env import Rules
+from checkers_experiments.speed import plain_mlp
 from checkers_experiments.speed.plan import (
     AMERICAN,
     INFERENCE_ONLY,
@@ -43,63 +43,64 @@ def reference_config(on_gpu: bool, games: int | None = None, sims: int | None = 
     )
 
 
+def own_module_config() -> RunConfig:
+    """The games and the search of `quick`, in float32, with a network from a file."""
+    return load_config(
+        "quick", {"network.name": plain_mlp.__file__, "learner.low_precision": False}
+    )
+
+
 class SelfPlay(AlphaZero):
-    """The learner's own search and moves, one decision in each game a call."""
+    """The learner's own searches, moves and writes to its replay buffer: one rollout a call."""
 
     def __init__(self, rules: Rules, config: RunConfig, hardware: Hardware) -> None:
-        settings = config.learner.model_dump() | {"rollout": 1, "window": 1}
-        learner = AlphaZeroConfig.model_validate(settings)
+        settings = {"rollout": 1, "window": 1, "value_target": "lambda_return"}
+        learner = self.Config.model_validate(config.learner.model_dump() | settings)
         network, plies = _opinionated_network(rules, config), config.starts.random_plies
         super().__init__(learner, Setup(network, config.optimizer, hardware, 0, None, plies))
         settle(self.env)
 
     def __call__(self) -> dict[str, int]:
-        before = self._search.evaluations()
-        self._play_rollout()
+        self._evaluations = 0
+        with inference(self.network):
+            self.replay.add(self.collect())
         return {
-            "evaluations": self._search.evaluations() - before,
+            "evaluations": self._evaluations,
             "simulations": self.config.games * self.config.search.simulations,
         }
 
-    def network_alone(self) -> Work:
-        """As many network calls as one search makes, on such a search's inputs and threads."""
+    def inference_only(self) -> Work:
+        """As many forward passes as one search makes, on as many threads, with inputs at hand."""
         hardware, calls = self.hardware, self.config.search.simulations + 1
-        recorder = _Recorder(self._quantized or self.network)
-        Search(recorder, self.env.records, self.config.search, hardware).run()
-        steps = [hardware.graphed(call) for call in recorder.calls.values()]
+        parts = shares(self.network, len(self.env), hardware)
+        passes = [hardware.graphed(self._forward_pass(part)) for part in parts]
 
-        def evaluate(step: Callable[[], object]) -> None:
+        def repeat(forward: Callable[[], object]) -> None:
             with torch.inference_mode(), hardware.autocast():
                 for _ in range(calls):
-                    step()
+                    forward()
 
         def work() -> dict[str, int]:
-            side_by_side([partial(evaluate, step) for step in steps])
+            side_by_side([partial(repeat, forward) for forward in passes])
             return {"evaluations": calls * self.config.games}
 
         return work
 
-
-class _Recorder:
-    """Keeps one call of the evaluator for each share of a search, to be made again."""
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self.layout = evaluator, evaluator.layout
-        self.calls: dict[int, Callable[[], Any]] = {}
-
-    def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        call = self.calls[features.data_ptr()] = partial(self._evaluator, features)
-        return call()
+    def _forward_pass(self, games: slice) -> Callable[[], object]:
+        network = self.network
+        positions = Positions.of_games(self.rules, self.hardware, self.env.records[games])
+        if not isinstance(network, BuiltInNetwork):
+            return partial(network, positions.observation())
+        features, heads = positions.features(network.config.exposure), self._quantized or network
+        return lambda: network.output(positions, features, *heads.heads(features))
 
 
 def _opinionated_network(rules: Rules, config: RunConfig) -> Network:
     """A new network finds all moves equal, and its trees would be shallower than real ones."""
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.default_generator.manual_seed(0)
-        network = Network(rules, config.network)
-        for parameter in network.parameters():
-            if not parameter.any():
-                parameter.normal_(std=config.network.width**-0.5)
+    network, rng = make_network(rules, config.network), torch.Generator().manual_seed(0)
+    for parameter in network.parameters():
+        if not parameter.any():
+            parameter.detach().normal_(std=config.network.width**-0.5, generator=rng)
     return network
 
 
@@ -109,6 +110,7 @@ def selfplay_trials(plan: Plan) -> Iterator[Trial]:
     yield from _trial(plan, name, reference, plan.threads[0], with_peer=not plan.on_gpu)
     if not plan.on_gpu:
         yield from _trial(plan, _PRESET, load_config(_PRESET), plan.threads[-1], with_peer=False)
+        yield from _trial(plan, "a user's MLP", own_module_config(), plan.threads[-1], False)
 
 
 def _trial(
@@ -120,7 +122,7 @@ def _trial(
         works: dict[tuple[Rules, str], Work] = {}
         for rules in plan.variants:
             player = SelfPlay(rules, config, hardware)
-            works[rules, OURS], works[rules, INFERENCE_ONLY] = player, player.network_alone()
+            works[rules, OURS], works[rules, INFERENCE_ONLY] = player, player.inference_only()
             if with_peer and rules == AMERICAN and (openspiel := plan.peer(OPENSPIEL)):
                 sims = player.config.search.simulations
                 works[rules, OPENSPIEL] = openspiel.play_by_mcts(player.network, sims)

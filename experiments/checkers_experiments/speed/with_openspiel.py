@@ -109,7 +109,8 @@ class _Evaluator(mcts.Evaluator):
     def evaluate(self, state: Any) -> tuple[float, float]:
         player = state.current_player()
         position = self._observe(state, player)
-        logits, values = self._network(self._features)
+        logits, value_logits = self._network(self._features)
+        values = value_logits.tanh()
         self.logits[position] = logits.numpy()[0]
         self.evaluations += 1
         value = -values.item() if player else values.item()
@@ -127,7 +128,7 @@ def play_by_mcts(network: Any, simulations: int) -> Work:
     """One decision a call. Like ours, it plays forced moves with no search."""
     import torch
 
-    evaluator = _Evaluator(network, network.stem.in_features)
+    evaluator = _Evaluator(network.heads, network.stem.in_features)
     bot = mcts.MCTSBot(
         _GAME,
         uct_c=1.25,

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model, field_vali
 from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS, find_learner
-from checkers_agents.networks.model import NetworkConfig
+from checkers_agents.networks.network import NetworkConfig
 from checkers_agents.settings import Settings, explain, plain_key
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
@@ -63,8 +63,8 @@ class MonitorConfig(Settings):
     """The most pieces in those. By default 4, or 3 in Turkish."""
     final_pairs: int = Field(default=24, ge=0, le=10_000)
     """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
-    final_sims: int = Field(default=64, ge=0, le=100_000)
-    """Simulations for each move in those."""
+    final_sims: int | None = Field(default=None, ge=0, le=100_000)
+    """Simulations for each move in those. By default 64 if the learner searches, and else 0."""
     save_seconds: float = Field(default=30, ge=0)
     """The longest time between two saves."""
 
@@ -82,7 +82,7 @@ class RunConfig(Settings):
     variant: str = "american"
     """A rule set, such as russian or american:ply_limit=50."""
     seed: int = Field(default=0, ge=0, lt=2**63)
-    """Decides the first weights and all chance."""
+    """Decides the first weights and all random numbers."""
     device: str = "cpu"
     """cpu, cuda, cuda:N, another torch device, or auto for a GPU if one works."""
     threads: int | None = Field(default=None, ge=1, le=MAX_THREADS)
@@ -90,7 +90,7 @@ class RunConfig(Settings):
     minutes: float | None = Field(default=None, gt=0)
     """A budget in time spent on self-play and learning, resumes included."""
     steps: int | None = Field(default=None, ge=1, lt=2**63)
-    """A budget in self-play decisions."""
+    """A budget in self-play decisions. Forced hops are not counted."""
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in positions evaluated by the network during self-play."""
     init: str | None = None

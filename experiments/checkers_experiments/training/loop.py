@@ -1,6 +1,5 @@
 """The outer loop that every learner runs under: budget, checks, saves and resumes."""
 
-import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -12,9 +11,8 @@ import numpy as np
 import torch
 from numba.core import event
 
-from checkers_agents.learners.base import Learner, Report, Setup
-from checkers_agents.learners.registry import blame_learner, find_learner
-from checkers_agents.networks.model import Network
+from checkers_agents.learners import Learner, Report, Setup
+from checkers_agents.learners.registry import find_learner
 from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig
 from checkers_experiments.training.first_weights import initial_network, new_network
@@ -25,11 +23,14 @@ from checkers_experiments.training.planning import Plan, plan_new_run, plan_resu
 from checkers_experiments.training.presets import DEFAULT_PRESET
 from checkers_experiments.training.process_group import ProcessGroup, join_process_group
 from checkers_experiments.training.run_folder import RunFolder
+from checkers_experiments.training.soundness import (
+    require_all_weights_trained,
+    require_no_divergence,
+)
 from checkers_experiments.training.starts import start_boards
 from checkers_experiments.training.state import Counters, Snapshot
 
-# Weights that are still finite can overflow the next iteration's sums, and must not be saved.
-_MAX_WEIGHT = 1e6
+_GAMES, _LEARNER, _TORCH = range(3)  # what a seed is for
 
 # Called on rank 0 after each iteration with the counters, the share of the budget that is spent,
 # and the iteration's metrics. Returning True saves and stops the run.
@@ -78,6 +79,9 @@ def run_plan(plan: Plan, folder: RunFolder, observer: Observer | None) -> RunRes
     with ExitStack() as stack:
         group = stack.enter_context(join_process_group(config.device, config.threads))
         stack.enter_context(_gpu_memory_explained())
+        # The run seeds torch's own generators, for dropout and the like. The caller's come back.
+        device = group.hardware.network
+        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         snapshot = None
         with group.sharing_refusals():
             if group.leads:
@@ -88,12 +92,10 @@ def run_plan(plan: Plan, folder: RunFolder, observer: Observer | None) -> RunRes
                     folder.require_unused()
         run = _Run(config, folder, group, snapshot)
         signals = stack.enter_context(held_signals())  # until now there was nothing to save
-        if group.leads:
-            run.open_folder(stack, observer)
+        run.open_folder(stack, observer)
         while run.progress < 1 and not run.iterate(lambda: bool(signals)):
             pass
-        if group.leads:
-            run.save()
+        run.save()
     finished = run.progress >= 1
     pass_on(signals, finished)
     return RunResult(folder.model, run.config, run.counters, finished)
@@ -111,24 +113,23 @@ def _gpu_memory_explained() -> Iterator[None]:
 
 
 class _Run:
-    """One rank's part in a run."""
+    """One rank's part in a run. All ranks call each public method, and rank 0 writes the files."""
 
     def __init__(
         self, config: RunConfig, folder: RunFolder, group: ProcessGroup, snapshot: Snapshot | None
     ) -> None:
         self.config, self.folder, self.group = config, folder, group
-        # The other ranks take the weights, and start new games with an empty memory.
-        shared = group.from_leader(snapshot and replace(snapshot, experience={}))
-        snapshot = snapshot or shared
+        snapshot = group.from_leader(snapshot)
         self.counters = replace(snapshot.counters) if snapshot else Counters()
         if snapshot:
-            self.learner = self._new_learner(new_network(config))
-            self._started_from = snapshot.started_from
-            snapshot.restore(self.learner)
+            self.network, self._started_from = new_network(config), snapshot.started_from
+            snapshot.restore_network(self.network.module)
         else:
-            network, self._started_from = initial_network(config)
-            self.config = config.model_copy(update={"network": network.config})
-            self.learner = self._new_learner(network)
+            self.network, self._started_from = initial_network(config)
+            self.config = config.model_copy(update={"network": self.network.config})
+        self.learner = self._new_learner()
+        if snapshot:
+            snapshot.restore_learner(self.learner, group.rank)
         self._observer: Observer | None = None
         self._stop_asked = False
 
@@ -137,105 +138,120 @@ class _Run:
         return self.counters.progress(self.config)
 
     def open_folder(self, stack: ExitStack, observer: Observer | None) -> None:
-        self._observer = observer
         self._write_state()
-        self.folder.describe(self.config)
-        self.folder.drop_checkpoints_after(self.counters.steps)
-        self._log = stack.enter_context(closing(MetricsLog(self.folder, self.counters)))
+        if self.group.leads:
+            self._observer = observer
+            self.folder.describe(self.config)
+            self.folder.drop_checkpoints_after(self.counters.steps)
+            self._log = stack.enter_context(closing(MetricsLog(self.folder, self.counters)))
 
     def iterate(self, signalled: Callable[[], bool]) -> bool:
         """Play, learn and record once. Returns whether any rank wants to stop."""
-        before, group = self.progress, self.group
-        self.learner.random.manual_seed(self._seed(purpose=1))
+        before, group, counters = self.progress, self.group, self.counters
+        self.learner.random.manual_seed(self._seed(_LEARNER))
+        self._seed_torch()
         compiling: list[float] = []  # a first compile is not training
         started = time.perf_counter()
         with event.install_timer("numba:compiler_lock", compiling.append):
             report = self._ask_learner(before)
         seconds = max(time.perf_counter() - started - sum(compiling), 1e-6)
-        self._require_sound(report.metrics)
+        require_no_divergence(
+            self.learner, report.metrics, counters.iterations + 1, self.folder.path
+        )
+        require_all_weights_trained(self.learner)
+        group.share_buffers(self.network)
 
         # Every rank must reach the same verdict on the budget, so they share their figures.
         wants_stop = signalled() or self._stop_asked
-        steps, evaluations, seconds, stops = group.total(
-            [report.steps, report.evaluations, seconds / group.size, wants_stop]
+        wants_save = time.monotonic() - self._saved_at >= self.config.monitor.save_seconds
+        steps, evaluations, seconds, stops, saves = group.total(
+            [report.steps, report.evaluations, seconds / group.size, wants_stop, wants_save]
         )
-        self.counters.iterations += 1
-        self.counters.steps += int(steps)
-        self.counters.evaluations += int(evaluations)
-        self.counters.seconds += seconds
+        counters.iterations += 1
+        counters.steps += int(steps)
+        counters.evaluations += int(evaluations)
+        counters.seconds += seconds
+        metrics = report.metrics | {
+            "charts/SPS": steps / seconds,
+            "charts/evaluations_per_second": evaluations / seconds,
+        }
         if group.leads:
-            rates = {
-                "charts/SPS": steps / seconds,
-                "charts/evaluations_per_second": evaluations / seconds,
-            }
-            self._record(report.metrics | rates, before)
+            metrics |= self._check(before)
+            self._log.write(counters, metrics)
+        if saves:
+            self.save()
+        if self._observer and self._observer(replace(counters), min(self.progress, 1.0), metrics):
+            self._stop_asked = True
         return stops > 0 or (group.size == 1 and (self._stop_asked or signalled()))
 
     def save(self) -> None:
-        self._log.make_durable()
+        if self.group.leads:
+            self._log.make_durable()
         self._write_state()
 
     def _ask_learner(self, progress: float) -> Report:
         """One iteration, with its report in plain numbers."""
-        with blame_learner(self.config.learner.name):
-            report = self.learner.iterate(progress)
-            if not isinstance(report, Report):
-                raise TypeError(f"iterate must return a Report, not {type(report).__name__}")
-            with torch.no_grad():
-                metrics = {name: float(value) for name, value in report.metrics.items()}
-            return Report(int(report.steps), int(report.evaluations), metrics)
+        self.learner.progress = progress
+        report = self.learner.iterate(progress)
+        if not isinstance(report, Report):
+            raise ValueError(f"a learner's iterate must return a Report, not {report!r:.60}")
+        with torch.no_grad():
+            metrics = {name: float(value) for name, value in report.metrics.items()}
+        return Report(
+            int(report.steps), int(report.evaluations), metrics | self.learner.take_logs()
+        )
 
-    def _record(self, metrics: dict[str, float], progress_before: float) -> None:
-        monitor, progress = self.config.monitor, min(self.progress, 1.0)
-        if int(progress * monitor.checks) > int(progress_before * monitor.checks):
-            metrics |= check_strength(self.learner, monitor)
-            self.folder.keep_checkpoint(self.learner.network, self.counters.steps, self._card())
-        self._log.write(self.counters, metrics)
-        if time.monotonic() - self._saved_at >= monitor.save_seconds:
-            self.save()
-        if self._observer and self._observer(replace(self.counters), progress, metrics):
-            self._stop_asked = True
+    def _check(self, progress_before: float) -> dict[str, float]:
+        """If a check is due, play it and keep a checkpoint."""
+        monitor = self.config.monitor
+        if int(min(self.progress, 1.0) * monitor.checks) <= int(progress_before * monitor.checks):
+            return {}
+        metrics = check_strength(self.network, monitor)
+        self.folder.keep_checkpoint(self.network, self.counters.steps, self._card())
+        return metrics
 
     def _write_state(self) -> None:
-        with blame_learner(self.config.learner.name):  # its `memory` is called here
-            snapshot = Snapshot.take(self.config, self.counters, self.learner, self._started_from)
-        self.folder.save(snapshot, self.learner.network, self._card())
+        own = self.learner.state_dict()
+        for name, entry in own.items():
+            if not isinstance(entry, torch.Tensor):
+                raise ValueError(f"a learner's state_dict holds only tensors, and {name!r} is none")
+        states = self.group.to_leader({name: entry.detach().cpu() for name, entry in own.items()})
+        if self.group.leads:
+            config, counters, history = self.config, self.counters, self._started_from
+            snapshot = Snapshot.take(config, counters, self.learner, states, history)
+            self.folder.save(snapshot, self.network, self._card())
         self._saved_at = time.monotonic()
 
     def _card(self) -> dict[str, Any]:
         """What a checkpoint says of its training."""
         config, earlier = self.config, self._started_from or {}
-        used_tables = config.starts.uses_tables or earlier.get("used_tables", False)
-        card = {"learner": config.learner.name, "seed": config.seed, "used_tables": used_tables}
+        card = {
+            "learner": config.learner.name,
+            "uses_search": self.learner.uses_search,
+            "seed": config.seed,
+            "used_tables": config.starts.uses_tables or earlier.get("used_tables", False),
+        }
         return card | asdict(self.counters) | ({"started_from": earlier} if earlier else {})
 
-    def _new_learner(self, network: Network) -> Learner:
-        config, rules = self.config, network.rules
+    def _new_learner(self) -> Learner:
+        config = self.config
         setup = Setup(
-            network,
+            self.network,
             config.optimizer,
             self.group.hardware,
-            self._seed(purpose=0),
-            start_boards(rules, config.starts, config.seed),
+            self._seed(_GAMES),
+            start_boards(self.network.rules, config.starts, config.seed),
             config.starts.random_plies,
         )
-        with blame_learner(config.learner.name):
-            return find_learner(config.learner.name)(config.learner, setup)
+        torch.default_generator.manual_seed(config.seed)  # the same on a resume and on every rank
+        return find_learner(config.learner.name)(config.learner, setup)
 
     def _seed(self, purpose: int) -> int:
         """A seed of its own for each rank and iteration, so that there is no generator to save."""
         place = self.group.rank, self.counters.iterations, purpose
         return int(np.random.SeedSequence(self.config.seed, spawn_key=place).generate_state(1)[0])
 
-    def _require_sound(self, metrics: dict[str, float]) -> None:
-        weights = [weight.detach() for weight in self.learner.network.parameters()]
-        ends = torch.stack([end for w in weights if w.numel() for end in w.aminmax()])
-        faults = {name: value for name, value in metrics.items() if not math.isfinite(value)}
-        if not (largest := float(ends.abs().max())) <= _MAX_WEIGHT:
-            faults["a weight"] = largest
-        for name, value in faults.items():
-            raise ValueError(
-                f"training diverged in iteration {self.counters.iterations + 1}: {name} is "
-                f"{value:.3g}. The last save in {self.folder.path} is intact; resuming it with a "
-                "lower optimizer.learning_rate may help"
-            )
+    def _seed_torch(self) -> None:
+        torch.default_generator.manual_seed(self._seed(_TORCH))
+        if self.group.hardware.network.type == "cuda":
+            torch.cuda.manual_seed(self._seed(_TORCH))

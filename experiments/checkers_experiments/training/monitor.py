@@ -1,8 +1,7 @@
-"""How a run measures itself as it goes. It draws on none of the training's chance."""
+"""How a run measures itself as it goes. It draws on none of the training's random numbers."""
 
-from checkers_agents import load_agent
-from checkers_agents.learners.base import Learner
-from checkers_agents.networks.agent import NetworkAgent
+from checkers_agents import ModelAgent, load_agent
+from checkers_agents.networks.network import Network
 from checkers_env import Rules
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.evaluation.players import rules_for
@@ -18,14 +17,14 @@ def require_possible(rules: Rules, config: MonitorConfig) -> None:
         check_exam(rules, config.exam_positions, config.exam_pieces)
 
 
-def check_strength(learner: Learner, config: MonitorConfig) -> dict[str, float]:
+def check_strength(network: Network, config: MonitorConfig) -> dict[str, float]:
     """Every check plays the same openings, so that a change in score is the network's."""
-    agent = NetworkAgent(learner.network, config.sims, hardware=learner.hardware)
+    agent = ModelAgent(network, config.sims)
     metrics: dict[str, float] = {}
-    for name in config.opponents:
+    for name, label in zip(config.opponents, config.opponent_labels, strict=True):
         match = play_match(agent, name, pairs=config.pairs)
         for figure in ("score", "wins", "draws", "losses"):
-            metrics[f"eval/{name}/{figure}"] = getattr(match, figure)
+            metrics[f"eval/{label}/{figure}"] = getattr(match, figure)
     if config.exam_positions:
         exam = take_exam(
             agent, positions=config.exam_positions, pieces=config.exam_pieces, play_out=False

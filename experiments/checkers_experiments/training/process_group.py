@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 import torch
-from torch import distributed
+from torch import distributed, nn
 
 from checkers_agents.hardware import Hardware, choose_hardware, torch_threads
 from checkers_env.devices.cpu import available_cores
@@ -45,6 +45,21 @@ class ProcessGroup:
         distributed.broadcast_object_list(box, src=0)
         return box[0]
 
+    def to_leader(self, value: Shared) -> list[Shared]:
+        """On rank 0, every rank's value in their order. On the others, nothing."""
+        if self.size == 1:
+            return [value]
+        values = [value] * self.size if self.leads else None
+        distributed.gather_object(value, values, dst=0)
+        return values or []
+
+    def share_buffers(self, network: nn.Module) -> None:
+        """Give all ranks rank 0's running statistics, as DistributedDataParallel does."""
+        for buffer in network.buffers() if self.size > 1 else ():
+            shared = buffer.contiguous()
+            distributed.broadcast(shared, src=0)
+            buffer.copy_(shared)
+
     @contextmanager
     def sharing_refusals(self) -> Iterator[None]:
         """If rank 0 refuses to go on within this block, the others stop too, and say why."""
@@ -68,8 +83,9 @@ def join_process_group(device: str, threads: int | None) -> Iterator[ProcessGrou
     threads = threads or max(1, available_cores() // neighbours)
     if neighbours > 1 and device.startswith("cuda:"):
         raise ValueError(f"{neighbours} ranks cannot share {device}; with cuda each takes its own")
-    hardware = choose_hardware(device, threads, gpu=int(os.environ.get("LOCAL_RANK", 0)))
-    with torch_threads(threads):
+    gpu = os.environ.get("LOCAL_RANK")
+    hardware = choose_hardware(device, threads, None if gpu is None else int(gpu))
+    with torch_threads(threads), hardware.as_current():
         if size == 1:
             yield ProcessGroup(hardware)
             return

@@ -1,19 +1,20 @@
 """A run's counters, and the snapshot from which it resumes."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, ValidationError
-from torch import Tensor
+from torch import Tensor, nn
 
-from checkers_agents.learners.base import Learner
-from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
+from checkers_agents.learners import Learner
+from checkers_agents.networks.tensor_files import misfit, read_versioned, write_tensors
 from checkers_agents.settings import Settings, explain
 from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.migration import learner_of_format_1, optimizer_of_format_1
 
-_FORMAT, _VERSION = "checkers-env run state", 1
-_PARTS = ("network", "optimizer", "experience")
+_FORMAT, _VERSION = "checkers-env run state", 2
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -58,15 +59,16 @@ class _Facts(Settings):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The weights and the optimizer, which all ranks share, and rank 0's games and memory."""
+    """The weights and the optimizer, which all ranks share, and each rank's learner."""
 
     settings: dict[str, object]
     counters: Counters
     network: dict[str, Tensor]
     optimizer: dict[str, Tensor]
-    experience: dict[str, Tensor] = field(default_factory=dict)
+    learners: list[dict[str, Tensor]]
     started_from: dict[str, Any] | None = None  # how the weights named by `init` were trained
     origin: Origin = field(default_factory=Origin)
+    version: int = _VERSION
 
     @classmethod
     def take(
@@ -74,38 +76,49 @@ class Snapshot:
         config: RunConfig,
         counters: Counters,
         learner: Learner,
+        learners: list[dict[str, Tensor]],
         started_from: dict[str, Any] | None = None,
     ) -> Self:
-        tensors = learner.network.state_dict(), learner.optimizer.state_dict(), learner.experience()
+        """`learners` are the state dicts of all ranks."""
+        tensors = learner.network.state_dict(), learner.optimizer.state_dict(), learners
         return cls(config.model_dump(mode="json"), replace(counters), *tensors, started_from)
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        tensors, facts = read_tensors(path, _FORMAT, _VERSION)
-        network, optimizer, experience = (
-            {key.partition("/")[2]: t for key, t in tensors.items() if key.startswith(f"{part}/")}
-            for part in _PARTS
-        )
+        version, tensors, facts = read_versioned(path, _FORMAT, [1, _VERSION])
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor
         try:
             stored = _Facts.model_validate(facts)
         except ValidationError as error:
             raise ValueError(f"{path} has a malformed entry: {explain(error)}") from None
-        counters, started_from = stored.counters, stored.started_from
-        return cls(
-            stored.config, counters, network, optimizer, experience, started_from, stored.origin
-        )
+        if version == 1:
+            optimizer, learners = optimizer_of_format_1(parts["optimizer"]), [parts["experience"]]
+        else:
+            ranks = sum(part.startswith("rank") for part in parts)
+            optimizer, learners = parts["optimizer"], [parts[f"rank{n}"] for n in range(ranks)]
+        history = stored.started_from, stored.origin, version
+        return cls(stored.config, stored.counters, parts["network"], optimizer, learners, *history)
 
     def write(self, path: Path) -> None:
-        tensors = {f"{part}/{key}": t for part in _PARTS for key, t in getattr(self, part).items()}
+        parts = {"network": self.network, "optimizer": self.optimizer}
+        parts |= {f"rank{rank}": state for rank, state in enumerate(self.learners)}
+        tensors = {f"{part}/{key}": t for part, state in parts.items() for key, t in state.items()}
         facts: dict[str, Any] = {"config": self.settings, "counters": asdict(self.counters)}
         facts |= {"started_from": self.started_from} if self.started_from else {}
         facts["origin"] = self.origin.model_dump(mode="json", exclude_none=True)
         write_tensors(path, _FORMAT, _VERSION, tensors, facts)
 
-    def restore(self, learner: Learner) -> None:
-        if (wrong := misfit(self.network, learner.network.state_dict())) is not None:
+    def restore_network(self, network: nn.Module) -> None:
+        if (wrong := misfit(self.network, network.state_dict())) is not None:
             raise ValueError(f"the saved network's {wrong!r} does not fit the run's settings")
-        learner.network.load_state_dict(self.network)
+        network.load_state_dict(self.network)
+
+    def restore_learner(self, learner: Learner, rank: int = 0) -> None:
+        """A rank that the run did not have keeps its new games."""
         learner.optimizer.load_state_dict(self.optimizer)
-        if self.experience:
-            learner.restore_experience(self.experience)
+        for saved in self.learners[rank : rank + 1]:
+            state = learner_of_format_1(saved, learner) if self.version == 1 else saved
+            learner.load_state_dict(state)

@@ -1,19 +1,18 @@
 import pytest
 import torch
 
-from checkers_agents.hardware import choose_hardware
-from checkers_agents.learners.positions import Positions
 from checkers_agents.networks.bodies import BODIES
 from checkers_agents.networks.checkpoint import load_network, save_network
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.networks.positions import Positions
 from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_env import VARIANTS, BatchEnv
 
 
 def scrambled(variant="american", **shape):
-    """A new network's heads are silent, which would hide any fault."""
+    """A new network's heads are zero, which would hide any fault."""
     torch.manual_seed(0)
-    network = Network(VARIANTS[variant], NetworkConfig(**{"width": 24, "blocks": 2} | shape))
+    network = BuiltInNetwork(VARIANTS[variant], NetworkConfig(**{"width": 24, "blocks": 2} | shape))
     for weight in network.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return network
@@ -21,9 +20,12 @@ def scrambled(variant="american", **shape):
 
 def inputs(network, count=8, **starts):
     env = BatchEnv(count, network.rules, seed=0, **starts or {"random_plies": (0, 60)})
-    env.reset()
-    positions = Positions(network.layout, choose_hardware(), count)
-    return positions.read(positions.record(env, 0)).features
+    return torch.from_numpy(env.reset().observation).float()
+
+
+def features(network, *arguments, **starts):
+    observations = inputs(network, *arguments, **starts)
+    return Positions.of_observations(network.rules, observations).features(network.config.exposure)
 
 
 @pytest.mark.parametrize("body", BODIES)
@@ -39,7 +41,7 @@ def test_a_saved_network_answers_as_before(tmp_path, body, variant, exposure):
 def test_convolutions_see_neighbouring_squares_and_no_further():
     network = scrambled(body="conv", blocks=0)  # two 3x3 layers reach two cells
     before, after = (
-        network(inputs(network, 1, starts=fen))[0].view(4, 32)
+        network.heads(features(network, 1, starts=fen))[0].view(4, 32)
         for fen in ("W:W29:B4", "W:W29:B4,18")
     )
     cell = network.rules.geometry.cell
@@ -56,13 +58,15 @@ def test_convolutions_see_neighbouring_squares_and_no_further():
 @pytest.mark.parametrize(("variant", "exposure"), [("american", True), ("international", False)])
 def test_the_int8_copy_agrees_with_the_network_that_it_last_saw(variant, exposure):
     network = scrambled(variant, body="gated", width=40, exposure=exposure, wdl=exposure)
-    batch, copy = inputs(network, 300), QuantizedNetwork(network)
+    positions = Positions.of_observations(network.rules, inputs(network, 300))
+    copy = QuantizedNetwork(network)
     with torch.no_grad():
-        first = network(batch)
+        first = network(positions.observation())
         for weight in network.parameters():
             weight.mul_(-1)
-        second = network(batch)
+        second = network(positions.observation())
         copy.refresh()
-        logits, values = copy(batch)
-    assert (logits - second[0]).std() < 0.02 * second[0].std()
-    assert (values - second[1]).abs().max() < 0.05 < (values - first[1]).abs().max()
+        output = copy.evaluate_packed(positions)
+    legal = positions.action_mask()
+    assert (output.logits - second[0])[legal].std() < 0.02 * second[0][legal].std()
+    assert (output.values - second[1]).abs().max() < 0.05 < (output.values - first[1]).abs().max()

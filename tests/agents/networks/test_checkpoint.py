@@ -6,7 +6,7 @@ from safetensors.torch import save_file
 
 from checkers_agents import load_agent
 from checkers_agents.networks.checkpoint import load_network, save_network
-from checkers_agents.networks.model import Network, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
 from checkers_env import Board, get_rules
 
@@ -15,7 +15,7 @@ KIND = "checkers-env model"
 
 @pytest.fixture
 def saved(tmp_path):
-    network = Network(get_rules("german:ply_limit=60"), NetworkConfig(width=8))
+    network = BuiltInNetwork(get_rules("german:ply_limit=60"), NetworkConfig(width=8))
     save_network(network, tmp_path / "model.safetensors", {"steps": 5})
     return network, tmp_path / "model.safetensors"
 
@@ -54,6 +54,7 @@ def test_any_damage_is_refused(saved):
         ({"rules": 5}, "malformed"),
         ({"architecture": {"body": "transformer"}}, "bad architecture: body"),
         ({"architecture": 5}, "bad architecture"),
+        ({"architecture": {"name": "net.py"}}, "runs no code unasked"),
         ({"architecture": {"width": 10**9}}, "width"),
         ({"architecture": {"width": 8192, "blocks": 64}}, "at most"),
         ({"architecture": {"width": 2048}}, "do not fit"),
@@ -72,7 +73,7 @@ def test_weights_that_overflow_end_the_search(saved):
         torch.nn.init.constant_(weight, 1e30)
     save_network(network, path)
     with pytest.raises(ValueError, match="outputs are not finite"):
-        load_agent(path).choose(Board(network.rules))
+        load_agent(f"{path}:sims=8").choose(Board(network.rules))
 
 
 def test_other_files_are_refused(tmp_path):

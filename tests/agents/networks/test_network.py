@@ -4,28 +4,27 @@ import numpy as np
 import pytest
 import torch
 
+from checkers_agents import ModelAgent
 from checkers_agents.hardware import choose_hardware, torch_threads
-from checkers_agents.learners.positions import Positions, play_slots
-from checkers_agents.networks.agent import NetworkAgent
-from checkers_agents.networks.inputs import Layout
-from checkers_agents.networks.model import Network, NetworkConfig, entropy, masked_log_softmax
-from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError, choose_moves
+from checkers_agents.networks.model import entropy, masked_log_softmax
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.networks.positions import Positions
+from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves
 
 
-def read(env, **extras):
-    positions = Positions(Layout(env.rules, **extras), choose_hardware(), len(env))
-    return positions.read(positions.record(env, 0))
+def read(env):
+    return Positions.of_games(env.rules, choose_hardware(), env.records)
 
 
 def small_agent(variant="american", **options):
     config = NetworkConfig(width=8, blocks=1, exposure=True)
-    return NetworkAgent(Network(VARIANTS[variant], config), **options)
+    return ModelAgent(BuiltInNetwork(VARIANTS[variant], config), **options)
 
 
 def test_a_huge_logit_on_an_illegal_action_changes_nothing():
     env = BatchEnv(1)
     env.reset()
-    legal = read(env).legal
+    legal = read(env).action_mask()
     logits = torch.zeros(legal.shape)
     logits[0, (~legal[0]).nonzero()[0]] = 1000
     log_policy = masked_log_softmax(logits, legal)
@@ -42,7 +41,7 @@ def test_features_show_what_the_observation_does(variant):
     for _ in range(10):
         planes = step.observation[:, rows, columns].transpose(0, 2, 1)
         expected = np.concatenate([planes[:, :4], planes[:, 4:5] - planes[:, 5:6]], axis=1)
-        features = read(env).features.numpy()
+        features = read(env).features(exposure=False).numpy()
         assert (features[:, :-2] == expected.reshape(200, -1)).all()
         assert (features[:, -2] == step.observation[:, 0, 0, 6]).all()
         step = env.step(env.sample_actions())
@@ -51,22 +50,23 @@ def test_features_show_what_the_observation_does(variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_legal_action_has_a_slot_of_its_own(variant):
     env = BatchEnv(200, variant, seed=0, random_plies=(0, 120))
-    env.reset()
-    torch.manual_seed(0)
+    step = env.reset()
     for _ in range(20):
-        legal = read(env).legal
-        assert legal.sum(dim=1).tolist() == env.observe().action_mask.sum(axis=1).tolist()
-        play_slots(env, choose_hardware(), legal.float().multinomial(1).squeeze(1))
-    with pytest.raises(IllegalMoveError):
-        play_slots(env, choose_hardware(), read(env).legal.float().argmin(dim=1))
+        positions, actions = read(env), torch.from_numpy(env.sample_actions())
+        in_slots, legal = positions.slots()
+        assert (positions.by_action(legal.int()).numpy() == step.action_mask).all()
+        assert (positions.action_mask().numpy() == step.action_mask).all()
+        assert (positions.observation().numpy() == step.observation).all()
+        assert torch.equal(in_slots.gather(1, positions.slots_of(actions)[:, None])[:, 0], actions)
+        assert (positions.slots_of(positions.action_mask().int().argmin(dim=1)) == -1).all()
+        step = env.step(actions.numpy())
 
 
 def test_exposure_marks_the_hops_that_let_the_other_side_capture():
     env = BatchEnv(1, starts="W:W22,31:B14")  # 22-17 and 22-18 are captured; 31's moves are not
     env.reset()
-    batch = read(env, exposure=True)
-    marked = batch.features[0, -128:].nonzero().flatten()
-    assert batch.legal.sum() == 4
+    marked = read(env).features(exposure=True)[0, -128:].nonzero().flatten()
+    assert read(env).action_mask().sum() == 4
     assert sorted(marked % 32 + 1) == [17, 18]
 
 
@@ -81,13 +81,13 @@ def test_the_agent_plays_whole_legal_turns(variant, sims):
 
 
 @pytest.mark.parametrize("rule", ["gumbel", "puct"])
-def test_the_bare_policy_plays_its_favourite(rule):
+def test_the_raw_policy_plays_its_favourite(rule):
     agent = small_agent(sims=0, rule=rule)
     env = BatchEnv(1)
     env.reset()
     played = set()
-    for slot in read(env).legal[0].nonzero().flatten():
-        agent.network.policy.bias.data.zero_()[slot] = 0.01
+    for slot in read(env).slots()[1][0].nonzero().flatten():
+        agent.evaluator.policy.bias.data.zero_()[slot] = 0.01
         played.add(agent.choose(Board()))
     assert played == set(Board().legal_moves())
 
@@ -95,7 +95,7 @@ def test_the_bare_policy_plays_its_favourite(rule):
 def test_values_look_past_forced_hops():
     boards = [Board.from_fen(fen) for fen in ("W:W18:B6,14", "B:W21,25:B13")]
     agent = small_agent()
-    agent.network.value.bias.data.fill_(0.5)
+    agent.evaluator.value.bias.data.fill_(0.5)
     values = agent.values(Games.from_boards([*boards, Board()]))
     assert values.tolist() == pytest.approx([1, -1, np.tanh(0.5)])
 
@@ -119,7 +119,9 @@ def test_other_rules_are_refused(variant):
         small_agent().choose(Board(variant))
 
 
-@pytest.mark.parametrize("options", [{"sims": -1}, {"sims": 10**9}, {"sims": 1.5}, {"rule": "x"}])
+@pytest.mark.parametrize(
+    "options", [{"sims": -1}, {"sims": 10**9}, {"sims": 1.5}, {"rule": "x"}, {"temperature": -1}]
+)
 def test_absurd_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         small_agent(**options)

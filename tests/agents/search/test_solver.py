@@ -2,31 +2,25 @@
 
 import math
 import pickle
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from checkers_agents.hardware import choose_hardware
-from checkers_agents.networks.agent import NetworkAgent
-from checkers_agents.networks.model import Network, NetworkConfig
-from checkers_agents.search import reuse, thinking
-from checkers_agents.search.reuse import TreeMemory
-from checkers_agents.search.thinking import Budget, think
+from checkers_agents import ModelAgent
+from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.search import solver
 from checkers_agents.tablebases import Tablebase, random_endgames
 from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves, get_rules
 from tests.bounds.extremes import EXTREMES
 
 
-def blank_agent(variant="american", outlook=0.0, **options):
-    """Its policy is uniform, and every position is worth `outlook` to its mover."""
-    network = Network(get_rules(variant), NetworkConfig(width=8, blocks=0))
-    network.value.bias.data.fill_(math.atanh(outlook))
-    return NetworkAgent(network, **options)
+def blank_agent(variant="american", value=0.0, **options):
+    """Its policy is uniform, and every position is worth `value` to its mover."""
+    network = BuiltInNetwork(get_rules(variant), NetworkConfig(width=8, blocks=0))
+    network.value.bias.data.fill_(math.atanh(value))
+    return ModelAgent(network, **options)
 
 
 def played(fen, *moves):
@@ -34,13 +28,6 @@ def played(fen, *moves):
     for move in moves:
         board.push(move)
     return board
-
-
-def grown(board, simulations, memory=None):
-    memory = memory or TreeMemory(board.rules)
-    tree = memory.tree_for(Games.from_boards([board]).records, simulations)
-    think(blank_agent().network, choose_hardware(), [tree], Budget(simulations))
-    return tree
 
 
 @pytest.mark.parametrize("variant", ["american", "russian"])
@@ -77,7 +64,7 @@ def test_only_a_side_that_thinks_itself_behind_takes_a_third_repetition(lead, re
     cycle = ["1-5", "32-28", "5-1", "28-32"]
     board = played("B:WK32,K30:BK1", *cycle, *cycle[:3])
     agent = blank_agent(sims=200)
-    stem, value = agent.network.stem, agent.network.value
+    stem, value = agent.evaluator.stem, agent.evaluator.value
     stem.weight.data.zero_()[0, 32:64] = 1  # the first unit counts the mover's kings
     stem.bias.data.zero_()
     value.weight.data[0, 0], value.bias.data[0] = 2 * lead, -3 * lead
@@ -88,7 +75,7 @@ def test_only_a_side_that_thinks_itself_behind_takes_a_third_repetition(lead, re
 def test_an_analysis_covers_every_legal_turn(variant):
     torch.manual_seed(0)
     agent, env = blank_agent(variant, sims=40), BatchEnv(24, variant, 0, random_plies=(0, 60))
-    agent.network.policy.bias.data.normal_()
+    agent.evaluator.policy.bias.data.normal_()
     env.reset()
     for board in map(env.games().board, range(24)):
         analysis = agent.analyze(board)
@@ -101,7 +88,7 @@ def test_an_analysis_covers_every_legal_turn(variant):
 
 def test_an_analysis_gives_the_policy_as_the_network_has_it():
     agent = blank_agent(sims=0)
-    agent.network.policy.bias.data.view(4, 32)[:, 19] = math.log(4)  # one move lands there
+    agent.evaluator.policy.bias.data.view(4, 32)[:, 19] = math.log(4)  # one move lands there
     policies = sorted(found.policy for found in agent.analyze(Board()).moves)
     assert policies == pytest.approx([0.1] * 6 + [0.4])
 
@@ -109,7 +96,7 @@ def test_an_analysis_gives_the_policy_as_the_network_has_it():
 @pytest.mark.filterwarnings("error")
 def test_an_analysis_of_a_policy_that_is_quite_sure():
     agent = blank_agent(sims=0)
-    agent.network.policy.bias.data.view(4, 32)[:, 19] = 1000
+    agent.evaluator.policy.bias.data.view(4, 32)[:, 19] = 1000
     assert [found.policy for found in agent.analyze(Board()).moves] == [1] + [0] * 6
 
 
@@ -136,97 +123,48 @@ def test_the_expected_line_ends_where_forced_moves_run_in_a_circle():
 
 
 def test_a_single_game_gives_the_network_many_leaves_at_once():
-    agent, calls = blank_agent(sims=2000), []
-    agent.network.register_forward_pre_hook(lambda _, inputs: calls.append(len(inputs[0])))
-    agent.choose(Board())
+    calls = []
+
+    def evaluate(_observations, masks):
+        calls.append(len(masks))
+        return masks, np.zeros(len(masks))
+
+    ModelAgent(evaluate, sims=2000).choose(Board())
     assert 1900 < sum(calls) <= 2001
     assert len(calls) < 150
 
 
 def test_a_budget_in_seconds_ends_the_search(monkeypatch):
     ticks = iter(range(10**6))
-    monkeypatch.setattr(thinking, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    monkeypatch.setattr(solver, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     assert blank_agent(seconds=10).analyze(Board()).simulations == 9  # one a round, after the root
     assert blank_agent(seconds=10, sims=5).analyze(Board()).simulations == 5
-
-
-def test_the_next_decision_inherits_the_tree():
-    board, memory = Board(), TreeMemory(Board().rules)
-    first = grown(board, 500, memory)
-    best = first.ranked(0)[0]
-    reply = first.ranked(best["child"])[0]
-    inherited = int(first.nodes["visits"][reply["child"]])
-    memory.keep(first, best["child"])
-    for move in blank_agent().analyze(board, sims=500).line[:2]:
-        board.push(move)
-    second = grown(board, 100, memory)
-    assert inherited > 0
-    assert second.nodes["visits"][0] == inherited + 100 == second.choices(0)["visits"].sum()
-    for node in range(1, second.counts["node_count"][0]):
-        assert second.edges["child"][second.nodes["parent_edge"][node]] == node
-
-
-def test_a_game_with_another_history_does_not_inherit_the_tree():
-    start = "B:WK32:BK1,K2"
-    mine = played(start, "1-5", "32-28", "5-9", "28-24")
-    other = played(start, "1-6", "32-27", "6-9", "27-24")
-    memory = TreeMemory(mine.rules)
-    tree = grown(mine, 200, memory)
-    memory.keep(tree, tree.ranked(0)[0]["child"])
-    move = blank_agent().analyze(mine, sims=200).line[0]
-    for board, inherits in ((other, False), (mine, True)):
-        board.push(move)
-        assert (grown(board, 10, memory).nodes["visits"][0] > 10) == inherits
-
-
-def test_of_two_threads_only_one_inherits_a_tree(monkeypatch):
-    board, memory, meeting = Board(), TreeMemory(Board().rules), threading.Barrier(2)
-    tree = grown(board, 50)
-    memory.keep(tree, tree.ranked(0)[0]["child"])
-    board.push(blank_agent().analyze(board, sims=50).line[0])
-
-    def agree_once_both_have_found_it(*_):
-        with suppress(threading.BrokenBarrierError):
-            meeting.wait(0.2)
-        return True
-
-    monkeypatch.setattr(reuse, "_same_history", agree_once_both_have_found_it)
-    with ThreadPoolExecutor(2) as pool:
-        trees = list(pool.map(memory.tree_for, [Games.from_boards([board]).records] * 2, [1, 1]))
-    assert sorted(tree.nodes["visits"][0] > 0 for tree in trees) == [False, True]
 
 
 def test_a_pickled_agent_goes_on_as_the_original_does():
     torch.manual_seed(0)
     agent, board = blank_agent(sims=30), Board()
-    agent.network.value.weight.data.normal_()
+    agent.evaluator.value.weight.data.normal_()
     for _ in range(10):
         copied = pickle.loads(pickle.dumps(agent)).choose(board)
         assert board.push(agent.choose(board)) == copied
-
-
-def test_remembered_trees_are_bounded(monkeypatch):
-    monkeypatch.setattr(reuse, "_REMEMBERED_BYTES", 50_000)
-    memory = TreeMemory(Board().rules)
-    for _ in range(20):
-        tree = grown(Board(), 20)
-        memory.keep(tree, tree.ranked(0)[0]["child"])
-    assert 0 < len(memory._trees) < 6
 
 
 def test_a_batch_gets_the_moves_that_single_games_do():
     env = BatchEnv(20, seed=3, random_plies=(8, 30))
     env.reset()
     boards = list(map(env.games().board, range(20)))
-    alone = [blank_agent(outlook=0.1, sims=50).choose(board) for board in boards]
-    assert choose_moves(blank_agent(outlook=0.1, sims=50), boards) == alone
+    alone = [blank_agent(value=0.1, sims=50).choose(board) for board in boards]
+    assert choose_moves(blank_agent(value=0.1, sims=50), boards) == alone
 
 
 def test_a_tree_that_runs_out_of_edges_still_answers(monkeypatch):
-    monkeypatch.setattr(thinking, "edges_per_node", lambda _rules: 0)
-    tree = grown(Board(), 60)
+    monkeypatch.setattr(solver, "tree_size", lambda _rules, simulations: (simulations + 1, 128))
+    with torch.no_grad():
+        games = Games.from_boards([Board()])
+        (tree,) = solver.solve(blank_agent().evaluator, games, solver.Budget(60))
     made = tree.nodes[: tree.counts["node_count"][0]]
-    assert np.any((made["edge_count"] == 0) & (made["is_final"] == 0))
+    assert np.any((made["edge_count"] == 0) & (made["is_terminal"] == 0))
     assert tree.simulations == 60
 
 

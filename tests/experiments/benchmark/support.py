@@ -39,7 +39,7 @@ import os
 import time
 from pathlib import Path
 
-from checkers_agents.learners.ppo import Ppo
+from checkers_agents.learners import PPO
 
 
 def sprung(name):
@@ -50,7 +50,7 @@ def sprung(name):
     return True
 
 
-class Trapped(Ppo):
+class Trapped(PPO):
     def iterate(self, progress):
         if progress > 0.6 and sprung("fail"):
             raise RuntimeError("out of <luck>")

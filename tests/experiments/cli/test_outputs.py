@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from checkers_agents import AgentError, load_agent
-from checkers_agents.loading import find_weights
+from checkers_agents.paths import find_weights
 from checkers_env import read_pdn
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match

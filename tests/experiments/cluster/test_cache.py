@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from checkers_agents import AgentError, describe, load_agent
-from checkers_agents.loading import find_weights
+from checkers_agents.paths import find_weights
 from checkers_experiments.cluster.cache import digest, load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
 

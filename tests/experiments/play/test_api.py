@@ -5,7 +5,8 @@ import io
 import pytest
 
 from checkers_agents import load_agent
-from checkers_agents.loading import NAMED_AGENTS, PRETRAINED
+from checkers_agents.loading import NAMED_AGENTS
+from checkers_agents.paths import PRETRAINED
 from checkers_agents.tablebases.files import stored_tables
 from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
 from checkers_experiments.play import records

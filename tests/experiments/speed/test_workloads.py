@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from checkers_agents.hardware import Hardware, choose_hardware
-from checkers_agents.networks.model import Network
+from checkers_agents.networks.network import BuiltInNetwork, make_network
 from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_env import VARIANTS, BatchEnv, CheckersEnv, get_rules
 from checkers_experiments.speed.plan import AMERICAN, ROUNDS, Plan, time_in_turns
 from checkers_experiments.speed.scaling import peak_bytes
-from checkers_experiments.speed.selfplay import SelfPlay, reference_config
+from checkers_experiments.speed.selfplay import SelfPlay, own_module_config, reference_config
 from checkers_experiments.speed.workloads import (
     count_leaves,
     play_aec,
@@ -79,14 +79,22 @@ def test_settled_games_are_at_every_stage(variant):
 
 @pytest.mark.parametrize(("on_gpu", "weights"), [(False, 140_000), (True, 2_200_000)])
 def test_the_reference_networks_have_their_stated_size(on_gpu, weights):
-    network = Network(AMERICAN, reference_config(on_gpu).network)
+    network = BuiltInNetwork(AMERICAN, reference_config(on_gpu).network)
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(weights, rel=0.05)
 
 
-def test_selfplay_and_its_network_alone_make_the_same_calls():
+def test_the_users_mlp_is_as_large_as_the_network_of_quick():
+    ours, theirs = (
+        sum(p.numel() for p in make_network(AMERICAN, config.network).parameters())
+        for config in (load_config("quick"), own_module_config())
+    )
+    assert theirs == pytest.approx(ours, rel=0.05)
+
+
+def test_selfplay_and_its_inference_only_make_the_same_calls():
     player = SelfPlay(AMERICAN, reference_config(False, 32, 8), choose_hardware("cpu", 1))
-    alone, rows = player.network_alone(), []
-    player.network.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    alone, rows = player.inference_only(), []
+    player.network.stem.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
     before = player.env.state_dict()["games"]
     weights = [p.clone() for p in player.network.parameters()]
 
@@ -101,12 +109,12 @@ def test_selfplay_and_its_network_alone_make_the_same_calls():
     assert rows == [32] * 18
 
 
-def test_the_network_alone_is_the_8_bit_copy_where_the_search_uses_that(monkeypatch):
+def test_the_inference_only_is_the_8_bit_copy_where_the_search_uses_that(monkeypatch):
     monkeypatch.setattr(Hardware, "prefers_int8", True)
     config = load_config("quick", {"learner.games": 8, "learner.search.simulations": 4})
-    alone = SelfPlay(AMERICAN, config, choose_hardware("cpu", 1)).network_alone()
+    alone = SelfPlay(AMERICAN, config, choose_hardware("cpu", 1)).inference_only()
     rows = []
-    monkeypatch.setattr(QuantizedNetwork, "__call__", lambda _, *given: rows.append(len(given[0])))
+    monkeypatch.setattr(QuantizedNetwork, "_evaluate", lambda _, *given: rows.append(len(given[0])))
     assert alone() == {"evaluations": 8 * 5}
     assert rows == [8] * 5
 
@@ -154,8 +162,8 @@ def test_openspiels_search_calls_the_network_once_an_evaluation():
     pytest.importorskip("pyspiel")
     from checkers_experiments.speed.with_openspiel import play_by_mcts
 
-    network, lit = Network(AMERICAN, reference_config(False).network), []
-    network.register_forward_pre_hook(lambda _, inputs: lit.append(inputs[0].view(-1).clone()))
+    network, lit = BuiltInNetwork(AMERICAN, reference_config(False).network), []
+    network.stem.register_forward_pre_hook(lambda _, inputs: lit.append(inputs[0].view(-1).clone()))
     work = play_by_mcts(network, 4)
     assert work() == {"evaluations": 5}
     assert sorted(lit[0][:160].view(5, 32).sum(dim=1).tolist()) == [0, 0, 8, 12, 12]

@@ -116,10 +116,11 @@ def test_an_opponent_may_lie_beside_it_but_never_hides_a_built_in_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "cause"), [("x = 1\n1 / 0", r"line 2\): ZeroDivisionError"), ("x = 1", "one Learner")]
+    ("code", "error", "cause"),
+    [("1 / 0", ZeroDivisionError, "by zero"), ("x = 1", ValueError, "one subclass of Learner")],
 )
-def test_a_bad_learner_file_is_refused_with_its_cause(code, cause, tmp_path):
-    with pytest.raises(ValueError, match=cause):
+def test_a_bad_learner_file_is_refused_with_its_cause(code, error, cause, tmp_path):
+    with pytest.raises(error, match=cause):
         load_config("quick", {"learner.name": str(written(tmp_path, code, "mine.py"))})
 
 

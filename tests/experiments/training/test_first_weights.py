@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from checkers_agents.loading import PRETRAINED
 from checkers_agents.networks.checkpoint import load_network
+from checkers_agents.paths import PRETRAINED
 from checkers_experiments.training import resume, train
 from tests.experiments.training.tiny import stop_after, tiny
 

@@ -4,17 +4,18 @@ from pathlib import Path
 
 import pytest
 
+from checkers_agents import ModelAgent, load_agent
 from checkers_agents.learners.registry import LEARNERS
-from checkers_agents.networks.agent import NetworkAgent
 from checkers_env import VARIANTS, Board, Games
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.training import resume, train
-from tests.experiments.training.tiny import stop_after, tiny, weights
+from tests.experiments.training.tiny import rows, stop_after, tiny, weights
 
 EXAMPLE = str(Path(__file__).parents[3] / "examples" / "reinforce.py")
 SETTINGS = {
     "alphazero": ("quick", {}),
     "puct": ("quick", {"learner__search__rule": "puct", "network__wdl": False}),
+    "game_results": ("plain", {"learner__batch_size": 64}),
     "ppo": ("ppo", {}),
     "ppo_with_pool": ("ppo", {"learner__pool_share": 0.5, "learner__pool_interval": 2}),
     "dqn": ("dqn", {}),
@@ -56,7 +57,7 @@ def test_the_loser_is_credited(config, tmp_path):
     run = train(config(steps=16_000, optimizer__learning_rate=0.01, **starts), tmp_path / "run")
     board = Board.from_fen(lost)
     assert len(board.legal_moves()) == 2
-    assert NetworkAgent.load(run.model).values(Games.from_boards([board]))[0] < -0.7
+    assert ModelAgent.load(run.model).values(Games.from_boards([board]))[0] < -0.7
 
 
 def test_a_small_game_is_really_learned(config, tmp_path):
@@ -66,7 +67,7 @@ def test_a_small_game_is_really_learned(config, tmp_path):
         config(variant="american6", steps=steps, optimizer__learning_rate=0.01, **sizes),
         tmp_path,
     )
-    assert play_match(NetworkAgent.load(run.model, sims=0), "random", pairs=50).score > 0.75
+    assert play_match(ModelAgent.load(run.model, sims=0), "random", pairs=50).score > 0.75
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "american:ply_limit=none,repetition_limit=none"])
@@ -76,3 +77,20 @@ def test_every_rule_set_trains(preset, variant, tmp_path):
     run = train(tiny(preset, variant=variant, steps=1024, **late), tmp_path)
     assert run.finished
     assert any(any(row) for row in weights(tmp_path)["policy.weight"])
+
+
+def test_every_learner_counts_decisions_and_not_forced_hops(config, tmp_path):
+    """Black chooses one of two moves, and White's forced capture then ends the game."""
+    (tmp_path / "starts.txt").write_text("B:W21,23,25,26,27,30:B14")
+    starts = {"starts__file": str(tmp_path / "starts.txt"), "starts__random_plies": (0, 0)}
+    train(config(steps=256, **starts), tmp_path / "run")
+    (row,) = rows(tmp_path / "run")
+    assert (row["steps"], row["selfplay/steps_per_game"]) == (256, 1)
+
+
+def test_a_checkpoint_plays_as_its_algorithm_does(config, tmp_path):
+    run = train(config(steps=1, network__exposure=True), tmp_path)
+    searches, agent = run.config.learner.name == "alphazero", load_agent(tmp_path)
+    assert agent.description.endswith(":sims=64" if searches else ":sims=0")
+    assert agent.aids == ("search with 64 simulations",) * searches + ("exposure input",)
+    assert load_agent(f"{tmp_path}:rule=puct").budget.simulations == 64

@@ -4,13 +4,18 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from checkers_agents import load_agent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.tablebases import Tablebase
-from checkers_env import Board, get_rules
+from checkers_env import Board, Games, get_rules
+from checkers_env.engine.game import GAME, VIEW
+from checkers_env.engine.rule_masks import rule_masks_of
+from checkers_env.engine.stepping import set_up
 from checkers_experiments.training import load_config, resume, train
 from checkers_experiments.training.config import StartsConfig
 from checkers_experiments.training.starts import start_boards
@@ -145,3 +150,33 @@ def test_a_run_of_the_first_format_plays_and_resumes(tmp_path):
     assert load_config(tmp_path / "config.toml").steps == 16
     assert resume(tmp_path, {"steps": 32}).finished
     assert [row["steps"] for row in rows(tmp_path)] == [8, 16, 24, 32]
+
+
+@pytest.mark.parametrize("name", ["ppo", "dqn"])
+def test_the_other_learners_runs_of_the_first_format_resume_with_all_they_held(name, tmp_path):
+    shutil.copytree(FIRST_FORMAT.with_name(f"{name}_format_1"), tmp_path, dirs_exist_ok=True)
+    assert load_agent(tmp_path).description.endswith(":sims=0")
+    before, steps = load_file(tmp_path / "state.safetensors"), resume(tmp_path).counters.steps
+    after = load_file(tmp_path / "state.safetensors")
+    moved = {
+        "ppo": {"pool": "pool"},
+        "dqn": {"views": "replay.position", "carries": "replay.discount"},
+    }
+    for old, new in (moved[name] | {"games": "games", "streams": "rngs"}).items():
+        assert before[f"experience/{old}"].tobytes() == after[f"rank0/{new}"].tobytes()
+    if name == "dqn":  # each stored action leads to the stored next position
+        rules, position = get_rules("american6"), after["rank0/replay.position"].reshape(-1, 48)
+        games = np.zeros(len(position), GAME)
+        games.view(np.uint8).reshape(len(games), -1)[:, :48] = position
+        for row in range(len(games)):
+            set_up(rule_masks_of(rules), games[row : row + 1])
+        Games(rules, games).step(after["rank0/replay.action"].ravel())
+        following = after["rank0/replay.next_position"].view(VIEW).ravel()
+        going_on = ~after["rank0/replay.terminated"].ravel()
+        assert (games["own"] == following["own"])[going_on].all()
+    assert resume(tmp_path, {"steps": 2 * steps}).counters.steps == 2 * steps
+
+
+def test_a_run_of_the_second_format_resumes(tmp_path):
+    shutil.copytree(FIRST_FORMAT.with_name("run_format_2"), tmp_path, dirs_exist_ok=True)
+    assert resume(tmp_path, {"steps": 48}).counters.steps == 48

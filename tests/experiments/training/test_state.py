@@ -15,11 +15,11 @@ KIND = "checkers-env run state"
 def state(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     train(tiny("dqn", learner__window=2), folder, stop_after(1))
-    return read_tensors(folder / "state.safetensors", KIND, 1)
+    return read_tensors(folder / "state.safetensors", KIND, 2)
 
 
 def assert_refused(folder, tensors, facts, cause):
-    write_tensors(folder / "state.safetensors", KIND, 1, tensors, facts)
+    write_tensors(folder / "state.safetensors", KIND, 2, tensors, facts)
     with pytest.raises(ValueError, match=cause):
         resume(folder)
 
@@ -30,20 +30,20 @@ def assert_refused(folder, tensors, facts, cause):
         ("games", {"player": 2}),
         ("games", {"hops": 1}),
         ("games", {"verdict": 1}),
-        ("views", {"own": 1 << 62}),
-        ("views", {"own": 1, "foe": 1}),
-        ("views", {"own": 0x1FEFF, "foe": 0, "kings": 0, "jumper": 0}),  # sixteen men
-        ("views", {"own": 3, "foe": 0, "kings": 0, "jumper": 3}),
-        ("views", {"own": 1, "foe": 0, "kings": 2, "jumper": 0}),
-        ("views", {"blockers": 1 << 8}),  # a spare bit between two rows
+        ("replay.position", {"own": 1 << 62}),
+        ("replay.position", {"own": 1, "foe": 1}),
+        ("replay.position", {"own": 0x1FEFF, "foe": 0, "kings": 0, "jumper": 0}),  # sixteen men
+        ("replay.position", {"own": 3, "foe": 0, "kings": 0, "jumper": 3}),
+        ("replay.position", {"own": 1, "foe": 0, "kings": 2, "jumper": 0}),
+        ("replay.position", {"blockers": 1 << 8}),  # a spare bit between two rows
     ],
 )
 def test_an_impossible_position(state, name, fields, tmp_path):
     tensors, facts = state
-    data = tensors[f"experience/{name}"].clone()
+    data = tensors[f"rank0/{name}"].clone()
     for field, value in fields.items():
-        data.numpy().view(GAME if name == "games" else VIEW)[field][3] = value
-    changed = tensors | {f"experience/{name}": data}
+        data.numpy().view(GAME if name == "games" else VIEW)[field].flat[3] = value
+    changed = tensors | {f"rank0/{name}": data}
     assert_refused(tmp_path, changed, facts, f"'{name}' holds an impossible position")
 
 
@@ -52,9 +52,9 @@ def test_an_impossible_position(state, name, fields, tmp_path):
     [
         ("optimizer/0.exp_avg", lambda old: old[:0], "'0.exp_avg' does not fit"),
         ("network/value.bias", torch.Tensor.double, "'value.bias' does not fit"),
-        ("experience/games", torch.Tensor.float, "'games' does not fit"),
-        ("experience/slots", lambda old: old + 200, "'slots' is out of range"),
-        ("experience/rows_written", lambda old: old ^ 1, "'rows_written' is out of range"),
+        ("rank0/games", torch.Tensor.float, "'games' does not fit"),
+        ("rank0/replay.action", lambda old: old + 200, "holds an illegal action"),
+        ("rank0/replay_steps", lambda old: -old, "'replay_steps' is out of range"),
     ],
 )
 def test_a_tensor_that_does_not_fit(state, name, change, cause, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config, resume
-from tests.experiments.training.tiny import flags, rows, weights
+from tests.experiments.training.tiny import AWKWARD, flags, rows, weights
 
 PROGRAM = [sys.executable, "-m", "checkers_experiments", "train"]
 
@@ -101,7 +101,7 @@ def test_help_lists_the_learners_keys_even_with_no_run_to_resume(tmp_path, capsy
 
 
 LEARNER = """
-from checkers_agents.learners.base import Learner, LearnerConfig, Report
+from checkers_agents.learners import Learner, LearnerConfig, Report
 
 class Mine(Learner):
     class Config(LearnerConfig):
@@ -112,15 +112,15 @@ class Mine(Learner):
         super().__init__(config, setup)
         {__init__}
 
-    def memory(self):
-        return {memory}
+    def state_dict(self):
+        return super().state_dict() | {state_dict}
 
     def iterate(self, progress):
         return {iterate}
 """
 WORKING = {
     "__init__": "pass",
-    "memory": "{'bias': self.network.value.bias}",
+    "state_dict": "{'bias': self.network.value.bias}",
     "iterate": "Report(1024, 0, {'losses/a_loss': self.network.value.bias.sum()})",
 }
 
@@ -140,15 +140,15 @@ def test_a_run_of_a_users_learner_resumes_from_another_folder(tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("broken", "cause"),
     [
-        ({"__init__": "1 / 0"}, "(line 11): ZeroDivisionError"),
-        ({"memory": "self.absent"}, "(line 14): AttributeError"),
-        ({"iterate": "{}[0]"}, "(line 17): KeyError"),
+        ({"__init__": "1 / 0"}, 'mine.py", line 11'),
+        ({"state_dict": "self.absent"}, 'mine.py", line 14'),
+        ({"iterate": "{}[0]"}, 'mine.py", line 17'),
         ({"iterate": "None"}, "must return a Report"),
     ],
 )
-def test_a_users_learner_that_fails_is_named_with_its_line(broken, cause, tmp_path, capsys):
+def test_a_users_learner_that_fails_keeps_its_traceback(broken, cause, tmp_path, capsys):
     (tmp_path / "mine.py").write_text(LEARNER.format(**WORKING | broken))
-    assert main(["train", f"learner.name={tmp_path}/mine.py", f"run_dir={tmp_path}", *flags()]) == 2
+    assert main(["train", f"learner.name={tmp_path}/mine.py", f"run_dir={tmp_path}", *flags()]) != 0
     assert cause in capsys.readouterr().err
 
 
@@ -178,30 +178,30 @@ def test_a_run_stopped_halfway_resumes_in_a_new_process_to_the_same_weights(numb
 # Each rank runs the real command, and prints digests of its weights and of its games as it goes.
 RANK = """
 import hashlib, sys
-from checkers_agents.learners.alphazero import AlphaZero
 from checkers_experiments.cli.main import main
+from checkers_experiments.training.loop import _Run
 
-def iterate(learner, progress, real=AlphaZero.iterate):
-    report = real(learner, progress)
-    held = b"".join(p.detach().numpy().tobytes() for p in learner.network.parameters())
-    games = learner.env.records["own"].tobytes()
+def iterate(run, signalled, real=_Run.iterate):
+    stops = real(run, signalled)
+    held = b"".join(t.numpy().tobytes() for t in run.network.state_dict().values())
+    games = run.learner.env.records["own"].tobytes()
     print("digests", *(hashlib.sha256(x).hexdigest()[:12] for x in (held, games)), flush=True)
-    return report
+    return stops or run.counters.iterations == int(sys.argv[1])
 
-AlphaZero.iterate = iterate
-sys.exit(main(["train", *sys.argv[1:]]))
+_Run.iterate = iterate
+sys.exit(main(["train", *sys.argv[2:]]))
 """
 
 
 @contextmanager
-def two_ranks(*arguments):
+def two_ranks(*arguments, stop_after=0):
     """With the variables that torchrun sets, and on the loopback interface only."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = str(probe.getsockname()[1])
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": loopback}
-    command = [sys.executable, "-c", RANK, *arguments]
+    command = [sys.executable, "-c", RANK, str(stop_after), *arguments]
     with (
         running(command, RANK="0", WORLD_SIZE="2", **shared) as first,
         running(command, RANK="1", WORLD_SIZE="2", **shared) as second,
@@ -246,3 +246,13 @@ def test_two_ranks_train_lose_one_and_resume(tmp_path):
     resume(tmp_path, {"steps": 512 * (done + 4)})  # one rank, which takes half as many steps a time
     expected = [512 * n for n in range(1, done + 4)] + [512 * (done + 4) - n for n in (256, 0)]
     assert [row["steps"] for row in rows(tmp_path)] == expected
+
+
+def test_two_ranks_share_a_users_buffers_and_resume_exactly(tmp_path):
+    own = "dqn", f"--network.name={AWKWARD}", "--optimizer.muon=true", *flags(steps=512 * 6)
+    for folder, more, stop in (("whole", (), 0), ("split", (), 3), ("split", ["--resume"], 0)):
+        with two_ranks(*own, f"--run-dir={tmp_path / folder}", *more, stop_after=stop) as ranks:
+            printed = [rank.communicate(timeout=120)[0] for rank in ranks]
+        assert_same_weights_and_other_games(*printed)
+    assert len(rows(tmp_path / "split")) == 6
+    assert weights(tmp_path / "split", AWKWARD) == weights(tmp_path / "whole", AWKWARD)

@@ -1,10 +1,12 @@
 """Runs small enough for tests."""
 
 import json
+from pathlib import Path
 
-from checkers_agents.networks.checkpoint import load_network
+from checkers_agents import load_network
 from checkers_experiments.training import load_config
 
+AWKWARD = str(Path(__file__).with_name("awkward_network.py"))
 TINY = {
     "steps": 2048,
     "threads": 1,
@@ -30,9 +32,9 @@ def flags(**changes):
     return [f"--{key.replace('_', '-')}={value}" for key, value in changes.items()]
 
 
-def weights(run_dir):
-    network, _ = load_network(run_dir / "model.safetensors")
-    return {name: tensor.tolist() for name, tensor in network.state_dict().items()}
+def weights(run_dir, network=None):
+    module = load_network(run_dir, network)[0].module
+    return {name: tensor.tolist() for name, tensor in module.state_dict().items()}
 
 
 def rows(run_dir):

@@ -1,9 +1,11 @@
-"""The check on a budget in time, which bots and networks share."""
+"""The checks on what an agent is given, which bots and networks share."""
 
 from numbers import Real
 from typing import Any, cast
 
 import numpy as np
+
+from checkers_env import Games, IllegalMoveError
 
 
 def checked_seconds(name: str, value: Any, most: int) -> float:
@@ -11,3 +13,10 @@ def checked_seconds(name: str, value: Any, most: int) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < cast(float, value) <= most:
         raise ValueError(f"{name} must be above 0 and at most {most}, not {value!r}")
     return cast(float, value.item() if isinstance(value, np.generic) else value)
+
+
+def require_moves(games: Games) -> None:
+    """Kernels trust that each game has a legal hop."""
+    movable = games.records["hops"].any(axis=1)
+    if not movable.all():
+        raise IllegalMoveError(f"there is no move to choose in game {np.argmin(movable)}")

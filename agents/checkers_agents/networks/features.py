@@ -1,4 +1,4 @@
-"""What the project's networks read and write. It is more compact than the environments' encoding.
+"""What the built-in networks read and write inside: a private, compact form of the encoding.
 
 Features are one value a square in five planes, and two values for the draw rules. Exposure, which
 is optional, marks each legal hop after which the other side can capture.
@@ -7,16 +7,12 @@ A policy has one slot for each direction and landing square, which tells all leg
 it is no wider where kings fly: International has 200 slots for its 1,800 actions.
 """
 
-from typing import NamedTuple
-
-import numpy as np
-
 from checkers_env import Rules
-from checkers_env.devices.base import Buffer, Device
 from checkers_env.engine.bits import lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.encoding import action_of, hop_of
 from checkers_env.engine.game import View
-from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, make_hop, next_hop
+from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, next_hop
 from checkers_env.engine.moves import after_hop, can_capture, legal_hops
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
@@ -28,19 +24,8 @@ PLANES = 5  # own men, own kings, the other side's men and kings, and the captur
 DRAW_FEATURES = 2
 
 
-class Layout(NamedTuple):
-    """Which inputs a network takes."""
-
-    rules: Rules
-    exposure: bool = False
-
-    @property
-    def feature_count(self) -> int:
-        planes = PLANES * len(self.rules.geometry.squares)
-        return planes + DRAW_FEATURES + self.exposure * slot_count(self.rules)
-
-    def new_features(self, device: Device, count: int) -> Buffer:
-        return device.upload(np.zeros((count, self.feature_count), np.float32))
+def feature_count(rules: Rules, exposure: bool) -> int:
+    return PLANES * len(rules.geometry.squares) + DRAW_FEATURES + exposure * slot_count(rules)
 
 
 def slot_count(rules: Rules) -> int:
@@ -53,12 +38,37 @@ def slot_of(rules: RuleMasks, hop: int) -> int:
 
 
 @inlined
-def hop_in_slot(rules: RuleMasks, slot: int) -> int:
-    return make_hop(slot // rules.square_count, rules.bit_of_square[slot % rules.square_count])
+def logit_column(rules: RuleMasks, view: View, hop: int, by_slot: bool) -> int:
+    return slot_of(rules, hop) if by_slot else action_of(rules, load_position(view), hop)
 
 
 @inlined
-def write_features(rules: RuleMasks, view: View, features: Array) -> None:
+def write_slot_actions(
+    index: int, rules: RuleMasks, views: Array, actions: Array, legal: Array
+) -> None:
+    """The action in each slot that holds a legal hop, and 0 in the others."""
+    for slot in range(legal.shape[1]):
+        actions[index, slot], legal[index, slot] = 0, False
+    position = load_position(views[index])
+    hops = legal_hops(rules, position)
+    hop = next_hop(hops, NO_HOP)
+    while hop != NO_HOP:
+        slot = slot_of(rules, hop)
+        actions[index, slot], legal[index, slot] = action_of(rules, position, hop), True
+        hop = next_hop(hops, hop)
+
+
+@inlined
+def write_slot(index: int, rules: RuleMasks, views: Array, actions: Array, slots: Array) -> None:
+    """The slot of an action, or -1 if it is illegal."""
+    position = load_position(views[index])
+    hop = hop_of(rules, position, legal_hops(rules, position), actions[index])
+    slots[index] = -1 if hop == NO_HOP else slot_of(rules, hop)
+
+
+@inlined
+def write_features(row: int, rules: RuleMasks, views: Array, all_features: Array) -> None:
+    view, features = views[row], all_features[row]
     own, foe, kings, squares = view.own, view.foe, view.kings, rules.square_count
     for index in range(len(features)):
         features[index] = 0
@@ -76,7 +86,7 @@ def write_features(rules: RuleMasks, view: View, features: Array) -> None:
         )
         marked = without_lowest(marked)
     features[PLANES * squares] = min(view.repeats, 1)
-    features[PLANES * squares + 1] = max(1 - view.plies_left / rules.countdown_length, 0)
+    features[PLANES * squares + 1] = min(max(1 - view.plies_left / rules.countdown_length, 0), 1)
     if len(features) > PLANES * squares + DRAW_FEATURES:
         _mark_exposure(rules, load_position(view), features[PLANES * squares + DRAW_FEATURES :])
 

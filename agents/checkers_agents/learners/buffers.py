@@ -1,0 +1,109 @@
+"""The replay buffer, which sizes itself and checks what it is restored from."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
+from checkers_env import Rules
+from checkers_env.engine.game import VIEW
+from checkers_env.envs.saved_games import are_sound
+
+
+def row_bytes(columns: Mapping[str, Column]) -> int:
+    """The size of a transition with these further columns."""
+    return sum(
+        kind.itemsize * math.prod(row) for kind, row in (TRANSITION | dict(columns)).values()
+    )
+
+
+class ReplayBuffer:
+    """A ring of the last `steps` steps of `games` games, with their positions packed.
+
+    `columns` are those beyond a transition's that its learner reads. Any more are kept as well.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        hardware: Hardware,
+        steps: int,
+        games: int,
+        columns: Mapping[str, Column],
+    ) -> None:
+        self._rules, self._hardware, self._steps, self._games = rules, hardware, steps, games
+        self._written = torch.zeros((), dtype=torch.int64)  # steps, since the run began
+        self._columns: dict[str, Tensor] = {}
+        for name, (kind, row) in (TRANSITION | dict(columns)).items():
+            self._allocate(name, kind, row)
+
+    def add(self, trajectory: Trajectory) -> None:
+        if self._written and (changed := self._columns.keys() ^ trajectory.columns.keys()):
+            raise ValueError(f"only some of the replay buffer's rows would have {min(changed)!r}")
+        self._written += len(trajectory)
+        self.replace(trajectory.columns)
+
+    def replace(self, columns: Mapping[str, Tensor]) -> None:
+        """Write these (steps, games) columns over those of the newest steps."""
+        for name, column in columns.items():
+            if name not in self._columns:
+                self._allocate(name, column.dtype, tuple(column.shape[2:]))
+            kept = self._columns[name]
+            kept[self._newest(len(column))] = column.detach().to(kept.dtype)
+
+    def trajectory(self) -> Trajectory:
+        """All that it holds, oldest first."""
+        order = self._newest(self.steps)
+        columns = {name: column[order] for name, column in self._columns.items()}
+        return Trajectory(self._rules, self._hardware, columns)
+
+    @property
+    def steps(self) -> int:
+        return min(int(self._written), self._steps)
+
+    def rows(self, places: Tensor) -> Tensor:
+        """Where the ring keeps these rows of `trajectory().flatten()`."""
+        oldest = (int(self._written) - self.steps) * self._games
+        return (oldest + places) % (self._steps * self._games)
+
+    def __getitem__(self, rows: Tensor) -> Batch:
+        """Rows of two dimensions give a trajectory."""
+        columns = {
+            name: column.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            for name, column in self._columns.items()
+        }
+        return (Batch if rows.dim() == 1 else Trajectory)(self._rules, self._hardware, columns)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        columns = {f"replay.{name}": column for name, column in self._columns.items()}
+        return columns | {"replay_steps": self._written}
+
+    def make_room(self, saved: Mapping[str, Tensor]) -> None:
+        """Before a restore: take on the saved columns that a subclass added to its learner's."""
+        for key, column in saved.items():
+            prefix, _, name = key.partition(".")
+            if prefix == "replay" and name not in self._columns:
+                self._allocate(name, column.dtype, tuple(column.shape[2:]))
+
+    def check(self) -> None:
+        """After a restore, since kernels take positions on trust."""
+        if not 0 <= self._written < 2**62 // self._games:
+            raise ValueError("the saved run's 'replay_steps' is out of range")
+        for name in ("position", "next_position"):
+            if not are_sound(self._rules, self._columns[name].cpu().numpy().view(VIEW)):
+                raise ValueError(f"the saved run's 'replay.{name}' holds an impossible position")
+        held = self.trajectory().flatten()
+        if (held.positions.slots_of(held.action) < 0).any():
+            raise ValueError("the saved run's 'replay.action' holds an illegal action")
+
+    def _newest(self, steps: int) -> Tensor:
+        end = int(self._written)
+        return torch.arange(end - steps, end, device=self._hardware.network) % self._steps
+
+    def _allocate(self, name: str, kind: torch.dtype, row: tuple[int, ...]) -> None:
+        shape = self._steps, self._games, *row
+        self._hardware.require_memory(math.prod(shape) * kind.itemsize, f"replay of {name!r}")
+        self._columns[name] = torch.zeros(shape, dtype=kind, device=self._hardware.network)

@@ -1,0 +1,84 @@
+"""Self-play, as every learner steps it: one decision at a time, with forced hops played through."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from checkers_agents.hardware import Hardware
+from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.networks.positions import pack
+from checkers_agents.search.tree import play_forced
+from checkers_env import BatchEnv
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.game import NO_MOVES, ONGOING, play
+from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.envs.kernels import restart_chosen
+from checkers_env.games import hops_on
+
+# From the games' positions to the column "action", and any others to keep. With "truncated" among
+# them, those games are cut short after their actions.
+Actor = Callable[[Batch], Mapping[str, Tensor]]
+
+
+def rollout(env: BatchEnv, hardware: Hardware, act: Actor, steps: int) -> Trajectory:
+    played = []
+    for _ in range(steps):
+        now = Batch(env.rules, hardware, {"position": pack(hardware, env.records)})
+        chosen = now.with_columns(act(now))
+        played.append(chosen.columns | _step(env, hardware, chosen))
+    columns = {name: torch.stack([step[name] for step in played]) for name in played[0]}
+    return Trajectory(env.rules, hardware, columns)
+
+
+def game_metrics(trajectory: Trajectory) -> dict[str, float]:
+    """What a rollout shows of the games that ended in it."""
+    metrics = {}
+    if ended := int(trajectory.ended.sum()):
+        draws = trajectory.terminated & (trajectory.reward == 0)
+        metrics["selfplay/draw_rate"] = int(draws.sum()) / ended
+        metrics["selfplay/truncation_rate"] = int(trajectory.truncated.sum()) / ended
+        metrics["selfplay/steps_per_game"] = trajectory.action.numel() / ended
+    return metrics
+
+
+def _step(env: BatchEnv, hardware: Hardware, chosen: Batch) -> dict[str, Tensor]:
+    device, games = env.device, (len(env), env.rules, env.records)
+    hops = hops_on(device, env.rules, env.records, hardware.buffer(chosen.action))
+    results = [device.empty(len(env), kind) for kind in (np.float32, np.float32, bool)]
+    device.run(_advance, *games, hops, env.max_steps, *results)
+    reward, discount, too_long = map(hardware.tensor, results)
+    next_position, terminated = pack(hardware, env.records), discount == 0
+    truncated = (too_long | chosen.columns.get("truncated", False)) & ~terminated
+    ended = hardware.buffer(terminated | truncated)
+    device.run(restart_chosen, *games, ended, env.rngs, *env.opening)
+    return {
+        "action": chosen.action.long(),
+        "reward": reward,
+        "discount": discount,
+        "terminated": terminated,
+        "truncated": truncated,
+        "next_position": next_position,
+    }
+
+
+@inlined
+def _advance(
+    index: int,
+    rules: RuleMasks,
+    games: Array,
+    hops: Array,
+    max_steps: int,
+    rewards: Array,
+    discounts: Array,
+    too_long: Array,
+) -> None:
+    game, mover = games[index], games[index].player + 0
+    play(rules, game, hops[index])
+    play_forced(rules, game)
+    sign = 1 if game.player == mover else -1
+    rewards[index] = -sign if game.verdict == NO_MOVES else 0
+    discounts[index] = sign if game.verdict == ONGOING else 0
+    too_long[index] = game.steps >= max_steps

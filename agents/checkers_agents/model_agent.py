@@ -1,0 +1,243 @@
+"""Any evaluator as a player."""
+
+import math
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from checkers_agents.hardware import choose_hardware
+from checkers_agents.networks.checkpoint import load_network
+from checkers_agents.networks.evaluator import (
+    Evaluator,
+    check_games,
+    check_rules,
+    evaluate,
+    hardware_for,
+    inference,
+    rules_of,
+)
+from checkers_agents.networks.model import require_finite
+from checkers_agents.networks.network import BuiltInNetwork
+from checkers_agents.networks.positions import Positions
+from checkers_agents.rng import PositionRngs
+from checkers_agents.search.analysis import Analysis, read_analysis
+from checkers_agents.search.mcts import TreeSearch, parts
+from checkers_agents.search.solver import Budget, solve
+from checkers_agents.search.tree import play_forced
+from checkers_env import BatchAgent, Board, Games, Rules
+from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.game import NO_MOVES
+from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.options import Option, join_options, unknown_name, whole_number
+
+Rule = Literal["solver", "gumbel", "puct"]
+
+DEFAULT_SIMULATIONS = 64
+_MAX_TEMPERATURE = 1000
+
+
+class ModelAgent(BatchAgent):
+    """Plays by an evaluator's policy, or by a search with no noise. Each decision starts afresh.
+
+    Args:
+        evaluator: A torch module over observations, or a function from the NumPy arrays of
+            `Games.observe` to logits and values.
+        sims: Simulations for each decision: 64 unless `seconds` is given. 0 is the raw policy.
+        rule: "solver" is the search for play. "gumbel" and "puct" are those of `TreeSearch`.
+        temperature: At 0 it plays the best action. Above, it samples from `policy`.
+        seconds: The most time for each decision.
+        seed: Decides the samples.
+        name: What reports call it.
+        device: With "cuda", the trees of "gumbel" and "puct" are on the evaluator's GPU too.
+    """
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        sims: int | None = None,
+        rule: Rule = "solver",
+        *,
+        temperature: float = 0.0,
+        seconds: float | None = None,
+        seed: int = 0,
+        name: str = "network",
+        device: str | None = None,
+    ) -> None:
+        if rule not in get_args(Rule):
+            raise ValueError(unknown_name("rule", str(rule), get_args(Rule)))
+        if seconds is not None and rule != "solver":
+            raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
+        is_number = isinstance(temperature, Real) and not isinstance(temperature, bool)
+        if not is_number or not 0 <= temperature <= _MAX_TEMPERATURE:
+            raise ValueError(
+                f"temperature must be from 0 to {_MAX_TEMPERATURE}, not {temperature!r}"
+            )
+        sims = DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
+        self.evaluator, self.rules = evaluator, rules_of(evaluator)
+        self.budget, self.rule = Budget.checked(sims, seconds), rule
+        self.temperature, self._device = float(temperature), device
+        self._hardware = hardware_for(evaluator)
+        self._used_tables = False
+        self.reseed(seed)
+        options: dict[str, Option] = {
+            "sims": None if sims is None else self.budget.simulations,
+            "seconds": None if seconds is None else self.budget.seconds,
+            "rule": None if rule == "solver" else rule,
+            "temperature": self.temperature or None,
+        }
+        self.description = join_options(name, {k: v for k, v in options.items() if v is not None})
+
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        sims: int | None = None,
+        rule: Rule | None = None,
+        *,
+        temperature: float = 0.0,
+        seconds: float | None = None,
+        network: str | Path | None = None,
+        device: str = "cpu",
+        seed: int = 0,
+    ) -> Self:
+        """From a checkpoint. Given no budget and no rule, it searches only if its learner did."""
+        model, training = load_network(path, None if network is None else str(network))
+        model.to(choose_hardware(str(device)).network)
+        if (sims, rule, seconds) == (None, None, None) and not _searches(training):
+            sims = 0
+        agent = cls(
+            model,
+            sims,
+            rule or "solver",
+            temperature=temperature,
+            seconds=seconds,
+            seed=seed,
+            name=str(path),
+            device=str(device),
+        )
+        agent._used_tables = bool(training.get("used_tables"))
+        if network is not None:
+            agent.description += f",network={network}"
+        return agent
+
+    @property
+    def aids(self) -> tuple[str, ...]:
+        """The help that it has beyond the observations, for reports to name."""
+        (simulations, seconds), evaluator = self.budget, self.evaluator
+        budget = (
+            f"{seconds:g} seconds" if math.isfinite(seconds) else f"{simulations:,} simulations"
+        )
+        aids = {
+            f"search with {budget}": simulations > 0,
+            "exposure input": isinstance(evaluator, BuiltInNetwork) and evaluator.config.exposure,
+            "trained on endgames chosen by tables": self._used_tables,
+        }
+        return tuple(aid for aid, has in aids.items() if has)
+
+    def reseed(self, seed: int) -> None:
+        self._rngs = PositionRngs(whole_number("seed", seed, 0, 2**64 - 1))
+
+    def choose_actions(self, games: Games) -> Array:
+        actions, policy = self._decide(games)
+        if not self.temperature:
+            return actions
+        running = policy.cumsum(axis=1, dtype=np.float64)
+        drawn = self._rngs.fractions(games)[:, None] * running[:, -1:]
+        return (running < drawn).sum(axis=1)
+
+    def policy(self, games: Games) -> Array:
+        """(games, actions) probabilities: the search's, or with no search the evaluator's own.
+
+        A temperature above 0 is applied to them, so that they are the chances of its moves.
+        """
+        return self._decide(games)[1]
+
+    def values(self, games: Games) -> Array:
+        """The evaluator's value for each mover, from -1 to 1, after any forced hops."""
+        check_rules(self.evaluator, games.rules, self.description)
+        ahead = games.copy()
+        Cpu().run(_play_forced, len(ahead), games.rules, ahead.records)
+        values = np.where(ahead.records["verdict"] == NO_MOVES, -1, 0).astype(np.float32)
+        unfinished = ~ahead.finished
+        values[unfinished] = self._evaluate(ahead.select(unfinished))[1]
+        return np.where(ahead.to_play == games.to_play, values, -values)
+
+    def analyze(
+        self, board: Board, sims: int | None = None, seconds: float | None = None
+    ) -> Analysis:
+        """Search with the solver. Either budget, if given, replaces both of the agent's."""
+        games = Games.from_boards([board])
+        check_rules(self.evaluator, games.rules, self.description)
+        if not board.legal_moves():
+            raise ValueError(f"there is no move to analyze ({board.outcome()})")
+        budget = self.budget if sims is None and seconds is None else Budget.checked(sims, seconds)
+        with inference(self.evaluator):
+            (tree,) = solve(self.evaluator, games, budget)
+        return read_analysis(tree, board, float(self.values(games)[0]))
+
+    def _decide(self, games: Games) -> tuple[Array, Array]:
+        """Each game's best action, and its policy. Forced hops cost no evaluation."""
+        check_games(self.evaluator, games, self.description)
+        policy = self._positions(games.rules, games.records).masks().astype(np.float32)
+        actions, choosing = policy.argmax(axis=1), policy.sum(axis=1) > 1
+        if choosing.any():
+            actions[choosing], policy[choosing] = self._search(games.select(choosing))
+        if self.temperature:
+            ratios = (policy / policy.max(axis=1, keepdims=True)) ** (1 / self.temperature)
+            policy = ratios / ratios.sum(axis=1, keepdims=True)
+        return actions, policy
+
+    def _search(self, games: Games) -> tuple[Array, Array]:
+        sims = self.budget.simulations
+        if sims and self.rule != "solver":
+            options: dict[str, Any] = {"noise": False, "device": self._device}
+            options["candidates"] = _candidates(games.rules, sims)
+            found = TreeSearch(self.evaluator, sims, self.rule, **options).run(games)
+            return found.action, found.policy
+        policy = self._solve(games) if sims else self._evaluate(games)[0]
+        return policy.argmax(axis=1), policy
+
+    def _solve(self, games: Games) -> Array:
+        policy = np.zeros((len(games), games.rules.num_actions), np.float32)
+        rows = np.arange(len(games))
+        timed = math.isfinite(self.budget.seconds)  # then each game has the whole time
+        with inference(self.evaluator):
+            for part in rows[:, None] if timed else parts(games, self.budget.simulations):
+                trees = solve(self.evaluator, games.select(part), self.budget)
+                for row, tree in zip(rows[part], trees, strict=True):
+                    policy[row, tree.actions] = tree.policy()
+        return policy
+
+    def _evaluate(self, games: Games) -> tuple[Array, Array]:
+        """The raw policy and the values."""
+        policy = np.empty((len(games), games.rules.num_actions), np.float32)
+        values = np.empty(len(games), np.float32)
+        with inference(self.evaluator):
+            for part in parts(games, 0):
+                output = evaluate(self.evaluator, self._positions(games.rules, games.records[part]))
+                policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
+        require_finite(policy, values)
+        return policy, values
+
+    def _positions(self, rules: Rules, games: Array) -> Positions:
+        return Positions.of_games(rules, self._hardware, games)
+
+
+def _searches(training: dict[str, object]) -> bool:
+    """Checkpoints that do not say were trained before any learner but AlphaZero could search."""
+    return bool(training.get("uses_search", training.get("learner") == "alphazero"))
+
+
+def _candidates(rules: Rules, simulations: int) -> int:
+    """With no noise to average out, a few moves searched deeply play better than many."""
+    fewest = 4 if rules.geometry.diagonal else 8  # ranks and files offer twice the moves
+    return min(max(fewest, simulations // 32), 16)
+
+
+@inlined
+def _play_forced(index: int, rules: RuleMasks, games: Array) -> None:
+    play_forced(rules, games[index])

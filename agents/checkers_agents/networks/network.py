@@ -1,0 +1,175 @@
+"""The networks that can be trained and saved: built in, or made by a user's file."""
+
+import inspect
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from torch import Tensor, nn
+
+from checkers_agents.networks.bodies import BODIES, Shape
+from checkers_agents.networks.evaluator import device_of, inference
+from checkers_agents.networks.model import LOSS, WIN, Output, checked_answer, masked
+from checkers_agents.networks.positions import Positions
+from checkers_agents.paths import full_path
+from checkers_agents.settings import Settings
+from checkers_agents.user_code import run_file
+from checkers_env import Board, Games, Rules, variant_name
+
+MAX_WEIGHTS = 2**29
+_SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
+_EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
+_ROWS_AT_ONCE = 4096
+
+
+class NetworkConfig(Settings):
+    name: str | None = None
+    """A Python file whose make_network(rules, **options) replaces the built-in network."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """The options of that make_network, as in --network.options.channels 32."""
+    body: Literal["gated", "mlp", "conv"] = "mlp"
+    """Built-in: a residual MLP with gated units or with plain ones, or a convolutional ResNet."""
+    width: int = Field(default=128, ge=8, le=8192)
+    """Built-in: units, or channels, in each hidden layer."""
+    blocks: int = Field(default=3, ge=0, le=64)
+    """Built-in: residual blocks, of two layers each."""
+    exposure: bool = False
+    """Built-in: an input that marks the hops after which the other side can capture."""
+    wdl: bool = False
+    """Built-in: the value head gives the chances of a win, a draw and a loss."""
+
+    @model_serializer(mode="wrap")
+    def _omit_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A built-in network's header and config say nothing of a file."""
+        unset = [key for key in ("name", "options") if not getattr(self, key)]
+        return {key: value for key, value in dump(self).items() if key not in unset}
+
+
+class Network(nn.Module):
+    """A model with the rules that it plays and the settings that make it again."""
+
+    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
+        super().__init__()
+        self.rules, self.config = rules, config
+
+    @property
+    def module(self) -> nn.Module:
+        """What holds the weights: a user's own module, or else the network itself."""
+        return self._modules.get("user") or self
+
+    def predict(self, observations: Any, masks: Any = None) -> tuple[Tensor, Tensor]:
+        """Logits and values for arrays or tensors, in eval mode and with no gradients.
+
+        With `masks`, the logits of illegal actions are so low that a softmax gives them nothing.
+        """
+        shape, device = self.rules.observation_shape, device_of(self)
+        observations = _tensor("observations", observations, shape, self.rules)
+        with inference(self):
+            answers = [
+                checked_answer(self(rows.to(device).float()), self.rules, len(rows))[:2]
+                for rows in observations.split(_ROWS_AT_ONCE)
+            ]
+        logits, values = map(torch.cat, zip(*answers, strict=True))
+        if masks is None:
+            return logits, values
+        masks = _tensor("masks", masks, (self.rules.num_actions,), self.rules)
+        if len(masks) != len(logits):
+            raise ValueError(f"there are {len(logits)} observations, and {len(masks)} masks")
+        return masked(logits, masks.to(device)), values
+
+
+def _tensor(name: str, given: Any, row: tuple[int, ...], rules: Rules) -> Tensor:
+    tensor = given if isinstance(given, Tensor) else torch.from_numpy(np.array(given))
+    if tensor.shape[1:] != row:
+        raise ValueError(
+            f"{name} in {variant_name(rules)} have the shape (N, {', '.join(map(str, row))}), "
+            f"not {tuple(tensor.shape)}"
+        )
+    return tensor
+
+
+class BuiltInNetwork(Network):
+    """A residual network. Inside, it reads compact features and has one logit a slot."""
+
+    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
+        super().__init__(rules, config)
+        weights = _SQUARES_IN_A_BLOCK[config.body] * config.blocks * config.width**2
+        if weights > MAX_WEIGHTS:
+            raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
+        outcomes = 3 if config.wdl else 1
+        shape = Shape(rules, config.exposure, config.width, config.blocks, outcomes)
+        body = BODIES[config.body](shape)
+        self.stem = body.stem
+        self.blocks = nn.ModuleList(body.blocks)
+        self.neck, self.policy, self.value = body.neck, body.policy, body.value
+        # One weight for all slots, so that what exposure means is learned once and not for each.
+        self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
+
+    def forward(self, observations: Tensor) -> tuple[Any, ...]:
+        output = self.evaluate_packed(Positions.of_observations(self.rules, observations))
+        return (output.logits, output.values, output.extras)[: 3 if output.extras else 2]
+
+    def evaluate_packed(self, positions: Positions) -> Output:
+        features = positions.features(self.config.exposure)
+        return self.output(positions, features, *self.heads(features))
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of the policy head and of the value head."""
+        hidden = self.stem(features)
+        for block in self.blocks:
+            hidden = block(hidden)
+        hidden = self.neck(hidden)
+        return self.policy(hidden).float(), self.value(hidden).float()
+
+    def output(
+        self, positions: Positions, features: Tensor, logits: Tensor, value_logits: Tensor
+    ) -> Output:
+        if self.exposure is not None:
+            logits = logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
+        if not self.config.wdl:
+            return Output(positions, logits, value_logits.tanh().squeeze(1), by_slot=True)
+        chances = value_logits.T.softmax(dim=0)  # a CPU is slow over many short rows
+        extras = {"value_logits": value_logits}
+        return Output(positions, logits, chances[WIN] - chances[LOSS], extras, by_slot=True)
+
+
+class UserNetwork(Network):
+    """The module that `make_network` returns in the file `config.name`, which this runs."""
+
+    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
+        super().__init__(rules, config)
+        path = full_path(str(config.name))
+        if path.suffix.lower() != ".py" or not path.is_file():
+            raise FileNotFoundError(f"there is no Python file at {path} to make the network")
+        if not callable(make := getattr(run_file(path), "make_network", None)):
+            raise ValueError(f"{path} must define make_network(rules, **options)")
+        try:
+            inspect.signature(make).bind(rules, **config.options)
+        except TypeError as error:
+            raise ValueError(
+                f"network.options do not fit make_network in {path}: {error}"
+            ) from None
+        module = make(rules, **config.options)
+        if not isinstance(module, nn.Module):
+            raise ValueError(
+                f"make_network in {path} must return a torch module, not {type(module).__name__}"
+            )
+        self.user = module
+        # Lazy layers take their shapes here. A single row shows a `squeeze` that takes too much.
+        observation = Games.from_boards([Board(rules)]).observe()[0]
+        for rows in (3, 1):
+            self.predict(observation.repeat(rows, axis=0))
+        for name, entry in module.state_dict().items():
+            if not isinstance(entry, Tensor):
+                raise ValueError(f"{path}: only tensors can be saved, and {name} is not one")
+
+    def forward(self, observations: Tensor) -> Any:
+        return self.user(observations)
+
+
+def make_network(rules: Rules, config: NetworkConfig, seed: int = 0) -> Network:
+    """A new network. The seed alone decides its weights, so every rank gets the same."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return (UserNetwork if config.name else BuiltInNetwork)(rules, config)

@@ -1,0 +1,61 @@
+"""Run states of format 1, which kept tensors as plain bytes and actions as slots."""
+
+import torch
+from torch import Tensor
+
+from checkers_agents.learners import DQN, AlphaZero, Batch, Learner
+from checkers_env.engine.game import VIEW
+from checkers_env.envs.saved_games import are_sound
+
+
+def optimizer_of_format_1(saved: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {"muon.0" if name == "muon" else name: tensor for name, tensor in saved.items()}
+
+
+def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str, Tensor]:
+    """What `learner.load_state_dict` takes. `learner` is new, and gives the types and shapes."""
+    state = {name: tensor.cpu().clone() for name, tensor in learner.state_dict().items()}
+
+    def read(name: str, like: Tensor) -> Tensor:
+        found = saved.get(name)
+        if found is None or (found.dtype, found.shape) != (torch.uint8, (like.nbytes,)):
+            raise ValueError(f"the saved run's {name!r} does not fit this learner")
+        return found.view(like.dtype).reshape(like.shape) if like.numel() else like
+
+    for name in state.keys() - {"rngs"}:
+        if not name.startswith(("replay.", "replay_steps")):
+            state[name] = read(name, state[name])
+    state["rngs"] = read("streams", state["rngs"])
+    if not isinstance(learner, AlphaZero | DQN):
+        return state
+
+    position, action = read("views", state["replay.position"]), state["replay.action"]
+    if not are_sound(learner.rules, position.numpy().view(VIEW)):
+        raise ValueError("the saved run's 'views' holds an impossible position")
+    rows = Batch(
+        learner.rules, learner.hardware, {"position": position.to(learner.hardware.network)}
+    )
+    actions, legal = (table.cpu().unflatten(0, action.shape) for table in rows.positions.slots())
+    scalars, count = state["replay.reward"], state["replay_steps"]
+    if isinstance(learner, DQN):
+        steps = read("rows_written", count) // learner.config.games
+        slots, discount = read("slots", action), read("carries", scalars)
+        following = position.roll(-1, dims=0)
+        following[(steps - 1) % len(following)] = state["games"][:, : VIEW.itemsize]
+        columns = {"reward": read("rewards", scalars), "discount": discount}
+        columns |= {"terminated": discount == 0, "next_position": following}
+    else:  # which kept only its targets, so each row becomes a transition that was truncated
+        steps = read("rollouts_played", count) * learner.config.rollout
+        policy = read("policies", state["replay.packed_policy_target"])
+        slots, values = torch.where(legal, policy, -1).argmax(dim=2), read("returns", scalars)
+        columns = {"packed_policy_target": policy, "value_target": values, "search_value": values}
+        columns |= {"truncated": torch.ones_like(legal[..., 0]), "next_position": position}
+        columns |= {"discount": torch.ones_like(values)}
+        if "replay.draw_target" in state:
+            columns |= dict.fromkeys(("draw_target", "draw_chance"), read("draws", scalars))
+    if not 0 <= slots.min() <= slots.max() < actions.shape[2]:
+        raise ValueError("the saved run's 'slots' is out of range")
+    columns |= {"position": position, "action": actions.gather(2, slots[..., None]).squeeze(2)}
+    return (
+        state | {f"replay.{name}": kept for name, kept in columns.items()} | {"replay_steps": steps}
+    )
