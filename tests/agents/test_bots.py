@@ -19,7 +19,7 @@ DERIVED = ["american:size=4,rows=1", "turkish:kings=step,ply_limit=none,repetiti
 PINNED = {
     "random:version=1": "44b4d6bcb8a7",
     "greedy:version=1": "47503e2cf628",
-    "mcts:sims=30,version=2": "415e697422d5",
+    "mcts:sims=30,version=1": "415e697422d5",
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
 }

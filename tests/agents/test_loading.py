@@ -29,8 +29,8 @@ def make_agent(index=0, seed=None):
     ("name", "canonical"),
     [
         ("Random", "random:version=1"),
-        ("MCTS:SIMS=5", "mcts:sims=5,version=2"),
-        ("mcts", "mcts:sims=1000,version=2"),
+        ("MCTS:SIMS=5", "mcts:sims=5,version=1"),
+        ("mcts", "mcts:sims=1000,version=1"),
         ("alphabeta", "alphabeta:nodes=8000,version=1"),
         ("alphabeta: nodes=1e4, threads=1, depth=6", "alphabeta:depth=6,nodes=10000,version=1"),
         ("alphabeta:seconds=0.5", "alphabeta:seconds=0.5,version=1"),
