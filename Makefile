@@ -1,9 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OLDEST ?= .venv/oldest
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: train test test-slow test-oldest lint
+.PHONY: train test test-slow test-oldest test-pins pins lint
+.DELETE_ON_ERROR:
 
 # For example: make train ARGS="russian --minutes 10"
 train: .venv/.installed
@@ -25,19 +26,32 @@ test-oldest:
 	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/pytest \
 		--ignore tests/gpu --ignore tests/install $(ARGS)
 
+# Needs the package index, and installs nothing from it.
+test-pins: .venv/.installed-dev
+	$(BIN)/pytest -m slow --numprocesses 4 tests/install/test_pins.py
+
+# Brings constraints.txt in line with pyproject.toml, moving as few pins as it can. To move one:
+# make pins ARGS="--upgrade-package torch"
+pins: | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --no-config --output-file constraints.txt \
+		--no-python-downloads --universal --python-version 3.11 --fork-strategy fewest \
+		--extra cuda13 --extra dask --extra dev --extra examples --extra notebooks \
+		--no-annotate --custom-compile-command "make pins" $(ARGS)
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) ".[dev,examples]"
 	touch $@

@@ -34,7 +34,7 @@ class HostCuda(Cuda):
     """`Cuda` with its tensors in host memory."""
 
     def __init__(self):
-        self.name, self._tables = "cpu:0", {}
+        self.name, self._rule_masks = "cpu:0", {}
 
     def on_host(self, argument):
         if isinstance(argument, Records):
