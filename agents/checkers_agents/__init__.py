@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from checkers_agents.agent_files import AgentError
 from checkers_agents.bots.alphabeta import AlphaBeta
 from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.perfect import Perfect
@@ -12,6 +11,7 @@ from checkers_agents.bots.uct import Mcts
 from checkers_agents.loading import describe, load_agent
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
+from checkers_agents.user_code import AgentError
 
 if TYPE_CHECKING:
     from checkers_agents.model_agent import ModelAgent

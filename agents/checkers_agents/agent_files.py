@@ -6,13 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.user_code import imports_of, run_file
+from checkers_agents.user_code import AgentError, imports_of, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
-
-
-class AgentError(ValueError):
-    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from typing import Any
 
 from numba.core import event
 
-from checkers_agents.agent_files import AgentError
+from checkers_agents.user_code import AgentError
 
 _LONGEST = 10**8  # seconds; the system's timers take no more
 _ALARM_INTERVAL = 1.0  # it rings again after a pause, or if the agent swallowed it

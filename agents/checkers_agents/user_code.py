@@ -26,6 +26,10 @@ _active: list["_Imports"] = []  # innermost last
 _owned: set[str] = set()  # the names under which files have had modules of their own
 
 
+class AgentError(ValueError):
+    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
+
+
 class WorkerTracebackError(Exception):
     """The cause of an error that users' code raised in another process. It holds the traceback."""
 
