@@ -1,6 +1,7 @@
 """An agent that never answers is named and stopped, and one that is only busy is not."""
 
 import json
+import re
 import signal
 import time
 from contextlib import suppress
@@ -17,6 +18,7 @@ from checkers_agents.time_limits import time_limit
 from checkers_env import BatchAgent
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match, players
+from checkers_experiments.exam import take_exam
 from checkers_experiments.tournament import play_tournament
 from tests.experiments.benchmark.support import has_ended, wait_until
 
@@ -78,8 +80,7 @@ def test_a_hang_in_loading_costs_only_that_agents_matches(monkeypatch):
         return Random(seed=seed)
 
     monkeypatch.setattr("checkers_experiments.cluster.snapshots.load_agent", load)
-    monkeypatch.setattr(players, "_LEAST_SECONDS_TO_LOAD", 0.5)
-    monkeypatch.setattr(players, "_MOVES_TO_LOAD", 0)
+    monkeypatch.setattr(players, "_DEFAULT_SECONDS", 1)
     result = play_tournament(["mcts", "random", "greedy"], "american6", 1, workers=0)
     assert len(result.matches) == 1 and len(result.failures) == 2
     assert "mcts timed out: it was not loaded" in result.failures[0]
@@ -92,8 +93,7 @@ def test_by_default_an_object_that_swallows_errors_is_stopped(monkeypatch):
                 with suppress(Exception):
                     time.sleep(600)
 
-    monkeypatch.setattr(players, "_DEFAULT_LEAST_SECONDS", 0.3)
-    monkeypatch.setattr(players, "_DEFAULT_SECONDS_A_MOVE", 0.1)
+    monkeypatch.setattr(players, "_DEFAULT_SECONDS", 0.3)
     with pytest.raises(AgentError, match=r"Stubborn timed out: it gave no move in .:W"):
         play_match(Stubborn(), Stubborn(), "american6", 1)
 
@@ -103,16 +103,40 @@ def test_a_bot_with_too_deep_a_search_is_stopped():
         play_match("alphabeta:depth=24", "alphabeta:depth=24", "international", 1, move_timeout=0.2)
 
 
-@pytest.mark.parametrize(("pairs", "description"), [(20, "batch"), (1, "timed:seconds=2")])
-def test_a_batch_or_a_budget_gets_its_time(pairs, description):
+@pytest.mark.parametrize(
+    ("pairs", "description", "seconds"), [(32, "batch", 0.02), (1, "timed:seconds=2", 0.4)]
+)
+def test_a_batch_or_a_budget_gets_its_time(pairs, description, seconds):
     class Slow(BatchAgent):
         def choose_actions(self, games):
-            time.sleep(0.4)
+            time.sleep(seconds * len(games))
             return games.observe()[1].argmax(axis=1)
 
     Slow.description = description
-    options = {"openings": ["B:W32:B1"], "max_plies": 1, "move_timeout": 0.2}
+    options = {"openings": ["B:W32:B1"], "max_plies": 1, "move_timeout": 0.3}
     assert play_match(Slow(), Slow(), pairs=pairs, **options).capped == 2 * pairs
+
+
+@pytest.mark.parametrize("answers", [0, 12])
+@pytest.mark.parametrize(
+    "measure",
+    [
+        partial(play_match, b="random", pairs=156),
+        partial(take_exam, variant="american6", pieces=3, positions=50),
+    ],
+)
+def test_a_large_batch_does_not_put_off_the_limit(measure, answers):
+    class Hanging(BatchAgent):
+        calls = 0
+
+        def choose_actions(self, games):
+            self.calls += 1
+            time.sleep(600 * (self.calls > answers))
+            return games.observe()[1].argmax(axis=1)
+
+    with players.limiting_moves(0.5), pytest.raises(AgentError, match="timed out") as raised:
+        measure(Hanging())
+    assert float(re.search(r"within (\S+) s", str(raised.value))[1]) < 10
 
 
 def test_compiling_and_building_tables_are_off_the_clock(monkeypatch):

@@ -14,7 +14,7 @@ from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.match import checked_size
-from checkers_experiments.evaluation.players import as_agent, asking, limiting_moves, rules_for
+from checkers_experiments.evaluation.players import Asker, as_agent, limiting_moves, rules_for
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
 from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
@@ -39,7 +39,7 @@ class Options:
     no_exam: bool = False
     """Leave out the exam, and so build no endgame tables."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes, or 30 s for each game in a batch."""
+    """The most time for a move, or inf. By default 5 minutes."""
     json: bool = False
     """Print one JSON object in place of the tables."""
 
@@ -72,7 +72,7 @@ def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
         if options.no_exam:
             return evaluation, None
         if reseed := getattr(agent, "reseed", None):  # the games must not sway the exam
-            with asking(agent, "reseed()"):
+            with Asker(agent).asking("reseed()"):
                 reseed(split_options(options.agent.lower())[1].get("seed", options.seed))
         with Console(stderr=True).status("Endgame exam"):
             return evaluation, take_exam(agent, rules, positions=positions, pieces=pieces)

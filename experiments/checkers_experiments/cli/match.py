@@ -48,7 +48,7 @@ class Options:
     overwrite: bool = False
     """Let --pdn replace a file that exists."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes, or 30 s for each game in a batch."""
+    """The most time for a move, or inf. By default 5 minutes."""
     json: bool = False
     """Print one JSON object in place of the table."""
 

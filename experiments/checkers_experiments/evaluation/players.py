@@ -1,21 +1,24 @@
 """The agents that are measured: loading them, finding their rules, and asking them for moves."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.agent_files import blamed
-from checkers_agents.time_limits import AgentTimeoutError, time_limit
+from checkers_agents.time_limits import AgentTimeoutError, agent_time, time_limit
 from checkers_env import Agent, Board, Move, Rules, choose_moves, get_rules, variant_name
 from checkers_env.variants import Variant
 
 Player = Agent | str | Path
+Answer = TypeVar("Answer")
 
-_DEFAULT_SECONDS_A_MOVE, _DEFAULT_LEAST_SECONDS = 30, 300
+_DEFAULT_SECONDS = 300
+_SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
 _MOVES_TO_LOAD, _LEAST_SECONDS_TO_LOAD = 10, 30  # importing a library takes a while
 _BUDGET = re.compile(r"[:,]seconds=(\d+\.?\d*)(?:,|$)")
 
@@ -37,23 +40,68 @@ def limiting_moves(move_timeout: float | None) -> Iterator[None]:
 def loading(name: str | Path) -> AbstractContextManager[None]:
     """A block that loads the agent, within the time limit."""
     limit = _move_timeout.get()
-    seconds = max(_LEAST_SECONDS_TO_LOAD, _MOVES_TO_LOAD * (limit or _DEFAULT_SECONDS_A_MOVE))
+    seconds = max(_LEAST_SECONDS_TO_LOAD, _MOVES_TO_LOAD * limit) if limit else _DEFAULT_SECONDS
     return time_limit(seconds, _too_late(str(name), "was not loaded", seconds))
 
 
-@contextmanager
-def asking(agent: Agent, where: str | Board, moves: int = 1) -> Iterator[None]:
-    """A block that asks for so many moves. A failure or a hang becomes an AgentError."""
-    name, limit = describe(agent), _move_timeout.get()
-    budget = 2 * float(found[1]) if (found := _BUDGET.search(name)) else 0  # it is for each hop
-    seconds = moves * (budget + (limit or _DEFAULT_SECONDS_A_MOVE))
-    seconds = seconds if limit else max(seconds, _DEFAULT_LEAST_SECONDS)
-    place = where if isinstance(where, str) else where.fen()
-    with (
-        time_limit(seconds, _too_late(name, f"gave no move in {place}", seconds)),
-        blamed(name, place),
-    ):
-        yield
+class Asker:
+    """Asks one agent. A failure or a hang becomes an AgentError that names the position.
+
+    A hung batch looks like a slow one, so a batch's time follows the agent's pace so far. To learn
+    that pace, no batch has more games than all the earlier ones together.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self._games, self._seconds = 0, 0.0
+
+    def moves(self, boards: list[Board]) -> Iterator[Move]:
+        """A batch is answered now, and single boards as they are taken."""
+        if not hasattr(self.agent, "choose_actions"):
+            return map(self.move, boards)
+        try:
+            answers = self.in_batches(
+                len(boards),
+                lambda part: choose_moves(self.agent, boards[part]),
+                lambda part: _place(boards[part]),
+            )
+        except AgentTimeoutError:
+            raise
+        except AgentError:
+            for board in boards if len(boards) > 1 else ():  # find the position to blame
+                self.move(board)
+            raise
+        return chain.from_iterable(answers)
+
+    def move(self, board: Board) -> Move:
+        with self.asking(board.fen()):
+            return choose_moves(self.agent, [board])[0]
+
+    def in_batches(
+        self, games: int, answer: Callable[[slice], Answer], place: Callable[[slice], str]
+    ) -> list[Answer]:
+        """The answers for consecutive parts of so many games."""
+        answers, start = [], 0
+        while start < games:
+            part = slice(start, min(games, start + max(1, self._games)))
+            with self.asking(place(part), part.stop - start):
+                answers.append(answer(part))
+            start = part.stop
+        return answers
+
+    @contextmanager
+    def asking(self, place: str, games: int = 1) -> Iterator[None]:
+        name, limit = describe(self.agent), _move_timeout.get() or _DEFAULT_SECONDS
+        budget = 2 * float(found[1]) if (found := _BUDGET.search(name)) else 0  # it is for each hop
+        further = min(limit, _SLOWDOWN * self._seconds / max(1, self._games))
+        seconds, started = limit + games * budget + (games - 1) * further, agent_time()
+        with (
+            time_limit(seconds, _too_late(name, f"gave no move in {place}", seconds)),
+            blamed(name, place),
+        ):
+            yield
+        self._games += games
+        self._seconds += agent_time() - started
 
 
 def as_agent(player: Player, seed: int) -> Agent:
@@ -87,26 +135,12 @@ def rules_for(agents: Sequence[Any], variant: Variant | None) -> Rules:
     return rules
 
 
-def ask(agent: Agent, boards: list[Board]) -> Iterator[Move]:
-    """The agent's move on each board. A failure becomes an AgentError that names the position."""
-    if not hasattr(agent, "choose_actions") or len(boards) < 2:
-        return (_ask_one(agent, board) for board in boards)
-    try:
-        batch = f"a batch of {len(boards)} games, the first of them {boards[0].fen()}"
-        with asking(agent, batch, len(boards)):
-            return iter(choose_moves(agent, boards))
-    except AgentTimeoutError:
-        raise
-    except AgentError:
-        for board in boards:  # find the position to blame
-            _ask_one(agent, board)
-        raise
-
-
-def _ask_one(agent: Agent, board: Board) -> Move:
-    with asking(agent, board):
-        return choose_moves(agent, [board])[0]
+def _place(boards: Sequence[Board]) -> str:
+    first = boards[0].fen()
+    return f"a batch of {len(boards)} games, the first of them {first}" if boards[1:] else first
 
 
 def _too_late(name: str, what: str, seconds: float) -> str:
-    return f"{name} timed out: it {what} within {seconds:g} s; --move-timeout sets the limit"
+    return (
+        f"{name} timed out: it {what} within {round(seconds, 1):g} s; --move-timeout sets the limit"
+    )

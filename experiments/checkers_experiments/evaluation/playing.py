@@ -9,7 +9,7 @@ from checkers_agents.time_limits import agent_time
 from checkers_env import Agent, Board, Move, Outcome, Rules
 from checkers_env.options import whole_number
 from checkers_env.rules import Color
-from checkers_experiments.evaluation.players import ask
+from checkers_experiments.evaluation.players import Asker
 
 _ENDLESS_RULES_CAP = 600  # plies, for rules with no ply limit of their own
 _MAX_CAP = 1_000_000_000
@@ -65,6 +65,7 @@ def play_games(
     fixtures: Sequence[Fixture], cap: int | None, referee: Tablebase | None = None
 ) -> Iterator[PlayedGame]:
     """Each game as soon as it ends. A `referee` stops those that neither side can win."""
+    askers = {id(agent): Asker(agent) for game in fixtures for agent in (game.a, game.b)}
     for first in range(0, len(fixtures), _GAMES_AT_ONCE):
         wave = dict(enumerate(fixtures[first : first + _GAMES_AT_ONCE], first))
         boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
@@ -75,7 +76,7 @@ def play_games(
         while boards:
             for agent in agents.values():
                 due = [i for i, board in boards.items() if _mover(wave[i], board) is agent]
-                answers = _timed_moves(agent, [boards[i] for i in due])
+                answers = _timed_moves(askers[id(agent)], [boards[i] for i in due])
                 for index, (move, taken) in zip(due, answers, strict=True):
                     board = boards[index]
                     board.push(move)
@@ -86,9 +87,9 @@ def play_games(
                         yield _finish(index, wave[index], board, adjudicated, seconds[index])
 
 
-def _timed_moves(agent: Agent, boards: list[Board]) -> Iterator[tuple[Move, float]]:
+def _timed_moves(asker: Asker, boards: list[Board]) -> Iterator[tuple[Move, float]]:
     start = agent_time()
-    moves = ask(agent, boards)  # a batch is answered now, and single boards as they are taken
+    moves = asker.moves(boards)
     share = (agent_time() - start) / max(len(boards), 1)
     for _ in boards:
         start = agent_time()

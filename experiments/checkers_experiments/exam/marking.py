@@ -10,7 +10,7 @@ from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.players import Player, aids_of, as_agent, asking, rules_for
+from checkers_experiments.evaluation.players import Asker, Player, aids_of, as_agent, rules_for
 from checkers_experiments.exam.report import ExamResult, Mark
 from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set
 
@@ -88,12 +88,17 @@ def _value_error(agent: Agent, test_set: TestSet) -> Mark | None:
         return None
     games = Games.concatenate([test_set.wins, test_set.draws, test_set.losses])
     truth = test_set.perfect.values(games)
-    with asking(agent, "values()", len(games)):
-        values = np.asarray(estimate(games), np.float64)
-    if values.shape != truth.shape or not np.isfinite(values).all():
-        raise AgentError(
-            f"{describe(agent)}: values() must give one finite number for each of "
-            f"{len(games)} games, and gave an array of shape {values.shape} "
-            f"with {np.count_nonzero(~np.isfinite(values))} that are not finite"
-        )
+
+    def estimates(part: slice) -> Array:
+        some = games.select(part)
+        values = np.asarray(estimate(some), np.float64)
+        if values.shape != (len(some),) or not np.isfinite(values).all():
+            raise AgentError(
+                f"{describe(agent)}: values() must give one finite number for each game, and for "
+                f"{len(some)} gave an array of shape {values.shape} "
+                f"with {np.count_nonzero(~np.isfinite(values))} that are not finite"
+            )
+        return values
+
+    values = np.concatenate(Asker(agent).in_batches(len(games), estimates, lambda _: "values()"))
     return Mark.of_errors(np.abs(values - truth))

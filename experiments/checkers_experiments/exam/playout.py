@@ -12,7 +12,7 @@ from checkers_env import Agent, BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.players import ask, asking
+from checkers_experiments.evaluation.players import Asker
 
 _MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
 _MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
@@ -39,10 +39,11 @@ class PerfectPlayer(BatchAgent):
         """
         expected, games, playing = self.values(starts), starts, np.arange(len(starts))
         first, last = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
+        examinee, defender = Asker(agent), Asker(self)
         for ply in range(1, 2 * _MOVES_TO_WIN + 1 if whole else 2):
             if not len(playing):
                 break
-            games = _after_turn(agent if ply % 2 else self, games)
+            games = _after_turn(examinee if ply % 2 else defender, games)
             kept = self.values(games) * (-1) ** ply == expected[playing]
             over = games.finished | ((expected[playing] == 0) & (ply >= 2 * _MOVES_TO_HOLD))
             first[playing] |= kept
@@ -51,18 +52,22 @@ class PerfectPlayer(BatchAgent):
         return first, last
 
 
-def _after_turn(agent: Agent, games: Games) -> Games:
+def _after_turn(asker: Asker, games: Games) -> Games:
     """A copy of the games after one whole turn of the agent's in each."""
-    if hasattr(agent, "choose_actions"):
+    if choose_actions := getattr(asker.agent, "choose_actions", None):
         try:
-            with asking(agent, "the exam", len(games)):
-                return _after_hops(agent.choose_actions, games)
+            parts = asker.in_batches(
+                len(games),
+                lambda part: _after_hops(choose_actions, games.select(part)),
+                lambda _: "the exam",
+            )
+            return Games.concatenate(parts)
         except AgentTimeoutError:
             raise
         except AgentError:
-            _after_moves(agent, games)  # slower, but it names the position to blame
+            _after_moves(asker, games)  # slower, but it names the position to blame
             raise
-    return _after_moves(agent, games)
+    return _after_moves(asker, games)
 
 
 def _after_hops(choose_actions: Callable[[Games], Array], games: Games) -> Games:
@@ -75,8 +80,8 @@ def _after_hops(choose_actions: Callable[[Games], Array], games: Games) -> Games
     return games
 
 
-def _after_moves(agent: Agent, games: Games) -> Games:
+def _after_moves(asker: Asker, games: Games) -> Games:
     boards = [games.board(index) for index in range(len(games))]
-    for board, move in zip(boards, ask(agent, boards), strict=True):
+    for board, move in zip(boards, asker.moves(boards), strict=True):
         board.push(move)
     return Games.from_boards(boards)

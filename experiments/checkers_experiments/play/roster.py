@@ -4,17 +4,18 @@ A request gives an entry's id and a level. Nothing that it says reaches `load_ag
 """
 
 import hashlib
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, NamedTuple
 
-from checkers_agents import load_agent
 from checkers_agents.agent_files import FileAgent
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, join_options, split_options, unknown_name
-from checkers_experiments.evaluation.players import ask
+from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
+from checkers_experiments.evaluation.players import Asker
 from checkers_experiments.play.endgames import Endgames
 
 
@@ -31,6 +32,7 @@ class Entry:
     levels: tuple[Level, ...] = (Level("", {}),)
     rules: Rules | None = None  # None if it plays them all
     is_network: bool = False
+    snapshot: AgentSnapshot | None = None  # so that all levels have the same weights
 
     def plays(self, rules: Rules) -> bool:
         return self.rules in (None, rules)
@@ -98,8 +100,10 @@ class Roster:
     def __init__(self, names: Sequence[str] = (), seed: int = 0) -> None:
         self.endgames = Endgames()
         self._seed = seed
-        self._slots: dict[tuple[str, str], _Slot] = {}
-        self.named = [self._entry_for(name) for name in names]
+        self._slots: dict[tuple[str, str, str], _Slot] = {}
+        copies = ExitStack()
+        weakref.finalize(self, copies.close)
+        self.named = list(map(self._entry_for, copies.enter_context(snapshot_agents(names))))
         self.entries = {entry.id: entry for entry in (*self.named, *_BUILT_IN)}
 
     def fitting(self, rules: Rules) -> list[Entry]:
@@ -124,7 +128,7 @@ class Roster:
 
     def choose(self, seat: Seat, board: Board) -> Move:
         with self.player(seat, board.rules) as agent:
-            return next(ask(agent, [board]))
+            return Asker(agent).move(board)
 
     @contextmanager
     def player(self, seat: Seat, rules: Rules) -> Iterator[Any]:
@@ -133,37 +137,42 @@ class Roster:
             if not (pieces := self.endgames.reach(rules)):
                 raise ValueError(f"there are no endgame tables for {variant_name(rules)}")
             name += f",tables={pieces}"
-        with self._borrowed("play", name) as agent:
+        with self._borrowed("play", seat.entry, name) as agent:
             yield agent
 
     @contextmanager
     def analyst(self, entry: Entry) -> Iterator[Any]:
         """A `ModelAgent` apart from the players, so that it need not wait for their searches."""
-        with self._borrowed("analysis", entry.name) as agent:
+        with self._borrowed("analysis", entry, entry.name) as agent:
             yield agent
 
     @contextmanager
-    def _borrowed(self, purpose: str, name: str) -> Iterator[Any]:
-        slot = self._slots.setdefault((purpose, name), _Slot())
+    def _borrowed(self, purpose: str, entry: Entry, name: str) -> Iterator[Any]:
+        slot = self._slots.setdefault((purpose, entry.id, name), _Slot())
         with slot.lock:
             if slot.agent is None:
-                slot.agent = load_agent(name, self._seed)
+                snapshot = replace(entry.snapshot or AgentSnapshot(name), name=name)
+                slot.agent = snapshot.load(self._seed)
             yield slot.agent
 
-    def _entry_for(self, name: str) -> Entry:
+    def _entry_for(self, snapshot: AgentSnapshot) -> Entry:
+        name = snapshot.name
         for entry in _BUILT_IN:
             if name.strip().lower() == entry.name:
                 return entry
         base, options = split_options(name)
-        with self._borrowed("play", join_options(base, options)) as agent:
-            rules = getattr(agent, "rules", None)
-            is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
+        snapshot, agent = snapshot.first_load(self._seed)
+        agent_id = "named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
+        self._slots["play", agent_id, join_options(base, options)] = _Slot(agent)
+        rules = getattr(agent, "rules", None)
+        is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
         has_levels = is_network and options.keys() <= {"device", "seed", "network"}
         return Entry(
-            id="named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8],
+            id=agent_id,
             title=name,
             name=name,
             levels=_NETWORK_LEVELS if has_levels else Entry.levels,
             rules=rules if isinstance(rules, Rules) else None,
             is_network=is_network,
+            snapshot=snapshot,
         )

@@ -143,7 +143,7 @@ def test_values_are_marked_from_the_movers_side(scale, error):
 
 @pytest.mark.parametrize("values", [lambda games: [0.0], lambda games: [np.nan] * len(games)])
 def test_unusable_values_are_blamed_on_the_agent(values):
-    with pytest.raises(AgentError, match="one finite number for each of 30 games"):
+    with pytest.raises(AgentError, match="one finite number for each game"):
         take_exam(Valuer(values), positions=10, play_out=False)
 
 

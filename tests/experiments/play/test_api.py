@@ -1,6 +1,7 @@
 """What the server answers about games, agents, analysis and PDN."""
 
 import io
+import shutil
 
 import pytest
 
@@ -11,6 +12,7 @@ from checkers_agents.tablebases.files import stored_tables
 from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
 from checkers_experiments.play import records
 from checkers_experiments.play.games import MAX_PLIES
+from checkers_experiments.play.roster import Roster
 from tests.experiments.play.support import FIRST_POSITION, serving
 
 SHUFFLE = {"fen": "B:WK32:BK1", "moves": ["1-5", "32-28", "5-1", "28-32"] * 2}
@@ -252,3 +254,16 @@ def test_a_game_past_the_limit_is_refused(client):
     assert "at most 2000" in client.refusal("game", SHUFFLE | {"moves": moves})
     text = f'[GameType "21"] [FEN "{SHUFFLE["fen"]}"] {" ".join(moves)} *'
     assert "more than 2,000 plies" in client.upload("open/1", text.encode()).body["error"]
+
+
+def test_all_levels_have_the_weights_that_a_run_had_at_the_start(tmp_path):
+    model = tmp_path / "model.safetensors"
+    shutil.copyfile(PRETRAINED, model)
+    roster = Roster([str(tmp_path)])
+    model.write_bytes(b"replaced")
+    (entry,), start = roster.named, Board()
+    expected = load_agent("pretrained:sims=0")
+    assert roster.choose(roster.seat(entry.id, 0, start.rules), start) == expected.choose(start)
+    with roster.analyst(entry) as analyst:
+        games = Games.from_boards([start])
+        assert analyst.values(games) == expected.values(games)

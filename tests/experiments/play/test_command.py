@@ -78,7 +78,7 @@ def test_an_agent_that_fails_leaves_the_record(capsys, tmp_path):
     agent.write_text("class A:\n  def choose(self, board): return 1 / 0\nmake_agent = lambda: A()")
     assert main(["play", "alphabeta:depth=1", str(agent), "--watch", "--terminal"]) == 2
     shown, error = capsys.readouterr()
-    assert "ZeroDivisionError" in error and error.count("\n") == 1
+    assert 'broken.py", line 2' in error and "ZeroDivisionError" in error.splitlines()[-1]
     assert len(next(read_pdn(io.StringIO(shown[shown.index("[Event") :]))).moves) == 1
 
 
