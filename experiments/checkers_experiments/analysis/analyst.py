@@ -10,7 +10,7 @@ from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_env import Agent, Board, PdnGame, Rules, get_rules
 from checkers_env.options import Option, join_options, split_options, whole_number
-from checkers_experiments.analysis.endgames import largest_stored
+from checkers_experiments.analysis.endgames import largest_stored, may_be_late
 from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
 from checkers_experiments.analysis.reviews import GameReview, MoveReview, mark_for
 from checkers_experiments.analysis.searches import (
@@ -53,7 +53,10 @@ class Analyst:
         self._tables: dict[Rules, Tablebase | None] = {}
 
     def position(self, board: Board) -> PositionReport:
-        return self._report(board.copy(), with_line=True)
+        report, tables = self._report(board.copy(), with_line=True), self._tables_for(board.rules)
+        if tables and report.moves and tables.covers(board):
+            return replace(report, may_be_late=may_be_late(tables, board, report.verdict))
+        return report
 
     def game(
         self, game: PdnGame | Board, on_move: Callable[[], object] | None = None
@@ -108,10 +111,7 @@ class Analyst:
             report = ask_network(agent, board)
         aids = aids_of(agent)
         if tables and tables.covers(board):
-            report, aids = (
-                add_tables(tables, report),
-                (*aids, "endgame tables"),
-            )
+            report, aids = add_tables(tables, report), (*aids, "endgame tables")
         return replace(report, aids=tuple(dict.fromkeys(aids)))
 
     def _load(self, player: Any) -> Agent:

@@ -26,11 +26,11 @@ def exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
     return dict(sorted(verdicts.items(), key=lambda item: preference(item[1])))
 
 
+def may_be_late(tables: Tablebase, board: Board, verdict: Verdict) -> bool:
+    """Whether a draw by rule may come before the win or loss that is this board's `verdict`."""
+    return verdict.result != "draw" and not tables.in_time(board)
+
+
 def preference(verdict: Verdict) -> tuple[float, float]:
     """Lowest for the quickest win, and highest for the quickest loss."""
     return -verdict.value, verdict.value * (verdict.plies or 0)
-
-
-def may_be_late(board: Board, verdict: Verdict) -> bool:
-    """Whether a draw by the count of moves may come before this win or loss."""
-    return (verdict.plies or 0) > int(board.record["plies_left"][0])

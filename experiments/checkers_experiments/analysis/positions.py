@@ -63,6 +63,7 @@ class PositionReport:
     moves: tuple[Candidate, ...] = ()  # best first
     line: tuple[Move, ...] = ()  # the expected play
     aids: tuple[str, ...] = ()  # the help that the agent had, such as a search or endgame tables
+    may_be_late: bool = False  # whether a draw by rule may come before the tables' win or loss
 
     def arrows(self) -> dict[Move, float]:
         """For `Board.picture`: the best move, and more thinly those that are nearly as good."""
@@ -82,6 +83,7 @@ class PositionReport:
             "aids": list(self.aids),
             "outcome": outcome and asdict(outcome),
             **asdict(self.verdict),
+            "may_be_late": self.may_be_late,
             "best": str(self.moves[0].move) if self.moves else None,
             "line": [str(move) for move in self.line],
             "moves": [

@@ -9,7 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from checkers_env import variant_name
-from checkers_experiments.analysis.endgames import may_be_late
 from checkers_experiments.analysis.positions import (
     Candidate,
     PositionReport,
@@ -44,8 +43,8 @@ def position_table(report: PositionReport) -> RenderableType:
     lines = [f"{board}\n", f"For {board.turn.title()}: {verdict}, by {source}"]
     if report.aids:
         lines.append(aids_line(report.aids))
-    if may_be_late(board, verdict):
-        lines.append("A draw by the count of moves may come first.")
+    if report.may_be_late:
+        lines.append("A draw by rule may come first.")
     line = " ".join(move_name(board.rules, move) for move in report.line[:_LINE_SHOWN])
     lines.append(f"Expected play: {line}")
 

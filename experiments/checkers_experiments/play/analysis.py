@@ -1,7 +1,6 @@
 """What a network and the endgame tables make of a position, and of a whole game."""
 
 from checkers_env import Board, Games, get_rules
-from checkers_experiments.analysis.endgames import may_be_late
 from checkers_experiments.analysis.positions import move_name
 from checkers_experiments.play.games import Game, Json, move_json
 from checkers_experiments.play.roster import Entry, Roster
@@ -45,7 +44,8 @@ def tablebase_json(roster: Roster, board: Board) -> Json:
         move_json(board.rules, move) | {"result": worth.result, "plies": worth.plies}
         for move, worth in verdicts.items()
     ]
-    verdict = {"result": best.result, "plies": best.plies, "may_be_late": may_be_late(board, best)}
+    late = roster.endgames.may_be_late(board, best)
+    verdict = {"result": best.result, "plies": best.plies, "may_be_late": late}
     return {"reach": reach, "verdict": verdict | {"moves": moves}}
 
 

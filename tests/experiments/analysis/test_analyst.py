@@ -206,3 +206,14 @@ def test_a_budget_replaces_that_in_the_name():
     assert Analyst("pretrained:seconds=9", sims=7).position(Board()).agent == "pretrained:sims=7"
     with pytest.raises(ValueError, match="an agent has its own budget"):
         Analyst(load_agent(BOT), seconds=1)
+
+
+def test_a_table_result_is_called_late_unless_it_is_proven():
+    analyst = Analyst("alphabeta:depth=1", tables=3)
+    board = Board.from_fen("W:WK18,K19:BK1", "american:repetition_limit=2")
+    for move in ("19-24", "1-5", "24-28"):
+        board.push(move)
+    report = analyst.position(board)
+    assert report.verdict.plies < board.record["plies_left"][0]  # only a repetition is in the way
+    assert report.may_be_late and report.to_dict()["may_be_late"]
+    assert not analyst.position(Board.from_fen("W:W21,22:BK4", board.rules)).may_be_late

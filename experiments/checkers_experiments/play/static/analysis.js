@@ -176,7 +176,7 @@ function verdictText({ reach, verdict }, turn) {
   if (!verdict) return reach ? `They give a verdict with ${reach} pieces or fewer.` : "There are none for these rules.";
   if (verdict.result === "draw") return "A draw with best play";
   const winner = capital(verdict.result === "win" ? turn : opposite(turn));
-  return `${winner} wins in ${plies(verdict.plies)}${verdict.may_be_late ? ", unless a draw by count comes first" : ""}`;
+  return `${winner} wins in ${plies(verdict.plies)}${verdict.may_be_late ? ", unless a draw by rule comes first" : ""}`;
 }
 
 /** {value, note}, or null if nothing has an opinion. */
