@@ -1,12 +1,15 @@
 """What ten times the games or the simulations cost in time and memory."""
 
 import gc
+import os
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from statistics import median
 
 import torch
+from torch.autograd.profiler import profile
 
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_env import variant_name
@@ -44,13 +47,25 @@ def measure_scaling(plan: Plan) -> Iterator[Growth]:
 
 
 def peak_bytes(build: Callable[[], Work], plan: Plan) -> int:
-    """The most memory held while a work is built and called: the GPU's, or Python's and NumPy's."""
+    """The most memory held while a work is built and called.
+
+    On a CPU, torch's peak is added to that of Python and NumPy.
+    """
     gc.collect()
     if plan.on_gpu:
         torch.cuda.reset_peak_memory_stats(plan.device)
         before = torch.cuda.memory_allocated(plan.device)
         build()()
         return torch.cuda.max_memory_allocated(plan.device) - before
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler logs each start and stop
+    with profile(profile_memory=True, use_kineto=True) as profiler:
+        python_peak = _traced_peak(build)
+    changes = [event for event in profiler.kineto_results.events() if event.name() == "[memory]"]
+    changes.sort(key=lambda event: event.start_ns())
+    return python_peak + max(accumulate((event.nbytes() for event in changes), initial=0))
+
+
+def _traced_peak(build: Callable[[], Work]) -> int:
     already_tracing = tracemalloc.is_tracing()
     tracemalloc.start()
     try:

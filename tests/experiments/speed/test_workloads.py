@@ -119,9 +119,10 @@ def test_the_inference_only_is_the_8_bit_copy_where_the_search_uses_that(monkeyp
     assert rows == [8] * 5
 
 
-def test_peak_memory_counts_what_is_kept_and_what_is_passing():
+@pytest.mark.parametrize("library", [np, torch])
+def test_peak_memory_counts_what_is_kept_and_what_is_passing(library):
     def build():
-        kept = np.ones(3_000_000, np.int8)
+        kept = library.ones(3_000_000, dtype=library.int8)
         return lambda: {"sum": int((kept + 1).max())}
 
     plan = Plan([AMERICAN], 0.01, "cpu", [1], [1], peers=False)
