@@ -1,8 +1,9 @@
-"""The names of the checkpoints that a run keeps. Listing them needs no torch."""
+"""Where a run's checkpoints, and a suite's outdated runs, lie. Listing them needs no torch."""
 
 from pathlib import Path
 
 FOLDER = "checkpoints"
+SUPERSEDED = "superseded"
 _DIGITS = 12
 
 

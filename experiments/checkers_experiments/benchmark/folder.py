@@ -16,6 +16,7 @@ from checkers_experiments.benchmark.inputs import (
     stored_inputs,
 )
 from checkers_experiments.benchmark.plan import Run, listed_runs
+from checkers_experiments.checkpoints import SUPERSEDED
 from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import differing_keys, flatten, short_name
 from checkers_experiments.training.presets import read_toml
@@ -25,8 +26,8 @@ MARKER = ".checkers-suite"
 RESULT = "result.json"
 HEAD_TO_HEAD = "head_to_head"
 
-_SUPERSEDED = "superseded"
 _MARK = b"2\n"  # release 0.1 left the marker empty
+_NO_EFFECT = ("monitor.save_seconds", "monitor.final_pairs", "monitor.final_sims")  # on a suite
 _OLD_RELEASE = "release 0.1, which did not count steps alike for all learners"
 
 
@@ -112,12 +113,12 @@ def _stored_settings(folder: RunFolder) -> dict[str, Any]:
 
 
 def _differing_settings(stored: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    return [key for key in differing_keys(stored, asked) if key != "monitor.save_seconds"]
+    return [key for key in differing_keys(stored, asked) if key not in _NO_EFFECT]
 
 
 def _move_aside(out: Path, runs: Sequence[Run]) -> Path:
     """To a new folder, with a copy of the report that they were in."""
-    aside = next(path for n in count(1) if not (path := out / _SUPERSEDED / str(n)).exists())
+    aside = next(path for n in count(1) if not (path := out / SUPERSEDED / str(n)).exists())
     aside.mkdir(parents=True)
     for file in out.glob("[!.]*"):
         if file.is_file():

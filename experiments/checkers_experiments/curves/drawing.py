@@ -33,7 +33,13 @@ _SPENT = {
     "evaluations": "Network evaluations",
     "iterations": "Iterations",
 }
-_TITLES = {"charts/SPS": "Steps a second", "losses/q_loss": "Q loss"}
+_TITLES = {
+    "charts/SPS": "Steps a second",
+    "losses/approx_kl": "Approximate KL",
+    "losses/clipfrac": "Clip fraction",
+    "losses/td_loss": "TD loss",
+}
+_RESCALED = ("losses/weighted_value", "losses/entropy_bonus")  # other losses times their weights
 _SCORE = re.compile(r"eval/(.+)/score")
 _OPPONENT = re.compile(r"eval/(.+)/(\w+)")
 _SEED = re.compile(r"(.+)/seed-\d+")  # as a suite names its runs
@@ -85,7 +91,8 @@ def _chosen(logs: Sequence[RunLog], wanted: Sequence[str]) -> list[str]:
             dict.fromkeys(name for part in wanted for name in matching_metrics(part, known))
         )
     checks = [name for name in known if _SCORE.fullmatch(name) or name.startswith("exam/")]
-    return checks or [name for name in known if name.startswith("losses/")] or known
+    losses = [name for name in known if name.startswith("losses/") and name not in _RESCALED]
+    return checks or losses or known
 
 
 def _panels(logs: Sequence[RunLog], metrics: Sequence[str]) -> list[tuple[str, list[_Series]]]:

@@ -15,6 +15,7 @@ from checkers_agents.paths import user_path
 from checkers_env.engine.records import Array
 from checkers_env.options import unknown_name
 from checkers_env.text_files import FilePath, read_text
+from checkers_experiments.checkpoints import SUPERSEDED
 from checkers_experiments.user_text import printable
 
 Unit = Literal["steps", "seconds", "evaluations", "iterations"]
@@ -76,7 +77,8 @@ def _logs_in(path: Path) -> list[Path]:
         raise FileNotFoundError(f"there is no run folder {path}")
     if (path / _LOG).is_file():
         return [path / _LOG]
-    if logs := sorted(path.rglob(_LOG)):
+    below = sorted(path.rglob(_LOG))
+    if logs := [log for log in below if SUPERSEDED not in log.relative_to(path).parts]:
         return logs
     raise FileNotFoundError(f"{path} holds no run: there is no {_LOG} in it or below it")
 

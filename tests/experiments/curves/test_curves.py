@@ -134,3 +134,18 @@ def test_names_are_listed_without_loading_torch():
     )
     done = subprocess.run([sys.executable, "-c", code, STORED_RUN], capture_output=True, text=True)
     assert done.returncode == 0 and "charts/SPS" in done.stdout.split()
+
+
+def test_a_loss_is_not_drawn_again_with_its_weight(tmp_path):
+    row = {"iterations": 1, "steps": 1, "evaluations": 1, "seconds": 1}
+    row |= {f"losses/{name}": 1 for name in ("td_loss", "weighted_value", "entropy_bonus", "own")}
+    (tmp_path / "metrics.jsonl").write_text(json.dumps(row))
+    assert titles(plot_runs(tmp_path)) == ["TD loss", "Own"]
+    assert titles(plot_runs(tmp_path, metrics="weighted")) == ["Weighted value"]
+
+
+def test_a_suites_superseded_runs_are_drawn_only_by_name(tmp_path):
+    write_run(tmp_path / "runs" / "new")
+    write_run(tmp_path / "superseded" / "1" / "runs" / "old")
+    assert [run.name for run in read_runs(tmp_path)] == ["new"]
+    assert [run.name for run in read_runs(tmp_path / "superseded")] == ["old"]
