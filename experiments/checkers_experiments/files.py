@@ -60,7 +60,7 @@ def files_opened() -> Iterator[dict[str, bool]]:
 
 def _note_opened(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and (opened := _opened.get()) is not None:
-        file, only_read = str(arguments[0]), arguments[1] in ("r", "rb")
+        file, only_read = str(arguments[0]), not arguments[2] & (os.O_WRONLY | os.O_RDWR)
         opened[file] = opened.get(file, True) and only_read
 
 

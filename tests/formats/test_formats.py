@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 
 from checkers_env import BatchEnv
 from checkers_experiments.benchmark import load_suite
+from checkers_experiments.benchmark.inputs import changed_inputs, first_settings, stored_inputs
 from checkers_experiments.cli.main import main
 
 STORED = Path(__file__).parent / "version1"
@@ -74,6 +75,15 @@ def test_a_tournament_keeps_a_stored_match(printed, tmp_path):
 def test_a_suite_file_loads():
     suite = load_suite(STORED / "suite.toml")
     assert (list(suite.algorithms), suite.seeds, suite.steps) == (["PPO", "DQN"], (3, 5), 128)
+
+
+def test_a_suites_run_knows_its_inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("helper.py").write_bytes(b"X=2\n")
+    Path("mine.py").write_text("# edited since")
+    stored = stored_inputs(STORED)
+    assert list(stored) == ["mine.py", "helper.py"] and changed_inputs(stored) == ["mine.py"]
+    assert first_settings(STORED)["learner.search.simulations"] == 12
 
 
 def test_a_batch_goes_on_from_its_state():

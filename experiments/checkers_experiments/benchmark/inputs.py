@@ -109,8 +109,7 @@ class InputRecorder:
 
     def _is_users(self, file: Path) -> bool:
         is_ours = file.suffix == ".table" or any(map(file.is_relative_to, _OURS))
-        is_library = "site-packages" in file.parts
-        return not (is_ours or is_library or self._run_dir in file.parents) and is_users_file(file)
+        return not (is_ours or self._run_dir in file.parents) and is_users_file(file)
 
     def _write(self) -> None:
         record = {"format": _FORMAT_VERSION, "files": self._digests, "settings": self._settings}

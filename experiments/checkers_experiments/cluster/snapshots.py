@@ -2,7 +2,7 @@
 
 import ast
 import shutil
-import sys
+import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -131,6 +131,11 @@ def named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
 
 
 def is_users_file(file: Path) -> bool:
-    """Not the system's, a library's or a cache of compiled code."""
-    foreign = any(map(file.is_relative_to, (sys.prefix, sys.base_prefix, "/proc", "/sys")))
-    return not foreign and file.suffix not in (".pyc", ".nbi", ".nbc") and file.is_file()
+    """Not the system's, a library's or a cache of compiled code.
+
+    `sys.prefix` would not tell, since it may be /usr or the project's own folder.
+    """
+    is_library = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    is_systems = any(map(file.is_relative_to, (sysconfig.get_path("stdlib"), "/proc", "/sys")))
+    is_cache = file.suffix in (".pyc", ".nbi", ".nbc")
+    return not (is_library or is_systems or is_cache) and file.is_file()

@@ -69,3 +69,17 @@ def test_an_agent_file_whose_inputs_change_is_refused(changed, tmp_path, monkeyp
         file.write("\n")
     with pytest.raises(AgentError, match=f"no longer the same agent: .*{changed} has changed"):
         snapshot.load()
+
+
+def test_a_files_inputs_are_seen_below_pythons_prefix_and_through_os_open(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.prefix", str(tmp_path))  # as after `python -m venv .`
+    data, file = tmp_path / "data.bin", tmp_path / "agent.py"
+    data.write_text("1")
+    file.write_text(
+        "import os\nfrom checkers_agents import Random as make_agent\n"
+        f"os.close(os.open({str(data)!r}, os.O_RDONLY))"
+    )
+    snapshot, _ = AgentSnapshot(str(file)).first_load()
+    data.write_text("2")
+    with pytest.raises(AgentError, match=r"data\.bin has changed"):
+        snapshot.load()
