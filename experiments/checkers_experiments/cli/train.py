@@ -33,9 +33,9 @@ checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
 
 checkers train --resume DIR [--trust-code] [options]
 
-The presets are {presets}; the default is {default}. A run goes to runs/PRESET, or to runs/PRESET-2
-and so on if that is taken, and --resume alone goes on with the last of those. A budget given here
-(minutes, steps or evaluations) replaces the preset's.
+The presets are {presets}; the default is {default}, or that of the --learner.name. A run goes to
+runs/PRESET, or to runs/PRESET-2 and so on if that is taken, and --resume alone goes on with the
+last of those. A budget given here (minutes, steps or evaluations) replaces the preset's.
 
 A resume takes the run's saved settings, with any edits to its config.toml or to the FILE that is
 named. It may change the budget, device, threads, monitor and optimizer.learning_rate. It runs a
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> None:
     given = parse_command_line(arguments)
     folder = RunFolder(_run_dir(given))
     if given.help:
-        _show_help(plan_new_run(given.source or DEFAULT_PRESET, given.changes()).config)
+        _show_help(plan_new_run(given.base(), given.changes()).config)
     plan = _plan(given, folder)
     config, run_dir = plan.config, folder.path
 
@@ -78,7 +78,7 @@ def main(arguments: list[str]) -> None:
 def _plan(given: CommandLine, folder: RunFolder) -> Plan:
     restarted = int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))  # after a rank was lost
     if not (given.resume or (restarted and folder.state.exists())):
-        return plan_new_run(given.source or DEFAULT_PRESET, given.changes())
+        return plan_new_run(given.base(), given.changes())
     saved = folder.read_snapshot()
     return plan_resume(folder, saved, given.changes(saved.settings), given.source, given.trust_code)
 
@@ -97,7 +97,7 @@ def _show_help(config: RunConfig) -> None:
 
 def _run_dir(given: CommandLine) -> Path:
     """A folder in the place of a preset, as in `--resume runs/quick`, is taken from there."""
-    source = given.source or DEFAULT_PRESET
+    source = given.base()
     path = user_path(source)
     is_config = source.lower() in presets() or path.suffix.lower() == ".toml" or path.is_file()
     if is_config or not (path.is_dir() or (given.resume and len(path.parts) > 1)):

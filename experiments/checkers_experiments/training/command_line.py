@@ -22,7 +22,7 @@ from checkers_experiments.training.config import (
     learner_name,
     spell_key,
 )
-from checkers_experiments.training.presets import DEFAULT_PRESET, presets, read_layers
+from checkers_experiments.training.presets import preset_for, presets, read_layers
 
 _ASSIGNMENT = re.compile(r"[A-Za-z][\w.-]*=")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
@@ -41,6 +41,10 @@ class CommandLine:
     help: bool = False
     words: dict[str, list[str]] = field(default_factory=dict)  # after each key
 
+    def base(self) -> str:
+        """The preset or file that is named, or else the preset that suits the learner."""
+        return self.source or preset_for(self._learner())
+
     def changes(self, saved: dict[str, Any] | None = None) -> dict[str, Any]:
         """The settings that are named, as dotted keys. A resume gives the run's `saved` ones."""
         known = _DEFAULTS | (self._learners_keys() if saved is None else flatten(saved))
@@ -58,10 +62,12 @@ class CommandLine:
         return changes
 
     def _learners_keys(self) -> dict[str, Any]:
-        layers = list(read_layers(self.source or DEFAULT_PRESET).values())
-        if (words := self.words.get("learner.name")) is not None:
-            layers.append({"learner.name": _one_word("learner.name", words)})
-        return learner_defaults(find_learner(learner_name(*layers)).Config)
+        name = self._learner() or learner_name(*read_layers(self.base()).values())
+        return learner_defaults(find_learner(name).Config)
+
+    def _learner(self) -> str | None:
+        words = self.words.get("learner.name")
+        return None if words is None else _one_word("learner.name", words)
 
 
 def parse_command_line(arguments: list[str]) -> CommandLine:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.learners.registry import LEARNERS, find_learner
 from checkers_agents.loading import NAMED_AGENTS
 from checkers_agents.paths import full_path, user_path
 from checkers_env.options import join_options, split_options, unknown_name
@@ -24,13 +24,25 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
+def preset_for(learner: str | None) -> str:
+    """That of the built-in learner that it derives from, so that it gets that one's optimizer."""
+    names = {kind: name for name, kind in LEARNERS.items() if name in presets()}
+    ancestors = () if learner is None else find_learner(str(learner)).__mro__
+    return next((names[kind] for kind in ancestors if kind in names), DEFAULT_PRESET)
+
+
 def load_config(
-    source: str | Path = DEFAULT_PRESET, overrides: Mapping[str, Any] | None = None
+    source: str | Path | None = None, overrides: Mapping[str, Any] | None = None
 ) -> RunConfig:
-    """A preset or a TOML file, with overrides such as `{"steps": 10_000, "network.width": 64}`."""
+    """A preset or a TOML file, with overrides such as `{"steps": 10_000, "network.width": 64}`.
+
+    By default the preset of the learner that the overrides name, or else `quick`.
+    """
+    changes = with_full_paths(flatten(overrides or {}), Path())
+    source = preset_for(changes.get("learner.name")) if source is None else source
     layers = read_layers(source).values()
     try:
-        return parse_config(merge(*layers, with_full_paths(flatten(overrides or {}), Path())))
+        return parse_config(merge(*layers, changes))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 

@@ -5,11 +5,12 @@ import pytest
 
 from checkers_experiments.training import load_config
 from checkers_experiments.training.command_line import parse_command_line
+from checkers_experiments.training.planning import plan_new_run
 
 
 def read(text):
     given = parse_command_line(shlex.split(text))
-    return load_config(given.source or "quick", given.changes())
+    return load_config(given.base(), given.changes())
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_arguments_come_in_any_order_and_spelling(text):
     ],
 )
 def test_a_value_reads_as_it_would_in_a_file(text, changes):
-    assert read(text) == load_config("quick", changes)
+    assert read(text) == load_config(overrides=changes)
 
 
 @pytest.mark.parametrize(
@@ -85,3 +86,18 @@ def test_a_networks_options_keep_their_case_and_get_their_types():
     text = "ppo --network.name a.py " + " ".join(f"--network.options.{flag}" for flag in flags)
     expected = {"nHeads": 4, "drop_rate": 0.01, "bias": False, "norm": "none", "sizes": [8, 16]}
     assert repr(read(text).network.options) == repr(expected | {"tied": True})
+
+
+def test_a_learner_with_no_preset_named_gets_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("from checkers_agents.learners import DQN\nclass Mine(DQN): pass")
+    assert read("--learner.name PPO") == load_config("ppo")
+    assert load_config(overrides={"learner.name": "ppo"}) == load_config("ppo")
+    assert read("--learner.name mine.py").optimizer == load_config("dqn").optimizer
+    assert read("--learner.name alphazero") == load_config("quick")
+    assert read("quick --learner.name ppo").optimizer == load_config("quick").optimizer
+
+
+def test_a_flag_that_an_own_network_would_ignore_is_refused():
+    with pytest.raises(ValueError, match=r"network\.width is for the built-in.*network\.options"):
+        plan_new_run("ppo", {"network.name": "net.py", "network.width": 64})

@@ -139,8 +139,8 @@ class Net(torch.nn.Linear):
 def make_network(rules):
     return Net(512, 128)
 """
-    own = f"--network.name={written(tmp_path, source)}", f"--run-dir={tmp_path}/run"
-    assert main(["train", *own, *flags()]) == 2
+    own = flags(network__name=written(tmp_path, source))
+    assert main(["train", *own, f"--run-dir={tmp_path}/run"]) == 2
     printed = capsys.readouterr().err
     assert cause in printed and "Traceback" not in printed
     assert not (tmp_path / "run/state.safetensors").exists()

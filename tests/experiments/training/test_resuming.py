@@ -192,7 +192,7 @@ def test_a_networks_options_survive_a_resume_and_cannot_change(command):
         "        return out[:, 1:], out[:, 0].tanh()\n"
         "def make_network(rules, nHeads): return Net(8 * 8 * 8, rules.num_actions + 1)"
     )
-    command("--steps 256 --network.name net.py --network.options.nHeads 2", *SIZES)
+    command("--network.options.nHeads 2", *flags(steps=256, network__name="net.py"))
     assert "net.py" in command("--resume", status=2)
     command("--resume --steps 512 --network.name net.py")
     assert load_config("runs/quick/config.toml").network.options == {"nHeads": 2}

@@ -249,7 +249,7 @@ def test_two_ranks_train_lose_one_and_resume(tmp_path):
 
 
 def test_two_ranks_share_a_users_buffers_and_resume_exactly(tmp_path):
-    own = "dqn", f"--network.name={AWKWARD}", "--optimizer.muon=true", *flags(steps=512 * 6)
+    own = "dqn", "--optimizer.muon=true", *flags(steps=512 * 6, network__name=AWKWARD)
     for folder, more, stop in (("whole", (), 0), ("split", (), 3), ("split", ["--resume"], 0)):
         with two_ranks(*own, f"--run-dir={tmp_path / folder}", *more, stop_after=stop) as ranks:
             printed = [rank.communicate(timeout=120)[0] for rank in ranks]

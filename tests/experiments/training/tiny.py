@@ -29,6 +29,8 @@ def tiny(preset="quick", **changes):
 
 def flags(**changes):
     changes = TINY | {key.replace("__", "."): value for key, value in changes.items()}
+    if "network.name" in changes:
+        del changes["network.width"], changes["network.blocks"]
     return [f"--{key.replace('_', '-')}={value}" for key, value in changes.items()]
 
 
