@@ -26,7 +26,7 @@ def test_each_is_under_a_hundred_lines(name):
 @pytest.mark.parametrize("variant", ["american", "international"])
 def test_the_transformer_trains_and_plays(variant, tmp_path, capsys):
     network = f"{EXAMPLES}/transformer.py"
-    own = ["--network.options.width=8", "--network.options.layers=1"]
+    own = ["--network.options.width", "8", "--network.options.layers", "1"]
     small = flags(steps=256, variant=variant, learner__search__simulations=2, network__name=network)
     assert main(["train", "quick", *own, "--run-dir", str(tmp_path), *small]) == 0
     capsys.readouterr()
@@ -36,11 +36,11 @@ def test_the_transformer_trains_and_plays(variant, tmp_path, capsys):
 
 
 def test_the_auxiliary_loss_is_learned(tmp_path):
-    own = {f"{table}.name": EXAMPLES / "material_loss.py" for table in ("network", "learner")}
-    endgames = flags(
+    own = dict.fromkeys(["network__name", "learner__name"], f"{EXAMPLES}/material_loss.py")
+    late = flags(
         steps=256 * 30, learner__search__simulations=2, starts__random_plies="20,60", **own
     )
-    assert main(["train", "quick", "--run-dir", str(tmp_path), *endgames]) == 0
+    assert main(["train", "quick", "--run-dir", str(tmp_path), *late]) == 0
     losses = [row["losses/material"] for row in rows(tmp_path)]
     assert np.mean(losses[-3:]) < losses[0] / 2
 

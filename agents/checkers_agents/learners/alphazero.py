@@ -4,7 +4,6 @@ By default that value is a lambda-return of the later searches' values, so no st
 game to end.
 """
 
-from collections.abc import Mapping
 from typing import Literal, Self
 
 import torch
@@ -19,7 +18,7 @@ from checkers_agents.learners.returns import following, lambda_returns, outcome_
 from checkers_agents.learners.trajectory import Batch, Column, Trajectory
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.features import slot_count
-from checkers_agents.networks.model import DRAW, Output
+from checkers_agents.networks.model import DRAW, Output, value_of
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_agents.search.config import SearchConfig
@@ -31,6 +30,7 @@ from checkers_env.engine.rng import random_fraction
 from checkers_env.engine.rule_masks import RuleMasks
 
 _LONGEST_WAIT = 256  # decisions; a position whose game goes on for longer is never given its result
+_RESULT_COLUMNS = {"value_target", "draw_target"}
 _CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 5
 
 
@@ -81,6 +81,7 @@ class AlphaZero(Learner):
         super().__init__(config, setup)
         hardware, env, network = self.hardware, self.env, self.network
         built_in = network if isinstance(network, BuiltInNetwork) else None
+        self._check_wdl(self._traced.output)
         self._quantized = None
         if built_in and built_in.config.body == "gated" and hardware.prefers_int8:
             self._quantized = QuantizedNetwork(built_in)
@@ -135,6 +136,7 @@ class AlphaZero(Learner):
         return {"value_target": value, "draw_target": draw}
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        self._check_wdl(output)
         if self._has_wdl:
             outcomes = outcome_chances(batch.value_target, batch.draw_target)
             value_loss = cross_entropy(output.extras["value_logits"], outcomes)
@@ -155,7 +157,7 @@ class AlphaZero(Learner):
             if not on_all_ranks(len(ready) > 0, self.hardware):
                 return
         rows = self.replay.rows(ready)
-        for _ in range(max(1, round(config.reuse * trajectory.action.numel() / config.batch_size))):
+        for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
             self._rows.copy_(rows[self._rows.random_(len(rows), generator=self.random)])
             self._learn_from_rows()
 
@@ -163,7 +165,8 @@ class AlphaZero(Learner):
         """Carry results back through the buffer. Marks the games that ended in the window."""
         held = self.replay.trajectory()
         with inference(self.network):
-            self.replay.replace(self.targets(held))
+            targets = self.targets(held)
+        self.replay.replace({name: targets[name] for name in targets.keys() & _RESULT_COLUMNS})
         ends_to_come = held.ended.flip(0).cumsum(dim=0).flip(0)
         ends_in_window = held.ended[-self.config.window * self.config.rollout :].sum(dim=0)
         return (ends_to_come > 0) & (ends_to_come <= ends_in_window)
@@ -176,20 +179,27 @@ class AlphaZero(Learner):
 
     @property
     def _has_wdl(self) -> bool:
-        return "value_logits" in self._traced.extras
+        return "value_logits" in self._traced.output.extras
+
+    def _check_wdl(self, output: Output) -> None:
+        """Else the values that the search reads would never be trained."""
+        logits, values = output.extras.get("value_logits"), output.values
+        if output.by_slot or (logits is None and not self._has_wdl):
+            return
+        if not (
+            self._has_wdl
+            and getattr(logits, "shape", None) == (len(values), 3)
+            and torch.allclose(value_of(logits), values, atol=0.02)
+        ):
+            raise ValueError(
+                "the extra value_logits must be (N, 3) for a win, a draw and a loss, in training "
+                "and in eval mode, and the values their chance of a win less that of a loss"
+            )
 
     def _columns(self) -> dict[str, Column]:
         scalars = ["search_value", "value_target"] + self._has_wdl * ["draw_chance", "draw_target"]
         columns: dict[str, Column] = dict.fromkeys(scalars, (torch.float32, ()))
         return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
-
-    def state_dict(self) -> dict[str, Tensor]:
-        return super().state_dict() | self.replay.state_dict()
-
-    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        self.replay.make_room(saved)
-        super().load_state_dict(saved)
-        self.replay.check()
 
     def bytes_needed(self) -> int:
         config = self.config

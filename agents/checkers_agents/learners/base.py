@@ -12,9 +12,11 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from checkers_agents.hardware import Hardware
+from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
 from checkers_agents.learners.returns import bootstraps, following
 from checkers_agents.learners.rollout import Actor, game_metrics, rollout
+from checkers_agents.learners.state import Part, make_room, tensors_of
 from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.networks.evaluator import evaluate, inference
 from checkers_agents.networks.model import Output
@@ -77,7 +79,7 @@ class Learner:
         purpose = f"{config.games:,} games, with this learner's and network's sizes,"
         self.hardware.require_memory(self.bytes_needed(), purpose)
         hidden = self._traced.hidden_weights
-        self.optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
+        self._optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
         self.random = torch.Generator(self.hardware.network).manual_seed(setup.seed)
         self.env = BatchEnv(
             config.games,
@@ -92,6 +94,7 @@ class Learner:
         self.progress = 0.0  # the share of the budget that is spent
         self._evaluations = 0
         self._logged: dict[str, Tensor] = {}  # a sum and a count
+        self._terms: dict[str, float | None] = {}  # the value of each that has had no gradient
 
     @property
     def network(self) -> nn.Module:
@@ -104,6 +107,14 @@ class Learner:
             "a learner cannot replace its network, which would then be neither trained nor saved: "
             "make it in a file, and name that as network.name"
         )
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self._optimizer
+
+    @optimizer.setter
+    def optimizer(self, _other: object) -> None:
+        raise ValueError("a learner cannot replace its optimizer: give yours another name")
 
     def iterate(self, progress: float) -> Report:
         """Play a little, in eval mode and with no gradients, and then learn from it."""
@@ -154,19 +165,35 @@ class Learner:
         if not isinstance(terms, Mapping) or not terms:
             raise ValueError(f"loss must return a dict of named scalars, not {terms!r:.60}")
         for name, term in terms.items():
-            self.log(f"losses/{name}", term)
+            self._log_term(name, torch.as_tensor(term))
         self.optimizer.step(reduce(add, terms.values()))
 
     def log(self, name: str, value: Tensor | float) -> None:
         """Record the mean over this iteration. A name with no slash goes under charts/."""
-        value = torch.as_tensor(value).detach()
+        if name not in self._terms:  # a term of the loss keeps its name to itself
+            self._add(name if "/" in name else f"charts/{name}", torch.as_tensor(value))
+
+    def _log_term(self, name: str, term: Tensor) -> None:
+        name = f"losses/{name}"
+        if name not in self._terms:
+            self._logged.pop(name, None)
+        self._add(name, term)
+        first = self._terms.setdefault(name, None if term.requires_grad else float(term))
+        if term.requires_grad:
+            self._terms[name] = None
+        elif first is not None and first != float(term) != 0:
+            raise ValueError(
+                f"{name} has no gradient, so it would train nothing. Compute it from `output`, "
+                "or record it with self.log"
+            )
+
+    def _add(self, name: str, value: Tensor) -> None:
         if value.numel() != 1:
             raise ValueError(f"{name} must be a scalar, not of the shape {tuple(value.shape)}")
-        name = name if "/" in name else f"charts/{name}"
         if name not in self._logged:
             self._logged[name] = torch.zeros(2, device=self.hardware.network)
         total, count = self._logged[name]  # on the device, so that a CUDA graph adds to them too
-        total += value.reshape(())
+        total += value.detach().reshape(())
         count += 1
 
     def take_logs(self) -> dict[str, float]:
@@ -177,13 +204,20 @@ class Learner:
         return {name: total / count for name, (total, count) in sums.items() if count}
 
     def state_dict(self) -> dict[str, Tensor]:
-        """This rank's games and other lasting tensors. A resume fills these very tensors."""
-        return {
-            "games": self.hardware.bytes(self.env.records),
-            "rngs": torch.as_tensor(self.env.rngs),
-        }
+        """This rank's games, and its attributes that are modules, replay buffers or optimizers.
+
+        Add any other tensor that lasts between iterations. A resume fills these very tensors.
+        """
+        env = self.env
+        state = {"games": self.hardware.bytes(env.records), "rngs": torch.as_tensor(env.rngs)}
+        for owner, part in self._parts().items():
+            state |= {f"{owner}.{name}": tensor for name, tensor in tensors_of(part).items()}
+        return state
 
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        for owner, part in self._parts().items():
+            names = [name for name in saved if name.startswith(f"{owner}.")]
+            make_room(part, {name.partition(".")[2]: saved[name] for name in names})
         own = self.state_dict()
         if (wrong := misfit(saved, own)) is not None:
             raise ValueError(f"the saved run's {wrong!r} does not fit this learner")
@@ -191,6 +225,13 @@ class Learner:
             tensor.detach().copy_(saved[name])
         if not are_sound(self.rules, self.env.device.download(self.env.records)):
             raise ValueError("the saved run's 'games' holds an impossible position")
+        for part in self._parts().values():
+            if isinstance(part, ReplayBuffer):
+                part.check()
+
+    def _parts(self) -> dict[str, Part]:
+        attributes = vars(self).items()
+        return {n: p for n, p in attributes if isinstance(p, Part) and p is not self._network}
 
     def bytes_needed(self) -> int:
         """The least memory that training takes. It is asked for before any is taken."""

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from checkers_agents.hardware import Hardware
-from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory, record_of
 from checkers_env import Rules
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.saved_games import are_sound
+
+_WRITTEN = "steps_written"
 
 
 def row_bytes(columns: Mapping[str, Column]) -> int:
@@ -41,8 +43,14 @@ class ReplayBuffer:
             self._allocate(name, kind, row)
 
     def add(self, trajectory: Trajectory) -> None:
-        if self._written and (changed := self._columns.keys() ^ trajectory.columns.keys()):
-            raise ValueError(f"only some of the replay buffer's rows would have {min(changed)!r}")
+        given = trajectory.columns.keys()
+        if missing := self._columns.keys() - given:
+            raise ValueError(
+                f"the trajectory has no {min(missing)!r}: `collect` and `targets` must include "
+                "what those of super() give"
+            )
+        if self._written and (new := given - self._columns.keys()):
+            raise ValueError(f"only some of the replay buffer's rows would have {min(new)!r}")
         self._written += len(trajectory)
         self.replace(trajectory.columns)
 
@@ -64,6 +72,10 @@ class ReplayBuffer:
     def steps(self) -> int:
         return min(int(self._written), self._steps)
 
+    def updates_due(self, trajectory: Trajectory, reuse: float, batch_size: int) -> int:
+        """The gradient steps that keep the replay ratio at `reuse`."""
+        return max(1, round(reuse * len(trajectory) * self._games / batch_size))
+
     def rows(self, places: Tensor) -> Tensor:
         """Where the ring keeps these rows of `trajectory().flatten()`."""
         oldest = (int(self._written) - self.steps) * self._games
@@ -75,23 +87,20 @@ class ReplayBuffer:
             name: column.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
             for name, column in self._columns.items()
         }
-        return (Batch if rows.dim() == 1 else Trajectory)(self._rules, self._hardware, columns)
+        return record_of(self._rules, self._hardware, columns)
 
     def state_dict(self) -> dict[str, Tensor]:
-        columns = {f"replay.{name}": column for name, column in self._columns.items()}
-        return columns | {"replay_steps": self._written}
+        return self._columns | {_WRITTEN: self._written}
 
     def make_room(self, saved: Mapping[str, Tensor]) -> None:
         """Before a restore: take on the saved columns that a subclass added to its learner's."""
-        for key, column in saved.items():
-            prefix, _, name = key.partition(".")
-            if prefix == "replay" and name not in self._columns:
-                self._allocate(name, column.dtype, tuple(column.shape[2:]))
+        for name in saved.keys() - self.state_dict().keys():
+            self._allocate(name, saved[name].dtype, tuple(saved[name].shape[2:]))
 
     def check(self) -> None:
         """After a restore, since kernels take positions on trust."""
         if not 0 <= self._written < 2**62 // self._games:
-            raise ValueError("the saved run's 'replay_steps' is out of range")
+            raise ValueError("the saved run's 'replay.steps_written' is out of range")
         for name in ("position", "next_position"):
             if not are_sound(self._rules, self._columns[name].cpu().numpy().view(VIEW)):
                 raise ValueError(f"the saved run's 'replay.{name}' holds an impossible position")

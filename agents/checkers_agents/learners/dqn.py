@@ -5,7 +5,6 @@ policy/value network will do, and its checkpoint plays greedily as a raw policy.
 """
 
 import copy
-from collections.abc import Mapping
 from typing import Self
 
 import torch
@@ -105,14 +104,16 @@ class DQN(Learner):
         self.replay.add(trajectory)
         starts = (self.replay.steps - config.n_steps + 1) * config.games
         offsets = config.games * torch.arange(config.n_steps, device=device)[:, None]
-        for _ in range(max(1, round(config.reuse * trajectory.action.numel() / config.batch_size))):
+        for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
             first = torch.randint(
                 starts, (config.batch_size,), generator=self.random, device=device
             )
             steps = self.replay[self.replay.rows(first + offsets)]
-            with inference(self.network):
-                q_target = self.q_targets(steps)
-            self.gradient_step(steps[0].with_columns({"q_target": q_target}))
+            batch = steps[0]
+            if "q_target" not in batch.columns:  # a subclass's `targets` may have given one
+                with inference(self.network):
+                    batch.q_target = self.q_targets(steps)
+            self.gradient_step(batch)
         self._move_target()
 
     @torch.no_grad()
@@ -122,15 +123,6 @@ class DQN(Learner):
             own.lerp_(other, self.config.target_rate)
         for buffer, current in zip(target.buffers(), online.buffers(), strict=True):
             buffer.copy_(current)
-
-    def state_dict(self) -> dict[str, Tensor]:
-        target = self.target_network.state_dict(prefix="target.")
-        return super().state_dict() | self.replay.state_dict() | target
-
-    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        self.replay.make_room(saved)
-        super().load_state_dict(saved)
-        self.replay.check()
 
     def bytes_needed(self) -> int:
         config = self.config

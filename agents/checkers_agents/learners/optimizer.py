@@ -9,6 +9,7 @@ from torch import Tensor, distributed, nn
 from checkers_agents.hardware import Hardware
 from checkers_agents.learners.muon import Muon, gradient
 from checkers_agents.networks.tensor_files import misfit
+from checkers_agents.networks.tracing import weights_behind
 from checkers_agents.settings import Settings
 
 
@@ -39,6 +40,7 @@ class Optimizer:
     ) -> None:
         self._config, self._network, self._hardware = config, network, hardware
         self.parameters = list(network.parameters())
+        self.reached: set[Tensor] = set()  # by the first loss since this was last cleared
         # A tensor, so that a CUDA graph of `step` follows the schedule.
         self._rate = torch.tensor(config.learning_rate, device=hardware.network)
         by_muon = dict.fromkeys(hidden if config.muon else ())
@@ -66,6 +68,7 @@ class Optimizer:
 
     def step(self, loss: Tensor) -> None:
         """With several ranks, all of them must call this equally often."""
+        self.reached = self.reached or weights_behind(loss)
         self._network.zero_grad()
         loss.backward()
         if distributed.is_initialized():

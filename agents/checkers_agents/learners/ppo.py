@@ -58,30 +58,32 @@ class PPO(Learner):
         device = self.hardware.network
         self._iterations = torch.zeros((), dtype=torch.int64)
         # The first games have a past network as player 0 and as player 1 by turns.
-        self._rival_seats = torch.arange(round(config.pool_share * config.games), device=device) % 2
+        self._opponent_seats = (
+            torch.arange(round(config.pool_share * config.games), device=device) % 2
+        )
         self._pool = torch.zeros(self._pool_shape(), device=device)
         if len(self._pool):
-            self._rival = copy.deepcopy(self.network).requires_grad_(False).eval()
+            self._opponent = copy.deepcopy(self.network).requires_grad_(False).eval()
 
     def collect(self) -> Trajectory:
         if len(self._pool):
-            self._draw_rival()
+            self._draw_opponent()
         self._iterations += 1
         return self.rollout(self._act, self.config.rollout)
 
     def _act(self, batch: Batch) -> dict[str, Tensor]:
         output = self.evaluate(batch)
         action = output.policy.sample(self.random)
-        by_rival = torch.zeros_like(action, dtype=torch.bool)
-        if pooled := len(self._rival_seats):
-            by_rival[:pooled] = batch.to_play[:pooled] == self._rival_seats
-            theirs = self.evaluate(batch[:pooled], self._rival).policy.sample(self.random)
-            action[:pooled] = torch.where(by_rival[:pooled], theirs, action[:pooled])
+        by_opponent = torch.zeros_like(action, dtype=torch.bool)
+        if pooled := len(self._opponent_seats):
+            by_opponent[:pooled] = batch.to_play[:pooled] == self._opponent_seats
+            theirs = self.evaluate(batch[:pooled], self._opponent).policy.sample(self.random)
+            action[:pooled] = torch.where(by_opponent[:pooled], theirs, action[:pooled])
         return {
             "action": action,
             "old_log_prob": output.policy.log_prob(action),
             "old_value": output.values,
-            "by_rival": by_rival,
+            "by_opponent": by_opponent,
         }
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
@@ -94,7 +96,7 @@ class PPO(Learner):
         )
         advantage = returns - trajectory.old_value  # which is GAE
         scaled = advantage / (advantage.square().mean().sqrt() + 1e-8)
-        return {"advantage": scaled * ~trajectory.by_rival, "value_target": returns}
+        return {"advantage": scaled * ~trajectory.by_opponent, "value_target": returns}
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
         config = self.config
@@ -121,15 +123,15 @@ class PPO(Learner):
             for rows in order.tensor_split(math.ceil(len(batch) / self.config.batch_size)):
                 self.gradient_step(batch[rows])
 
-    def _draw_rival(self) -> None:
-        """Add the network to the pool when that is due, and pick this rollout's rival."""
+    def _draw_opponent(self) -> None:
+        """Add the network to the pool when that is due, and pick this rollout's opponent."""
         added, since = divmod(int(self._iterations), self.config.pool_interval)
         if since == 0:
             tensors = [tensor.flatten().float() for tensor in self.network.state_dict().values()]
             self._pool[added % len(self._pool)] = torch.cat(tensors)
         kept = min(added + 1, len(self._pool))
         pick = torch.randint(kept, (), generator=self.random, device=self.hardware.network)
-        tensors = list(self._rival.state_dict().values())
+        tensors = list(self._opponent.state_dict().values())
         numbers = self._pool[pick].split([tensor.numel() for tensor in tensors])
         for tensor, own in zip(tensors, numbers, strict=True):
             tensor.copy_(own.view_as(tensor))

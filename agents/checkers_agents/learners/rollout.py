@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from checkers_agents.hardware import Hardware
-from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.positions import pack
 from checkers_agents.search.tree import play_forced
 from checkers_env import BatchEnv
@@ -27,7 +27,13 @@ def rollout(env: BatchEnv, hardware: Hardware, act: Actor, steps: int) -> Trajec
     played = []
     for _ in range(steps):
         now = Batch(env.rules, hardware, {"position": pack(hardware, env.records)})
-        chosen = now.with_columns(act(now))
+        given = act(now)
+        if "action" not in given or given.keys() & TRANSITION.keys() - {"action", "truncated"}:
+            raise ValueError(
+                f"`act` must give 'action', and none of the columns that follow from it, "
+                f"not {list(given)}. Change those on the trajectory"
+            )
+        chosen = now.with_columns(given)
         played.append(chosen.columns | _step(env, hardware, chosen))
     columns = {name: torch.stack([step[name] for step in played]) for name in played[0]}
     return Trajectory(env.rules, hardware, columns)

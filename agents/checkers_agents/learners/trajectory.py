@@ -46,16 +46,19 @@ class Batch:
     own mover. A learner adds columns of its own, such as its targets.
     """
 
+    rules: Rules
+    columns: dict[str, Tensor]
+    _hardware: Hardware
+
     def __init__(self, rules: Rules, hardware: Hardware, columns: Mapping[str, Tensor]) -> None:
-        self.rules, self._hardware, self.columns = rules, hardware, dict(columns)
+        vars(self).update(rules=rules, _hardware=hardware, columns=dict(columns))
 
     def __len__(self) -> int:
         return len(self.columns["position"])
 
     def __getitem__(self, rows: Any) -> "Batch":
         columns = {name: column[rows] for name, column in self.columns.items()}
-        is_sequence = columns["position"].dim() > 2
-        return (Trajectory if is_sequence else Batch)(self.rules, self._hardware, columns)
+        return record_of(self.rules, self._hardware, columns)
 
     def __getattr__(self, name: str) -> Tensor:
         columns = vars(self).get("columns", {})
@@ -66,13 +69,20 @@ class Batch:
             raise AttributeError(
                 unknown_name("column", name, [*known, "observation", "action_mask"])
             )
-        rows = self.positions.by_action(packed.flatten(end_dim=-2).float())
-        return vars(self).setdefault(name, self._unflattened(rows))
+        return self._unflattened(self.positions.by_action(packed.flatten(end_dim=-2).float()))
+
+    def __setattr__(self, name: str, column: Tensor) -> None:
+        self.columns.update(self.with_columns({name: column}).columns)
 
     def with_columns(self, columns: Mapping[str, Tensor]) -> Self:
         """A copy with these columns added or replaced."""
         leading = self.columns["position"].shape[:-1]
         for name, column in columns.items():
+            if hasattr(Trajectory, name):
+                raise ValueError(
+                    f"{name} follows from a batch's positions, and cannot be set. To learn from "
+                    "changed observations, pass them to self.network in `loss`"
+                )
             if not isinstance(column, Tensor) or column.shape[: len(leading)] != leading:
                 found = tuple(column.shape) if isinstance(column, Tensor) else type(column).__name__
                 raise ValueError(
@@ -120,3 +130,8 @@ class Trajectory(Batch):
     def flatten(self) -> Batch:
         columns = {name: column.flatten(0, 1) for name, column in self.columns.items()}
         return Batch(self.rules, self._hardware, columns)
+
+
+def record_of(rules: Rules, hardware: Hardware, columns: Mapping[str, Tensor]) -> Batch:
+    """A trajectory if the columns begin with (steps, games), and else a batch."""
+    return (Trajectory if columns["position"].dim() > 2 else Batch)(rules, hardware, columns)

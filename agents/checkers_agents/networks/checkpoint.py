@@ -1,9 +1,11 @@
 """A network on disk: weights that name their format, rules, encoding and architecture."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import ValidationError
 
@@ -12,7 +14,7 @@ from checkers_agents.networks.network import Network, NetworkConfig, make_networ
 from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
 from checkers_agents.paths import find_weights, user_path
 from checkers_agents.settings import explain
-from checkers_env import Rules, get_rules, variant_name
+from checkers_env import Board, Games, Rules, get_rules, variant_name
 
 _FORMAT, _VERSION = "checkers-env model", 1
 
@@ -21,17 +23,18 @@ def save_network(
     network: Network, path: str | Path, training: dict[str, Any] | None = None
 ) -> None:
     """`training` is kept with the weights, to say how they came about."""
-    config = network.config
-    if config.name:  # the file's name is only a hint for people, who may share the checkpoint
-        architecture = {"name": Path(config.name).name, "options": config.options}
-    else:
-        architecture = config.model_dump()
+    architecture = network.config.model_dump()
     facts = {
         "rules": variant_name(network.rules),
         "encoding": INPUT_VERSION,
         "architecture": architecture,
         "training": training or {},
     }
+    if network.config.name:
+        architecture["name"] = Path(network.config.name).name  # the checkpoint may be shared
+        with torch.random.fork_rng(devices=[]):
+            if (answers := _answers(network)) == _answers(network):  # unless it draws at random
+                facts["answers"] = answers
     write_tensors(Path(path), _FORMAT, _VERSION, network.module.state_dict(), facts)
 
 
@@ -50,7 +53,7 @@ def load_network(
     if config.name and network is None:
         raise ValueError(
             f"{path} holds a network that {config.name} made, and loading runs no code unasked: "
-            f"name that file, as in network={config.name}"
+            f"name that file, as in network={config.name}, or for `init` in network.name"
         )
     if network is not None and not config.name:
         raise ValueError(f"{path} holds a built-in network, and not one from {os.fspath(network)}")
@@ -65,7 +68,29 @@ def load_network(
     model.module.load_state_dict(weights, assign=network is None)
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise ValueError(f"some of the weights in {path} are not finite")
+    if network and "answers" in facts and not _agree(facts["answers"], _answers(model)):
+        raise ValueError(
+            f"with the weights in {path}, {network} gives other answers than when they were saved. "
+            "Name the file as it was then"
+        )
     return model.eval(), facts["training"]
+
+
+def _answers(network: Network) -> list[float]:
+    """Some values and probabilities, by which to notice an edit that leaves the shapes alone."""
+    games, seen = Games.from_boards([Board(network.rules)]), []
+    for _ in range(4):
+        seen.append(games.observe())
+        games.step(seen[-1][1].argmax(axis=1))
+    logits, values = network.predict(*map(np.concatenate, zip(*seen, strict=True)))
+    return [*values.tolist(), *logits.softmax(dim=1).amax(dim=1).tolist()]
+
+
+def _agree(saved: Any, found: list[float]) -> bool:
+    """Devices round differently."""
+    with suppress(TypeError, ValueError):
+        return np.allclose(saved, found, rtol=0, atol=0.02)
+    return False
 
 
 def read_training(path: Path) -> dict[str, Any]:

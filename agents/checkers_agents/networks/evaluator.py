@@ -103,7 +103,8 @@ def _replica(module: Any) -> Any:
 def hardware_for(evaluator: Evaluator, device: str | None = None) -> Hardware:
     """A module stays where it is. The games are on the CPU, unless `device` is its GPU."""
     if not callable(evaluator) and not is_built_in(evaluator):
-        raise TypeError(f"an evaluator is a torch module or a function, not {evaluator!r}")
+        kind = type(evaluator).__name__
+        raise TypeError(f"an evaluator is a torch module or a function, not a {kind}")
     place = device_of(evaluator)
     if device is None:
         return Hardware(Cpu(), place)

@@ -35,6 +35,11 @@ def entropy(log_policy: Tensor) -> Tensor:
     return -(log_policy.softmax(dim=-1) * log_policy.clamp(min=-100)).sum(dim=-1)
 
 
+def value_of(value_logits: Any) -> Tensor:
+    chances = value_logits.T.softmax(dim=0)  # a CPU is slow over many short rows
+    return chances[WIN] - chances[LOSS]
+
+
 class Policy:
     """A categorical distribution over the legal actions of each position.
 

@@ -1,16 +1,16 @@
 """The networks that can be trained and saved: built in, or made by a user's file."""
 
 import inspect
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
 from checkers_agents.networks.evaluator import device_of, inference
-from checkers_agents.networks.model import LOSS, WIN, Output, checked_answer, masked
+from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
 from checkers_agents.paths import full_path
 from checkers_agents.settings import Settings
@@ -21,6 +21,7 @@ MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
 _EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
+BUILT_IN_KEYS = ("body", "width", "blocks", "exposure", "wdl")
 
 
 class NetworkConfig(Settings):
@@ -39,11 +40,19 @@ class NetworkConfig(Settings):
     wdl: bool = False
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
 
+    @model_validator(mode="after")
+    def _refuse_idle_keys(self) -> Self:
+        for key in BUILT_IN_KEYS if self.name else ():
+            if key in self.model_fields_set:
+                raise ValueError(
+                    f"{key} is for the built-in networks; did you mean network.options.{key}?"
+                )
+        return self
+
     @model_serializer(mode="wrap")
-    def _omit_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A built-in network's header and config say nothing of a file."""
-        unset = [key for key in ("name", "options") if not getattr(self, key)]
-        return {key: value for key, value in dump(self).items() if key not in unset}
+    def _omit_idle_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        idle = BUILT_IN_KEYS if self.name else ("name",) + ("options",) * (not self.options)
+        return {key: value for key, value in dump(self).items() if key not in idle}
 
 
 class Network(nn.Module):
@@ -129,9 +138,8 @@ class BuiltInNetwork(Network):
             logits = logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
         if not self.config.wdl:
             return Output(positions, logits, value_logits.tanh().squeeze(1), by_slot=True)
-        chances = value_logits.T.softmax(dim=0)  # a CPU is slow over many short rows
         extras = {"value_logits": value_logits}
-        return Output(positions, logits, chances[WIN] - chances[LOSS], extras, by_slot=True)
+        return Output(positions, logits, value_of(value_logits), extras, by_slot=True)
 
 
 class UserNetwork(Network):

@@ -7,18 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from checkers_agents.hardware import Hardware
-from checkers_agents.networks.evaluator import eval_mode, evaluate
+from checkers_agents.networks.evaluator import eval_mode, evaluate, inference
+from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import BuiltInNetwork, Network
 from checkers_agents.networks.positions import Positions
 from checkers_env import Board, Games
 
 _LAYERS = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.MultiheadAttention)
-_ROWS = 2
+_ROWS = 16
 
 
 class Trace(NamedTuple):
     hidden_weights: list[Tensor]  # the matrices that neither read the input nor give an output
-    extras: dict[str, Any]
+    output: Output
     inference_bytes: int  # of a position's activations
     training_bytes: int
 
@@ -40,25 +41,36 @@ def trace(network: Network, hardware: Hardware) -> Trace:
         output = evaluate(network, positions)
     if not (output.head.requires_grad or output.values.requires_grad):
         raise ValueError("the network has nothing to train: its outputs depend on no free weight")
-    if isinstance(network, BuiltInNetwork):
+    hidden = _between(inputs)
+    if isinstance(network, BuiltInNetwork):  # whose convolutional value head has two layers
         hidden = [weight for weight in network.blocks.parameters() if weight.dim() > 1]
-    else:
-        hidden = _between(layers, inputs)
-    return Trace(list(hidden), output.extras, 2 * max(sizes), 2 * sum(sizes))
+    # Once more, since a module that still held a graph's tensors could not be copied.
+    with inference(network), hardware.autocast():
+        output = evaluate(network, positions)
+    return Trace(hidden, output, 2 * max(sizes), 2 * sum(sizes))
 
 
-def _between(layers: list[Any], inputs: list[tuple[nn.Module, Tensor]]) -> list[Any]:
-    """The free matrices that take what other weights have made, and feed another layer."""
-    first = {layer for layer, given in inputs if not given.requires_grad}
-    later = [given.sum() for _, given in inputs if given.requires_grad]
-    weights = {
-        weight: None
-        for layer in layers
-        if layer not in first
-        for weight in layer.parameters(recurse=False)
-        if weight.dim() > 1 and weight.requires_grad
-    }
-    if not (later and weights):
-        return []
-    gradients = torch.autograd.grad(later, list(weights), allow_unused=True)
-    return [weight for weight, found in zip(weights, gradients, strict=True) if found is not None]
+def _between(inputs: list[tuple[nn.Module, Tensor]]) -> list[Tensor]:
+    """The matrices of the layers that take what another matrix has made, and feed a later layer."""
+    upstream = [
+        (layer, {weight for weight in weights_behind(given) if _is_matrix(weight)})
+        for layer, given in inputs
+    ]
+    feeding = set().union(*(matrices for _, matrices in upstream))
+    inner = [weight for layer, matrices in upstream if matrices for weight in layer.parameters()]
+    return [weight for weight in dict.fromkeys(inner) if weight in feeding]
+
+
+def _is_matrix(weight: Tensor) -> bool:
+    return weight.dim() > 1 and min(len(weight), weight[0].numel()) > 1
+
+
+def weights_behind(tensor: Tensor) -> set[Tensor]:
+    """The free weights that a tensor was computed from."""
+    nodes, waiting = set(), [tensor.grad_fn]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in nodes:
+            nodes.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+    leaves = (getattr(node, "variable", None) for node in nodes)
+    return {leaf for leaf in leaves if isinstance(leaf, nn.Parameter)}

@@ -41,8 +41,8 @@ def tablebase_json(roster: Roster, board: Board) -> Json:
         return {"reach": reach, "verdict": None}
     best = next(iter(verdicts.values()))
     moves = [
-        move_json(board.rules, move) | {"result": worth.result, "plies": worth.plies}
-        for move, worth in verdicts.items()
+        move_json(board.rules, move) | {"result": exact.result, "plies": exact.plies}
+        for move, exact in verdicts.items()
     ]
     late = roster.endgames.may_be_late(board, best)
     verdict = {"result": best.result, "plies": best.plies, "may_be_late": late}

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model, field_vali
 from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS, find_learner
-from checkers_agents.networks.network import NetworkConfig
+from checkers_agents.networks.network import BUILT_IN_KEYS, NetworkConfig
 from checkers_agents.settings import Settings, explain, plain_key
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
@@ -155,8 +155,8 @@ def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Each layer's settings, nested or dotted, on top of the earlier ones. It runs learners' files.
 
-    A new budget replaces all the old ones. A new learner keeps the settings that it shares with
-    the learner that they were written for.
+    A new budget replaces all the old ones, and a network's file the built-in network's keys. A new
+    learner keeps the settings that it shares with the learner that they were written for.
     """
     flat = [flatten(layer) for layer in layers]
     names = [learner_name(*flat[: count + 1]) for count in range(len(flat))]
@@ -168,6 +168,9 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     for name, layer in zip(names, flat, strict=True):
         if any(key in layer for key in BUDGETS):
             merged = {key: value for key, value in merged.items() if key not in BUDGETS}
+        if layer.get("network.name"):
+            for key in BUILT_IN_KEYS:
+                merged.pop(f"network.{key}", None)
         own = {key for key in layer if key.startswith("learner.") and key != "learner.name"}
         dropped = own & _not_shared(find_learner(name).Config, learner) if own else set()
         merged |= {key: value for key, value in layer.items() if key not in dropped}

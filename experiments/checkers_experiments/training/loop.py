@@ -1,5 +1,6 @@
 """The outer loop that every learner runs under: budget, checks, saves and resumes."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -26,11 +27,13 @@ from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.soundness import (
     require_all_weights_trained,
     require_no_divergence,
+    require_same_weights,
 )
 from checkers_experiments.training.starts import start_boards
 from checkers_experiments.training.state import Counters, Snapshot
 
 _GAMES, _LEARNER, _TORCH = range(3)  # what a seed is for
+_ITERATIONS_COMPARED = 20  # among the ranks. Later, unlike machines' rounding could add up.
 
 # Called on rank 0 after each iteration with the counters, the share of the budget that is spent,
 # and the iteration's metrics. Returning True saves and stops the run.
@@ -159,6 +162,8 @@ class _Run:
             self.learner, report.metrics, counters.iterations + 1, self.folder.path
         )
         require_all_weights_trained(self.learner)
+        if counters.iterations < _ITERATIONS_COMPARED:
+            require_same_weights(self.learner, group)
         group.share_buffers(self.network)
 
         # Every rank must reach the same verdict on the budget, so they share their figures.
@@ -197,9 +202,13 @@ class _Run:
             raise ValueError(f"a learner's iterate must return a Report, not {report!r:.60}")
         with torch.no_grad():
             metrics = {name: float(value) for name, value in report.metrics.items()}
-        return Report(
-            int(report.steps), int(report.evaluations), metrics | self.learner.take_logs()
-        )
+        # A mean over no rows is no fault, unless it is part of the loss.
+        metrics = {
+            name: value
+            for name, value in (metrics | self.learner.take_logs()).items()
+            if math.isfinite(value) or name.startswith("losses/")
+        }
+        return Report(int(report.steps), int(report.evaluations), metrics)
 
     def _check(self, progress_before: float) -> dict[str, float]:
         """If a check is due, play it and keep a checkpoint."""

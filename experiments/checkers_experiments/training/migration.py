@@ -22,10 +22,10 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
             raise ValueError(f"the saved run's {name!r} does not fit this learner")
         return found.view(like.dtype).reshape(like.shape) if like.numel() else like
 
-    for name in state.keys() - {"rngs"}:
-        if not name.startswith(("replay.", "replay_steps")):
-            state[name] = read(name, state[name])
-    state["rngs"] = read("streams", state["rngs"])
+    for name, like in state.items():
+        stored = "streams" if name == "rngs" else name.replace("target_network.", "target.")
+        if stored in saved or name in ("games", "rngs"):
+            state[name] = read(stored, like)
     if not isinstance(learner, AlphaZero | DQN):
         return state
 
@@ -36,7 +36,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         learner.rules, learner.hardware, {"position": position.to(learner.hardware.network)}
     )
     actions, legal = (table.cpu().unflatten(0, action.shape) for table in rows.positions.slots())
-    scalars, count = state["replay.reward"], state["replay_steps"]
+    scalars, count = state["replay.reward"], state["replay.steps_written"]
     if isinstance(learner, DQN):
         steps = read("rows_written", count) // learner.config.games
         slots, discount = read("slots", action), read("carries", scalars)
@@ -57,5 +57,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         raise ValueError("the saved run's 'slots' is out of range")
     columns |= {"position": position, "action": actions.gather(2, slots[..., None]).squeeze(2)}
     return (
-        state | {f"replay.{name}": kept for name, kept in columns.items()} | {"replay_steps": steps}
+        state
+        | {f"replay.{name}": kept for name, kept in columns.items()}
+        | {"replay.steps_written": steps}
     )

@@ -3,10 +3,11 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import torch
-from torch import nn
 
 from checkers_agents.learners import Learner
+from checkers_experiments.training.process_group import ProcessGroup
 
 # Weights that are still finite can overflow the next iteration's sums, and must not be saved.
 _MAX_WEIGHT = 1e6
@@ -29,19 +30,24 @@ def require_no_divergence(
 
 def require_all_weights_trained(learner: Learner) -> None:
     """A layer that a learner adds to itself or to its network would otherwise never move."""
-    parts = vars(learner)
-    trained = set(learner.optimizer.parameters)
-    for part in parts.values():
+    idle = learner.optimizer.reached - set(learner.optimizer.parameters)
+    learner.optimizer.reached.clear()
+    for part in vars(learner).values():
         if isinstance(part, torch.optim.Optimizer):
-            trained.update(weight for group in part.param_groups for weight in group["params"])
-    for name, part in parts.items():
-        weights = part.parameters() if isinstance(part, nn.Module) else [part]
-        if any(
-            isinstance(weight, nn.Parameter) and weight.grad is not None and weight not in trained
-            for weight in weights
-        ):
+            idle -= {weight for group in part.param_groups for weight in group["params"]}
+    if idle:
+        shapes = ", ".join(sorted({str(tuple(weight.shape)) for weight in idle})[:4])
+        raise ValueError(
+            f"the loss depends on weights that no optimizer holds, of the shapes {shapes}. Make "
+            "them in make_network, or freeze them with requires_grad_(False)"
+        )
+
+
+def require_same_weights(learner: Learner, group: ProcessGroup) -> None:
+    """Only rank 0's are saved. Machines may round differently, so near enough will do."""
+    if group.size > 1:
+        own = [float(weight.detach().double().sum()) for weight in learner.network.parameters()]
+        if not np.allclose(own, group.from_leader(own), rtol=1e-3, atol=1e-3):
             raise ValueError(
-                f"the loss depends on weights in the learner's {name.lstrip('_')!r} that no "
-                "optimizer holds. Make them in make_network, or freeze them with "
-                "requires_grad_(False)"
+                "the ranks' weights drifted apart: only self.optimizer averages their gradients"
             )

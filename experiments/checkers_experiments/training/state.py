@@ -122,3 +122,9 @@ class Snapshot:
         for saved in self.learners[rank : rank + 1]:
             state = learner_of_format_1(saved, learner) if self.version == 1 else saved
             learner.load_state_dict(state)
+            for name, tensor in learner.state_dict().items():
+                if not tensor.cpu().isclose(state[name], 0, 0, equal_nan=True).all():
+                    raise ValueError(
+                        f"the learner's {name!r} was not restored, since its state_dict makes that "
+                        "tensor anew. Keep the tensor itself, or read it in load_state_dict"
+                    )

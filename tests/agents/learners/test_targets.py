@@ -152,7 +152,7 @@ def test_ppo_on_a_forced_double_jump():
     assert learner.loss(batch, learner.evaluate(batch))["entropy_bonus"] == 0
 
 
-def test_ppo_does_not_learn_its_rivals_moves():
+def test_ppo_does_not_learn_its_opponents_moves():
     learner = learner_of(PPO, DOOMED, games=2, rollout=1, pool_share=1)
     assert played(learner).advantage.sign().tolist() == [[0, -1]]  # it has Black in game 0
 

@@ -127,6 +127,8 @@ def test_its_checkpoint_serves_analysis_the_page_and_a_new_run(run, tmp_path):
         ("out, out[:, 0] + 9", "from -1 to 1"),
         ("out, out[:, 0].tanh(), out", "extras must be a dict"),
         ("out.detach(), out[:, 0].tanh().detach()", "nothing to train"),
+        ("out, out[:, 0].tanh(), {'value_logits': out[:, :1]}", "must be (N, 3)"),
+        ("out, out[:, 0].tanh(), {'value_logits': out[:, 1:4]}", "chance of a win less"),
     ],
 )
 def test_a_wrong_shape_is_refused_before_any_budget_is_spent(answer, cause, tmp_path, capsys):
@@ -140,7 +142,7 @@ def make_network(rules):
     return Net(512, 128)
 """
     own = flags(network__name=written(tmp_path, source))
-    assert main(["train", *own, f"--run-dir={tmp_path}/run"]) == 2
+    assert main(["train", f"--run-dir={tmp_path}/run", *own]) == 2
     printed = capsys.readouterr().err
     assert cause in printed and "Traceback" not in printed
     assert not (tmp_path / "run/state.safetensors").exists()
@@ -199,8 +201,13 @@ class Mine({CLASSES[preset]}):
     ("setting_up", "term", "cause"),
     [
         ("self.network = torch.nn.Linear(1, 1)", "0", "cannot replace its network"),
-        ("self.head = torch.nn.Linear(1, 1)", "self.head.bias.sum()", "'head' that no optimizer"),
-        ("self.network.value = torch.nn.Linear(16, 3)", "0", "'network' that no optimizer"),
+        ("self.heads = [torch.nn.Linear(1, 1)]", "self.heads[0].bias.sum()", "no optimizer holds"),
+        ("self.network.value = torch.nn.Linear(16, 3)", "0", "no optimizer holds"),
+        ("self.optimizer = None", "0", "cannot replace its optimizer"),
+        ("pass", "batch.value_target.mean()", "losses/mine has no gradient"),
+        ("pass", "batch.with_columns({'observation': batch.observation})", "cannot be set"),
+        ("self.targets = lambda trajectory: {}", "0", "what those of super"),
+        ("self._act = lambda batch: {'reward': batch.to_play}", "0", "`act` must give 'action'"),
         ("pass", "output.values", "losses/mine must be a scalar"),
         ("pass", "batch.value_targt", "did you mean 'value_target'"),
     ],
@@ -237,3 +244,78 @@ def test_a_learner_is_loaded_again_after_an_edit_to_a_file_that_it_imports(tmp_p
     for size in (1, 2):
         written(tmp_path, f"N = {size}", "sizes.py")
         assert tiny("ppo", learner__name=written(tmp_path, source)).learner.size == size
+
+
+def test_a_built_in_networks_key_is_refused_beside_a_file(tmp_path):
+    assert "width" not in awkward().model_dump()["network"]
+    for config in (
+        lambda: awkward(network__width=32),
+        lambda: awkward().updated({"network.wdl": 1}),
+    ):
+        with pytest.raises(ValueError, match=r"did you mean network\.options\.w"):
+            config()
+
+
+def test_an_edit_that_changes_a_saved_networks_answers_is_refused(run, tmp_path):
+    source = Path(AWKWARD).read_text()
+    assert load_network(run, written(tmp_path, f"# a comment\n{source}"))
+    with pytest.raises(ValueError, match="gives other answers than when they were saved"):
+        load_network(run, written(tmp_path, source.replace(".tanh()[:, 0]", ".cos()[:, 0]")))
+
+
+def test_a_learners_own_layers_and_optimizer_resume_exactly(tmp_path):
+    source = """
+class Mine(PPO):
+    def __init__(self, config, setup):
+        super().__init__(config, setup)
+        self.critic = torch.nn.Linear(512, 1)
+        self.adam = torch.optim.Adam(self.critic.parameters())
+
+    def gradient_step(self, batch):
+        guess = self.critic(batch.observation.flatten(1))[:, 0]
+        self.adam.zero_grad()
+        (guess - batch.value_target).square().mean().backward()
+        self.adam.step()
+        self.adam.param_groups[0]["lr"] *= 0.9
+        batch.advantage = batch.value_target - guess.detach()
+        super().gradient_step(batch)
+"""
+    config = tiny("ppo", learner__name=written(tmp_path, source))
+    train(tiny("ppo"), tmp_path / "baseline")
+    train(config, tmp_path / "whole")
+    train(config, tmp_path / "split", stop_after(3))
+    resume(tmp_path / "split", trust_code=True)
+    whole = weights(tmp_path / "whole")
+    assert weights(tmp_path / "split") == whole != weights(tmp_path / "baseline")
+
+
+def test_state_that_a_resume_cannot_fill_is_refused(tmp_path):
+    source = """
+class Mine(PPO):
+    def state_dict(self):
+        return super().state_dict() | {"progress": torch.tensor(self.progress)}
+"""
+    train(tiny("ppo", learner__name=written(tmp_path, source)), tmp_path / "run", stop_after(2))
+    with pytest.raises(ValueError, match="'progress' was not restored"):
+        resume(tmp_path / "run", trust_code=True)
+
+
+def test_terms_and_logs_keep_their_own_values_and_shaping_is_applied_once(tmp_path):
+    source = """
+class Mine(AlphaZero):
+    def targets(self, trajectory):
+        return super().targets(trajectory) | {"reward": trajectory.reward - 0.125}
+
+    def update(self, trajectory):
+        super().update(trajectory)
+        self.log("reward", self.replay.trajectory().reward.median())
+        self.log("nothing", torch.zeros(0).mean())
+        self.gradient_step(trajectory.flatten())
+
+    def loss(self, batch, output):
+        return super().loss(batch, output) | {"entropy": 0.5}
+"""
+    train(tiny("plain", steps=768, learner__name=written(tmp_path, source)), tmp_path / "run")
+    for row in rows(tmp_path / "run"):
+        assert (row["losses/entropy"], row["charts/reward"]) == (0.5, -0.125)
+        assert "charts/nothing" not in row

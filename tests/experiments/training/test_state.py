@@ -54,7 +54,7 @@ def test_an_impossible_position(state, name, fields, tmp_path):
         ("network/value.bias", torch.Tensor.double, "'value.bias' does not fit"),
         ("rank0/games", torch.Tensor.float, "'games' does not fit"),
         ("rank0/replay.action", lambda old: old + 200, "holds an illegal action"),
-        ("rank0/replay_steps", lambda old: -old, "'replay_steps' is out of range"),
+        ("rank0/replay.steps_written", lambda old: -old, "'replay.steps_written' is out of range"),
     ],
 )
 def test_a_tensor_that_does_not_fit(state, name, change, cause, tmp_path):

@@ -256,3 +256,15 @@ def test_two_ranks_share_a_users_buffers_and_resume_exactly(tmp_path):
         assert_same_weights_and_other_games(*printed)
     assert len(rows(tmp_path / "split")) == 6
     assert weights(tmp_path / "split", AWKWARD) == weights(tmp_path / "whole", AWKWARD)
+
+
+def test_ranks_that_do_not_share_their_gradients_are_stopped(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import torch\nfrom checkers_agents.learners import PPO\nclass Mine(PPO):\n"
+        "    def gradient_step(self, batch):\n"
+        "        sum(self.loss(batch, self.evaluate(batch)).values()).backward()\n"
+        "        torch.optim.Adam(self.network.parameters()).step()"
+    )
+    own = "ppo", f"--learner.name={tmp_path}/mine.py", f"--run-dir={tmp_path}/run", *flags()
+    with two_ranks(*own) as ranks:
+        assert "drifted apart" in ranks[1].communicate(timeout=120)[0]

@@ -125,12 +125,12 @@ export class AnalysisView {
   #drawSearch(found, turn) {
     if (!this.#isNew("search", found)) return;
     const rows = (found?.moves ?? []).map((move) => {
-      const worth = move.proven ?? (move.value === null ? "" : signed(forWhite(move.value, turn)));
+      const verdict = move.proven ?? (move.value === null ? "" : signed(forWhite(move.value, turn)));
       const cells = [
         this.#moveButton(move),
         meter("policy", move.policy, `${Math.round(100 * move.policy)}%`),
         meter("visits", visitShare(found, move), String(move.visits)),
-        worth,
+        verdict,
       ];
       return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
     });
@@ -147,8 +147,8 @@ export class AnalysisView {
     byId("verdict").classList.toggle("known", Boolean(verdict));
     setText(byId("verdict"), tables ? verdictText(tables, turn) : "");
     const item = (move) => {
-      const worth = move.plies === null ? "draws" : `${move.result === "win" ? "wins" : "loses"} in ${plies(move.plies)}`;
-      return element("li", {}, this.#moveButton(move), element("span", {}, worth));
+      const verdict = move.plies === null ? "draws" : `${move.result === "win" ? "wins" : "loses"} in ${plies(move.plies)}`;
+      return element("li", {}, this.#moveButton(move), element("span", {}, verdict));
     };
     byId("table-moves").replaceChildren(...(verdict?.moves ?? []).map(item));
   }
