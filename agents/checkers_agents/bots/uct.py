@@ -43,7 +43,7 @@ NODE = dtype_of(Node)
 class Mcts(StochasticBot):
     """Runs `sims` simulations for each hop, and plays the most visited."""
 
-    name, version = "mcts", 2
+    name, version = "mcts", 1
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from checkers_env import get_rules, read_openings
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training import RunConfig, load_config
-from checkers_experiments.training.config import BUDGETS, BUILT_IN_NETWORK, flatten, short_name
+from checkers_experiments.training.config import BUDGETS, flatten, short_name
 from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.presets import DEFAULT_PRESET, presets
 
@@ -68,7 +68,7 @@ def plan_runs(suite: Suite) -> list[Run]:
 
 def differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
     """A row for each algorithm's value of each setting that is not the same for all."""
-    arms = {run.algorithm: _in_effect(flatten(run.settings)) for run in runs}
+    arms = {run.algorithm: flatten(run.settings) for run in runs}
     keys = dict.fromkeys(key for settings in arms.values() for key in settings)
     rows = []
     for key in sorted(keys.keys() - {"seed", "variant"}):
@@ -86,11 +86,6 @@ def listed_runs(runs: Iterable[Run]) -> str:
     return "; ".join(
         f"{name}, seed{'s' * (len(own) > 1)} {', '.join(own)}" for name, own in seeds.items()
     )
-
-
-def _in_effect(settings: dict[str, Any]) -> dict[str, Any]:
-    unused = BUILT_IN_NETWORK if settings.get("network.name") else ()
-    return {key: value for key, value in settings.items() if key not in unused}
 
 
 def _as_text(value: Any) -> str | None:

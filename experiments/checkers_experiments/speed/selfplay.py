@@ -63,7 +63,8 @@ class SelfPlay(AlphaZero):
     def __call__(self) -> dict[str, int]:
         self._evaluations = 0
         with inference(self.network):
-            self.replay.add(self.collect())
+            trajectory = self.collect()
+            self.replay.add(trajectory.with_columns(self.targets(trajectory)))
         return {
             "evaluations": self._evaluations,
             "simulations": self.config.games * self.config.search.simulations,

@@ -22,9 +22,6 @@ from checkers_env.options import join_options, split_options
 
 BUDGETS = ("minutes", "steps", "evaluations")
 OPTIONS = "network.options."  # the keys below it are the user's own
-BUILT_IN_NETWORK = {
-    f"network.{key}" for key in NetworkConfig.model_fields.keys() - {"name", "options"}
-}
 _OWN_KEY = re.compile(r"(?<=\bnetwork\.options\.)(?=.)", re.IGNORECASE)
 _MAX_DEPTH = 16
 

@@ -10,7 +10,6 @@ from checkers_agents.paths import full_path
 from checkers_env import read_openings
 from checkers_experiments.training.config import (
     BUDGETS,
-    BUILT_IN_NETWORK,
     OPTIONS,
     RunConfig,
     differing_keys,
@@ -47,10 +46,6 @@ def plan_new_run(source: RunConfig | str | Path, changes: Mapping[str, Any] | No
         config, stated = parse_config(merge(_in_full(source.model_dump()))), None
     else:
         config, stated = load_config(source, changes), _stated(read_layers(source))
-    if config.network.name and (unused := BUILT_IN_NETWORK.intersection(changes or ())):
-        raise ValueError(
-            f"{min(unused)} is for the built-in networks; {config.network.name} takes {OPTIONS}NAME"
-        )
     return Plan(config, Origin(source=stated, starts=_starts_digest(config)))
 
 

@@ -125,10 +125,12 @@ def test_a_sweep_that_first_weights_undo_is_shown_to_be_empty(tmp_path, capsys):
     )
 
 
-def test_a_sweep_that_an_own_network_ignores_is_shown_to_be_empty(tmp_path, capsys):
+def test_a_sweep_that_an_own_network_would_ignore_is_refused(tmp_path, capsys):
     (tmp_path / "net.py").touch()
     text = PPO + 'settings.network.name = "net.py"\nsweep.network.width = [16, 32]'
-    assert dry_run(tmp_path, text, capsys)[0].endswith("have the same settings.")
+    (tmp_path / "suite.toml").write_text(text)
+    assert main(["benchmark", str(tmp_path / "suite.toml"), "--dry-run"]) == 2
+    assert "did you mean network.options.width" in capsys.readouterr().err
 
 
 def test_a_networks_file_and_options_may_be_swept(tmp_path, capsys):

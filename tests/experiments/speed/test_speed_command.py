@@ -94,7 +94,7 @@ def test_json_has_each_chosen_figure_for_derived_rules_too(capsys):
 def test_selfplay_is_set_beside_its_network_and_leaves_torch_as_it_was():
     threads = torch.get_num_threads()
     found = measure_speed("selfplay", "american6", 0.001, threads=[1])
-    assert [comparison.other for comparison in found.comparisons] == ["network alone"] * 2
+    assert [comparison.other for comparison in found.comparisons] == ["network alone"] * 3
     assert torch.get_num_threads() == threads
 
 

@@ -99,5 +99,5 @@ def test_a_learner_with_no_preset_named_gets_its_own(tmp_path, monkeypatch):
 
 
 def test_a_flag_that_an_own_network_would_ignore_is_refused():
-    with pytest.raises(ValueError, match=r"network\.width is for the built-in.*network\.options"):
+    with pytest.raises(ValueError, match=r"width is for the built-in.*network\.options"):
         plan_new_run("ppo", {"network.name": "net.py", "network.width": 64})

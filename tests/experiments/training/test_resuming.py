@@ -10,7 +10,7 @@ from checkers_experiments.training import load_config, planning, resume, train
 from checkers_experiments.training import presets as presets_module
 from checkers_experiments.training.presets import code_files, presets
 from checkers_experiments.training.run_folder import RunFolder
-from tests.experiments.training.tiny import TINY, flags, rows, tiny
+from tests.experiments.training.tiny import flags, rows, tiny
 
 RELEASED = Path(__file__).parent / "run_format_1"
 SIZES = [flag for flag in flags() if not flag.startswith("--steps")]
@@ -176,7 +176,7 @@ def test_networks_files_count_as_code(tmp_path, monkeypatch):
     for name in ("net.py", "other.py"):
         Path(name).touch()
     own = {"network.name": "net.py", "monitor.opponents": ["random", "a:Network=other.py,sims=2"]}
-    config = load_config("quick", TINY | own)
+    config = load_config("quick", own)
     assert config.network.name == str(tmp_path / "net.py")
     assert config.monitor.opponents[1] == f"a:Network={tmp_path / 'other.py'},sims=2"
     assert config.monitor.opponent_labels == ("random", "a:Network=other.py,sims=2")

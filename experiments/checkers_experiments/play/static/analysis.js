@@ -147,8 +147,8 @@ export class AnalysisView {
     byId("verdict").classList.toggle("known", Boolean(verdict));
     setText(byId("verdict"), tables ? verdictText(tables, turn) : "");
     const item = (move) => {
-      const verdict = move.plies === null ? "draws" : `${move.result === "win" ? "wins" : "loses"} in ${plies(move.plies)}`;
-      return element("li", {}, this.#moveButton(move), element("span", {}, verdict));
+      const result = move.plies === null ? "draws" : `${move.result === "win" ? "wins" : "loses"} in ${plies(move.plies)}`;
+      return element("li", {}, this.#moveButton(move), element("span", {}, result));
     };
     byId("table-moves").replaceChildren(...(verdict?.moves ?? []).map(item));
   }
