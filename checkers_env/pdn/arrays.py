@@ -1,7 +1,7 @@
 """Recorded games as arrays, for imitation and offline learning."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,7 @@ def games_to_arrays(games: Iterable[PdnGame] | PdnGame) -> GameArrays:
                 f"game {game.number or index + 1} is {variant_name(start.rules)}, "
                 f"and those before it are {variant_name(rules)}"
             )
+        _require_certain_actions(game, game.number or index + 1)
         starts.append(start.record.take([0]))
         hops.append(replay_moves(start, game.moves).hops())
         by_result = {rules.colors[0]: 1, "draw": 0, rules.colors[1]: -1, None: np.nan}
@@ -53,6 +54,17 @@ def games_to_arrays(games: Iterable[PdnGame] | PdnGame) -> GameArrays:
     if rules is None:
         raise ValueError("there must be at least one game")
     return _unroll_all(rules, starts, hops, np.array(scores, np.float32))
+
+
+def _require_certain_actions(game: PdnGame, number: int) -> None:
+    """Two rule sets can agree on a game's positions, and not on what else could be played."""
+    for other in game.other_rules if game.moves else ():
+        one, two = (replace(game, rules=rules, other_rules=()) for rules in (game.rules, other))
+        if not np.array_equal(games_to_arrays(one).action_mask, games_to_arrays(two).action_mask):
+            raise ValueError(
+                f"game {number} has no GameType, and its legal actions are others if its rules are "
+                f"{variant_name(other)}; pass variant to read_pdn"
+            )
 
 
 def _unroll_all(rules: Rules, starts: list[Array], hops: list[Array], scores: Array) -> GameArrays:

@@ -31,6 +31,7 @@ class PdnGame:
         number: The game's place in its file, from 1.
         line: The line on which it begins there.
         source: Its text there. A game that has an error is written back as this.
+        other_rules: Those that fit an untagged game just as well as `rules`.
     """
 
     rules: Rules | None
@@ -43,6 +44,7 @@ class PdnGame:
     number: int | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
     source: str | None = field(default=None, compare=False, repr=False)
+    other_rules: tuple[Rules, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_board(

@@ -70,7 +70,8 @@ def _settled(readings: list[_Reading], proven: Counter[Rules | None]) -> PdnGame
     likely = [reading for reading in readings if proven[reading.game.rules]] or readings
     game = max((game for game, _ in likely), key=lambda game: proven[game.rules])
     if game.error or len({effect for _, effect in likely}) == 1:
-        return game
+        others = tuple(other.rules for other, _ in likely if other.rules and other is not game)
+        return replace(game, other_rules=others)
     names = " or ".join(game.rules.name for game, _ in likely if game.rules)
     error = (
         f"game {game.number}, line {game.line}: there is no GameType, and the positions or the "
