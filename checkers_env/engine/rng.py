@@ -1,6 +1,6 @@
 """Hashing, and random numbers that are the same on every device (SplitMix64).
 
-Each game draws from a stream of its own, so results do not depend on how games meet threads.
+Each game draws from an rng of its own, so results do not depend on how games meet threads.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ _SECOND_MIX = signed(0x94D049BB133111EB)
 
 
 def new_rngs(seed: int | np.random.Generator | None, number: int) -> Array:
-    """The states of `number` streams. Stream i is the same whatever `number` is."""
+    """The states of `number` rngs. The i-th is the same whatever `number` is."""
     return np.random.default_rng(seed).bit_generator.random_raw(number).view(np.int64)
 
 

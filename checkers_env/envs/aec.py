@@ -81,7 +81,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
         self._max_steps = min(
             checked_cap("max_steps", max_steps), 2 * checked_cap("max_cycles", max_cycles)
         )
-        self._stream = new_rngs(None, 1)
+        self._rng = new_rngs(None, 1)
         self._game: SingleGame | None = None
         self._finished = False
 
@@ -96,8 +96,8 @@ class CheckersEnv(NoSharedGames, AECEnv):
         """Start a game, from exactly `options["fen"]` if there is one."""
         opening = requested_opening(self.rules, options) or self._opening
         if seed is not None:
-            self._stream = new_rngs(seed, 1)
-        self._game = SingleGame(self.rules, opening, self._stream)
+            self._rng = new_rngs(seed, 1)
+        self._game = SingleGame(self.rules, opening, self._rng)
         self._steps, self._finished = 0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[self._game.player]

@@ -63,7 +63,7 @@ class BatchEnv(NoSharedGames):
     Args:
         num_games: How many games run side by side.
         variant: A rule set's name, or a `Rules`.
-        seed: Decides the openings and `sample_actions`. Each game has its own random stream.
+        seed: Decides the openings and `sample_actions`. Each game has its own rng.
         device: "cpu", "cuda" or "cuda:N".
         threads: CPU threads, by default one a core. Results do not depend on it.
         starts: FENs or boards, of which each game draws one. By default the usual start.
@@ -100,7 +100,7 @@ class BatchEnv(NoSharedGames):
 
     @locked
     def reset(self, seed: int | None = None) -> Step:
-        """Start every game anew. Without a seed, the random streams go on from where they are."""
+        """Start every game anew. Without a seed, the rngs go on from where they are."""
         if seed is not None:
             self.device.overwrite(self.rngs, self._new_rngs(seed))
         self._run(restart, self.rngs, *self.opening)

@@ -23,16 +23,16 @@ _CPU = Cpu(threads=1)
 
 
 class SingleGame:
-    """A game from its opening on. `stream` draws that opening, as for one game of a batch."""
+    """A game from its opening on. `rng` draws that opening, as for one game of a batch."""
 
-    def __init__(self, rules: Rules, opening: Opening, stream: Array) -> None:
+    def __init__(self, rules: Rules, opening: Opening, rng: Array) -> None:
         self.rules = rules
         self.record = np.zeros(1, GAME)
         self._rule_masks = rule_masks_array(rules)
         self._shape, self._num_actions = rules.observation_shape, rules.num_actions
         self._cells = np.empty((1, rules.size**2), np.int64)
         self._masks = np.empty((1, rules.num_actions), np.int8)
-        _CPU.run(restart, 1, rules, self.record, stream, *opening)
+        _CPU.run(restart, 1, rules, self.record, rng, *opening)
         _CPU.run(observe, 1, rules, self.record, self._cells, self._masks)
         self.player = int(self.record["player"][0])
         self.over = False

@@ -182,7 +182,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
             self._attributes[name] = values
 
     def _seed(self, seed: Seeds, chosen: Array) -> None:
-        """New random streams for the chosen games, from the generator that each draws on."""
+        """New rngs for the chosen games, from the generator that each draws on."""
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"expected {self.num_envs} seeds, one a game, got {len(seed)}")
