@@ -16,10 +16,12 @@ from checkers_agents.user_code import AgentError
 if TYPE_CHECKING:
     from checkers_agents.model_agent import ModelAgent
     from checkers_agents.networks.checkpoint import load_network
+    from checkers_agents.nnue_agent import NnueAgent
     from checkers_agents.search.mcts import SearchResult, TreeSearch
 
 _NEED_TORCH = {  # which is loaded only when one of them is asked for
     "ModelAgent": "model_agent",
+    "NnueAgent": "nnue_agent",
     "SearchResult": "search.mcts",
     "TreeSearch": "search.mcts",
     "load_network": "networks.checkpoint",
@@ -32,6 +34,7 @@ __all__ = [
     "Greedy",
     "Mcts",
     "ModelAgent",
+    "NnueAgent",
     "Perfect",
     "Random",
     "SearchResult",

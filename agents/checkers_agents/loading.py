@@ -71,8 +71,11 @@ def _load_checkpoint(path: Path, name: str, options: dict[str, Any]) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"there is no checkpoint at {path}")
     from checkers_agents.model_agent import ModelAgent  # loads torch
+    from checkers_agents.networks.checkpoint import holds_nnue
+    from checkers_agents.nnue_agent import NnueAgent
 
-    agent: Any = _build(ModelAgent.load, name, options, path)
+    load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
+    agent: Any = _build(load, name, options, path)
     agent.description = name + agent.description.removeprefix(str(path))
     return agent
 

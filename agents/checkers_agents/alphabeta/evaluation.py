@@ -15,8 +15,9 @@ from checkers_env.engine.records import Array, dtype_of
 from checkers_env.engine.rule_masks import RuleMasks, bitboard
 
 MAN = 100
+SCORE_SCALE = 125  # a value from -1 to 1 is tanh(score / this), so a man ahead is 0.66
+FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
 
-_FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
 _NEUTRAL_DISTANCE = 5
 
 
@@ -163,7 +164,7 @@ def evaluate(rules: RuleMasks, weights: Weights, position: Position, plies_left:
     if weights.king_tropism and abs(lead) > MAN // 2:
         tropism = _king_tropism(weights, position if lead > 0 else other)
         value += weights.king_tropism * (tropism if lead > 0 else -tropism)
-    return _scaled(value + weights.tempo, min(plies_left, _FADING_PLIES) + 20, _FADING_PLIES + 20)
+    return _scaled(value + weights.tempo, min(plies_left, FADING_PLIES) + 20, FADING_PLIES + 20)
 
 
 @inlined

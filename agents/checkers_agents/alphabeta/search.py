@@ -4,7 +4,10 @@ A value changes sign, and depth is spent, only when a turn ends. Of the evaluati
 only `evaluate` and the `weights` that it hands on.
 """
 
-from checkers_agents.alphabeta.evaluation import Weights, evaluate
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 from checkers_agents.alphabeta.ordering import clear_history, pick_hop, update_history
 from checkers_agents.alphabeta.state import (
     DECIDED,
@@ -17,7 +20,7 @@ from checkers_agents.alphabeta.state import (
 )
 from checkers_agents.alphabeta.transposition import probe, store
 from checkers_agents.tablebases.probe import Lookup, covers, plies_of, stored_score
-from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.compiling import inlined, kernel, outlined, source_digest
 from checkers_env.engine.draws import (
     clocks_after,
     load_clocks,
@@ -29,7 +32,13 @@ from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import HISTORY, Game, hops_of
 from checkers_env.engine.hops import NO_HOP, any_hops, count_hops, next_hop, victim_of
 from checkers_env.engine.moves import after_hop, jumps, legal_hops
-from checkers_env.engine.position import hand_over, load_position, position_key, store_position
+from checkers_env.engine.position import (
+    Position,
+    hand_over,
+    load_position,
+    position_key,
+    store_position,
+)
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
@@ -41,33 +50,43 @@ _NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the 
 _FUTILITY_MARGIN = 25  # over beta, for each turn left, for reverse futility pruning
 
 
-@kernel
-def run_search(
-    rules: RuleMasks,
-    weights: Weights,
-    tablebase: Lookup,
-    games: Array,
-    results: Array,
-    searches: Array,
-    frames: Array,
-    table: Array,
-    stop: int,
-    node_budget: int,
-) -> None:
-    """Search the games before `stop`, and pause after `node_budget` nodes."""
-    search = searches[0]
-    while search.game < stop and node_budget > 0:
-        game = games[search.game]
-        if not search.running:
-            _begin(search, frames[0], game)
-        while search.running and node_budget > 0:
-            node_budget -= 1
-            _visit(rules, weights, tablebase, search, frames, table)
-        if not search.running:
-            result = results[search.game]
-            result.action = action_of(rules, load_position(game), search.hop)
-            result.value, result.depth, result.nodes = search.value, search.depth, search.nodes
-            search.game += 1
+# (rules, weights, position, plies until a draw by count) to the mover's score. It is compiled.
+Evaluate = Callable[[RuleMasks, Any, Position, int], int]
+
+
+@cache
+def search_kernel(evaluate: Evaluate) -> Callable[..., None]:
+    """The search with this evaluation built in. It is compiled at its first call."""
+
+    def run_search(
+        rules: RuleMasks,
+        weights: Any,
+        tablebase: Lookup,
+        games: Array,
+        results: Array,
+        searches: Array,
+        frames: Array,
+        table: Array,
+        stop: int,
+        node_budget: int,
+    ) -> None:
+        """Search the games before `stop`, and pause after `node_budget` nodes."""
+        search = searches[0]
+        while search.game < stop and node_budget > 0:
+            game = games[search.game]
+            if not search.running:
+                _begin(search, frames[0], game)
+            while search.running and node_budget > 0:
+                node_budget -= 1
+                _visit(rules, evaluate, weights, tablebase, search, frames, table)
+            if not search.running:
+                result = results[search.game]
+                result.action = action_of(rules, load_position(game), search.hop)
+                result.value, result.depth, result.nodes = search.value, search.depth, search.nodes
+                search.game += 1
+
+    run_search.__qualname__ = f"run_search_{source_digest(evaluate.__module__)}"
+    return kernel(run_search)
 
 
 @outlined
@@ -86,7 +105,8 @@ def _begin(search: Search, root: Frame, game: Game) -> None:
 @inlined
 def _visit(
     rules: RuleMasks,
-    weights: Weights,
+    evaluate: Evaluate,
+    weights: Any,
     tablebase: Lookup,
     search: Search,
     frames: Array,
@@ -95,7 +115,7 @@ def _visit(
     """Enter one node, back up every value that this settles, and set up the next node."""
     height = search.height
     search.nodes += 1
-    value = _enter(rules, weights, tablebase, search, table, frames[height], height)
+    value = _enter(rules, evaluate, weights, tablebase, search, table, frames[height], height)
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
@@ -112,14 +132,18 @@ def _visit(
         search.depth, search.height = root.depth, 0
         root.depth, root.alpha = root.depth + 1, -WIN
         search.running = search.depth < min(search.max_depth, WIN - abs(value))
-    if search.nodes >= search.max_nodes or (root.hop_count == 1 and search.skips_forced):
+    if (
+        search.nodes >= search.max_nodes
+        and (search.depth or search.nodes >= search.first_iteration_nodes)
+    ) or (root.hop_count == 1 and search.skips_forced):
         search.running = 0
 
 
 @inlined
 def _enter(
     rules: RuleMasks,
-    weights: Weights,
+    evaluate: Evaluate,
+    weights: Any,
     tablebase: Lookup,
     search: Search,
     table: Array,
@@ -144,11 +168,11 @@ def _enter(
         value = probe(search, table, frame, height)
         if value != UNKNOWN:
             return value
-    if height == MAX_HEIGHT - 1:
-        return evaluate(rules, weights, position, left)
-    if height and not frame.capturing:
-        value = _static_value(rules, weights, search, frame, left)
-        if value != UNKNOWN:
+    if height == MAX_HEIGHT - 1 or (height and _may_stand_pat(rules, search, frame)):
+        search.evaluations += 1
+        value = evaluate(rules, weights, position, left)
+        at_horizon = frame.depth <= 0 or height == MAX_HEIGHT - 1
+        if at_horizon or value - _FUTILITY_MARGIN * frame.depth >= frame.beta:
             return value
     frame.untried[0], frame.untried[1], frame.untried[2], frame.untried[3] = hops
     frame.hop_count, frame.tried = count_hops(hops), 0
@@ -176,23 +200,16 @@ def _repeats(search: Search, frame: Frame, height: int) -> bool:
 
 
 @inlined
-def _static_value(
-    rules: RuleMasks, weights: Weights, search: Search, frame: Frame, left: int
-) -> int:
-    """For a quiet position, the evaluation at the horizon or on a futility cutoff, else UNKNOWN."""
-    position = load_position(frame)
-    if frame.depth > 0 and not (
-        search.selective and frame.beta - frame.alpha == 1 and abs(frame.beta) < DECIDED
-    ):
-        return UNKNOWN
-    if search.selective and frame.depth >= 0 and any_hops(jumps(rules, hand_over(rules, position))):
-        return UNKNOWN  # a threat has to be answered first
-    value = evaluate(rules, weights, position, left)
-    return (
-        value
-        if frame.depth <= 0 or value - _FUTILITY_MARGIN * frame.depth >= frame.beta
-        else UNKNOWN
-    )
+def _may_stand_pat(rules: RuleMasks, search: Search, frame: Frame) -> bool:
+    """Whether a position is quiet, and at the horizon or open to a futility cutoff."""
+    if frame.capturing:
+        return False
+    if not search.selective:
+        return frame.depth <= 0
+    if frame.depth > 0 and not (frame.beta - frame.alpha == 1 and abs(frame.beta) < DECIDED):
+        return False
+    # A threat has to be answered first.
+    return frame.depth < 0 or not any_hops(jumps(rules, hand_over(rules, load_position(frame))))
 
 
 @inlined

@@ -41,12 +41,14 @@ class Search:
 
     max_depth: int
     max_nodes: int
+    first_iteration_nodes: int  # that it may take to finish depth 1, whatever `max_nodes` is
     selective: int  # whether to prune, reduce and extend
     skips_forced: int  # whether a game's only hop is played without a search
     game: int
     running: int
     height: int  # of the frame to enter next
     nodes: int
+    evaluations: int  # in all its games
     depth: int  # the last one completed
     value: int
     hop: int

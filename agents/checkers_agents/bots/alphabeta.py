@@ -1,13 +1,14 @@
 """The alpha-beta bot: budgets, buffers and threads around the compiled search."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
-from checkers_agents.alphabeta.evaluation import weights_of
-from checkers_agents.alphabeta.search import run_search
+from checkers_agents.alphabeta.evaluation import evaluate, weights_of
+from checkers_agents.alphabeta.search import search_kernel
 from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
 from checkers_agents.alphabeta.transposition import ENTRY
 from checkers_agents.bots.base import Bot
@@ -42,6 +43,7 @@ class AlphaBeta(Bot):
     """
 
     name, version = "alphabeta", 1
+    _first_iteration_nodes = 0
 
     def __init__(
         self,
@@ -66,6 +68,7 @@ class AlphaBeta(Bot):
             tables = self._whole("tables", tables, 2, MAX_PIECES)
         self.tables = tables or None
         self._tablebases: dict[Rules, Tablebase] = {}
+        self.evaluations = 0  # of positions, in all its searches
 
     @property
     def aids(self) -> tuple[str, ...]:
@@ -75,6 +78,10 @@ class AlphaBeta(Bot):
         budget = {"depth": self.depth, "nodes": self.nodes, "seconds": self.seconds}
         options = budget | {"tables": self.tables}
         return {option: value for option, value in options.items() if value is not None}
+
+    def _evaluation(self, rules: Rules) -> tuple[Callable[..., None], Any]:
+        """The search with this player's evaluation, and the weights for one thread to pass it."""
+        return search_kernel(evaluate), weights_of(rules)
 
     def _lookup(self, rules: Rules) -> Lookup:
         if self.tables is None:
@@ -98,22 +105,17 @@ class AlphaBeta(Bot):
         require_moves(games)
         results = np.empty(len(games), RESULT)
         rules = games.rules
-        shared = (
-            rule_masks_of(rules),
-            weights_of(rules),
-            self._lookup(rules),
-            games.records,
-            results,
-        )
+        shared, evaluations = (self._lookup(rules), games.records, results), []
 
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
             search["game"], search["skips_forced"] = start, skips_forced
             search["selective"] = self.depth is None
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
-            resume = partial(
-                run_search, *shared, search, frames, np.zeros(self._table_entries(), ENTRY)
-            )
+            search["first_iteration_nodes"] = self._first_iteration_nodes
+            run_search, weights = self._evaluation(rules)
+            own = search, frames, np.zeros(self._table_entries(), ENTRY)
+            resume = partial(run_search, rule_masks_of(rules), weights, *shared, *own)
             while (game := int(search["game"][0])) < stop:
                 search["max_nodes"] = self.nodes or _UNLIMITED
                 if self.seconds is None:
@@ -124,8 +126,10 @@ class AlphaBeta(Bot):
                     yield resume(game + 1, _NODES_PER_CLOCK_READING)
                     if perf_counter() >= deadline:
                         search["max_nodes"] = 0
+            evaluations.append(int(search["evaluations"][0]))
 
         self._spread(work, len(games))
+        self.evaluations += sum(evaluations)
         return results
 
     def _table_entries(self) -> int:

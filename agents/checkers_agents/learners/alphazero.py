@@ -174,7 +174,7 @@ class AlphaZero(Learner):
     def _settled(self, values: Tensor) -> Tensor:
         env, settled = self.env, self.env.device.empty(len(self.env), bool)
         arguments = env.records, env.rngs, self.hardware.buffer(values), self.config.settled_cut
-        env.device.run(_mark_settled, len(env), self.rules, *arguments, settled)
+        env.device.run(mark_settled, len(env), self.rules, *arguments, settled)
         return self.hardware.tensor(settled)
 
     @property
@@ -210,7 +210,7 @@ class AlphaZero(Learner):
 
 
 @inlined
-def _mark_settled(
+def mark_settled(
     index: int,
     rules: RuleMasks,
     games: Array,

@@ -70,8 +70,14 @@ class Learner:
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
+    trains_nnue: ClassVar[bool] = False  # which has no policy
 
     def __init__(self, config: Any, setup: Setup) -> None:
+        if (setup.network.config.body == "nnue") != self.trains_nnue:
+            raise ValueError(
+                "the nnue learner and the network.body nnue go only with each other, "
+                "as in `checkers train nnue`; the weights of `init` bring their own body"
+            )
         self.config, self.rules = config, setup.network.rules
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
         self._network = setup.network.to(self.hardware.network).train()

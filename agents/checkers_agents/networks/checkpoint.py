@@ -98,6 +98,10 @@ def read_training(path: Path) -> dict[str, Any]:
     return read_tensors(path, _FORMAT, _VERSION)[1]["training"]
 
 
+def holds_nnue(path: Path) -> bool:
+    return _declared(path, read_tensors(path, _FORMAT, _VERSION)[1])[1].body == "nnue"
+
+
 def _declared(path: Path, facts: dict[str, Any]) -> tuple[Rules, NetworkConfig]:
     try:
         if facts["encoding"] != INPUT_VERSION:

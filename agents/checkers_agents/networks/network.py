@@ -1,7 +1,7 @@
 """The networks that can be trained and saved: built in, or made by a user's file."""
 
 import inspect
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -10,7 +10,16 @@ from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
 from checkers_agents.networks.evaluator import device_of, inference
+from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
+from checkers_agents.networks.nnue import NnuePass
+from checkers_agents.networks.nnue_quantized import (
+    HEAD_STEP,
+    PIECE_KINDS,
+    WIDTH_STEP,
+    Quantized,
+    quantize,
+)
 from checkers_agents.networks.positions import Positions
 from checkers_agents.paths import full_path
 from checkers_agents.settings import Settings
@@ -21,7 +30,9 @@ MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
 _EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
-BUILT_IN_KEYS = ("body", "width", "blocks", "exposure", "wdl")
+_RESIDUAL_KEYS, _NNUE_KEYS = ("blocks", "exposure", "wdl"), ("inputs", "head_widths", "buckets")
+BUILT_IN_KEYS = ("body", "width", *_RESIDUAL_KEYS, *_NNUE_KEYS)
+_HeadWidth = Annotated[int, Field(ge=16, le=256)]
 
 
 class NetworkConfig(Settings):
@@ -29,16 +40,26 @@ class NetworkConfig(Settings):
     """A Python file whose make_network(rules, **options) replaces the built-in network."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The options of that make_network, as in --network.options.channels 32."""
-    body: Literal["gated", "mlp", "conv"] = "mlp"
-    """Built-in: a residual MLP with gated units or with plain ones, or a convolutional ResNet."""
+    body: Literal["gated", "mlp", "conv", "nnue"] = "mlp"
+    """Built-in: a residual MLP with gated or plain units, a convolutional ResNet, or an NNUE."""
     width: int = Field(default=128, ge=8, le=8192)
-    """Built-in: units, or channels, in each hidden layer."""
+    """Built-in: units, or channels, in each hidden layer. In an NNUE, in an accumulator."""
     blocks: int = Field(default=3, ge=0, le=64)
     """Built-in: residual blocks, of two layers each."""
     exposure: bool = False
     """Built-in: an input that marks the hops after which the other side can capture."""
     wdl: bool = False
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
+    inputs: Literal["pieces"] = "pieces"
+    """NNUE: what it reads. With pieces, one input for each kind of piece on each square."""
+    head_widths: tuple[_HeadWidth, _HeadWidth] = (16, 32)
+    """NNUE: units in the two layers after the accumulators."""
+    buckets: int = Field(default=4, ge=1, le=64)
+    """NNUE: sets of those layers, of which the number of pieces chooses one."""
+
+    @property
+    def _foreign_keys(self) -> tuple[str, ...]:
+        return _RESIDUAL_KEYS if self.body == "nnue" else _NNUE_KEYS
 
     @model_validator(mode="after")
     def _refuse_idle_keys(self) -> Self:
@@ -47,11 +68,16 @@ class NetworkConfig(Settings):
                 raise ValueError(
                     f"{key} is for the built-in networks; did you mean network.options.{key}?"
                 )
+        for key in self._foreign_keys:
+            if key in self.model_fields_set:
+                raise ValueError(f"{key} does not go with the body {self.body}")
         return self
 
     @model_serializer(mode="wrap")
     def _omit_idle_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        idle: tuple[str, ...]
         idle = BUILT_IN_KEYS if self.name else ("name",) + ("options",) * (not self.options)
+        idle += self._foreign_keys
         return {key: value for key, value in dump(self).items() if key not in idle}
 
 
@@ -142,6 +168,46 @@ class BuiltInNetwork(Network):
         return Output(positions, logits, value_of(value_logits), extras, by_slot=True)
 
 
+class NnueNetwork(Network):
+    """It has only a value, so its logits are all 0. It runs on the CPU."""
+
+    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
+        super().__init__(rules, config)
+        first, second = config.head_widths
+        if config.width % WIDTH_STEP or first % HEAD_STEP or second % HEAD_STEP:
+            raise ValueError(
+                f"an NNUE's width must be a multiple of {WIDTH_STEP} and its head_widths of "
+                f"{HEAD_STEP}, not {config.width} and {first}, {second}"
+            )
+        inputs = PIECE_KINDS * len(rules.geometry.squares)
+        self.transformer = nn.ParameterDict(
+            {
+                "weight": 0.1 * torch.randn(inputs, config.width),
+                "bias": torch.full([config.width], 0.2),
+            }
+        )
+        # Each holds the layers of all buckets, one after another.
+        self.first = nn.Linear(config.width, config.buckets * first)
+        self.second = nn.Linear(first, config.buckets * second)
+        self.output = nn.Linear(second, config.buckets)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.evaluate_packed(Positions.of_observations(self.rules, observations))
+        return output.logits, output.values
+
+    def evaluate_packed(self, positions: Positions) -> Output:
+        layers = self.transformer, self.first, self.second, self.output
+        weights = [tensor for layer in layers for tensor in (layer.weight, layer.bias)]
+        outputs = NnuePass.apply(self.rules, positions.views, *weights)
+        logits = torch.zeros(()).expand(len(positions), slot_count(self.rules))
+        return Output(positions, logits, outputs.tanh(), by_slot=True)
+
+    def quantized(self) -> Quantized:
+        """The weights as they are now, for the search."""
+        layers = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+        return quantize(self.rules, layers)
+
+
 class UserNetwork(Network):
     """The module that `make_network` returns in the file `config.name`, which this runs."""
 
@@ -180,4 +246,6 @@ def make_network(rules: Rules, config: NetworkConfig, seed: int = 0) -> Network:
     """A new network. The seed alone decides its weights, so every rank gets the same."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
+        if config.body == "nnue":
+            return NnueNetwork(rules, config)
         return (UserNetwork if config.name else BuiltInNetwork)(rules, config)

@@ -33,7 +33,7 @@ class Positions:
     """`views` are engine records on the games' device. Tensors lie on the network's."""
 
     def __init__(self, rules: Rules, hardware: Hardware, views: Buffer) -> None:
-        self.rules, self._hardware, self._views = rules, hardware, views
+        self.rules, self._hardware, self.views = rules, hardware, views
         self._slots: tuple[Tensor, Tensor] | None = None
 
     @classmethod
@@ -54,7 +54,7 @@ class Positions:
         return positions
 
     def __len__(self) -> int:
-        return len(self._views)
+        return len(self.views)
 
     @property
     def on_cpu(self) -> bool:
@@ -62,7 +62,7 @@ class Positions:
 
     def padded(self, rows: int) -> "Positions":
         """With copies of the first positions at the end. They must be on the CPU."""
-        views = self._views.take(np.arange(len(self) + rows), mode="wrap")
+        views = self.views.take(np.arange(len(self) + rows), mode="wrap")
         return Positions(self.rules, self._hardware, views)
 
     def planes(self) -> Buffer:
@@ -113,7 +113,7 @@ class Positions:
     def _fill(self, body: Callable[..., None], width: int | None, kind: Any, *more: Any) -> Buffer:
         device = self._hardware.games
         result = device.empty(len(self) if width is None else (len(self), width), kind)
-        device.run(body, len(self), self.rules, self._views, *more, result)
+        device.run(body, len(self), self.rules, self.views, *more, result)
         return result
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from checkers_agents.hardware import Hardware
 from checkers_agents.networks.evaluator import eval_mode, evaluate, inference
 from checkers_agents.networks.model import Output
-from checkers_agents.networks.network import BuiltInNetwork, Network
+from checkers_agents.networks.network import BuiltInNetwork, Network, NnueNetwork
 from checkers_agents.networks.positions import Positions
 from checkers_env import Board, Games
 
@@ -44,6 +44,8 @@ def trace(network: Network, hardware: Hardware) -> Trace:
     hidden = _between(inputs)
     if isinstance(network, BuiltInNetwork):  # whose convolutional value head has two layers
         hidden = [weight for weight in network.blocks.parameters() if weight.dim() > 1]
+    elif isinstance(network, NnueNetwork):  # whose layers are never called
+        hidden = [network.first.weight, network.second.weight]
     # Once more, since a module that still held a graph's tensors could not be copied.
     with inference(network), hardware.autocast():
         output = evaluate(network, positions)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from checkers_agents import AlphaBeta, Analysis, Tablebase, describe
-from checkers_agents.alphabeta.evaluation import MAN
+from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE
 from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import Board, Games, Move
 from checkers_experiments.analysis.endgames import exact_moves, preference
@@ -20,7 +20,6 @@ from checkers_experiments.analysis.positions import (
 )
 
 LINE_PLIES = 8
-_MEN_PER_UNIT = 1.25  # a value is tanh(men / this), so a man ahead is 0.66
 
 
 def ask_network(agent: Any, board: Board) -> PositionReport:
@@ -61,7 +60,7 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
         elif abs(score) >= DECIDED:
             verdict = Verdict.certain("win" if score > 0 else "loss")
         else:
-            verdict, men = Verdict(math.tanh(score / MAN / _MEN_PER_UNIT)), score / MAN
+            verdict, men = Verdict(math.tanh(score / SCORE_SCALE)), score / MAN
         ranked.append((score, verdict, Candidate(move, verdict, men=men)))
     _, verdicts, moves = zip(*sorted(ranked, key=lambda entry: -entry[0]), strict=True)
     line = _play_on(board, moves[0].move, bot.choose) if with_line else ()

@@ -7,7 +7,6 @@ from typing import Any
 
 from filelock import FileLock
 
-from checkers_agents import ModelAgent
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners.registry import forget_learner_files
 from checkers_agents.networks.checkpoint import read_training
@@ -27,6 +26,7 @@ from checkers_experiments.exam import take_exam
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 
 SPENDING = ("seconds", "steps", "evaluations")
@@ -102,7 +102,7 @@ def _train(folder: RunFolder, run: Run) -> None:
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
     """One of the run's checkpoints as a player, and the record of its training."""
     file = run.settings["network"].get("name")
-    return ModelAgent.load(model, sims, network=file, device=device), read_training(model)
+    return trained_agent(model, sims, file, device), read_training(model)
 
 
 def _require_same_network(out: Path, run: Run) -> None:

@@ -12,7 +12,6 @@ import tyro
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from checkers_agents import ModelAgent
 from checkers_agents.paths import user_path
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
@@ -20,6 +19,7 @@ from checkers_experiments.training import RunConfig, RunResult
 from checkers_experiments.training.command_line import CommandLine, parse_command_line
 from checkers_experiments.training.config import BUDGETS, flatten
 from checkers_experiments.training.loop import Observer, run_plan
+from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
 from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
 from checkers_experiments.training.process_group import launched_rank
@@ -132,7 +132,7 @@ def _summary(config: RunConfig) -> str:
 
 def _show_rating(console: Console, result: RunResult) -> None:
     monitor = result.config.monitor
-    agent = ModelAgent.load(result.model, monitor.final_sims, network=result.config.network.name)
+    agent = trained_agent(result.model, monitor.final_sims, result.config.network.name)
     with game_progress() as on_game:
         evaluation = evaluate(agent, pairs=monitor.final_pairs, on_game=on_game)
     console.print(evaluation_table(evaluation), soft_wrap=False)

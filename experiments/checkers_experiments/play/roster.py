@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, NamedTuple
 
+from checkers_agents import AlphaBeta
 from checkers_agents.agent_files import FileAgent
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, join_options, split_options, unknown_name
@@ -166,12 +167,14 @@ class Roster:
         self._slots["play", agent_id, join_options(base, options)] = _Slot(agent)
         rules = getattr(agent, "rules", None)
         is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
-        has_levels = is_network and options.keys() <= {"device", "seed", "network"}
+        is_nnue = isinstance(agent, AlphaBeta) and rules is not None
+        levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
+        has_budget = not options.keys() <= {"device", "seed", "network", "tables", "threads"}
         return Entry(
             id=agent_id,
             title=name,
             name=name,
-            levels=_NETWORK_LEVELS if has_levels else Entry.levels,
+            levels=Entry.levels if has_budget else levels,
             rules=rules if isinstance(rules, Rules) else None,
             is_network=is_network,
             snapshot=snapshot,

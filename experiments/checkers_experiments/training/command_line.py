@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.learners.registry import find_learner
+from checkers_agents.networks.network import NetworkConfig
 from checkers_env.options import unknown_name
 from checkers_experiments.training.config import (
     OPTIONS,
@@ -29,6 +30,7 @@ _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
 _NUMBERS = re.compile(r"\d+(\s*,\s*\d+)*")
 _SCIENTIFIC = re.compile(r"\d+(\.\d+)?e\+?\d+")  # 5e6 will do for a whole number
 _DEFAULTS = flatten(RunConfig().model_dump()) | {"network.name": None}
+_DEFAULTS = flatten(NetworkConfig(body="nnue").model_dump(), "network.") | _DEFAULTS
 _SWITCHES = ("help", "resume", "trust_code")
 
 

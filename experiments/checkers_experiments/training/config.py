@@ -56,7 +56,7 @@ class MonitorConfig(Settings):
     pairs: int = Field(default=16, ge=1, le=10_000)
     """Pairs of games against each opponent."""
     sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations for each move in those games; 0 for the raw policy."""
+    """Simulations for each move in those games; 0 for the raw policy. For an NNUE, nodes."""
     exam_positions: int = Field(default=0, ge=0, le=10_000)
     """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
     exam_pieces: int | None = Field(default=None, ge=3)
@@ -64,7 +64,7 @@ class MonitorConfig(Settings):
     final_pairs: int = Field(default=24, ge=0, le=10_000)
     """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
     final_sims: int | None = Field(default=None, ge=0, le=100_000)
-    """Simulations for each move in those. By default 64 if the learner searches, and else 0."""
+    """Simulations for each move in those. By default, the budget that the checkpoint loads with."""
     save_seconds: float = Field(default=30, ge=0)
     """The longest time between two saves."""
 

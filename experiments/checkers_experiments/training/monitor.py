@@ -1,8 +1,13 @@
 """How a run measures itself as it goes. It draws on none of the training's random numbers."""
 
-from checkers_agents import ModelAgent, load_agent
+from pathlib import Path
+
+import torch
+
+from checkers_agents import ModelAgent, NnueAgent, load_agent
+from checkers_agents.networks.checkpoint import holds_nnue
 from checkers_agents.networks.network import Network
-from checkers_env import Rules
+from checkers_env import Agent, Rules
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import take_exam
@@ -17,9 +22,21 @@ def require_possible(rules: Rules, config: MonitorConfig) -> None:
         check_exam(rules, config.exam_positions, config.exam_pieces)
 
 
+def trained_agent(model: Path, sims: int | None, network: str | None, device: str = "cpu") -> Agent:
+    """A run's checkpoint as a player. An NNUE searches a node for each simulation."""
+    if holds_nnue(model):
+        nodes = None if sims is None else max(sims, 1)
+        return NnueAgent.load(model, nodes=nodes, threads=torch.get_num_threads())
+    return ModelAgent.load(model, sims, network=network, device=device)
+
+
 def check_strength(network: Network, config: MonitorConfig) -> dict[str, float]:
     """Every check plays the same openings, so that a change in score is the network's."""
-    agent = ModelAgent(network, config.sims)
+    agent: Agent
+    if network.config.body == "nnue":
+        agent = NnueAgent(network, nodes=max(config.sims, 1), threads=torch.get_num_threads())
+    else:
+        agent = ModelAgent(network, config.sims)
     metrics: dict[str, float] = {}
     for name, label in zip(config.opponents, config.opponent_labels, strict=True):
         match = play_match(agent, name, pairs=config.pairs)

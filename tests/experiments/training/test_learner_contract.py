@@ -30,7 +30,8 @@ def config(request):
 
 
 def test_the_contract_covers_every_learner():
-    assert set(LEARNERS) <= {tiny(preset).learner.name for preset, _ in SETTINGS.values()}
+    covered = {tiny(preset).learner.name for preset, _ in SETTINGS.values()}
+    assert set(LEARNERS) - covered == {"nnue"}  # which has no policy: see test_nnue_learner.py
 
 
 def test_the_seed_decides_the_weights(config, tmp_path):

@@ -1,0 +1,162 @@
+"""Alpha-beta with an NNUE plays itself, and the network learns the values of its searches.
+
+The target is a lambda-return of the roots' values, so no position waits for its game to end.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from checkers_agents.alphabeta.evaluation import SCORE_SCALE
+from checkers_agents.learners.alphazero import mark_settled
+from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.optimizer import on_all_ranks
+from checkers_agents.learners.returns import following, lambda_returns
+from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.networks.model import Output
+from checkers_agents.nnue_agent import NnueAgent
+from checkers_env import Games
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.game import VIEW
+from checkers_env.engine.moves import can_capture
+from checkers_env.engine.position import load_position
+from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.envs.saved_games import are_sound
+
+
+class NNUEConfig(LearnerConfig):
+    name: str = "nnue"
+    """The algorithm: a built-in one, or a Python file that defines a Learner."""
+    nodes: int = Field(default=60, ge=1, le=10**6)
+    """The search's budget for each decision."""
+    epsilon: float = Field(default=0.04, ge=0, le=1)
+    """The chance of a random action. No return looks past one."""
+    settled_cut: float = Field(default=0.1, ge=0, le=1)
+    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
+    rollout: int = Field(default=16, ge=1, le=4096)
+    """Decisions in each game between two rounds of learning."""
+    trace_decay: float = Field(default=0.7, ge=0, le=1)
+    """TD(lambda) of the target: 0 takes this search's value, and 1 looks as far as it can."""
+    discount: float = Field(default=0.998, gt=0, le=1)
+    """For each decision. Below 1, a quick win is worth more than a slow one."""
+    replay_positions: int = Field(default=2**20, ge=1, le=2**32)
+    """The most positions that the replay buffer holds, on each rank."""
+    replay_share: float = Field(default=1 / 3, gt=0, le=1)
+    """Batches are drawn from this newest share of all positions so far, if it holds as many."""
+    reuse: float = Field(default=2.0, gt=0, le=1000)
+    """The replay ratio: positions learned from, for each decision of self-play."""
+    batch_size: int = Field(default=1024, ge=1, le=2**20)
+    """Positions in a gradient step, on each rank."""
+
+
+class NNUE(Learner):
+    """Its batches are quiet positions with their `value_target`, and have no action or reward."""
+
+    Config = NNUEConfig
+    config: NNUEConfig
+    uses_search = True
+    trains_nnue = True
+
+    def __init__(self, config: NNUEConfig, setup: Setup) -> None:
+        if setup.hardware.network.type != "cpu":
+            raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
+        super().__init__(config, setup)
+        self._positions = torch.zeros(config.replay_positions, VIEW.itemsize, dtype=torch.uint8)
+        self._value_targets = torch.zeros(config.replay_positions)
+        self._written = torch.zeros((), dtype=torch.int64)  # positions, since the run began
+
+    def collect(self) -> Trajectory:
+        config, env = self.config, self.env
+        agent = NnueAgent(self._network, nodes=config.nodes, threads=torch.get_num_threads())
+        games = Games(self.rules, env.records)
+
+        def act(_batch: Batch) -> dict[str, Tensor]:
+            found = agent.search(games)
+            self.log("search_depth", found["depth"].mean())
+            values = np.tanh(found["value"] / SCORE_SCALE).astype(np.float32)
+            quiet, settled = np.empty(len(env), bool), np.empty(len(env), bool)
+            each_game = len(env), self.rules, env.records
+            env.device.run(_mark_quiet, *each_game, quiet)
+            env.device.run(mark_settled, *each_game, env.rngs, values, config.settled_cut, settled)
+            at_random = torch.rand(len(env), generator=self.random).numpy() < config.epsilon
+            actions = np.where(at_random, env.sample_actions(), found["action"])
+            columns = {
+                "action": actions,
+                "explored": actions != found["action"],
+                "search_value": values,
+                "quiet": quiet,
+                "truncated": settled,
+            }
+            return {name: torch.from_numpy(column) for name, column in columns.items()}
+
+        trajectory = self.rollout(act, config.rollout)
+        self._evaluations += agent.evaluations
+        return trajectory
+
+    def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
+        # A search has looked past its move, so its own value serves where the game is cut off, and
+        # where a random action took that move's place.
+        config, own, explored = self.config, trajectory.search_value, trajectory.explored
+        rewards = trajectory.reward.masked_fill(explored, 0)
+        signs, cut = trajectory.discount.masked_fill(explored, 1), trajectory.truncated | explored
+        next_values = following(own, cut, final_values=signs * own)
+        discounts = config.discount * signs
+        returns = lambda_returns(rewards, discounts, cut, next_values, config.trace_decay)
+        return {"value_target": own.lerp(returns, config.trace_decay)}
+
+    def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        return {"value_loss": mse_loss(output.values, batch.value_target)}
+
+    def update(self, trajectory: Trajectory) -> None:
+        config, capacity = self.config, self.config.replay_positions
+        quiet = trajectory.quiet  # the search evaluates no position with a capture to play
+        self._store(trajectory.position[quiet], trajectory.value_target[quiet])
+        written = int(self._written)
+        if not on_all_ranks(written > 0, self.hardware):
+            return
+        newest = min(max(round(config.replay_share * written), int(quiet.sum()), 1), capacity)
+        for _ in range(max(1, round(config.reuse * quiet.numel() / config.batch_size))):
+            ages = torch.randint(newest, (config.batch_size,), generator=self.random)
+            rows = (written - 1 - ages) % capacity
+            columns = {name: kept.index_select(0, rows) for name, kept in self._replay.items()}
+            self.gradient_step(Batch(self.rules, self.hardware, columns))
+
+    def _store(self, positions: Tensor, value_targets: Tensor) -> None:
+        capacity = self.config.replay_positions
+        self._written += len(positions)
+        rows = (self._written + torch.arange(-min(len(positions), capacity), 0)) % capacity
+        self._positions[rows] = positions[-capacity:]
+        self._value_targets[rows] = value_targets[-capacity:]
+
+    @property
+    def _replay(self) -> dict[str, Tensor]:
+        """A ring of bare positions, since a `ReplayBuffer`'s transitions are twice their size."""
+        return {"position": self._positions, "value_target": self._value_targets}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        replay = {f"replay.{name}": column for name, column in self._replay.items()}
+        return super().state_dict() | replay | {"replay_written": self._written}
+
+    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        super().load_state_dict(saved)
+        if not 0 <= self._written < 2**62:
+            raise ValueError("the saved run's 'replay_written' is out of range")
+        if not are_sound(self.rules, self._positions.numpy().view(VIEW)):
+            raise ValueError("the saved run's 'replay.position' holds an impossible position")
+
+    def bytes_needed(self) -> int:
+        config = self.config
+        replay = config.replay_positions * (VIEW.itemsize + 4)
+        rollout = config.rollout * config.games * 2 * VIEW.itemsize
+        learning = config.batch_size * 4 * 4 * self._network.config.width
+        return super().bytes_needed() + replay + rollout + learning
+
+
+@inlined
+def _mark_quiet(index: int, rules: RuleMasks, games: Array, quiet: Array) -> None:
+    quiet[index] = not can_capture(rules, load_position(games[index]))

@@ -1,0 +1,267 @@
+"""The forward and backward passes of `NnueNetwork`, the efficiently updatable network, in floats.
+
+    pieces -> feature transformer, from each side's view -> two small layers -> a value
+
+The transformer sums a row of weights for each piece, clips the sums to [0, 1], and multiplies their
+two halves. `nnue_quantized.py` runs the same weights inside the search.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from checkers_agents.networks.nnue_quantized import (
+    PIECE_KINDS,
+    bucket_of,
+    input_of,
+)
+from checkers_agents.networks.vectors import (
+    LANES,
+    add,
+    load,
+    multiply_add,
+    splat,
+    store,
+    sum_of_lanes,
+)
+from checkers_env import Rules
+from checkers_env.engine.bits import lowest, without_lowest
+from checkers_env.engine.compiling import inlined, kernel, outlined
+from checkers_env.engine.game import View
+from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
+
+
+class _Layers(NamedTuple):
+    """The weights, or their gradients."""
+
+    transformer: Array
+    transformer_bias: Array
+    first: Array
+    first_bias: Array
+    second: Array
+    second_bias: Array
+    output: Array
+    output_bias: Array
+
+
+class _Activations(NamedTuple):
+    """What each layer gives, or the gradients of that, with a row for each position."""
+
+    clipped: Array  # the mover's accumulator, and then the other side's
+    products: Array
+    first: Array
+    second: Array
+    output: Array
+
+
+class NnuePass(torch.autograd.Function):
+    """The whole network as one operation, since layers this small would spend their time in calls.
+
+    A position costs only the rows of its own pieces, and the layers of its own bucket.
+    """
+
+    @staticmethod
+    def forward(context: Any, rules: Rules, views: Array, *weights: Tensor) -> Tensor:
+        if not weights[0].is_cpu:
+            raise ValueError(f"an NNUE runs on the CPU, and not on {weights[0].device}")
+        layers = _Layers(*(weight.detach().contiguous().numpy() for weight in weights))
+        context.save_for_backward(*weights)
+        context.inputs = inputs = rule_masks_of(rules), views, 2 * rules.men_per_side, layers
+        context.found = _new_activations(layers, len(views))
+        _forward(*inputs, context.found, np.empty((2, 64), np.uint32))
+        return torch.tensor(context.found.output[:, 0])
+
+    @staticmethod
+    def backward(context: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = [torch.zeros(weight.shape) for weight in context.saved_tensors]
+        totals = _Layers(*(gradient.numpy() for gradient in gradients))
+        room = _new_activations(totals, 1), np.empty((2, 64), np.uint32)
+        rules, views, most_pieces, layers = context.inputs
+        slopes = given[0].contiguous().numpy()
+        _backward(rules, views, most_pieces, layers, context.found, slopes, totals, *room)
+        return None, None, *gradients
+
+
+def _new_activations(layers: _Layers, rows: int) -> _Activations:
+    width, first, second = (
+        layer.shape[1] for layer in (layers.first, layers.second, layers.output)
+    )
+    sizes = 2 * width, width, first, second, 1
+    return _Activations(*(torch.empty(rows, size).numpy() for size in sizes))
+
+
+@kernel
+def _forward(
+    rules: RuleMasks,
+    views: Array,
+    most_pieces: int,
+    layers: _Layers,
+    found: _Activations,
+    inputs: Array,
+) -> None:
+    width = len(layers.transformer_bias)
+    for row in range(len(views)):
+        pieces = _list_inputs(rules, views[row], inputs)
+        for view in range(2):
+            sums = found.clipped[row, view * width : (view + 1) * width]
+            _accumulate(layers.transformer, layers.transformer_bias, inputs[view, :pieces], sums)
+            _clip_and_multiply(sums, found.products[row, view * width // 2 :])
+        bucket = bucket_of(pieces, most_pieces, len(layers.output))
+        first, second = found.first[row], found.second[row]
+        _linear(layers.first, layers.first_bias, bucket, found.products[row], first, 0.0)
+        _linear(layers.second, layers.second_bias, bucket, first, second, 0.0)
+        _linear(layers.output, layers.output_bias, bucket, second, found.output[row], -np.inf)
+
+
+@kernel
+def _backward(
+    rules: RuleMasks,
+    views: Array,
+    most_pieces: int,
+    layers: _Layers,
+    found: _Activations,
+    given: Array,
+    totals: _Layers,
+    slopes: _Activations,
+    inputs: Array,
+) -> None:
+    """Add each position's gradients to `totals`. `slopes` and `inputs` are room to work in."""
+    width = len(layers.transformer_bias)
+    output, second, first = slopes.output[0], slopes.second[0], slopes.first[0]
+    products, sums = slopes.products[0], slopes.clipped[0, :width]
+    for row in range(len(views)):
+        pieces = _list_inputs(rules, views[row], inputs)
+        bucket, output[0] = bucket_of(pieces, most_pieces, len(layers.output)), given[row]
+        _linear_backward(
+            layers.output,
+            totals.output,
+            totals.output_bias,
+            bucket,
+            found.second[row],
+            output,
+            second,
+        )
+        _linear_backward(
+            layers.second,
+            totals.second,
+            totals.second_bias,
+            bucket,
+            found.first[row],
+            second,
+            first,
+        )
+        _linear_backward(
+            layers.first,
+            totals.first,
+            totals.first_bias,
+            bucket,
+            found.products[row],
+            first,
+            products,
+        )
+        for view in range(2):
+            clipped = found.clipped[row, view * width : (view + 1) * width]
+            low, high, own = (
+                clipped[: width // 2],
+                clipped[width // 2 :],
+                products[view * width // 2 :],
+            )
+            _factor_slopes(own, low, high, sums[: width // 2])
+            _factor_slopes(own, high, low, sums[width // 2 :])
+            _spread(totals.transformer, totals.transformer_bias, inputs[view, :pieces], sums)
+
+
+@inlined
+def _list_inputs(rules: RuleMasks, view: View, inputs: Array) -> int:
+    """A row for each side's view. Returns the number of pieces."""
+    pieces, listed = view.own | view.foe, 0
+    while pieces:
+        inputs[0, listed] = input_of(rules, view.foe, view.kings, lowest(pieces))
+        inputs[1, listed] = PIECE_KINDS * rules.square_count - 1 - inputs[0, listed]
+        pieces, listed = without_lowest(pieces), listed + 1
+    return listed
+
+
+@inlined
+def _accumulate(weight: Array, bias: Array, inputs: Array, sums: Array) -> None:
+    for start in range(0, len(bias), 4 * LANES):  # as many as the registers hold
+        a, b = load(bias, start), load(bias, start + LANES)
+        c, d = load(bias, start + 2 * LANES), load(bias, start + 3 * LANES)
+        for index in range(len(inputs)):
+            row = weight[inputs[index]]
+            a, b = add(a, load(row, start)), add(b, load(row, start + LANES))
+            c, d = add(c, load(row, start + 2 * LANES)), add(d, load(row, start + 3 * LANES))
+        for part, vector in enumerate((a, b, c, d)):
+            store(sums, start + part * LANES, vector)
+
+
+@inlined
+def _spread(weight: Array, bias: Array, inputs: Array, slopes: Array) -> None:
+    """The backward pass of `_accumulate`."""
+    for start in range(0, len(bias), 4 * LANES):
+        a, b = load(slopes, start), load(slopes, start + LANES)
+        c, d = load(slopes, start + 2 * LANES), load(slopes, start + 3 * LANES)
+        for index in range(len(inputs) + 1):
+            row = weight[inputs[index]] if index < len(inputs) else bias
+            store(row, start, add(a, load(row, start)))
+            store(row, start + LANES, add(b, load(row, start + LANES)))
+            store(row, start + 2 * LANES, add(c, load(row, start + 2 * LANES)))
+            store(row, start + 3 * LANES, add(d, load(row, start + 3 * LANES)))
+
+
+@inlined
+def _clip_and_multiply(sums: Array, products: Array) -> None:
+    for unit in range(len(sums)):
+        sums[unit] = min(max(sums[unit], np.float32(0)), np.float32(1))
+    high = sums[len(sums) // 2 :]
+    for unit in range(len(high)):
+        products[unit] = sums[unit] * high[unit]
+
+
+@inlined
+def _factor_slopes(given: Array, factor: Array, other: Array, slopes: Array) -> None:
+    """A factor that was clipped to 1 has none. `_linear_backward` has seen to those at 0."""
+    for unit in range(len(slopes)):
+        slope = given[unit] * other[unit]
+        slopes[unit] = slope if factor[unit] < 1 else np.float32(0)
+
+
+@outlined
+def _linear(
+    weight: Array, bias: Array, bucket: int, given: Array, result: Array, least: float
+) -> None:
+    """With `least` at 0, a ReLU follows."""
+    for unit in range(len(result)):
+        row, total = bucket * len(result) + unit, splat(np.float32(0))
+        for start in range(0, len(given), LANES):
+            total = multiply_add(total, load(weight[row], start), load(given, start))
+        result[unit] = max(sum_of_lanes(total) + bias[row], np.float32(least))
+
+
+@outlined
+def _linear_backward(
+    weight: Array,
+    weight_total: Array,
+    bias_total: Array,
+    bucket: int,
+    given: Array,
+    slopes: Array,
+    given_slopes: Array,
+) -> None:
+    """Every layer's input has been clipped at 0, so an input that is 0 gets no slope."""
+    for start in range(0, len(given), LANES):
+        store(given_slopes, start, splat(np.float32(0)))
+    for unit in range(len(slopes)):
+        if slopes[unit] != 0:
+            row, slope = bucket * len(slopes) + unit, splat(slopes[unit])
+            own, total = weight[row], weight_total[row]
+            bias_total[row] += slopes[unit]
+            for at in range(0, len(given), LANES):
+                store(total, at, multiply_add(load(total, at), slope, load(given, at)))
+                store(given_slopes, at, multiply_add(load(given_slopes, at), slope, load(own, at)))
+    for unit in range(len(given)):
+        kept = given_slopes[unit]
+        given_slopes[unit] = kept if given[unit] > 0 else np.float32(0)
