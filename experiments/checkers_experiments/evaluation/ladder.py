@@ -42,7 +42,7 @@ _MEASURED = {
     "american6": [0, 7, 722, 843, 1012, 1098, 1218],
 }
 # Rungs above the bots, each at the rating that `evaluate` gives it against the bots alone.
-_NETWORKS = {"american": {"pretrained:sims=64": 2153}}
+_NETWORKS = {"american": {"pretrained:sims=64": 2142}}
 
 
 class Rung(NamedTuple):
