@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.champion import Champion
 from checkers_agents.bots.greedy import Greedy
+from checkers_agents.bots.noisy import Noisy
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
@@ -31,10 +33,12 @@ __all__ = [
     "AgentError",
     "AlphaBeta",
     "Analysis",
+    "Champion",
     "Greedy",
     "Mcts",
     "ModelAgent",
     "NnueAgent",
+    "Noisy",
     "Perfect",
     "Random",
     "SearchResult",

@@ -41,12 +41,13 @@ class Hardware:
 
     def tensor(self, buffer: Buffer) -> Tensor:
         """A kernel's buffer for the network to read. It is copied only across devices."""
-        return torch.as_tensor(buffer).to(self.network)
+        return torch.as_tensor(buffer, device=self.network)
 
     def buffer(self, tensor: Tensor) -> Buffer:
         """A tensor for kernels to read. It is copied only across devices."""
-        tensor = tensor.detach().contiguous()
-        return tensor.cpu().numpy() if self.games.name == "cpu" else tensor
+        if self.games.name == "cpu":  # in one call, since threads trade the GIL at each
+            return np.asarray(tensor.numpy(force=True), order="C")
+        return tensor.detach().contiguous()
 
     def bytes(self, records: Buffer) -> Tensor:
         """A buffer of records as (records, bytes), in the same memory."""

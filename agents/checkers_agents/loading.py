@@ -8,7 +8,9 @@ from typing import Any
 
 from checkers_agents.agent_files import FileAgent
 from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.champion import Champion
 from checkers_agents.bots.greedy import Greedy
+from checkers_agents.bots.noisy import Noisy
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
@@ -25,9 +27,11 @@ def _pretrained(**options: Any) -> Agent:
 NAMED_AGENTS: dict[str, Callable[..., Agent]] = {
     "random": Random,
     "greedy": Greedy,
+    "noisy": Noisy,
     "mcts": Mcts,
     "alphabeta": AlphaBeta,
     "perfect": Perfect,
+    "champion": Champion,
     "pretrained": _pretrained,
 }
 

@@ -1,28 +1,21 @@
-"""Alpha-beta with an NNUE as a player."""
+"""Any trained NNUE as a player."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from checkers_agents.alphabeta import nnue
-from checkers_agents.alphabeta.search import search_kernel
-from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.champion import NnueSearch
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.network import Network, NnueNetwork
+from checkers_agents.networks.nnue_quantized import Quantized
 from checkers_env import Rules, variant_name
 from checkers_env.options import join_options
 
 
-class NnueAgent(AlphaBeta):
-    """`AlphaBeta`, with the network's weights as they are now for its evaluation.
-
-    However small its budget, it has 2,000 nodes in which to finish depth 1. The values of `search`
-    are 125 times the network's output before its tanh.
-    """
+class NnueAgent(NnueSearch):
+    """The search of `champion`, with this network's weights as they are now."""
 
     name = "nnue"
     description = name  # not a bot's property, since loading sets it
-    _first_iteration_nodes = 2000
 
     def __init__(
         self,
@@ -67,16 +60,12 @@ class NnueAgent(AlphaBeta):
 
     @property
     def aids(self) -> tuple[str, ...]:
-        nodes = "1 node" if self.nodes == 1 else "{:,} nodes"
-        limits = {"depth {}": self.depth, nodes: self.nodes, "{:g} seconds": self.seconds}
-        budget = " or ".join(words.format(limit) for words, limit in limits.items() if limit)
-        trained = ("trained on endgames chosen by tables",) * self._used_tables
-        return (f"alpha-beta search with {budget}", *super().aids, *trained)
+        return super().aids + ("trained on endgames chosen by tables",) * self._used_tables
 
-    def _evaluation(self, rules: Rules) -> tuple[Callable[..., None], Any]:
+    def _weights_for(self, rules: Rules) -> Quantized:
         if rules != self.rules:
             raise ValueError(
                 f"{self.description} was trained for {variant_name(self.rules)}, "
                 f"and cannot play {variant_name(rules)}"
             )
-        return search_kernel(nnue.evaluate), nnue.new_evaluation(rules, self._weights)
+        return self._weights

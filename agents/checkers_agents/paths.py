@@ -3,6 +3,11 @@
 import os
 from pathlib import Path
 
+from checkers_env import VARIANTS, get_rules, variant_name
+from checkers_env.variants import Variant
+
+SHIPPED = ("pretrained", "champion")  # names of weights, which outrank those of folders
+CHAMPIONS = Path(__file__).with_name("champions")
 PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
 
 
@@ -18,9 +23,27 @@ def full_path(name: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(user_path(name)))
 
 
-def find_weights(name: str) -> Path | None:
-    """The file that "pretrained", a run folder or a checkpoint's path stands for."""
-    path = PRETRAINED if name.lower() == "pretrained" else user_path(name)
+def find_weights(name: str, variant: Variant = "american") -> Path | None:
+    """The file that a shipped name, a run folder or a checkpoint's path stands for.
+
+    `variant` chooses among the champions.
+    """
+    if name.lower() in SHIPPED:
+        return PRETRAINED if name.lower() == "pretrained" else champion_weights(variant)
+    path = user_path(name)
     if name and path.is_dir():
         path /= "model.safetensors"
     return path if path.suffix.lower() == ".safetensors" else None
+
+
+def champion_weights(variant: Variant) -> Path:
+    if (name := variant_name(get_rules(variant))) not in VARIANTS:
+        raise ValueError(
+            f"there is a champion for each named rule set, and none for {name}; "
+            "`checkers train nnue --variant` trains one"
+        )
+    return CHAMPIONS / f"{name}.safetensors"
+
+
+def shipped_files() -> list[Path]:
+    return [PRETRAINED, *map(champion_weights, VARIANTS)]

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.paths import find_weights
+from checkers_agents.paths import find_weights, shipped_files
 from checkers_env.options import split_options
 
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
@@ -24,7 +25,7 @@ def check_output(
         raise FileNotFoundError(f"{path} is not a file in an existing folder")
     if not holds_data(path):
         return
-    for file in (os.path.expanduser(file) for file in inputs if file):  # noqa: PTH111
+    for file in (os.path.expanduser(file) for file in chain(inputs, shipped_files()) if file):  # noqa: PTH111
         if os.path.isfile(file) and path.samefile(file):  # noqa: PTH113, since any text may come
             raise FileExistsError(f"{path} is an input, so it cannot be an output too{hint}")
     if not overwrite:

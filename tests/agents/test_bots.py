@@ -12,13 +12,15 @@ from checkers_agents import load_agent
 from checkers_agents.rng import COUNTED_POSITIONS
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
 
-BOTS = ["random", "greedy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]
+BOTS = ["random", "greedy", "noisy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]
 DERIVED = ["american:size=4,rows=1", "turkish:kings=step,ply_limit=none,repetition_limit=none"]
 
 # If one of these changes, so must the bot's version, and with it the ladder's.
 PINNED = {
     "random:version=1": "44b4d6bcb8a7",
     "greedy:version=1": "47503e2cf628",
+    "noisy:epsilon=0.3,depth=2,version=1": "27289491aa45",
+    "champion:nodes=500,version=1": "7071256dd4cc",
     "mcts:sims=30,version=1": "415e697422d5",
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
@@ -58,7 +60,7 @@ def test_each_version_keeps_its_play(name):
     assert record.hexdigest()[:12] == PINNED[name]
 
 
-@pytest.mark.parametrize("name", BOTS[:3])
+@pytest.mark.parametrize("name", BOTS[:4])
 def test_the_seed_decides_the_random_choices(name):
     def openings(bot):
         return [bot.choose(Board()) for _ in range(12)]
@@ -93,6 +95,17 @@ def test_random_is_uniform():
     counts = Counter(choose_moves(load_agent("random"), [Board()] * 1400))
     assert len(counts) == 7
     assert sum((count - 200) ** 2 / 200 for count in counts.values()) < 22.5  # p = 0.001
+
+
+def test_noisy_leaves_the_searchs_move_at_its_rate():
+    shot = [Board.from_fen("W:W27,31,32,28:B11,19,20")] * 2000
+    counts = Counter(map(str, choose_moves(load_agent("noisy:epsilon=0.4,depth=2"), shot)))
+    moves = list(map(str, shot[0].legal_moves()))
+    expected = [2000 * (0.4 / len(moves) + 0.6 * (move == "27-24")) for move in moves]
+    assert chisquare([counts[move] for move in moves], expected).pvalue > 0.001
+    for epsilon in ("1.5", "nan", "true", "some"):
+        with pytest.raises(ValueError, match="epsilon must be from 0 to 1"):
+            load_agent(f"noisy:epsilon={epsilon}")
 
 
 def test_games_in_one_position_are_independent_of_each_other():

@@ -1,6 +1,7 @@
 """The NNUE's compiled passes against plain torch, and the player that it makes."""
 
 import pickle
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.nn.functional import linear
 
 from checkers_agents import NnueAgent, load_agent, load_network
 from checkers_agents.alphabeta.state import DECIDED
+from checkers_agents.hardware import torch_threads
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import NetworkConfig, make_network
 from checkers_agents.networks.nnue_quantized import forward, new_inference
@@ -23,6 +25,9 @@ from checkers_experiments.play.roster import Roster
 FIXTURE = Path(__file__).with_name("nnue_format_1.safetensors")
 CASES = [(name, {}) for name in (*VARIANTS, "american:size=4,rows=1", "russian:size=10,rows=4")] + [
     ("american", {"width": 64, "buckets": 1}),
+    ("international", {"patterns": (4, 4)}),
+    ("german", {"patterns": (3, 4), "head_widths": (32, 16)}),
+    ("turkish", {"patterns": (2, 3)}),
     ("turkish", {"width": 320, "head_widths": (48, 16), "buckets": 7}),
 ]
 
@@ -33,6 +38,8 @@ def random_network(variant, gain=3, **shape):
     with torch.no_grad():
         for layer in (network.transformer, network.first, network.second):
             layer.weight *= gain
+        if network.patterns is not None:
+            network.patterns.normal_(generator=torch.Generator())
     return network
 
 
@@ -63,7 +70,19 @@ def plain_outputs(network, games):
     for layer in (network.first, network.second, network.output):
         every = linear(hidden.relu(), layer.weight, layer.bias).unflatten(1, (config.buckets, -1))
         hidden = every[torch.arange(len(games)), bucket]
+        if layer is network.first and config.patterns:
+            hidden = hidden + sum(pattern_rows(network, planes)) / 4
     return hidden.squeeze(1)
+
+
+def pattern_rows(network, planes):
+    rules, (rows, columns) = network.rules, network.config.patterns
+    digits, tables = (planes[..., 0] + 2 * planes[..., 2]).long(), iter(network.patterns)
+    for top in range(0, rules.size - rows + 1, 1 if rows % 2 else 2):
+        for left in range(0, rules.size - columns + 1, 2):
+            cells = product(range(top, top + rows), range(left, left + columns))
+            played = [cell for cell in cells if rules.geometry.square_at(*cell)]
+            yield next(tables)[sum(3**n * digits[:, r, c] for n, (r, c) in enumerate(played))]
 
 
 @kernel
@@ -97,6 +116,22 @@ def test_integer_inference_is_close_to_torch_and_the_same_in_any_order(variant, 
     assert np.abs(found - expected.numpy()).max() < 0.02 * expected.std()
     order = np.random.default_rng(0).permutation(len(games))
     assert integer_outputs(network, games.select(order)).tolist() == found[order].tolist()
+
+
+def test_threads_share_a_large_batch_and_sum_its_gradients():
+    network, games = random_network("american", patterns=(3, 4)), random_games("american")
+    observations, gradients = torch.tensor(games.observe()[0]).repeat(9, 1, 1, 1), []
+    for threads in (1, 3):
+        with torch_threads(threads):
+            values, slopes = network(observations)[1], torch.linspace(-1, 2, len(observations))
+            gradients.append(torch.autograd.grad(values, list(network.parameters()), slopes))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("variant", "shape"), [("turkish", (4, 4)), ("american6", (8, 2))])
+def test_windows_that_are_too_large_are_refused(variant, shape):
+    with pytest.raises(ValueError, match="must give 1 to 32 windows of at most 9"):
+        random_network(variant, patterns=shape)
 
 
 def test_large_weights_overflow_nothing_or_are_refused():
@@ -153,7 +188,7 @@ def test_threads_and_copies_change_nothing_and_budgets_hold():
 
 def test_the_first_format_loads_and_gives_its_values():
     network = load_network(FIXTURE)[0]
-    assert (network.config.inputs, network.config.width) == ("pieces", 64)
+    assert (network.config.patterns, network.config.width) == ((), 64)
     games = Games.from_boards([Board(network.rules)])
     assert network.predict(games.observe()[0])[1].item() == pytest.approx(-0.094186, abs=1e-5)
     assert load_agent(FIXTURE).choose(games.board(0)) in games.board(0).legal_moves()

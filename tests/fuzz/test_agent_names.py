@@ -21,7 +21,8 @@ SEARCH = ["depth", "nodes", "seconds", "tables", "seed", "threads", "version"]
 NETWORK = ["sims", "rule", "device", "seed", "seconds"]
 OPTIONS = {
     **dict.fromkeys(["random", "greedy"], ("seed", "threads", "version")),
-    **dict.fromkeys(["alphabeta", "perfect"], SEARCH),
+    **dict.fromkeys(["alphabeta", "perfect", "champion"], SEARCH),
+    "noisy": ["epsilon", "depth", "seed", "threads", "version"],
     **dict.fromkeys(["pretrained", "run", "run/model.safetensors"], NETWORK),
     **dict.fromkeys(["mine.py", "absent.py", "empty.safetensors", "."], ("depth", "seed")),
     "mcts": ["sims", "seed", "threads", "version"],

@@ -86,8 +86,12 @@ def assert_usable(game):
     for move in game.moves:
         board.push(move)
     assert board.fen() == game.end().fen() == again.end().fen()
-    if game.moves:
-        assert len(games_to_arrays(game).action) == sum(len(m.path) - 1 for m in game.moves)
+    try:
+        hops = len(games_to_arrays(game).action) if game.moves else 0
+    except ValueError as error:  # its masks would rest on a guess of the rules
+        assert "pass variant" in str(error) and "GameType" not in game.tags
+    else:
+        assert hops == sum(len(move.path) - 1 for move in game.moves)
 
 
 def test_game_files(fuzz):

@@ -1,4 +1,4 @@
-"""Move ordering: the transposition table's hop first, then by the history heuristic."""
+"""Move ordering: the transposition table's hop first, then by history and killer heuristics."""
 
 from checkers_agents.alphabeta.state import Frame, Search
 from checkers_env.engine.bits import bit, lowest, without_lowest
@@ -13,6 +13,8 @@ def clear_history(search: Search) -> None:
     for side in range(2):
         for hop in range(256):
             search.history[side, hop] = _MAX_HISTORY // 2
+    for height in range(len(search.killers)):
+        search.killers[height] = NO_HOP
 
 
 @inlined
@@ -27,12 +29,13 @@ def pick_hop(search: Search, frame: Frame) -> int:
     """Remove the first in order from the frame's untried hops."""
     hop = frame.best_hop
     if hop == NO_HOP or not frame.untried[direction_of(hop)] & bit(landing_of(hop)):
-        best = -1
+        best, killer = -1, search.killers[frame.height]
         for direction in range(4):
             landings = frame.untried[direction]
             while landings:
                 candidate = make_hop(direction, lowest(landings))
-                best = max(best, (search.history[frame.side, candidate] << 8) + candidate)
+                bonus = search.selectivity.killer_bonus if candidate == killer else 0
+                best = max(best, (search.history[frame.side, candidate] + bonus << 8) + candidate)
                 landings = without_lowest(landings)
         hop = best & 255
     frame.untried[direction_of(hop)] ^= bit(landing_of(hop))

@@ -13,6 +13,7 @@ from checkers_agents.alphabeta.state import (
     DECIDED,
     LONGEST_TABLE_WIN,
     MAX_HEIGHT,
+    REDUCTION_TABLE,
     UNKNOWN,
     WIN,
     Frame,
@@ -20,6 +21,7 @@ from checkers_agents.alphabeta.state import (
 )
 from checkers_agents.alphabeta.transposition import probe, store
 from checkers_agents.tablebases.probe import Lookup, covers, plies_of, stored_score
+from checkers_env.engine.bits import count
 from checkers_env.engine.compiling import inlined, kernel, outlined, source_digest
 from checkers_env.engine.draws import (
     clocks_after,
@@ -47,7 +49,6 @@ from checkers_env.engine.rule_masks import RuleMasks
 _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
 _NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the counts apart
-_FUTILITY_MARGIN = 25  # over beta, for each turn left, for reverse futility pruning
 
 
 # (rules, weights, position, plies until a draw by count) to the mover's score. It is compiled.
@@ -119,7 +120,8 @@ def _visit(
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
-        value = _back_up(search, frame, value if frames[height + 1].side == frame.side else -value)
+        value = value if frames[height + 1].side == frame.side else -value
+        value = _back_up(rules, search, frame, value)
         if value != UNKNOWN and frame.table_key:
             store(search, table, frame, height)
     root = frames[0]
@@ -168,17 +170,17 @@ def _enter(
         value = probe(search, table, frame, height)
         if value != UNKNOWN:
             return value
+    frame.height, frame.static_value = height, UNKNOWN
     if height == MAX_HEIGHT - 1 or (height and _may_stand_pat(rules, search, frame)):
         search.evaluations += 1
-        value = evaluate(rules, weights, position, left)
+        frame.static_value = value = evaluate(rules, weights, position, left)
         at_horizon = frame.depth <= 0 or height == MAX_HEIGHT - 1
-        if at_horizon or value - _FUTILITY_MARGIN * frame.depth >= frame.beta:
+        if at_horizon or value - search.selectivity.futility_margin * frame.depth >= frame.beta:
             return value
     frame.untried[0], frame.untried[1], frame.untried[2], frame.untried[3] = hops
     frame.hop_count, frame.tried = count_hops(hops), 0
     frame.best, frame.original_alpha = -WIN, frame.alpha
-    frame.hop, frame.stage = pick_hop(search, frame), _FULL_WINDOW
-    return UNKNOWN
+    return _pick_next(rules, search, frame)
 
 
 @inlined
@@ -204,7 +206,7 @@ def _may_stand_pat(rules: RuleMasks, search: Search, frame: Frame) -> bool:
     """Whether a position is quiet, and at the horizon or open to a futility cutoff."""
     if frame.capturing:
         return False
-    if not search.selective:
+    if not search.selectivity.is_selective:
         return frame.depth <= 0
     if frame.depth > 0 and not (frame.beta - frame.alpha == 1 and abs(frame.beta) < DECIDED):
         return False
@@ -226,13 +228,13 @@ def _descend(rules: RuleMasks, search: Search, frame: Frame, child: Frame) -> No
     child.side, child.alpha, child.beta = frame.side ^ 1, -beta, -alpha
     child.depth = frame.depth - 1
     if frame.stage == _REDUCED:
-        child.depth -= 2 if frame.tried >= 4 and frame.depth >= 5 else 1
-    elif search.selective and frame.hop_count == 1 and frame.capturing and frame.depth > 0:
-        child.depth += 1  # a forced capture is extended
+        child.depth -= frame.reduction
+    elif frame.hop_count == 1 and frame.capturing and frame.depth > 0:
+        child.depth += search.selectivity.is_selective  # a forced capture is extended
 
 
 @inlined
-def _back_up(search: Search, frame: Frame, value: int) -> int:
+def _back_up(rules: RuleMasks, search: Search, frame: Frame, value: int) -> int:
     """Take in the value of `frame.hop`. Returns the frame's own, or UNKNOWN with a hop picked."""
     if value > frame.alpha and (
         frame.stage == _REDUCED or (frame.stage == _NULL_WINDOW and value < frame.beta)
@@ -241,12 +243,49 @@ def _back_up(search: Search, frame: Frame, value: int) -> int:
         return UNKNOWN
     if not frame.capturing and frame.depth > 0:
         update_history(search, frame, value > frame.alpha)
-    if value > frame.alpha or frame.tried == 0:
+    if value > frame.alpha:
         frame.best_hop = frame.hop
     frame.best, frame.alpha = max(frame.best, value), max(frame.alpha, value)
     frame.tried += 1
-    if value >= frame.beta or frame.tried == frame.hop_count:
-        return frame.best
-    late = search.selective and frame.tried >= 2 and frame.depth >= 3 and not frame.capturing
-    frame.hop, frame.stage = pick_hop(search, frame), _REDUCED if late else _NULL_WINDOW
-    return UNKNOWN
+    if value < frame.beta:
+        return _pick_next(rules, search, frame)
+    if not frame.capturing:
+        search.killers[frame.height] = frame.hop
+    return frame.best
+
+
+@inlined
+def _pick_next(rules: RuleMasks, search: Search, frame: Frame) -> int:
+    """Set up the next hop that is worth a search, and return UNKNOWN. With none left, the value."""
+    selectivity, static = search.selectivity, frame.static_value
+    deficit = frame.alpha - static if static != UNKNOWN and abs(frame.alpha) < DECIDED else 0
+    quiet_gain = selectivity.quiet_margin * (2 * frame.depth - 1) // 2
+    is_futile, is_behind = 0 < quiet_gain <= deficit, deficit > selectivity.behind_margin
+    while frame.tried < frame.hop_count:
+        frame.hop, frame.reduction = pick_hop(search, frame), 0
+        if frame.tried == 0:
+            frame.best_hop = frame.hop
+        is_late = frame.tried > 0 and frame.depth > 1 and not frame.capturing
+        sacrifices = crowns = False
+        if is_futile or (is_late and (is_behind or selectivity.sacrifice_reduction)):
+            sacrifices, crowns = _kind_of_step(rules, frame)
+        if is_futile and not (sacrifices or crowns):
+            frame.best, frame.tried = max(frame.best, static + quiet_gain), frame.tried + 1
+            continue
+        if is_late:
+            last = REDUCTION_TABLE - 1
+            reduction = selectivity.reductions[min(frame.depth, last), min(frame.tried, last)]
+            more = selectivity.sacrifice_reduction if sacrifices else int(is_behind)
+            frame.reduction = min(reduction + more, frame.depth - 1)
+        later_stage = _REDUCED if frame.reduction else _NULL_WINDOW
+        frame.stage = later_stage if frame.tried else _FULL_WINDOW
+        return UNKNOWN
+    return frame.best
+
+
+@inlined
+def _kind_of_step(rules: RuleMasks, frame: Frame) -> tuple[bool, bool]:
+    """Whether `frame.hop` lets the other side capture, and whether it crowns a man."""
+    after = after_hop(rules, load_position(frame), frame.hop)
+    crowns = count(after.kings) > count(frame.kings)
+    return any_hops(jumps(rules, hand_over(rules, after))), crowns

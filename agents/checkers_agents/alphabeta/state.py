@@ -10,6 +10,7 @@ from checkers_env.engine.position import StoredPosition
 from checkers_env.engine.records import Array, dtype_of
 
 MAX_HEIGHT = 160  # hops from the root
+REDUCTION_TABLE = 16  # greater depths and counts of hops share its last entries
 
 WIN = 30_000  # less the hops that it takes
 LONGEST_TABLE_WIN = 1000  # plies; a longer one would count as this long
@@ -17,9 +18,25 @@ DECIDED = WIN - MAX_HEIGHT - LONGEST_TABLE_WIN  # no evaluation comes near
 UNKNOWN = WIN + 1  # in place of a value: there is more to search
 
 
+class Selectivity:
+    """Margins are scores. One of `WIN` switches its rule off."""
+
+    is_selective: int  # whether to prune at all, and to extend threats and forced captures
+    futility_margin: int  # a turn of depth: reverse futility pruning cuts this far above beta
+    quiet_margin: int  # a turn, less half: this far below alpha, try only sacrifices and crownings
+    behind_margin: int  # this far below alpha, late hops but for sacrifices lose one more turn
+    sacrifice_reduction: int  # added for a late hop after which the other side can capture
+    killer_bonus: int  # in the history's units, for the hop that last cut off at this height
+    reductions: Annotated[Array, (np.int8, (REDUCTION_TABLE, REDUCTION_TABLE))]  # depth, hops tried
+
+
+SELECTIVITY = dtype_of(Selectivity)
+
+
 class Frame(StoredClocks, StoredPosition):
     """One node on the path from the root. Values are for its mover."""
 
+    height: int
     side: int  # 0 where the root's player moves
     depth: int  # turns left; at 0 and below is the quiescence search, of captures only
     alpha: int
@@ -28,10 +45,12 @@ class Frame(StoredClocks, StoredPosition):
     table_key: int
     hop_count: int
     capturing: int
+    static_value: int  # the evaluation's, or UNKNOWN where it was not asked
     tried: int
     untried: Annotated[Array, (np.int64, 4)]
     hop: int  # now being searched
     stage: int  # of that hop: reduced, with a null window, or with the full one
+    reduction: int
     best: int
     best_hop: int
 
@@ -42,7 +61,7 @@ class Search:
     max_depth: int
     max_nodes: int
     first_iteration_nodes: int  # that it may take to finish depth 1, whatever `max_nodes` is
-    selective: int  # whether to prune, reduce and extend
+    selectivity: Annotated[Selectivity, SELECTIVITY]
     skips_forced: int  # whether a game's only hop is played without a search
     game: int
     running: int
@@ -54,6 +73,7 @@ class Search:
     hop: int
     keys: Annotated[Array, (np.int64, HISTORY + MAX_HEIGHT)]  # the game's past, then the path
     history: Annotated[Array, (np.int16, (2, 256))]  # the history heuristic, by side and hop
+    killers: Annotated[Array, (np.int16, MAX_HEIGHT)]
 
 
 class Result:

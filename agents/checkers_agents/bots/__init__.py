@@ -1,1 +1,1 @@
-"""Compiled opponents that need no training and play every rule set."""
+"""The named opponents, each with a version that fixes its play."""

@@ -9,10 +9,12 @@ import numpy as np
 
 from checkers_agents.alphabeta.evaluation import evaluate, weights_of
 from checkers_agents.alphabeta.search import search_kernel
+from checkers_agents.alphabeta.selectivity import FULL_WIDTH, HANDCRAFTED
 from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
 from checkers_agents.alphabeta.transposition import ENTRY
 from checkers_agents.bots.base import Bot
 from checkers_agents.checks import checked_seconds, require_moves
+from checkers_agents.interrupts import spread_interruptibly
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_agents.tablebases.probe import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase
@@ -83,6 +85,9 @@ class AlphaBeta(Bot):
         """The search with this player's evaluation, and the weights for one thread to pass it."""
         return search_kernel(evaluate), weights_of(rules)
 
+    def _selectivity(self, rules: Rules) -> Array:
+        return HANDCRAFTED
+
     def _lookup(self, rules: Rules) -> Lookup:
         if self.tables is None:
             return NO_TABLES
@@ -110,7 +115,7 @@ class AlphaBeta(Bot):
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
             search["game"], search["skips_forced"] = start, skips_forced
-            search["selective"] = self.depth is None
+            search["selectivity"] = FULL_WIDTH if self.depth else self._selectivity(rules)
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
             search["first_iteration_nodes"] = self._first_iteration_nodes
             run_search, weights = self._evaluation(rules)
@@ -128,7 +133,7 @@ class AlphaBeta(Bot):
                         search["max_nodes"] = 0
             evaluations.append(int(search["evaluations"][0]))
 
-        self._spread(work, len(games))
+        spread_interruptibly(self._cpu, work, len(games))
         self.evaluations += sum(evaluations)
         return results
 

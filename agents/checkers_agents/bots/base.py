@@ -1,7 +1,5 @@
 """What all bots share: a version, a description, threads and seeded random numbers."""
 
-from collections.abc import Callable, Iterator
-from threading import Event
 from typing import ClassVar
 
 from checkers_agents.checks import require_moves
@@ -48,24 +46,6 @@ class Bot(BatchAgent):
 
     def _budget(self) -> dict[str, Option]:
         return {}
-
-    def _spread(self, work: Callable[[int, int], Iterator[None]], count: int) -> None:
-        """Share games among threads. After Ctrl-C, each `work` stops at its next `yield`."""
-        abandoned = Event()
-
-        def run(start: int, stop: int) -> None:
-            try:
-                for _ in work(start, stop):
-                    if abandoned.is_set():
-                        return
-            except BaseException:
-                abandoned.set()
-                raise
-
-        try:
-            self._cpu.spread(run, count)
-        finally:
-            abandoned.set()
 
     def _whole(self, option: str, value: object, low: int, high: int) -> int:
         return whole_number(f"{self.name}: {option}", value, low, high)

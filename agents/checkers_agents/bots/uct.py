@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from checkers_agents.bots.base import StochasticBot
+from checkers_agents.interrupts import spread_interruptibly
 from checkers_env import Games
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
@@ -70,7 +71,7 @@ class Mcts(StochasticBot):
                 _choose(rule_masks, games.records[part], rngs[part], tree, simulated, actions[part])
                 yield
 
-        self._spread(work, len(games))
+        spread_interruptibly(self._cpu, work, len(games))
         return actions
 
 

@@ -15,6 +15,7 @@ from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
+from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import Batch, Column, Trajectory
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.features import slot_count
@@ -24,14 +25,9 @@ from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
-from checkers_env.engine.compiling import inlined
-from checkers_env.engine.records import Array
-from checkers_env.engine.rng import random_fraction
-from checkers_env.engine.rule_masks import RuleMasks
 
 _LONGEST_WAIT = 256  # decisions; a position whose game goes on for longer is never given its result
 _RESULT_COLUMNS = {"value_target", "draw_target"}
-_CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 5
 
 
 class AlphaZeroConfig(LearnerConfig):
@@ -111,7 +107,9 @@ class AlphaZero(Learner):
             "action": roots.action.clone(),
             "packed_policy_target": roots.policy.half(),
             "search_value": roots.value.clone(),
-            "truncated": self._settled(roots.value),
+            "truncated": settled_games(
+                self.env, self.hardware, roots.value, self.config.settled_cut
+            ),
         }
         if self._has_wdl:  # the search carries only values, so this is the network's own
             logits = torch.cat([output.extras["value_logits"] for output in roots.outputs])
@@ -171,12 +169,6 @@ class AlphaZero(Learner):
         ends_in_window = held.ended[-self.config.window * self.config.rollout :].sum(dim=0)
         return (ends_to_come > 0) & (ends_to_come <= ends_in_window)
 
-    def _settled(self, values: Tensor) -> Tensor:
-        env, settled = self.env, self.env.device.empty(len(self.env), bool)
-        arguments = env.records, env.rngs, self.hardware.buffer(values), self.config.settled_cut
-        env.device.run(mark_settled, len(env), self.rules, *arguments, settled)
-        return self.hardware.tensor(settled)
-
     @property
     def _has_wdl(self) -> bool:
         return "value_logits" in self._traced.output.extras
@@ -207,18 +199,3 @@ class AlphaZero(Learner):
         game = tree_bytes(self.rules, config.search.simulations) + replay
         learning = config.batch_size * self._traced.training_bytes
         return super().bytes_needed() + config.games * game + learning
-
-
-@inlined
-def mark_settled(
-    index: int,
-    rules: RuleMasks,
-    games: Array,
-    rngs: Array,
-    values: Array,
-    chance: float,
-    settled: Array,
-) -> None:
-    lead = abs(values[index])
-    looks_so = lead > _CLEARLY_WON or (lead < _LEVEL and games[index].reversible >= _IDLE_PLIES)
-    settled[index] = looks_so and chance > 0 and random_fraction(rngs, index) < chance

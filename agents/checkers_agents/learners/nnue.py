@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
-from checkers_agents.learners.alphazero import mark_settled
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
+from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.networks.model import Output
 from checkers_agents.nnue_agent import NnueAgent
@@ -78,21 +78,19 @@ class NNUE(Learner):
         def act(_batch: Batch) -> dict[str, Tensor]:
             found = agent.search(games)
             self.log("search_depth", found["depth"].mean())
-            values = np.tanh(found["value"] / SCORE_SCALE).astype(np.float32)
-            quiet, settled = np.empty(len(env), bool), np.empty(len(env), bool)
-            each_game = len(env), self.rules, env.records
-            env.device.run(_mark_quiet, *each_game, quiet)
-            env.device.run(mark_settled, *each_game, env.rngs, values, config.settled_cut, settled)
+            values = torch.tensor(found["value"] / SCORE_SCALE).tanh().float()
+            quiet = np.empty(len(env), bool)
+            env.device.run(_mark_quiet, len(env), self.rules, env.records, quiet)
+            settled = settled_games(env, self.hardware, values, config.settled_cut)
             at_random = torch.rand(len(env), generator=self.random).numpy() < config.epsilon
             actions = np.where(at_random, env.sample_actions(), found["action"])
-            columns = {
-                "action": actions,
-                "explored": actions != found["action"],
+            return {
+                "action": torch.from_numpy(actions),
+                "explored": torch.from_numpy(actions != found["action"]),
                 "search_value": values,
-                "quiet": quiet,
+                "quiet": torch.from_numpy(quiet),
                 "truncated": settled,
             }
-            return {name: torch.from_numpy(column) for name, column in columns.items()}
 
         trajectory = self.rollout(act, config.rollout)
         self._evaluations += agent.evaluations

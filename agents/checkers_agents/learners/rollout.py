@@ -14,9 +14,12 @@ from checkers_env import BatchEnv
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.game import NO_MOVES, ONGOING, play
 from checkers_env.engine.records import Array
+from checkers_env.engine.rng import random_fraction
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.envs.kernels import restart_chosen
 from checkers_env.games import hops_on
+
+_CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 5
 
 # From the games' positions to the column "action", and any others to keep. With "truncated" among
 # them, those games are cut short after their actions.
@@ -88,3 +91,26 @@ def _advance(
     rewards[index] = -sign if game.verdict == NO_MOVES else 0
     discounts[index] = sign if game.verdict == ONGOING else 0
     too_long[index] = game.steps >= max_steps
+
+
+def settled_games(env: BatchEnv, hardware: Hardware, values: Tensor, chance: float) -> Tensor:
+    """With that chance, each game that looks won or dead drawn by these values."""
+    settled = env.device.empty(len(env), bool)
+    arguments = env.records, env.rngs, hardware.buffer(values), chance, settled
+    env.device.run(_mark_settled, len(env), env.rules, *arguments)
+    return hardware.tensor(settled)
+
+
+@inlined
+def _mark_settled(
+    index: int,
+    rules: RuleMasks,
+    games: Array,
+    rngs: Array,
+    values: Array,
+    chance: float,
+    settled: Array,
+) -> None:
+    lead = abs(values[index])
+    looks_so = lead > _CLEARLY_WON or (lead < _LEVEL and games[index].reversible >= _IDLE_PLIES)
+    settled[index] = looks_so and chance > 0 and random_fraction(rngs, index) < chance

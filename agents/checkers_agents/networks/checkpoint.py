@@ -15,6 +15,7 @@ from checkers_agents.networks.tensor_files import misfit, read_tensors, write_te
 from checkers_agents.paths import find_weights, user_path
 from checkers_agents.settings import explain
 from checkers_env import Board, Games, Rules, get_rules, variant_name
+from checkers_env.variants import Variant
 
 _FORMAT, _VERSION = "checkers-env model", 1
 
@@ -39,15 +40,19 @@ def save_network(
 
 
 def load_network(
-    source: str | os.PathLike[str], network: str | os.PathLike[str] | None = None
+    source: str | os.PathLike[str],
+    network: str | os.PathLike[str] | None = None,
+    *,
+    variant: Variant = "american",
 ) -> tuple[Network, dict[str, Any]]:
     """A network, on the CPU and in eval mode, and the record of its training.
 
     Args:
         source: A checkpoint, a run folder, or the name of shipped weights such as "pretrained".
         network: The Python file that makes a user's own network. No other code is ever run.
+        variant: Which rule set's weights the name "champion" stands for.
     """
-    path = find_weights(os.fspath(source)) or user_path(source)
+    path = find_weights(os.fspath(source), variant) or user_path(source)
     weights, facts = read_tensors(path, _FORMAT, _VERSION)
     rules, config = _declared(path, facts)
     if config.name and network is None:

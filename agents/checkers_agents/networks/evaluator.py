@@ -63,7 +63,7 @@ def is_built_in(evaluator: Evaluator) -> bool:
 @contextmanager
 def eval_mode(evaluator: Evaluator) -> Iterator[None]:
     """Afterwards each part of a module is in the mode that it was in before."""
-    if not isinstance(evaluator, nn.Module):
+    if not isinstance(evaluator, nn.Module) or not any(m.training for m in evaluator.modules()):
         yield
         return
     modes = {module: module.training for module in evaluator.modules()}

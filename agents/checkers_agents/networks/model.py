@@ -134,7 +134,8 @@ def checked_answer(answer: Any, rules: Rules, count: int) -> tuple[Tensor, Tenso
                 f"for {count} observations a model's {name} must have the shape {shape}, "
                 f"not {tuple(found.shape)}"
             )
-    if values.is_cpu and count and (largest := values.detach().abs().max()) > _LARGEST_VALUE:
+    largest = np.abs(values.numpy(force=True)).max(initial=0) if values.is_cpu else 0
+    if largest > _LARGEST_VALUE:
         raise ValueError(
             f"a model's values must lie from -1 to 1, as after tanh, and one has size {largest:.3g}"
         )
@@ -155,7 +156,7 @@ def require_finite(*arrays: Any) -> None:
 
 def _floats(name: str, given: Any) -> Tensor:
     if isinstance(given, Tensor):
-        return given.float()
+        return given if given.dtype == torch.float32 else given.float()
     if not hasattr(given, "__array__") and not isinstance(given, list):
         raise ValueError(f"a model's {name} must be a tensor or an array, not {_kind_of(given)}")
     return torch.from_numpy(np.array(given, np.float32))

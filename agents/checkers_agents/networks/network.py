@@ -15,11 +15,11 @@ from checkers_agents.networks.model import Output, checked_answer, masked, value
 from checkers_agents.networks.nnue import NnuePass
 from checkers_agents.networks.nnue_quantized import (
     HEAD_STEP,
-    PIECE_KINDS,
     WIDTH_STEP,
     Quantized,
     quantize,
 )
+from checkers_agents.networks.patterns import PIECE_KINDS, windows_of
 from checkers_agents.networks.positions import Positions
 from checkers_agents.paths import full_path
 from checkers_agents.settings import Settings
@@ -28,11 +28,12 @@ from checkers_env import Board, Games, Rules, variant_name
 
 MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
-_EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
+EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
-_RESIDUAL_KEYS, _NNUE_KEYS = ("blocks", "exposure", "wdl"), ("inputs", "head_widths", "buckets")
+_RESIDUAL_KEYS, _NNUE_KEYS = ("blocks", "exposure", "wdl"), ("patterns", "head_widths", "buckets")
 BUILT_IN_KEYS = ("body", "width", *_RESIDUAL_KEYS, *_NNUE_KEYS)
 _HeadWidth = Annotated[int, Field(ge=16, le=256)]
+_Side = Annotated[int, Field(ge=2, le=10)]
 
 
 class NetworkConfig(Settings):
@@ -50,8 +51,8 @@ class NetworkConfig(Settings):
     """Built-in: an input that marks the hops after which the other side can capture."""
     wdl: bool = False
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
-    inputs: Literal["pieces"] = "pieces"
-    """NNUE: what it reads. With pieces, one input for each kind of piece on each square."""
+    patterns: tuple[_Side, _Side] | tuple[()] = ()
+    """NNUE: the rows and columns of windows whose arrangements of men are inputs too, as in 4 4."""
     head_widths: tuple[_HeadWidth, _HeadWidth] = (16, 32)
     """NNUE: units in the two layers after the accumulators."""
     buckets: int = Field(default=4, ge=1, le=64)
@@ -161,7 +162,7 @@ class BuiltInNetwork(Network):
         self, positions: Positions, features: Tensor, logits: Tensor, value_logits: Tensor
     ) -> Output:
         if self.exposure is not None:
-            logits = logits.addcmul(features[:, -logits.shape[1] :], _EXPOSURE_GAIN * self.exposure)
+            logits = logits.addcmul(features[:, -logits.shape[1] :], EXPOSURE_GAIN * self.exposure)
         if not self.config.wdl:
             return Output(positions, logits, value_logits.tanh().squeeze(1), by_slot=True)
         extras = {"value_logits": value_logits}
@@ -186,6 +187,9 @@ class NnueNetwork(Network):
                 "bias": torch.full([config.width], 0.2),
             }
         )
+        self.windows = windows = windows_of(rules, config.patterns)
+        shape = windows.total, windows.arrangements, first
+        self.patterns = nn.Parameter(torch.zeros(shape)) if windows.total else None
         # Each holds the layers of all buckets, one after another.
         self.first = nn.Linear(config.width, config.buckets * first)
         self.second = nn.Linear(first, config.buckets * second)
@@ -198,14 +202,15 @@ class NnueNetwork(Network):
     def evaluate_packed(self, positions: Positions) -> Output:
         layers = self.transformer, self.first, self.second, self.output
         weights = [tensor for layer in layers for tensor in (layer.weight, layer.bias)]
-        outputs = NnuePass.apply(self.rules, positions.views, *weights)
+        weights.append(torch.zeros(0, 0, 0) if self.patterns is None else self.patterns)
+        outputs = NnuePass.apply(self.rules, positions.views, self.windows, *weights)
         logits = torch.zeros(()).expand(len(positions), slot_count(self.rules))
         return Output(positions, logits, outputs.tanh(), by_slot=True)
 
     def quantized(self) -> Quantized:
         """The weights as they are now, for the search."""
         layers = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
-        return quantize(self.rules, layers)
+        return quantize(self.rules, layers, self.windows)
 
 
 class UserNetwork(Network):

@@ -3,35 +3,41 @@
     pieces -> feature transformer, from each side's view -> two small layers -> a value
 
 The transformer sums a row of weights for each piece, clips the sums to [0, 1], and multiplies their
-two halves. `nnue_quantized.py` runs the same weights inside the search.
+two halves. Any pattern inputs join the first small layer. `nnue_quantized.py` runs the same weights
+inside the search.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_agents.networks.nnue_quantized import (
-    PIECE_KINDS,
-    bucket_of,
-    input_of,
-)
+from checkers_agents.networks.nnue_quantized import bucket_of, input_of
+from checkers_agents.networks.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_agents.networks.vectors import (
     LANES,
+    SHORTS,
     add,
     load,
     multiply_add,
+    relu,
     splat,
     store,
     sum_of_lanes,
 )
 from checkers_env import Rules
+from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import lowest, without_lowest
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.game import View
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
+
+_FEWEST_ROWS_IN_A_SHARE = 256
 
 
 class _Layers(NamedTuple):
@@ -45,11 +51,13 @@ class _Layers(NamedTuple):
     second_bias: Array
     output: Array
     output_bias: Array
+    patterns: Array
 
 
 class _Activations(NamedTuple):
     """What each layer gives, or the gradients of that, with a row for each position."""
 
+    arrangements: Array
     clipped: Array  # the mover's accumulator, and then the other side's
     products: Array
     first: Array
@@ -64,25 +72,47 @@ class NnuePass(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(context: Any, rules: Rules, views: Array, *weights: Tensor) -> Tensor:
+    def forward(
+        context: Any, rules: Rules, views: Array, windows: Windows, *weights: Tensor
+    ) -> Tensor:
         if not weights[0].is_cpu:
             raise ValueError(f"an NNUE runs on the CPU, and not on {weights[0].device}")
         layers = _Layers(*(weight.detach().contiguous().numpy() for weight in weights))
         context.save_for_backward(*weights)
-        context.inputs = inputs = rule_masks_of(rules), views, 2 * rules.men_per_side, layers
-        context.found = _new_activations(layers, len(views))
-        _forward(*inputs, context.found, np.empty((2, 64), np.uint32))
-        return torch.tensor(context.found.output[:, 0])
+        context.shared = shared = rule_masks_of(rules), 2 * rules.men_per_side, layers
+        threads = max(min(torch.get_num_threads(), len(views) // _FEWEST_ROWS_IN_A_SHARE), 1)
+        context.shares = shares = [
+            (rows, _new_activations(layers, len(rows))) for rows in np.array_split(views, threads)
+        ]
+        _in_threads([partial(_forward, *shared, *share, windows.digits) for share in shares])
+        return torch.from_numpy(np.concatenate([found.output[:, 0] for _, found in shares]))
 
     @staticmethod
     def backward(context: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = [torch.zeros(weight.shape) for weight in context.saved_tensors]
-        totals = _Layers(*(gradient.numpy() for gradient in gradients))
-        room = _new_activations(totals, 1), np.empty((2, 64), np.uint32)
-        rules, views, most_pieces, layers = context.inputs
-        slopes = given[0].contiguous().numpy()
-        _backward(rules, views, most_pieces, layers, context.found, slopes, totals, *room)
-        return None, None, *gradients
+        """Each thread sums the gradients of its own share of the positions."""
+        shared: tuple[RuleMasks, int, _Layers] = context.shared
+        shares: list[tuple[Array, _Activations]] = context.shares
+        layers, weights = shared[-1], context.saved_tensors
+        totals = [_Layers(*(np.zeros(w.shape, np.float32) for w in weights)) for _ in shares]
+        slopes = np.array_split(given[0].contiguous().numpy(), len(shares))
+        _in_threads(
+            [
+                partial(_backward, *shared, *share, slope, total, _new_activations(layers, 1))
+                for share, slope, total in zip(shares, slopes, totals, strict=True)
+            ]
+        )
+        gradients = (reduce(iadd, parts) for parts in zip(*totals, strict=True))
+        return None, None, None, *map(torch.from_numpy, gradients)
+
+
+def _in_threads(kernels: Sequence[Callable[[Array], None]]) -> None:
+    """Each is given room to list a position's inputs."""
+
+    def run(start: int, stop: int) -> None:
+        for each in kernels[start:stop]:
+            each(np.empty((2, 64), np.uint32))
+
+    Cpu(len(kernels)).spread(run, len(kernels))
 
 
 def _new_activations(layers: _Layers, rows: int) -> _Activations:
@@ -90,16 +120,18 @@ def _new_activations(layers: _Layers, rows: int) -> _Activations:
         layer.shape[1] for layer in (layers.first, layers.second, layers.output)
     )
     sizes = 2 * width, width, first, second, 1
-    return _Activations(*(torch.empty(rows, size).numpy() for size in sizes))
+    floats = (torch.empty(rows, size).numpy() for size in sizes)  # which torch aligns
+    return _Activations(np.empty((rows, SHORTS), np.int16), *floats)
 
 
 @kernel
 def _forward(
     rules: RuleMasks,
-    views: Array,
     most_pieces: int,
     layers: _Layers,
+    views: Array,
     found: _Activations,
+    digits: Array,
     inputs: Array,
 ) -> None:
     width = len(layers.transformer_bias)
@@ -111,7 +143,10 @@ def _forward(
             _clip_and_multiply(sums, found.products[row, view * width // 2 :])
         bucket = bucket_of(pieces, most_pieces, len(layers.output))
         first, second = found.first[row], found.second[row]
-        _linear(layers.first, layers.first_bias, bucket, found.products[row], first, 0.0)
+        _linear(layers.first, layers.first_bias, bucket, found.products[row], first, -np.inf)
+        if len(layers.patterns):
+            _arrange(digits, inputs[0, :pieces], found.arrangements[row])
+        _add_patterns_and_relu(layers.patterns, found.arrangements[row], first)
         _linear(layers.second, layers.second_bias, bucket, first, second, 0.0)
         _linear(layers.output, layers.output_bias, bucket, second, found.output[row], -np.inf)
 
@@ -119,9 +154,9 @@ def _forward(
 @kernel
 def _backward(
     rules: RuleMasks,
-    views: Array,
     most_pieces: int,
     layers: _Layers,
+    views: Array,
     found: _Activations,
     given: Array,
     totals: _Layers,
@@ -162,6 +197,7 @@ def _backward(
             first,
             products,
         )
+        _spread_to_patterns(totals.patterns, found.arrangements[row], first)
         for view in range(2):
             clipped = found.clipped[row, view * width : (view + 1) * width]
             low, high, own = (
@@ -210,6 +246,32 @@ def _spread(weight: Array, bias: Array, inputs: Array, slopes: Array) -> None:
             store(row, start + LANES, add(b, load(row, start + LANES)))
             store(row, start + 2 * LANES, add(c, load(row, start + 2 * LANES)))
             store(row, start + 3 * LANES, add(d, load(row, start + 3 * LANES)))
+
+
+@inlined
+def _arrange(digits: Array, inputs: Array, arrangements: Array) -> None:
+    total, one = splat(np.int16(0)), splat(np.int16(1))
+    for index in range(len(inputs)):
+        total = multiply_add(total, one, load(digits, inputs[index] * SHORTS))
+    store(arrangements, 0, total)
+
+
+@inlined
+def _add_patterns_and_relu(patterns: Array, arrangements: Array, sums: Array) -> None:
+    for start in range(0, len(sums), LANES):
+        seen = splat(np.float32(0))
+        for window in range(len(patterns)):
+            seen = add(seen, load(patterns[window, arrangements[window]], start))
+        store(sums, start, relu(multiply_add(load(sums, start), seen, splat(PATTERN_GAIN))))
+
+
+@inlined
+def _spread_to_patterns(totals: Array, arrangements: Array, slopes: Array) -> None:
+    for start in range(0, len(slopes), LANES):
+        slope = load(slopes, start)
+        for window in range(len(totals)):
+            row = totals[window, arrangements[window]]
+            store(row, start, multiply_add(load(row, start), slope, splat(PATTERN_GAIN)))
 
 
 @inlined

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from checkers_agents.networks.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_agents.networks.vectors import (
     LANES,
     SHORTS,
+    add,
     add_pair_products,
     aligned,
     load,
@@ -27,12 +29,11 @@ from checkers_agents.networks.vectors import (
 )
 from checkers_env import Rules
 from checkers_env.engine.bits import count, lowest, shift_right, without_lowest
-from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.compiling import inlined
 from checkers_env.engine.position import Position, hand_over
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
-PIECE_KINDS = 4
 WIDTH_STEP, HEAD_STEP = 2 * SHORTS, LANES  # widths are multiples of these
 
 _ACTIVATION_BITS = 11  # after the binary point
@@ -53,6 +54,8 @@ class Quantized(NamedTuple):
     inputs: Array  # int16 (input, width), and then the biases
     first: Array  # int16 (bucket, block of outputs, pair of activations, output, 2)
     floats: Array  # by bucket: first biases, second biases, its (input, output), output, its bias
+    windows: Windows
+    patterns: Array  # float32 (window, arrangement, first hidden unit)
 
 
 class Inference(NamedTuple):
@@ -62,14 +65,16 @@ class Inference(NamedTuple):
     last: Array  # the position last evaluated, and which view is its mover's
     changes: Array  # an input and a sign for each piece that came or went
     accumulators: Array  # int16 (view, width)
+    arrangements: Array  # int16 (view, window)
     activations: Array  # int16, the mover's first
     pairs: Array  # the same memory as int32
     hidden: Array
 
 
-def quantize(rules: Rules, layers: Mapping[str, Array]) -> Quantized:
+def quantize(rules: Rules, layers: Mapping[str, Array], windows: Windows) -> Quantized:
     """From a torch state dict. The scales are the finest at which no position can overflow."""
-    layers = {name: layer.astype(np.float64) for name, layer in layers.items()}
+    patterns = layers.get("patterns", ())
+    layers = {name: layers[name].astype(np.float64) for name in layers.keys() - {"patterns"}}
     inputs, biases = layers["transformer.weight"], layers["transformer.bias"]
     width, buckets = len(biases), len(layers["output.bias"])
     by_square = np.abs(inputs).reshape(PIECE_KINDS, -1, width).max(axis=0)
@@ -107,6 +112,8 @@ def quantize(rules: Rules, layers: Mapping[str, Array]) -> Quantized:
         inputs=aligned(np.rint(np.vstack([inputs, biases]) * 2**bits), np.int16),
         first=aligned(np.rint(by_pair * scale), np.int16),
         floats=aligned(np.hstack([part.reshape(buckets, -1) for part in floats]), np.float32),
+        windows=windows,
+        patterns=aligned(patterns, np.float32),
     )
 
 
@@ -118,6 +125,7 @@ def new_inference(weights: Quantized) -> Inference:
         last=np.zeros(4, np.int64),
         changes=np.zeros((2 * 64, 2), np.int64),
         accumulators=aligned(np.tile(weights.inputs[-weights.width :], 2), np.int16),
+        arrangements=aligned(np.zeros(2 * SHORTS), np.int16),
         activations=activations,
         pairs=activations.view(np.int32),
         hidden=aligned(np.zeros(weights.first_width), np.float32),
@@ -139,11 +147,14 @@ def bucket_of(pieces: int, most_pieces: int, buckets: int) -> int:
     return max(min(pieces, most_pieces) - 1, 0) * buckets // most_pieces
 
 
-@outlined
+@inlined
 def forward(rules: RuleMasks, inference: Inference, position: Position) -> float:
     """The network's output. Its tanh is the mover's value."""
     weights = inference.weights
-    _transform(rules, inference, _list_changes(rules, inference, position))
+    listed = _list_changes(rules, inference, position)
+    _transform(rules, inference, listed)
+    if weights.windows.total:
+        _rearrange(rules, inference, listed)
     bucket = bucket_of(count(position.own | position.foe), weights.most_pieces, weights.buckets)
     first, second = weights.first_width, weights.second_width
     floats = bucket * (first + (first + 2) * second + LANES)
@@ -210,6 +221,21 @@ def _transform(rules: RuleMasks, inference: Inference, listed: int) -> None:
 
 
 @inlined
+def _rearrange(rules: RuleMasks, inference: Inference, listed: int) -> None:
+    """Update the windows' arrangements, from both views."""
+    digits, arrangements = inference.weights.windows.digits, inference.arrangements
+    own, last_row = inference.last[_VIEW] * SHORTS, (PIECE_KINDS * rules.square_count - 1) * SHORTS
+    own_view, foe_view = load(arrangements, own), load(arrangements, SHORTS - own)
+    for change in range(listed):
+        row = inference.changes[change, 0] * SHORTS
+        sign = splat(np.int16(inference.changes[change, 1]))
+        own_view = multiply_add(own_view, sign, load(digits, row))
+        foe_view = multiply_add(foe_view, sign, load(digits, last_row - row))
+    store(arrangements, own, own_view)
+    store(arrangements, SHORTS - own, foe_view)
+
+
+@inlined
 def _clipped_product(low: Array, high: Array, bits: int) -> Array:
     """Factors with 14 and 13 bits after the point leave an activation's 11 in the upper half."""
     zero, one = splat(np.int16(0)), splat(np.int16(1 << bits))
@@ -223,12 +249,23 @@ def _first_layer(inference: Inference, bucket: int, biases: int) -> None:
     weights, pairs = inference.weights, inference.pairs
     for output in range(0, weights.first_width, LANES):
         block = (bucket * weights.first_width + output) * weights.width
-        total = splat(np.int32(0))
+        seen, total = _sum_of_patterns(inference, output), splat(np.int32(0))
         for pair in range(len(pairs)):
             column = load(weights.first, block + pair * SHORTS)
             total = add_pair_products(total, column, splat(pairs[pair]))
         bias, unit = load(weights.floats, biases + output), splat(np.float32(weights.unit))
+        bias = multiply_add(bias, seen, splat(PATTERN_GAIN))
         store(inference.hidden, output, relu(multiply_add(bias, to_floats(total), unit)))
+
+
+@inlined
+def _sum_of_patterns(inference: Inference, output: int) -> Array:
+    weights, total = inference.weights, splat(np.float32(0))
+    arrangements = inference.arrangements[inference.last[_VIEW] * SHORTS :]
+    for window in range(weights.windows.total):
+        row = window * weights.windows.arrangements + arrangements[window]
+        total = add(total, load(weights.patterns, row * weights.first_width + output))
+    return total
 
 
 @inlined

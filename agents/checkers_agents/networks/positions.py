@@ -75,7 +75,7 @@ class Positions:
         return self._fill(_write_mask, self.rules.num_actions, np.int8)
 
     def observation(self) -> Tensor:
-        return self._hardware.tensor(self.planes()).float()
+        return torch.as_tensor(self.planes(), dtype=torch.float32, device=self._hardware.network)
 
     def action_mask(self) -> Tensor:
         return self._hardware.tensor(self.masks()).view(torch.bool)

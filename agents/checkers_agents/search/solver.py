@@ -7,12 +7,22 @@ no virtual loss to be undone.
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
 
 from checkers_agents.checks import checked_seconds
+from checkers_agents.interrupts import spread_interruptibly
+from checkers_agents.networks.compiled import (
+    Activations,
+    Layers,
+    can_compile,
+    forward,
+    layers_of,
+    new_activations,
+)
 from checkers_agents.networks.evaluator import Evaluator, evaluate, hardware_for
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import require_finite
@@ -36,6 +46,7 @@ from checkers_agents.search.tree import (
     tree_size,
 )
 from checkers_env import Games, Rules
+from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import VIEW, Game, copy_view
@@ -50,6 +61,7 @@ _OPTIONS = kernel_options(_CONFIG)
 _MAX_SECONDS = 3600
 _MOST_LEAVES = 48  # of one tree in a call of the evaluator
 _VISITS_PER_LEAF = 16
+_SIMULATIONS_PER_CALL = 16
 _Q_PER_LOG_VISIT = 0.1  # at the end, e times the visits are as good as this much more Q-value
 
 
@@ -77,12 +89,20 @@ class SolverTree:
         self.nodes: Array = np.empty(nodes, NODE)
         self.edges: Array = np.empty(edges, EDGE)
         actions = np.empty(slot_count(rules), np.int64)
-        _begin(rule_masks_array(rules), game, self.counts, self.nodes, self.edges, actions)
+        _begin(rule_masks_array(rules), *self.arrays, actions)
         self.actions = actions[: self.nodes["edge_count"][0]]  # of the root's edges
 
     @property
     def simulations(self) -> int:
         return int(self.counts["simulations"][0])
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        return self.game, self.counts, self.nodes, self.edges
+
+    def goes_on(self, simulations: int, deadline: float) -> bool:
+        unspent = self.simulations < simulations and time.perf_counter() < deadline
+        return unspent and not self.nodes["proof"][0]
 
     def children(self, node: int) -> Array:
         first, count = self.nodes["first_edge"][node], self.nodes["edge_count"][node]
@@ -121,43 +141,80 @@ class SolverTree:
         return np.exp(logits - np.logaddexp.reduce(logits))
 
 
-def solve(evaluator: Evaluator, games: Games, budget: Budget) -> list[SolverTree]:
-    """Grow a new tree for each game, with one call of the evaluator a round for all of them."""
-    deadline, rules = time.perf_counter() + budget.seconds, games.rules
-    hardware, rule_masks = hardware_for(evaluator), rule_masks_array(rules)
-    trees = [SolverTree(rules, game, budget.simulations) for game in games.records[:, None]]
-    room = len(trees) * min(_MOST_LEAVES, budget.simulations + 1)
-    leaves, views = np.empty(room, np.int64), np.empty(room, VIEW)
-    growing: Sequence[SolverTree] = trees
-    while growing:
-        bounds = [0]
-        for tree in growing:
-            rows = slice(bounds[-1], bounds[-1] + _leaves_wanted(tree, budget))
-            arrays = tree.game, tree.counts, tree.nodes, tree.edges, leaves[rows], views[rows]
-            bounds.append(bounds[-1] + _gather(rule_masks, _OPTIONS, *arrays))
-        if bounds[-1]:
-            output = evaluate(evaluator, Positions(rules, hardware, views[: bounds[-1]]))
-            logits, values = hardware.buffer(output.head), hardware.buffer(output.values)
-        for tree, start, stop in zip(growing, bounds, bounds[1:], strict=False):
-            if stop > start:
-                answers = leaves[start:stop], logits[start:stop], output.by_slot, values[start:stop]
-                _absorb(rule_masks, _OPTIONS, tree.nodes, tree.edges, *answers)
-        if time.perf_counter() >= deadline:
-            break
-        growing = [
-            tree
-            for tree in growing
-            if tree.simulations < budget.simulations and not tree.nodes["proof"][0]
-        ]
+def solve(evaluator: Any, games: Games, budget: Budget) -> list[SolverTree]:
+    """Grow a new tree for each game."""
+    deadline = time.perf_counter() + budget.seconds
+    trees = [SolverTree(games.rules, game, budget.simulations) for game in games.records[:, None]]
+    grow = _grow_in_kernel if can_compile(evaluator) else _grow_in_batches
+    grow(evaluator, games.rules, trees, budget.simulations, deadline)
     for tree in trees:
         require_finite(tree.children(0)["prior"], tree.children(0)["q"])
     return trees
 
 
-def _leaves_wanted(tree: SolverTree, budget: Budget) -> int:
-    """Leaves chosen together cannot learn from each other, so a small tree gives few at once."""
-    done = tree.simulations
-    return max(1, min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, budget.simulations - done))
+def _grow_in_batches(
+    evaluator: Evaluator, rules: Rules, trees: list[SolverTree], simulations: int, deadline: float
+) -> None:
+    """With one call of the evaluator a round, for the leaves of all the trees."""
+    hardware, masks = hardware_for(evaluator), rule_masks_array(rules)
+    room = len(trees) * min(_MOST_LEAVES, simulations + 1)
+    leaves, views = np.empty(room, np.int64), np.empty(room, VIEW)
+    while trees:
+        bounds = [0]
+        for tree in trees:
+            free = leaves[bounds[-1] :], views[bounds[-1] :]
+            bounds.append(bounds[-1] + _gather(masks, _OPTIONS, *tree.arrays, simulations, *free))
+        if bounds[-1]:
+            output = evaluate(evaluator, Positions(rules, hardware, views[: bounds[-1]]))
+            logits, values = hardware.buffer(output.head), hardware.buffer(output.values)
+        for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
+            if stop > start:
+                answers = logits[start:stop], output.by_slot, values[start:stop]
+                _absorb(masks, _OPTIONS, tree.nodes, tree.edges, leaves[start:stop], *answers)
+        trees = [tree for tree in trees if tree.goes_on(simulations, deadline)]
+
+
+def _grow_in_kernel(
+    network: Any, rules: Rules, trees: list[SolverTree], simulations: int, deadline: float
+) -> None:
+    """The same rounds, a tree at a time, with no call into torch."""
+    shared = rule_masks_array(rules), _OPTIONS, layers_of(network)
+
+    def grow(start: int, stop: int) -> Iterator[None]:
+        leaves, views = np.empty(_MOST_LEAVES, np.int64), np.empty(_MOST_LEAVES, VIEW)
+        own = new_activations(network, _MOST_LEAVES), leaves, views
+        for tree in trees[start:stop]:
+            yield _run_rounds(*shared, *own, *tree.arrays, simulations)
+            while tree.goes_on(simulations, deadline):
+                yield _run_rounds(*shared, *own, *tree.arrays, simulations)
+
+    spread_interruptibly(Cpu(torch.get_num_threads()), grow, len(trees))
+
+
+@kernel
+def _run_rounds(
+    rule_masks: Array,
+    all_options: Array,
+    layers: Layers,
+    found: Activations,
+    leaves: Array,
+    views: Array,
+    games: Array,
+    trees: Array,
+    nodes: Array,
+    edges: Array,
+    simulations: int,
+) -> None:
+    """Return after a few simulations, so that the caller can read the clock."""
+    pause = min(trees[0].simulations + _SIMULATIONS_PER_CALL, simulations)
+    while nodes[0].is_pending or (trees[0].simulations < pause and not nodes[0].proof):
+        count = _gather(
+            rule_masks, all_options, games, trees, nodes, edges, simulations, leaves, views
+        )
+        forward(rule_masks[0], layers, views[:count], found)
+        _absorb(
+            rule_masks, all_options, nodes, edges, leaves[:count], found.logits, True, found.values
+        )
 
 
 @kernel
@@ -177,17 +234,21 @@ def _gather(
     trees: Array,
     nodes: Array,
     edges: Array,
+    simulations: int,
     leaves: Array,
     views: Array,
 ) -> int:
-    """Take up to `len(leaves)` simulations to their leaves. Returns how many are pending."""
+    """Take a round of simulations to their leaves. Returns how many are pending.
+
+    Leaves chosen together cannot learn from each other, so a small tree gives few at once.
+    """
     rules, options, tree = rule_masks[0], all_options[0], trees[0]
     if nodes[0].is_pending:
         leaves[0] = 0
         copy_view(nodes[0], views[0])
         return 1
-    count = 0
-    for _ in range(len(leaves)):
+    count, done = 0, tree.simulations + 0
+    for _ in range(min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, simulations - done)):
         leaf = NONE if nodes[0].proof else _descend(rules, options, games[0], tree, nodes, edges)
         if leaf == NONE:
             break

@@ -8,7 +8,7 @@ from typing import Any
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
-from checkers_env import Agent, Board, PdnGame, Rules, get_rules
+from checkers_env import VARIANTS, Agent, Board, PdnGame, Rules
 from checkers_env.options import Option, join_options, split_options, whole_number
 from checkers_experiments.analysis.endgames import largest_stored, may_be_late
 from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
@@ -20,7 +20,7 @@ from checkers_experiments.analysis.searches import (
 )
 from checkers_experiments.evaluation.players import Player, aids_of, as_agent, rules_for
 
-DEFAULT_NETWORK, DEFAULT_BOT = "pretrained:sims=800", "alphabeta:nodes=50000"
+DEFAULT_CHAMPION, DEFAULT_BOT = "champion:nodes=50000", "alphabeta:nodes=50000"
 
 _BUDGETS = ("sims", "seconds", "nodes", "depth")
 
@@ -29,8 +29,8 @@ class Analyst:
     """Gives the best moves of a position, and finds the mistakes of a game.
 
     Args:
-        agent: A network, `alphabeta` or `perfect`, or the name of one. By default `pretrained`
-            in American checkers, and `alphabeta` under any other rules.
+        agent: A network or an alpha-beta bot, or the name of one. By default `champion`, or
+            `alphabeta` under derived rules. In American checkers, `sims` makes it `pretrained`.
         sims: Simulations for each position, in place of the budget in the agent's name.
         seconds: Likewise, the time for each position.
         tables: The pieces of the endgame tables to use, which are built if need be, or 0 for no
@@ -88,7 +88,9 @@ class Analyst:
         if self.agent is not None:
             rules_for([self.agent], rules)
             return self.agent
-        name = DEFAULT_NETWORK if rules == get_rules("american") else DEFAULT_BOT
+        name = DEFAULT_CHAMPION if rules in VARIANTS.values() else DEFAULT_BOT
+        if "sims" in self._budget and rules == VARIANTS["american"]:
+            name = "pretrained"
         if name not in self._defaults:
             self._defaults[name] = self._load(name)
         return self._defaults[name]
@@ -124,14 +126,14 @@ class Analyst:
         if not isinstance(agent, AlphaBeta) and not hasattr(agent, "analyze"):
             raise ValueError(
                 f"{describe(agent)} gives moves but no values; "
-                "analyze with pretrained, a checkpoint, alphabeta or perfect"
+                "analyze with champion, pretrained, a checkpoint, alphabeta or perfect"
             )
         if not self._budget:
             return agent
         if isinstance(agent, AlphaBeta) and "sims" in self._budget:
             raise ValueError(
                 f"sims are for a network, and the agent here is {agent.name}; "
-                f"give seconds, or an agent such as {DEFAULT_BOT}"
+                f"give seconds, or an agent such as {DEFAULT_CHAMPION}"
             )
         name, options = split_options(os.fspath(player))
         kept = {option: value for option, value in options.items() if option not in _BUDGETS}

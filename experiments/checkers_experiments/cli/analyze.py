@@ -43,11 +43,11 @@ class Options:
     source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN-or-PDN")]
     """A FEN, the word start, moves as in "1. 11-15 22-18", a file of either, or - for stdin."""
     agent: str | None = None
-    """A checkpoint, a run folder or alphabeta. By default pretrained, where it knows the rules."""
+    """A checkpoint, a run folder, pretrained or alphabeta. By default champion."""
     variant: str | None = None
     """A rule set. By default a game's own, or a checkpoint's, or else american."""
     sims: int | None = None
-    """A network's simulations for each position."""
+    """A network's simulations for each position. In American, by default pretrained's."""
     seconds: float | None = None
     """The time for each position."""
     tables: int | None = None
@@ -81,9 +81,7 @@ def main(arguments: list[str]) -> int | None:
         )
     for path in filter(None, (options.out, options.picture)):
         check_output(path, True, [source or "/dev/stdin"], "; --in-place writes over it")
-        check_output(
-            path, options.overwrite, [*opened, *files_named(options.agent or "pretrained")]
-        )
+        check_output(path, options.overwrite, [*opened, *files_named(options.agent or "")])
     if is_position:
         rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
         board = Board(rules) if text.lower() == "start" else Board.from_fen(text.strip(), rules)

@@ -12,9 +12,9 @@ from checkers_agents import Tablebase
 from checkers_env.options import split_options
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
-from checkers_experiments.evaluation.ladder import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.match import checked_size
 from checkers_experiments.evaluation.players import Asker, as_agent, limiting_moves, rules_for
+from checkers_experiments.evaluation.rating import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
 from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
@@ -29,7 +29,7 @@ class Options:
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""
     pairs: int = DEFAULT_PAIRS
-    """Pairs of games against each bot."""
+    """Pairs of games against each of the four or more rungs that are nearest to the agent."""
     seed: int = 0
     """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
     exam_positions: int = DEFAULT_POSITIONS

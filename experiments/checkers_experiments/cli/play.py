@@ -26,7 +26,7 @@ class Options:
     agents: Annotated[
         tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="[AGENT...]")
     ] = ()
-    """Agents to offer. The first is your opponent: by default pretrained, or else alphabeta."""
+    """Agents to offer. The first is your opponent: by default champion, or else alphabeta."""
     variant: str | None = None
     """A rule set. By default a checkpoint's own, or else american."""
     color: Literal["black", "white"] | None = None

@@ -18,7 +18,7 @@ from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest
 from checkers_experiments.files import files_opened
 
-NETWORK_PLAY_VERSION = 2  # goes up whenever the same weights and options would play other moves
+NETWORK_PLAY_VERSION = 3  # goes up whenever the same weights and options would play other moves
 _WEIGHTS_SUFFIXES = (".safetensors", ".onnx", ".pt", ".pth", ".h5", ".keras", ".gguf")
 
 
@@ -107,10 +107,8 @@ def snapshot_agents(
 
 def _weights_of(name: str) -> Path | None:
     base = split_options(name)[0]
-    weights = find_weights(base)
-    if weights and base.lower() in NAMED_AGENTS and weights.parent == Path(base):
-        return None  # a bot's name outranks a folder's
-    return weights
+    is_bot = base.lower() in NAMED_AGENTS.keys() - {"pretrained"}  # whose version fixes its play
+    return None if is_bot else find_weights(base)
 
 
 def named_weights(name: str, sources: Sequence[Path]) -> list[Path]:

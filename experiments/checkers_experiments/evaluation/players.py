@@ -8,8 +8,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from checkers_agents import AgentError, describe, load_agent
+from checkers_agents import AgentError, Champion, describe, load_agent
 from checkers_agents.agent_files import blamed
+from checkers_agents.paths import champion_weights
 from checkers_agents.time_limits import AgentTimeoutError, agent_time, time_limit
 from checkers_env import Agent, Board, Move, Rules, choose_moves, get_rules, variant_name
 from checkers_env.variants import Variant
@@ -132,6 +133,8 @@ def rules_for(agents: Sequence[Any], variant: Variant | None) -> Rules:
                 f"{describe(agent)} was made for {variant_name(own)}, "
                 f"and cannot play {variant_name(rules)}"
             )
+    if any(isinstance(agent, Champion) for agent in agents):
+        champion_weights(rules)  # which refuses derived rules
     return rules
 
 

@@ -10,8 +10,9 @@ from rich.text import Text
 
 from checkers_agents.progress import progress_bar
 from checkers_env import variant_name
-from checkers_experiments.evaluation.ladder import LADDER_VERSION, Evaluation
+from checkers_experiments.evaluation.ladder import LADDER_VERSION
 from checkers_experiments.evaluation.match import Progress
+from checkers_experiments.evaluation.rating import Evaluation
 from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.user_text import printable
 
@@ -56,7 +57,8 @@ def match_table(match: MatchResult) -> Table:
 
 def evaluation_table(evaluation: Evaluation) -> Table:
     """The result against each rung, and the rating beneath."""
-    rating = _estimate(evaluation.rating, evaluation.rating_low, evaluation.rating_high)
+    bounds = evaluation.rating_low, evaluation.rating_high
+    rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
     title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
     if evaluation.aids:
         title.append("\n" + aids_line(evaluation.aids), "not bold")

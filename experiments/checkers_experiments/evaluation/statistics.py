@@ -102,13 +102,12 @@ def bradley_terry(points: Array, start: Array) -> Array:
     return ELO_PER_LOGIT * strength
 
 
-def performance(score: float, games: int, opponents: ArrayLike) -> float:
-    """The rating that `fit_ratings` gives for a mean score against opponents held fixed.
+def performance(score: float, opponents: ArrayLike) -> float:
+    """The likeliest rating for a mean score, strictly between 0 and 1, against these ratings.
 
-    The games must be shared equally among the opponents, whose ratings are given.
+    The games must be shared equally among the opponents.
     """
     ratings = np.asarray(opponents, float)
-    score = (score * games + _PRIOR_DRAWS / 2) / (games + _PRIOR_DRAWS)
 
     def shortfall(rating: float) -> float:
         return float(score - expit((rating - ratings) / ELO_PER_LOGIT).mean())

@@ -1,20 +1,75 @@
 """What a network and the endgame tables make of a position, and of a whole game."""
 
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from checkers_agents import AlphaBeta
+from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_env import Board, Games, get_rules
-from checkers_experiments.analysis.positions import move_name
+from checkers_experiments.analysis.positions import Verdict, final_verdict, move_name
+from checkers_experiments.analysis.searches import ask_alphabeta
 from checkers_experiments.play.games import Game, Json, move_json
 from checkers_experiments.play.roster import Entry, Roster
 
-SIMULATIONS = (64, 256, 1024, 4096)
 MAX_SECONDS = 10
 
+_LEVELS = {  # an NNUE's budget is for each legal move
+    "mcts": ("sims", (64, 256, 1024, 4096)),
+    "nnue": ("nodes", (2000, 20_000, 100_000, 500_000)),
+}
+_CURVE_NODES = 1000
 
-def network_json(roster: Roster, entry: Entry, board: Board, sims: int) -> Json:
-    """Values are for the side to move."""
-    if sims not in SIMULATIONS:
-        raise ValueError(f"sims must be one of {', '.join(map(str, SIMULATIONS))}, not {sims}")
+
+def level_labels(entry: Entry) -> list[str] | None:
+    if entry.analysis is None:
+        return None
+    unit, budgets = _LEVELS[entry.analysis]
+    return [f"{budget:,} {unit}" for budget in budgets]
+
+
+def search_json(roster: Roster, entry: Entry, board: Board, level: int) -> Json:
+    """Values are for the side to move. An NNUE has no policy, visits or `network_value`."""
+    budgets = _LEVELS[str(entry.analysis)][1]
+    if level not in range(len(budgets)):
+        raise ValueError(f"an analysis has levels 0 to {len(budgets) - 1}, not {level}")
     with roster.analyst(entry) as agent:
-        found = agent.analyze(board, sims=sims, seconds=MAX_SECONDS)
+        return (_mcts_json if entry.analysis == "mcts" else _nnue_json)(
+            agent, board, budgets[level]
+        )
+
+
+def _nnue_json(agent: AlphaBeta, board: Board, nodes: int) -> Json:
+    def judged(verdict: Verdict | None) -> Json:
+        return {"value": verdict and verdict.value, "proven": verdict and verdict.result}
+
+    if not board.legal_moves():
+        raise ValueError(f"there is no move to analyze ({board.outcome()})")
+    report = ask_alphabeta(_with_budget(agent, nodes, MAX_SECONDS), board, with_line=True)
+    return judged(report.verdict) | {
+        "line": [move_name(board.rules, move) for move in report.line],
+        "moves": [move_json(board.rules, one.move) | judged(one.search) for one in report.moves],
+    }
+
+
+def nnue_values(agent: AlphaBeta, boards: Sequence[Board], nodes: int) -> list[float]:
+    """For each mover, by a search, since an NNUE knows only positions with nothing to capture."""
+    endings = [final_verdict(board) for board in boards]
+    games = Games.from_boards(boards).select([ending is None for ending in endings])
+    found = iter(np.tanh(_with_budget(agent, nodes).search(games)["value"] / SCORE_SCALE))
+    return [float(ending.value if ending else next(found)) for ending in endings]
+
+
+def _with_budget(agent: AlphaBeta, nodes: int, seconds: float | None = None) -> AlphaBeta:
+    twin = copy(agent)
+    twin.depth, twin.nodes, twin.seconds = None, nodes, seconds
+    return twin
+
+
+def _mcts_json(agent: Any, board: Board, sims: int) -> Json:
+    found = agent.analyze(board, sims=sims, seconds=MAX_SECONDS)
     return {
         "value": float(found.value),
         "network_value": float(found.network_value),
@@ -50,10 +105,13 @@ def tablebase_json(roster: Roster, board: Board) -> Json:
 
 
 def curve(roster: Roster, entry: Entry, game: Game) -> list[float]:
-    """The value head's estimate for White, in each position of the game."""
+    """The value for White, in each position of the game."""
     boards = [Board.from_record(board.rules, board.record) for board in game.boards()]
     with roster.analyst(entry) as agent:
-        values = agent.values(Games.from_boards(boards))
+        if entry.analysis == "nnue":
+            values = nnue_values(agent, boards, _CURVE_NODES)
+        else:
+            values = agent.values(Games.from_boards(boards))
     return [
         round(float(value if board.turn == "white" else -value), 3)
         for board, value in zip(boards, values, strict=True)
@@ -62,6 +120,6 @@ def curve(roster: Roster, entry: Entry, game: Game) -> list[float]:
 
 def network_entry(roster: Roster, agent_id: str, game: Game) -> Entry:
     entry = roster.seat(agent_id, None, get_rules(game.variant)).entry
-    if not entry.is_network:
+    if not entry.analysis:
         raise ValueError(f"{entry.name} is not a network, and only a network analyses")
     return entry

@@ -46,7 +46,7 @@ class Curve(AboutGame):
 
 
 class Search(Curve):
-    sims: int
+    level: int
 
 
 class Download(AboutGame):
@@ -61,12 +61,11 @@ class Api:
     def setup(self) -> Json:
         """What there is to choose from, and the game with which a new tab begins."""
         start, entries = self._lineup.start, self._roster.entries.values()
-        offered = [*VARIANTS.values(), start.rules, *(e.rules for e in entries if e.rules)]
+        offered = [*VARIANTS.values(), start.rules, *(r for e in entries for r in e.rule_sets)]
         seats = self._lineup.seats.items()
         return {
             "variants": list(map(_variant_json, dict.fromkeys(offered))),
             "agents": list(map(_entry_json, entries)),
-            "simulations": analysis.SIMULATIONS,
             "max_pdn_bytes": MAX_PDN_BYTES,
             "start": {
                 "variant": variant_name(start.rules),
@@ -90,7 +89,7 @@ class Api:
 
     def search(self, asked: Search) -> Json:
         entry = analysis.network_entry(self._roster, asked.network, asked.game)
-        return analysis.network_json(self._roster, entry, asked.game.end(), asked.sims)
+        return analysis.search_json(self._roster, entry, asked.game.end(), asked.level)
 
     def curve(self, asked: Curve) -> Json:
         entry = analysis.network_entry(self._roster, asked.network, asked.game)
@@ -130,8 +129,8 @@ def _entry_json(entry: Entry) -> Json:
     return {
         "id": entry.id,
         "title": entry.title,
-        "variant": entry.rules and variant_name(entry.rules),
+        "variants": list(map(variant_name, entry.rule_sets)) or None,
         "levels": [level.label for level in entry.levels],
         "usual_level": entry.usual_level,
-        "is_network": entry.is_network,
+        "analysis_levels": analysis.level_labels(entry),
     }

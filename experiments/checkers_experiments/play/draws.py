@@ -5,6 +5,7 @@ from typing import NamedTuple
 from checkers_agents import AlphaBeta
 from checkers_env import Board, Games
 from checkers_env.rules import Color
+from checkers_experiments.play.analysis import nnue_values
 from checkers_experiments.play.roster import Roster, Seat
 
 _SIMULATIONS, _LEVEL_VALUE = 64, 0.15
@@ -38,8 +39,10 @@ def answer_offer(roster: Roster, seat: Seat, board: Board, color: Color) -> Answ
 
 def _movers_lead(roster: Roster, seat: Seat, board: Board) -> float:
     """From -1 to 1 in a level game. A network judges for itself, and alpha-beta for the rest."""
-    if seat.entry.is_network:
+    if seat.entry.analysis:
         with roster.analyst(seat.entry) as agent:
-            return agent.analyze(board, sims=_SIMULATIONS).value / _LEVEL_VALUE
+            if seat.entry.analysis == "mcts":
+                return agent.analyze(board, sims=_SIMULATIONS).value / _LEVEL_VALUE
+            return nnue_values(agent, [board], _NODES)[0] / _LEVEL_VALUE
     found = AlphaBeta(nodes=_NODES).search(Games.from_boards([board]))
     return int(found["value"][0]) / _LEVEL_HUNDREDTHS

@@ -24,7 +24,7 @@ def line_up(
     if watch and color:
         raise ValueError("--color is your own colour, and with --watch you do not play")
     playing = roster.named[: 2 if watch else 1]
-    own_rules = next((entry.rules for entry in playing if entry.rules), "american")
+    own_rules = next((e.rule_sets[0] for e in playing if len(e.rule_sets) == 1), "american")
     rules = get_rules(variant or own_rules)
     start = Board(rules) if fen is None else Board.from_fen(fen, rules)
     seats = [roster.seat(entry.id, None, rules) for entry in playing or roster.fitting(rules)[:1]]

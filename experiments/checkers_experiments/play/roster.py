@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from checkers_agents import AlphaBeta
 from checkers_agents.agent_files import FileAgent
+from checkers_agents.bots.champion import Champion, NnueSearch
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, join_options, split_options, unknown_name
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
@@ -31,12 +31,12 @@ class Entry:
     title: str
     name: str  # for `load_agent`
     levels: tuple[Level, ...] = (Level("", {}),)
-    rules: Rules | None = None  # None if it plays them all
-    is_network: bool = False
+    rule_sets: tuple[Rules, ...] = ()  # none if it plays them all
+    analysis: Literal["mcts", "nnue"] | None = None  # the search with which it analyses
     snapshot: AgentSnapshot | None = None  # so that all levels have the same weights
 
     def plays(self, rules: Rules) -> bool:
-        return self.rules in (None, rules)
+        return not self.rule_sets or rules in self.rule_sets
 
     @property
     def usual_level(self) -> int:
@@ -70,18 +70,19 @@ _SEARCH_LEVELS = (
     Level("200,000 nodes", {"nodes": 200_000}),
     Level("2 seconds", {"seconds": 2}),
 )
+_NOISY_LEVELS = tuple(
+    Level(f"{epsilon:.0%} random", {"epsilon": epsilon}) for epsilon in (0.7, 0.5, 0.3, 0.15, 0.05)
+)
+_NO_BUDGETS = {"device", "seed", "network", "tables", "threads", "version"}
 _BUILT_IN = (
+    Entry("champion", "Champion", "champion", _SEARCH_LEVELS, tuple(VARIANTS.values()), "nnue"),
     Entry(
-        "pretrained",
-        "Pretrained",
-        "pretrained",
-        _NETWORK_LEVELS,
-        VARIANTS["american"],
-        True,
+        "pretrained", "Pretrained", "pretrained", _NETWORK_LEVELS, (VARIANTS["american"],), "mcts"
     ),
     Entry("alphabeta", "Alpha-beta", "alphabeta", _SEARCH_LEVELS),
     Entry("perfect", "Alpha-beta with tables", "perfect", _SEARCH_LEVELS),
     Entry("mcts", "Monte Carlo", "mcts", _simulations(30, 200, 1000, 5000, 20_000)),
+    Entry("noisy", "Noisy", "noisy", _NOISY_LEVELS),
     Entry("greedy", "Greedy", "greedy"),
     Entry("random", "Random", "random"),
 )
@@ -111,16 +112,13 @@ class Roster:
         """Those that play these rules, the default opponent first."""
         return [entry for entry in self.entries.values() if entry.plays(rules)]
 
-    def networks(self, rules: Rules) -> list[Entry]:
-        return [entry for entry in self.fitting(rules) if entry.is_network]
-
     def seat(self, agent_id: str, level: int | None, rules: Rules) -> Seat:
         if agent_id not in self.entries:
             raise ValueError(unknown_name("agent", agent_id, self.entries))
         entry = self.entries[agent_id]
-        if entry.rules and not entry.plays(rules):
+        if not entry.plays(rules):
             raise ValueError(
-                f"{entry.name} was made for {variant_name(entry.rules)}, "
+                f"{entry.name} was made for {', '.join(map(variant_name, entry.rule_sets))}, "
                 f"and cannot play {variant_name(rules)}"
             )
         if level is not None and level not in range(len(entry.levels)):
@@ -143,7 +141,7 @@ class Roster:
 
     @contextmanager
     def analyst(self, entry: Entry) -> Iterator[Any]:
-        """A `ModelAgent` apart from the players, so that it need not wait for their searches."""
+        """An agent apart from the players, so that it need not wait for their searches."""
         with self._borrowed("analysis", entry, entry.name) as agent:
             yield agent
 
@@ -166,16 +164,17 @@ class Roster:
         agent_id = "named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
         self._slots["play", agent_id, join_options(base, options)] = _Slot(agent)
         rules = getattr(agent, "rules", None)
+        rule_sets = (rules,) if isinstance(rules, Rules) else ()
         is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
-        is_nnue = isinstance(agent, AlphaBeta) and rules is not None
+        is_nnue = isinstance(agent, NnueSearch)
         levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
-        has_budget = not options.keys() <= {"device", "seed", "network", "tables", "threads"}
+        has_budget = not options.keys() <= _NO_BUDGETS
         return Entry(
             id=agent_id,
             title=name,
             name=name,
             levels=Entry.levels if has_budget else levels,
-            rules=rules if isinstance(rules, Rules) else None,
-            is_network=is_network,
+            rule_sets=tuple(VARIANTS.values()) if isinstance(agent, Champion) else rule_sets,
+            analysis="mcts" if is_network else "nnue" if is_nnue else None,
             snapshot=snapshot,
         )

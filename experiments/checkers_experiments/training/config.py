@@ -62,7 +62,7 @@ class MonitorConfig(Settings):
     exam_pieces: int | None = Field(default=None, ge=3)
     """The most pieces in those. By default 4, or 3 in Turkish."""
     final_pairs: int = Field(default=24, ge=0, le=10_000)
-    """Pairs against each rung of the ladder once `checkers train` ends; 0 skips the ladder."""
+    """Pairs against each near rung of the ladder once `checkers train` ends; 0 skips the ladder."""
     final_sims: int | None = Field(default=None, ge=0, le=100_000)
     """Simulations for each move in those. By default, the budget that the checkpoint loads with."""
     save_seconds: float = Field(default=30, ge=0)
@@ -94,7 +94,7 @@ class RunConfig(Settings):
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in positions evaluated by the network during self-play."""
     init: str | None = None
-    """Weights to start from: pretrained, a checkpoint or a run folder. They decide `network`."""
+    """First weights, which decide `network`: pretrained, champion, a checkpoint or a run."""
     network: NetworkConfig = NetworkConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     starts: StartsConfig = StartsConfig()

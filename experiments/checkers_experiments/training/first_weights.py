@@ -19,9 +19,10 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
         return new_network(config), None
     if find_weights(config.init) is None:
         raise ValueError(
-            f"init: {config.init!r} is not pretrained, a run folder or a .safetensors checkpoint"
+            f"init: {config.init!r} is not pretrained, champion, a run folder or a "
+            ".safetensors checkpoint"
         )
-    network, training = load_network(config.init, config.network.name)
+    network, training = load_network(config.init, config.network.name, variant=config.variant)
     if network.rules != get_rules(config.variant):
         raise ValueError(
             f"init: {config.init} was trained for {variant_name(network.rules)}, "

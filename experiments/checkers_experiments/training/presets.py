@@ -7,7 +7,7 @@ from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS, find_learner
 from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import full_path, user_path
+from checkers_agents.paths import SHIPPED, full_path, user_path
 from checkers_env.options import join_options, split_options, unknown_name
 from checkers_env.text_files import read_text
 from checkers_experiments.training.config import RunConfig, flatten, merge, parse_config
@@ -137,7 +137,7 @@ def _names_a_file(key: str, name: str) -> bool:
         case "extends":
             return name.lower() not in {*presets(), *LEARNERS}
         case "init":
-            return name.lower() != "pretrained"
+            return name.lower() not in SHIPPED
         case "learner.name" | "network.name":
             return name.endswith(".py")
     return key == "starts.file"

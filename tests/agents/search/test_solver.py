@@ -137,7 +137,10 @@ def test_a_single_game_gives_the_network_many_leaves_at_once():
 def test_a_budget_in_seconds_ends_the_search(monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr(solver, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
-    assert blank_agent(seconds=10).analyze(Board()).simulations == 9  # one a round, after the root
+    agent = blank_agent(seconds=10)
+    assert 10 * 16 <= agent.analyze(Board()).simulations < 20 * 16  # 16 or more between readings
+    by_torch = ModelAgent(agent.evaluator.predict, seconds=10)
+    assert by_torch.analyze(Board()).simulations == 9  # one a round, after the root
     assert blank_agent(seconds=10, sims=5).analyze(Board()).simulations == 5
 
 

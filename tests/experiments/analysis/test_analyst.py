@@ -29,7 +29,7 @@ def bot():
     return Analyst(BOT, tables=0)
 
 
-@pytest.mark.parametrize("agent", [BOT, "alphabeta:nodes=5000", "pretrained:sims=3000"])
+@pytest.mark.parametrize("agent", [BOT, "alphabeta:nodes=5000", "pretrained:sims=3000", "champion"])
 def test_a_shot_is_found_and_proven(agent):
     report = Analyst(agent, tables=0).position(Board.from_fen(SHOT))
     assert report.verdict == Verdict(1.0, "win")
@@ -41,7 +41,7 @@ def test_a_shot_is_found_and_proven(agent):
 def test_every_rule_set_has_a_default_agent(variant):
     board = Board(variant)
     report = Analyst(seconds=0.02, tables=0).position(board)
-    assert report.agent.startswith("pretrained" if variant == "american" else "alphabeta:seconds")
+    assert report.agent.startswith("champion:seconds")
     assert sorted(names(move.move for move in report.moves)) == sorted(names(board.legal_moves()))
     assert report.line[0] == report.moves[0].move and -1 <= report.verdict.value <= 1
     for move in report.line:

@@ -1,59 +1,63 @@
 import json
+from itertools import pairwise
 
 import pytest
+from rich.console import Console
 
 from checkers_env import VARIANTS, get_rules
 from checkers_experiments.cli.main import main
-from checkers_experiments.evaluation import evaluate, evaluation_table, ladder
-from checkers_experiments.evaluation.ladder import RUNGS, ladder_ratings, measure_ladder
+from checkers_experiments.evaluation import evaluate, evaluation_table, ladder, rating
+from checkers_experiments.evaluation.ladder import BOTS, ladder_of, measure_ladder, rungs_of
 
 
-@pytest.mark.parametrize(
-    "variant",
-    [pytest.param(v, marks=[] if v == "american6" else pytest.mark.slow) for v in VARIANTS],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", VARIANTS)
 def test_the_stored_ratings_are_the_measured_ones(variant):
-    assert measure_ladder(variant) == list(ladder_ratings(VARIANTS[variant]))
+    rules = VARIANTS[variant]
+    assert measure_ladder(variant) == list(map(dict(ladder_of(rules)).get, rungs_of(rules)))
 
 
-@pytest.mark.parametrize("step", [0, 3])
-def test_a_rung_is_rated_near_its_own_rating(step):
-    result = evaluate(RUNGS[step], "american6", pairs=8)
-    assert result.rating_low < result.rating < result.rating_high
-    assert result.rating_low < result.rungs[step].rating < result.rating_high
-    assert result.rating_high - result.rating_low < 400
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_neighbouring_rungs_are_near_and_the_champion_is_on_top(variant):
+    names, ratings = zip(*ladder_of(VARIANTS[variant]), strict=True)
+    assert max(high - low for low, high in pairwise(ratings)) <= 300
+    assert names[-1].startswith("champion:")
+
+
+@pytest.mark.parametrize("step", [0, 4, 8])
+def test_a_rung_is_rated_near_its_own_rating_by_its_neighbours(step):
+    own, totals = dict(ladder_of(VARIANTS["american6"]))[BOTS[step]], []
+    result = evaluate(BOTS[step], "american6", 16, on_game=lambda _, total: totals.append(total))
+    assert abs(result.rating - own) < 120  # both have sampling error
+    assert result.rating_high - result.rating_low < 200
+    assert all(abs(rung.rating - own) < 500 for rung in result.rungs)
+    assert len(totals) == totals[-1] < 32 * 6
+
+
+@pytest.mark.parametrize("placed", [0, 9999])
+def test_a_wrong_placement_only_costs_games(placed, monkeypatch):
+    monkeypatch.setattr(rating._Climb, "placement", lambda _: placed)
+    own = dict(ladder_of(VARIANTS["american6"]))["alphabeta:depth=1,version=1"]
+    result = evaluate("alphabeta:depth=1", "american6", pairs=4, bots_only=True)
+    assert abs(result.rating - own) < 200
+    assert len(result.rungs) > 4 and not any("champion" in rung.match.b for rung in result.rungs)
 
 
 def test_derived_rules_get_a_ladder_of_their_own(monkeypatch):
-    monkeypatch.setattr(ladder, "RUNGS", (RUNGS[0], RUNGS[3]))
-    monkeypatch.setattr(ladder, "ladder_ratings", ladder_ratings.__wrapped__)
+    monkeypatch.setattr(ladder, "BOTS", (BOTS[0], BOTS[3]))
+    monkeypatch.setattr(rating, "ladder_of", ladder_of.__wrapped__)
     rules = get_rules("american6:kings=fly")
     result = evaluate("greedy", rules, pairs=2)
     assert [rung.rating for rung in result.rungs] == measure_ladder(rules)
     assert result.rungs[0].rating == 0 < result.rungs[1].rating
 
 
-def test_a_clean_sweep_has_no_upper_bound(monkeypatch):
-    monkeypatch.setattr(ladder, "RUNGS", RUNGS[:2])
-    monkeypatch.setattr(ladder, "ladder_ratings", lambda rules: ladder_ratings(rules)[:2])
-    result = evaluate("alphabeta:depth=4", pairs=4, bots_only=True)
-    assert result.rating_high is None
-    assert 0 < result.rating_low < result.rating
-
-
-def test_pretrained_is_the_top_rung_in_american():
-    evaluation = evaluate("greedy", pairs=1)
-    *bots, top = evaluation.rungs
-    assert str(list(evaluation_table(evaluation).columns[0].cells)[-1]) == "pretrained:sims=64"
-    assert [rung.match.b for rung in bots] == list(RUNGS)
-    assert (top.match.b, top.match.losses) == ("pretrained:sims=64", 2)
-
-
-@pytest.mark.slow
-def test_the_stored_rating_of_pretrained_is_the_measured_one():
-    stored = evaluate("random", pairs=1).rungs[-1].rating
-    measured = evaluate("pretrained:sims=64", pairs=156, bots_only=True)
-    assert measured.rating_low < stored < measured.rating_high  # CPUs round differently
+def test_a_clean_sweep_of_the_whole_ladder_gives_only_a_bound(monkeypatch, capsys):
+    monkeypatch.setattr(rating, "ladder_of", lambda rules: ladder_of(rules)[:2])
+    result = evaluate("alphabeta:depth=4", pairs=4)
+    assert result.rating_high is None and result.rating == result.rating_low > 0
+    Console().print(evaluation_table(result))
+    assert f"Rating at least {round(result.rating)} (95%)" in capsys.readouterr().out
 
 
 def test_another_seed_has_other_openings_for_every_rung():
@@ -80,6 +84,9 @@ def test_the_command_gives_one_rating(capsys):
     command = ["evaluate", "alphabeta:depth=3", "--variant", "american6", "--pairs", "2"]
     assert main([*command, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert [rung["b"] for rung in result["rungs"]] == list(RUNGS)
+    ratings = [rung["rating"] for rung in result["rungs"]]
+    assert [rung["b"] for rung in result["rungs"]] == [
+        name for name, rung in ladder_of(VARIANTS["american6"]) if rung in ratings
+    ]
     assert main(command) == 0
     assert f"Rating {round(result['rating'])} (95%: " in capsys.readouterr().out

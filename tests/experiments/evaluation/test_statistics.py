@@ -86,12 +86,11 @@ def test_ratings_are_recovered_from_their_expected_scores():
     points = 10**5 * expected_score(truth[:, None] - truth) * (1 - np.eye(4))
     assert fit_ratings(points) == pytest.approx(truth, abs=0.5)
     score = expected_score(320 - truth).mean()
-    assert performance(score, 10**6, truth) == pytest.approx(320, abs=0.01)
+    assert performance(score, truth) == pytest.approx(320, abs=0.01)
 
 
 def test_a_clean_sweep_counts_one_more_draw():
     assert fit_ratings([[0, 0], [10, 0]])[1] == pytest.approx(elo_of(10.5 / 11))
-    assert performance(1, 10, [0]) == pytest.approx(elo_of(10.5 / 11))
 
 
 def test_players_must_be_linked():

@@ -95,7 +95,8 @@ def test_a_network_plays_only_its_own_rules(client):
 
 
 @pytest.mark.parametrize(
-    ("variant", "opponent"), [("american", "pretrained"), ("turkish", "alphabeta")]
+    ("variant", "opponent"),
+    [("american", "champion"), ("turkish", "champion"), ("turkish:rows=1", "alphabeta")],
 )
 def test_the_default_opponent_fits_the_rules(variant, opponent):
     with serving(variant=variant) as client:
@@ -114,8 +115,8 @@ def test_a_named_checkpoint_plays_and_analyses():
         assert (len(network["levels"]), len(bot["levels"])) == (5, 1)
         played = client.ask("move", player={"agent": network["id"], "level": 0})["move"]
         assert played == str(load_agent("pretrained:sims=0").choose(Board()))
-        assert len(client.ask("search", network=network["id"], sims=64)["moves"]) == 7
-        assert "not a network" in client.refusal("search", network=bot["id"], sims=64)
+        assert len(client.ask("search", network=network["id"], level=0)["moves"]) == 7
+        assert "not a network" in client.refusal("search", network=bot["id"], level=0)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +143,16 @@ def test_the_curve_is_for_white(client):
     movers = load_agent("pretrained").values(Games.from_boards([black_to_move, board]))
     values = client.ask("curve", {"fen": "B:W21-32:B1-4", "moves": ["1-5"]}, network="pretrained")
     assert values["values"] == pytest.approx([-movers[0], movers[1]], abs=0.002)
+
+
+def test_the_champion_analyses_any_named_rule_set(client):
+    game = {"variant": "russian", "fen": "W:Wa1,c1,e1,g1:Bh8", "moves": ["a1-b2"]}
+    found = client.ask("search", game, network="champion", level=0)
+    assert found["value"] < -0.5 and found["line"][0] == found["moves"][0]["text"] == "h8-g7"
+    assert min(client.ask("curve", game, network="champion")["values"]) > 0.5
+    assert client.ask("draw", game, player={"agent": "champion"}, color="black")["accepted"]
+    assert client.ask("curve", {"fen": "B:W32:B"}, network="champion")["values"] == [1]
+    assert "no move" in client.refusal("search", {"fen": "B:W32:B"}, network="champion", level=0)
 
 
 def test_the_tables_solve_first_position(client):

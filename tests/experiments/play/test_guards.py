@@ -99,7 +99,7 @@ def test_a_request_names_no_file(client, tmp_path):
     agent = tmp_path / "agent.py"
     agent.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     assert "unknown agent" in client.refusal("move", player={"agent": str(agent)})
-    assert "unknown agent" in client.refusal("search", network=str(agent), sims=64)
+    assert "unknown agent" in client.refusal("search", network=str(agent), level=0)
     assert not (tmp_path / "ran").exists()
     assert client.send("GET", "/static/main.js").status == 200
     assert client.send("GET", "/static/../server.py").status == 404
@@ -109,7 +109,7 @@ def test_a_request_sets_no_budget(client):
     assert "unknown agent" in client.refusal("move", player={"agent": "alphabeta:depth=24"})
     for level in (-1, 5):
         assert "levels 0 to 4" in client.refusal("move", player={"agent": "mcts", "level": level})
-    assert "sims must be one of" in client.refusal("search", network="pretrained", sims=10**6)
+    assert "levels 0 to 3" in client.refusal("search", network="pretrained", level=10**6)
 
 
 def test_slow_searches_take_turns_and_hold_up_nothing_else(tmp_path):

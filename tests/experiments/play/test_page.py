@@ -234,6 +234,9 @@ def test_the_analysis_view(tab):
     expect(tab["#verdict"]).to_have_text("White wins in 61 plies")
     legal = Board.from_fen(FIRST_POSITION).legal_moves()
     expect(tab["#candidates tbody tr"]).to_have_count(len(legal))
+    expect(tab["#candidates th:visible"]).to_have_text(["Move", "Value"])
+    tab["#network"].select_option("pretrained")
+    expect(tab["#analysis-level"]).to_contain_text("256 sims")
     for kind in ("policy", "visits", "exact"):
         expect(tab[f".arrows .{kind}"].first).to_be_attached()
     tab["#show-policy"].uncheck()
@@ -244,6 +247,7 @@ def test_the_analysis_view(tab):
 
     tab.new_game(fen="W:W18,32:B9,15,16")
     tab.click(18, 11)
+    tab.expect_moves("18x11")
     tab.click(9, 14)
     expect(tab["#curve .share"]).to_have_attribute("points", re.compile(r"^(\S+ ){4}\S+$"))
     tab["#curve"].click(position={"x": 2, "y": 40})
@@ -258,7 +262,7 @@ def test_the_analysis_view(tab):
     expect(tab["#analysis-note"]).to_be_empty()
 
     tab.new_game("russian", "W:WKa1:Bc3")
-    expect(tab["#analysis-note"]).to_contain_text("no network for these rules")
+    expect(tab["#network"]).to_have_text("Champion")
     expect(tab["#verdict"]).to_have_text("White wins in 1 ply")
     expect(tab["#value-bar"]).to_have_attribute("aria-valuenow", "1.00")
 

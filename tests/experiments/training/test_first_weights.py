@@ -30,7 +30,7 @@ def test_a_resume_needs_the_first_weights_no_more_and_remembers_their_tables(tmp
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"init": "greedy"}, "is not pretrained, a run folder or"),
+        ({"init": "greedy"}, "is not pretrained, champion, a run folder or"),
         ({"init": "absent.safetensors"}, "no file at absent.safetensors"),
         ({"init": "pretrained", "variant": "german"}, "was trained for american"),
     ],

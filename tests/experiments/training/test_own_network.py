@@ -108,7 +108,7 @@ def test_its_checkpoint_serves_analysis_the_page_and_a_new_run(run, tmp_path):
     name = f"{run}:network={tmp_path / 'Net.py'}"
     assert len(Analyst(name, sims=8, tables=0).position(Board()).moves) == 7
     (entry,) = Roster([name]).named
-    assert entry.is_network and len(entry.levels) > 1
+    assert entry.analysis == "mcts" and len(entry.levels) > 1
     agent = load_agent(name)
     assert agent.aids == ("search with 64 simulations",)
     for copy in (load_agent(agent.description), pickle.loads(pickle.dumps(agent))):

@@ -45,7 +45,7 @@ def test_a_run_ends_with_a_table_and_the_next_takes_another_folder(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     assert main(["train", *flags(monitor__final_pairs=1, monitor__final_sims=0)]) == 0
     printed = capsys.readouterr().out
-    assert all(word in printed for word in ("runs/quick", "greedy", "alphabeta", "Rating"))
+    assert all(word in printed for word in ("runs/quick", "Opponent", "Rating", "on ladder"))
     assert main(["train", *flags(seed=3)]) == 0
     assert main(["train", "--resume", "--steps", "2304"]) == 0
     config = load_config("runs/quick-2/config.toml")

@@ -54,8 +54,7 @@ export class AnalysisView {
     const redraw = () => this.draw(this.flipped);
     const latest = (path) => [path, new Latest(path, redraw)];
     this.#questions = Object.fromEntries(["search", "curve", "tablebase"].map(latest));
-    const budgets = setup.simulations.map((sims) => [sims, `${sims.toLocaleString("en")} sims`]);
-    fillSelect(byId("sims"), budgets, setup.simulations[1]);
+    byId("network").addEventListener("change", () => this.#offerLevels());
     byId("network-view").addEventListener("change", redraw);
     byId("curve").addEventListener("click", ({ clientX, currentTarget }) => {
       const box = currentTarget.getBoundingClientRect();
@@ -78,9 +77,9 @@ export class AnalysisView {
     const { session } = this;
     const { shown, position, ply, record, view } = session;
     const network = this.#chosenNetwork();
-    const sims = Number(byId("sims").value);
+    const level = Number(byId("analysis-level").value);
     const ended = session.atEnd && !record.ending ? view.outcome : null;
-    const search = network && !ended ? this.#questions.search.get(shown, { network, sims }) : {};
+    const search = network && !ended ? this.#questions.search.get(shown, { network, level }) : {};
     const curve = network ? this.#questions.curve.get(record, { network }) : {};
     const tables = ended ? {} : this.#questions.tablebase.get(shown);
 
@@ -104,11 +103,18 @@ export class AnalysisView {
   #chosenNetwork() {
     const { variant } = this.session.view.rules;
     if (variant !== this.#variant) {
-      const fitting = this.setup.agents.filter((agent) => agent.is_network && agent.variant === variant);
+      const fitting = this.setup.agents.filter((agent) => agent.analysis_levels && agent.variants?.includes(variant));
       fillSelect(byId("network"), fitting.map(({ id, title }) => [id, title]));
       this.#variant = variant;
+      this.#offerLevels();
     }
     return byId("network").value;
+  }
+
+  #offerLevels() {
+    const agent = this.setup.agents.find(({ id }) => id === byId("network").value);
+    const select = byId("analysis-level");
+    fillSelect(select, [...(agent?.analysis_levels ?? []).entries()], select.value || 1);
   }
 
   /** Whether `content` differs from what `part` shows. Redrawing would take the focus from it. */
@@ -126,15 +132,14 @@ export class AnalysisView {
     if (!this.#isNew("search", found)) return;
     const rows = (found?.moves ?? []).map((move) => {
       const verdict = move.proven ?? (move.value === null ? "" : signed(forWhite(move.value, turn)));
-      const cells = [
-        this.#moveButton(move),
-        meter("policy", move.policy, `${Math.round(100 * move.policy)}%`),
-        meter("visits", visitShare(found, move), String(move.visits)),
-        verdict,
-      ];
+      const meters = hasPolicy(found)
+        ? [meter("policy", move.policy, `${Math.round(100 * move.policy)}%`), meter("visits", visitShare(found, move), String(move.visits))]
+        : [];
+      const cells = [this.#moveButton(move), ...meters, verdict];
       return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
     });
     byId("candidates").hidden = !found;
+    for (const heading of byId("candidates").querySelectorAll(".mcts")) heading.hidden = !hasPolicy(found);
     byId("candidates").tBodies[0].replaceChildren(...rows);
     const line = (found?.line ?? []).slice(0, LINE_PLIES).flatMap((move) => [" ", element("span", {}, move)]);
     byId("line").replaceChildren(...(line.length ? ["Expected:", ...line] : []));
@@ -154,6 +159,7 @@ export class AnalysisView {
   }
 }
 
+const hasPolicy = (found) => found?.simulations !== undefined;
 const forWhite = (value, turn) => (turn === "white" ? value : -value);
 const plies = (count) => `${count} ${count === 1 ? "ply" : "plies"}`;
 
@@ -183,7 +189,7 @@ function verdictText({ reach, verdict }, turn) {
 function valueOf(found, verdict, ended, turn) {
   if (ended) return { value: { white: 1, black: -1 }[ended.winner] ?? 0, note: ended.headline };
   if (found) {
-    const note = `For White. Before search: ${signed(forWhite(found.network_value, turn))}`;
+    const note = hasPolicy(found) ? `For White. Before search: ${signed(forWhite(found.network_value, turn))}` : "For White";
     return { value: forWhite(found.value, turn), note };
   }
   return verdict ? { value: forWhite(RESULTS[verdict.result], turn), note: "For White, from the tables" } : null;
@@ -199,10 +205,11 @@ function drawValue(opinion) {
 }
 
 function arrowsOf(found, verdict) {
-  const shares = (id, share) => (found && byId(id).checked ? found.moves : []).map((move) => ({ ...move, share: share(move) }));
+  const shares = (id, share) => (hasPolicy(found) && byId(id).checked ? found.moves : []).map((move) => ({ ...move, share: share(move) }));
+  const best = (answer) => (answer?.moves ?? []).slice(0, 1).map(({ path }) => ({ path, share: 0.7 }));
   return {
     policy: shares("show-policy", (move) => move.policy),
-    visits: shares("show-visits", (move) => visitShare(found, move)),
-    exact: (verdict?.moves ?? []).slice(0, 1).map(({ path }) => ({ path, share: 0.7 })),
+    visits: hasPolicy(found) ? shares("show-visits", (move) => visitShare(found, move)) : best(found),
+    exact: best(verdict),
   };
 }

@@ -51,7 +51,7 @@ export class NewGameDialog {
   /** An agent that does not play the chosen rules gives its seat to the first that does. */
   #seat(players) {
     const variant = byId("new-variant").value;
-    const agents = this.setup.agents.filter((agent) => [null, variant].includes(agent.variant));
+    const agents = this.setup.agents.filter((agent) => agent.variants?.includes(variant) ?? true);
     setText(byId("new-summary"), this.setup.variants.find(({ name }) => name === variant)?.summary ?? "");
     for (const color of COLORS) {
       const player = players[color];

@@ -1,0 +1,48 @@
+"""The bot that blunders at a set rate, for the levels between `random` and `alphabeta`."""
+
+from numbers import Real
+
+import numpy as np
+
+from checkers_agents.bots.alphabeta import MAX_DEPTH, AlphaBeta
+from checkers_agents.bots.random import Random
+from checkers_agents.rng import PositionRngs
+from checkers_env import Games
+from checkers_env.engine.records import Array
+from checkers_env.options import Option
+
+
+class Noisy(Random):
+    """Epsilon-greedy: each hop is random with the chance `epsilon`, and else `alphabeta`'s."""
+
+    name, version = "noisy", 1
+
+    def __init__(
+        self,
+        epsilon: float = 0.5,
+        *,
+        depth: int = 1,
+        seed: int = 0,
+        threads: int | None = None,
+        version: int | None = None,
+    ) -> None:
+        super().__init__(seed=seed, threads=threads, version=version)
+        is_number = isinstance(epsilon, Real) and not isinstance(epsilon, bool)
+        if not is_number or not 0 <= epsilon <= 1:
+            raise ValueError(f"noisy: epsilon must be from 0 to 1, not {epsilon!r}")
+        self.epsilon, self.depth = float(epsilon), self._whole("depth", depth, 1, MAX_DEPTH)
+        self._search = AlphaBeta(self.depth, threads=threads)
+
+    def reseed(self, seed: int) -> None:
+        super().reseed(seed)
+        self._coins = PositionRngs(self.seed ^ 2**63)  # apart from those of the random hops
+
+    def _budget(self) -> dict[str, Option]:
+        return {"epsilon": self.epsilon, "depth": self.depth}
+
+    def choose_actions(self, games: Games) -> Array:
+        actions = super().choose_actions(games)
+        searched = np.flatnonzero(self._coins.fractions(games) >= self.epsilon)
+        if len(searched):
+            actions[searched] = self._search.choose_actions(games.select(searched))
+        return actions
