@@ -15,6 +15,14 @@ def checked_seconds(name: str, value: Any, most: int) -> float:
     return cast(float, value.item() if isinstance(value, np.generic) else value)
 
 
+def checked_number(name: str, value: Any, most: int) -> float:
+    """From 0 to `most`. It may be NumPy's, but not a bool."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= most:
+        raise ValueError(f"{name} must be from 0 to {most}, not {value!r}")
+    return float(value)
+
+
 def require_moves(games: Games) -> None:
     """Kernels trust that each game has a legal hop."""
     movable = games.records["hops"].any(axis=1)

@@ -1,12 +1,12 @@
 """Any evaluator as a player."""
 
 import math
-from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from checkers_agents.checks import checked_number
 from checkers_agents.hardware import choose_hardware
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.evaluator import (
@@ -71,15 +71,11 @@ class ModelAgent(BatchAgent):
             raise ValueError(unknown_name("rule", str(rule), get_args(Rule)))
         if seconds is not None and rule != "solver":
             raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
-        is_number = isinstance(temperature, Real) and not isinstance(temperature, bool)
-        if not is_number or not 0 <= temperature <= _MAX_TEMPERATURE:
-            raise ValueError(
-                f"temperature must be from 0 to {_MAX_TEMPERATURE}, not {temperature!r}"
-            )
+        self.temperature = checked_number("temperature", temperature, _MAX_TEMPERATURE)
         sims = DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
         self.evaluator, self.rules = evaluator, rules_of(evaluator)
         self.budget, self.rule = Budget.checked(sims, seconds), rule
-        self.temperature, self._device = float(temperature), device
+        self._device = device
         self._hardware = hardware_for(evaluator)
         self._used_tables = False
         self.reseed(seed)

@@ -1,11 +1,10 @@
 """The bot that blunders at a set rate, for the levels between `random` and `alphabeta`."""
 
-from numbers import Real
-
 import numpy as np
 
 from checkers_agents.bots.alphabeta import MAX_DEPTH, AlphaBeta
 from checkers_agents.bots.random import Random
+from checkers_agents.checks import checked_number
 from checkers_agents.rng import PositionRngs
 from checkers_env import Games
 from checkers_env.engine.records import Array
@@ -27,10 +26,8 @@ class Noisy(Random):
         version: int | None = None,
     ) -> None:
         super().__init__(seed=seed, threads=threads, version=version)
-        is_number = isinstance(epsilon, Real) and not isinstance(epsilon, bool)
-        if not is_number or not 0 <= epsilon <= 1:
-            raise ValueError(f"noisy: epsilon must be from 0 to 1, not {epsilon!r}")
-        self.epsilon, self.depth = float(epsilon), self._whole("depth", depth, 1, MAX_DEPTH)
+        self.epsilon = checked_number("noisy: epsilon", epsilon, 1)
+        self.depth = self._whole("depth", depth, 1, MAX_DEPTH)
         self._search = AlphaBeta(self.depth, threads=threads)
 
     def reseed(self, seed: int) -> None:

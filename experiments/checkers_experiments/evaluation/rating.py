@@ -89,7 +89,9 @@ def evaluate(
         rungs = climb.matches_around(climb.placement())
     ratings = [rung.rating for rung in rungs]
     low, high = score_interval([rung.match.evidence for rung in rungs])
-    score = {0.0: high, 1.0: low}.get(_mean_score(rungs), _mean_score(rungs))
+    score = _mean_score(rungs)
+    if score in (0, 1):  # a clean sweep has only a bound
+        score = low if score else high
     return Evaluation(
         agent=rungs[0].match.a,
         rules=rules,
