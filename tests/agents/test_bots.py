@@ -21,14 +21,14 @@ PINNED = {
     "random:version=1": "44b4d6bcb8a7",
     "greedy:version=1": "47503e2cf628",
     "noisy:epsilon=0.3,depth=2,version=1": "27289491aa45",
-    "champion:nodes=500,version=1": "5567e229b114",
+    "champion:nodes=500,version=1": "329e05eac0fe",
     "mcts:sims=30,version=1": "415e697422d5",
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
 }
 # Those cover the first seven rule sets. Each other has a digest of its own, over all those bots.
 PINNED_RULE_SETS = {
-    "italian": "fcfa7a1ee21d",
+    "italian": "6580ed4258c3",
     "spanish": "1347889ff7ab",
     "czech": "8573c525b3a0",
     "pool": "2050a0a3f1a7",

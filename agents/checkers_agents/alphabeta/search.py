@@ -13,6 +13,7 @@ from checkers_agents.alphabeta.state import (
     DECIDED,
     LONGEST_TABLE_WIN,
     MAX_HEIGHT,
+    NO_WINDOW,
     REDUCTION_TABLE,
     UNKNOWN,
     WIN,
@@ -49,6 +50,7 @@ from checkers_env.engine.rule_masks import RuleMasks
 # fails high.
 _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
+_STEADY_DEPTH, _WIDENING = 4, 4  # where aspiration windows begin, and their growth after a miss
 _NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the counts apart
 
 
@@ -129,20 +131,35 @@ def _visit(
         if value != UNKNOWN and frame.table_key:
             store(search, table, frame, height)
     root = frames[0]
-    if height == 0 and root.best > -WIN:  # even an unfinished iteration has tried the old best
+    if height == 0 and root.best > root.original_alpha:  # the old best hop is always tried first
         search.hop, search.value = root.best_hop, root.best
     if value == UNKNOWN:
         _descend(rules, search, frames[height], frames[height + 1])
         search.height = height + 1
     else:
-        search.depth, search.height = root.depth, 0
-        root.depth, root.alpha = root.depth + 1, -WIN
-        search.running = search.depth < min(search.max_depth, WIN - abs(value))
+        _next_iteration(search, root, value)
     if (
         search.nodes >= search.max_nodes
         and (search.depth or search.nodes >= search.first_iteration_nodes)
     ) or (root.hop_count == 1 and search.skips_forced):
         search.running = 0
+
+
+@inlined
+def _next_iteration(search: Search, root: Frame, value: int) -> None:
+    """Go one turn deeper, or if the value fell outside the aspiration window, widen that."""
+    search.height = 0
+    if root.original_alpha < value < root.beta:
+        search.depth, root.depth = root.depth, root.depth + 1
+        search.running = search.depth < min(search.max_depth, WIN - abs(value))
+        is_steady = search.depth >= _STEADY_DEPTH and abs(value) < DECIDED
+        search.margin = search.selectivity.aspiration_margin if is_steady else NO_WINDOW
+        alpha, beta = value - search.margin, value + search.margin
+    else:
+        search.margin *= _WIDENING
+        alpha = value - search.margin if value < root.beta else root.original_alpha
+        beta = root.beta if value < root.beta else value + search.margin
+    root.alpha, root.beta = max(alpha, -WIN), min(beta, WIN)
 
 
 @inlined

@@ -15,17 +15,19 @@ REDUCTION_TABLE = 16  # greater depths and counts of hops share its last entries
 WIN = 30_000  # less the hops that it takes
 LONGEST_TABLE_WIN = 1000  # plies; a longer one would count as this long
 DECIDED = WIN - MAX_HEIGHT - LONGEST_TABLE_WIN  # no evaluation comes near
+NO_WINDOW = 2 * WIN  # an aspiration margin that takes in every value
 UNKNOWN = WIN + 1  # in place of a value: there is more to search
 
 
 class Selectivity:
-    """Margins are scores. One of `WIN` switches its rule off."""
+    """Margins are scores. A pruning margin of `WIN` switches its rule off."""
 
     is_selective: int  # whether to prune at all, and to extend threats and forced captures
     futility_margin: int  # a turn of depth: reverse futility pruning cuts this far above beta
     quiet_margin: int  # a turn, less half: this far below alpha, try only sacrifices and crownings
     behind_margin: int  # this far below alpha, late hops but for sacrifices lose one more turn
     sacrifice_reduction: int  # added for a late hop after which the other side can capture
+    aspiration_margin: int  # an iteration first looks this far either side of the last value
     killer_bonus: int  # in the history's units, for the hop that last cut off at this height
     reductions: Annotated[Array, (np.int8, (REDUCTION_TABLE, REDUCTION_TABLE))]  # depth, hops tried
 
@@ -69,6 +71,7 @@ class Search:
     nodes: int
     evaluations: int  # in all its games
     depth: int  # the last one completed
+    margin: int  # of the aspiration window
     value: int
     hop: int
     keys: Annotated[Array, (np.int64, HISTORY + MAX_HEIGHT)]  # the game's past, then the path
