@@ -34,4 +34,13 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
             raise ValueError(
                 f"init: {config.init} was not made with network.options.{option} = {value!r}"
             )
+    if config.network.patterns and network.config.body == "nnue" and not network.config.patterns:
+        network = _with_patterns(network, config.network.patterns)
     return network, training
+
+
+def _with_patterns(nnue: Network, patterns: tuple[int, ...]) -> Network:
+    """Their weights begin at zero, so its values are as they were."""
+    grown = make_network(nnue.rules, nnue.config.model_copy(update={"patterns": patterns}))
+    grown.load_state_dict(grown.state_dict() | nnue.state_dict())
+    return grown

@@ -3,7 +3,9 @@ import torch
 
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.paths import PRETRAINED
-from checkers_experiments.training import resume, train
+from checkers_env import BatchEnv
+from checkers_experiments.training import load_config, resume, train
+from checkers_experiments.training.first_weights import initial_network
 from tests.experiments.training.tiny import stop_after, tiny
 
 
@@ -39,3 +41,15 @@ def test_unusable_first_weights_are_refused(tmp_path, changes, cause):
     with pytest.raises((ValueError, OSError), match=cause):
         train(tiny(**changes), tmp_path)
     assert train(tiny(steps=1), tmp_path).finished
+
+
+def test_an_nnue_may_be_given_patterns_which_begin_by_changing_nothing():
+    def first_network(variant):
+        settings = {"init": "champion", "variant": variant, "network.patterns": [3, 4]}
+        return initial_network(load_config("nnue", settings))[0]
+
+    grown, plain = first_network("german"), load_network("champion", variant="german")[0]
+    observations = BatchEnv(50, "german", 0, random_plies=(0, 60)).reset().observation
+    assert grown.config.patterns == (3, 4)
+    assert torch.equal(grown.predict(observations)[1], plain.predict(observations)[1])
+    assert first_network("international").config.patterns == (4, 4)  # it has its own
