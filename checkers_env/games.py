@@ -147,7 +147,7 @@ def hops_on(
     device.run(decode_action, count, rules, records, actions, hops, by_lanes=by_lanes)
     if ignored is not None:
         hops[ignored] = 0
-    if count and hops.min() == NO_HOP:
+    if count and int(hops.min()) == NO_HOP:
         game = int(hops.argmin())
         legal = device.download(observe_on(device, rules, records[game : game + 1])[1])[0]
         raise IllegalMoveError(

@@ -60,7 +60,7 @@ class Hardware:
         """The inverse of `bytes`. It is copied only across devices."""
         if self.games.name == "cpu":
             return self.buffer(rows).reshape(-1).view(dtype)
-        from checkers_env.devices.cuda import Records  # loads numba-cuda
+        from checkers_env.devices.cuda_kernels import Records  # loads numba-cuda
 
         return Records(self.buffer(rows), dtype)
 

@@ -1,6 +1,7 @@
 """The CUDA path on a machine with no GPU. Run it as a module, with one argument:
 
 simulate    Numba's simulator runs the kernels through `Cuda`, against the CPU's results.
+parameters  What a launch is handed, against what Numba's own launch would hand it.
 ptx         Every kernel that a GPU run launches is compiled for an H100.
 """
 
@@ -23,10 +24,13 @@ from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.positions import Positions
 from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError
 from checkers_env.devices.cpu import Cpu
-from checkers_env.devices.cuda import Cuda, Records, _for_numba, cuda, gridded, types_of
+from checkers_env.devices.cuda import Cuda
+from checkers_env.devices.cuda_kernels import Records, cuda, flatten, gridded, signature_of
 from checkers_env.devices.select import _mark
+from checkers_env.engine.game import GAME
 from checkers_env.engine.rule_masks import rule_masks_array
 
+HOPPER = (9, 0)
 STEP_FIELDS = "observation action_mask to_play reward terminated truncated final_observation"
 
 
@@ -34,7 +38,7 @@ class HostCuda(Cuda):
     """`Cuda` with its tensors in host memory."""
 
     def __init__(self):
-        self.name, self._rule_masks = "cpu:0", {}
+        self.name, self._place, self._rule_masks = "cpu:0", torch.device("cpu"), {}
 
     def on_host(self, argument):
         if isinstance(argument, tuple):
@@ -57,12 +61,8 @@ class Compiling(HostCuda):
         self.launched = set()
 
     def run(self, body, count, rules, *arguments, **_options):
-        given = (
-            count,
-            _for_numba(self.upload(rule_masks_array(rules))),
-            _for_numba(arguments),
-        )
-        self.launched.add((body, types_of(body, given)))
+        given = count, self.upload(rule_masks_array(rules)), arguments
+        self.launched.add((body, signature_of(given)))
         Cpu(1).run(body, count, rules, *self.downloaded(arguments))
 
     def downloaded(self, argument):
@@ -133,15 +133,44 @@ def simulate():
         print("same weights:", name, variant)
 
 
-def ptx():
+def pretend_to_have_an_h100():
+    """Numba wants a context, and asks it only what GPU this is."""
     from numba.cuda.cudadrv import devices
 
-    # Numba wants a context to describe memory in, and asks it only what GPU this is.
-    hopper = (9, 0)
-    context = SimpleNamespace(device=SimpleNamespace(compute_capability=hopper))
+    context = SimpleNamespace(device=SimpleNamespace(compute_capability=HOPPER))
     devices._runtime.ensure_context = nullcontext
     devices._runtime.get_or_create_context = lambda _: context
 
+
+def as_numba_has_it(argument):
+    if isinstance(argument, tuple):
+        return tuple(map(as_numba_has_it, argument))
+    if not hasattr(argument, "shape"):
+        return argument
+    array = HostCuda().download(argument)
+    layout = {"shape": array.shape, "typestr": array.dtype, "data": (array.ctypes.data, False)}
+    return cuda.from_cuda_array_interface(layout | {"version": 2})
+
+
+def parameters():
+    from numba.cuda.dispatcher import _Kernel
+
+    pretend_to_have_an_h100()
+    empty = HostCuda().empty
+    arrays = empty((5, 3), GAME)[1:], empty((4, 7, 2), np.float32), empty(9, bool)
+    given = 4, empty(1, GAME), (arrays, -(2**40), 0.25, True)
+    ours, theirs, kernel = [], [], object.__new__(_Kernel)
+    kernel.extensions = []
+    flatten(given, ours, [])
+    for kind, argument in zip(signature_of(given), as_numba_has_it(given), strict=True):
+        assert kind == cuda.jit(gridded(_mark)).typeof_pyval(argument)
+        kernel._prepare_args(kind, argument, 0, [], theirs)
+    assert ours == [getattr(parameter, "value", parameter) for parameter in theirs]
+    print("same parameters:", len(ours))
+
+
+def ptx():
+    pretend_to_have_an_h100()
     device = Compiling()
     device.run(_mark, 1, VARIANTS["american"], device.empty(1, np.int64))
     play(device, "american")  # the same kernels serve every rule set
@@ -152,11 +181,11 @@ def ptx():
     positions = Positions.of_games(VARIANTS["american"], hardware, games)
     positions.observation(), positions.action_mask()
     for body, types in sorted(device.launched, key=lambda launch: launch[0].__name__):
-        code, _ = cuda.compile_ptx(gridded(body), types, cc=hopper)
+        code, _ = cuda.compile_ptx(gridded(body), types, cc=HOPPER)
         assert ".entry" in code
         assert "NRT_" not in code, "a kernel must not allocate"
         print("compiled:", body.__name__)
 
 
 if __name__ == "__main__":
-    {"simulate": simulate, "ptx": ptx}[sys.argv[1]]()
+    {"simulate": simulate, "parameters": parameters, "ptx": ptx}[sys.argv[1]]()
