@@ -5,6 +5,7 @@ own operations in order, and lets a CUDA graph record both.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, lru_cache
 from typing import Any
 
@@ -78,20 +79,21 @@ class Cuda:
         grain: int = 0,
         by_lanes: object = None,
     ) -> None:
-        if rules not in self._rule_masks:
-            self._rule_masks[rules] = self.upload(rule_masks_array(rules))
+        if (rule_masks := self._rule_masks.get(rules)) is None:
+            rule_masks = self._rule_masks[rules] = self.upload(rule_masks_array(rules))
         if count:
-            self._launch(body, count, self._rule_masks[rules], arguments)
+            self._launch(body, count, rule_masks, arguments)
 
     def _launch(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
         number, given, parameters = self._place.index, (count, *arguments), list[Any]()
         kinds = [body, number]
         flatten(given, parameters, kinds)
-        with torch.cuda.device(number):
+        with nullcontext() if torch.cuda.current_device() == number else torch.cuda.device(number):
             core.Device(number).set_current()  # in a new thread, torch may not have done so yet
             if (function := _kernels.get(key := tuple(kinds))) is None:
                 function = _kernels[key] = compiled(body, given)
-            stream = _stream(number, torch.cuda.current_stream(number).cuda_stream)
+            # As Triton does: torch's public call makes an object, which costs as much as a launch.
+            stream = _stream(number, torch._C._cuda_getCurrentRawStream(number))
             core.launch(stream, _grid(count), function.kernel, *parameters)
 
 

@@ -82,22 +82,28 @@ def flatten(given: tuple[Any, ...], parameters: list[Any], kinds: list[Any]) -> 
     Numba's own launch takes far longer over this than the GPU does over thousands of games.
     """
     for argument in given:
-        if isinstance(argument, tuple):
-            flatten(argument, parameters, kinds)
-        elif isinstance(argument, (Records, Tensor)):
-            tensor = argument.data if isinstance(argument, Records) else argument
+        kind = type(argument)
+        if kind is Records or issubclass(kind, Tensor):
+            tensor, dtype = argument.data if kind is Records else argument, argument.dtype
             if not tensor.is_contiguous():
                 raise ValueError("a kernel's buffers must be contiguous")
-            shape, dtype = argument.shape, argument.dtype
-            parameters += _array_parameters(tensor.data_ptr(), shape, dtype.itemsize)
+            shape = tensor.shape
+            parameters += _array_parameters(
+                tensor.data_ptr(), shape, dtype.itemsize, kind is Records
+            )
             kinds += dtype, len(shape)
+        elif issubclass(kind, tuple):
+            flatten(argument, parameters, kinds)
         else:
             parameters.append(argument)
-            kinds.append(type(argument))
+            kinds.append(kind)
 
 
 @lru_cache(maxsize=1024)  # torch reuses its addresses
-def _array_parameters(address: int, shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+def _array_parameters(
+    address: int, shape: tuple[int, ...], itemsize: int, as_bytes: bool
+) -> tuple[int, ...]:
     """The fields of a Numba array. The first two would name an owner, and the memory is torch's."""
+    shape = shape[:-1] if as_bytes else shape
     strides = [itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     return 0, 0, math.prod(shape), itemsize, address, *shape, *strides

@@ -18,6 +18,7 @@ from checkers_env.engine.lanes import where
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.engine.warps import clear_row
 
 ENCODING_VERSION = 0
 
@@ -41,11 +42,12 @@ def hop_of(rules: RuleMasks, position: Position, legal: Hops, action: int) -> in
 
 
 @inlined
-def mark_actions(rules: RuleMasks, position: Position, hops: Hops, mask: Array) -> None:
+def mark_actions(
+    index: int, rules: RuleMasks, position: Position, hops: Hops, masks: Array
+) -> None:
     """Write the action mask. The four directions go together, so that one loop serves them all."""
-    words = mask.view(np.int64)
-    for word in range(len(words)):
-        words[word] = 0
+    clear_row(masks.view(np.int64), index)
+    mask = masks[index]
     while any_hops(hops):
         hops = (
             _mark_lowest(rules, position, 0, hops[0], mask),
@@ -71,29 +73,33 @@ def _lit(plane: int) -> int:
 
 
 @inlined
-def draw_planes(rules: RuleMasks, view: View, cells: Array) -> None:
-    """Write the observation. A cell's eight int8 planes are one little-endian word of `cells`."""
-    _draw_pieces(rules, view, cells)
-    for cell in range(min(rules.countdown_length - view.plies_left, len(cells))):
-        cells[cell] |= _lit(COUNTDOWN)
-    if view.repeats:
-        for cell in range(len(cells)):
-            cells[cell] |= _lit(REPEATED)
+def draw_planes(index: int, rules: RuleMasks, views: Array, all_cells: Array) -> None:
+    """Write the observation. A cell's eight int8 planes are one little-endian word."""
+    clear_row(all_cells, index)
+    view, cells = views[index], all_cells[index]
+    countdown, repeated = rules.countdown_length - view.plies_left, view.repeats != 0
+    for cell in range(len(cells) if repeated else min(countdown, len(cells))):
+        cells[cell] = _empty_cell(cell, countdown, repeated)
+    pieces, foe, kings = view.own | view.foe, view.foe, view.kings
+    while pieces:  # whole words are stored, since a GPU would wait long to read one back
+        square = lowest(pieces)
+        plane = FOE_MEN * (shift_right(foe, square) & 1) + (shift_right(kings, square) & 1)
+        cell = rules.cell_of_bit[square]
+        cells[cell] = _lit(plane) | _empty_cell(cell, countdown, repeated)
+        pieces = without_lowest(pieces)
     if view.jumper:
-        cells[rules.cell_of_bit[lowest(view.jumper)]] |= _lit(JUMPER)
-        blockers = view.blockers
-        while blockers:
-            cells[rules.cell_of_bit[lowest(blockers)]] |= _lit(BLOCKERS)
-            blockers = without_lowest(blockers)
+        _draw_capture(rules, view, cells)
 
 
 @inlined
-def _draw_pieces(rules: RuleMasks, view: View, cells: Array) -> None:
-    for cell in range(len(cells)):
-        cells[cell] = 0
-    pieces = view.own | view.foe
-    while pieces:
-        index = lowest(pieces)
-        plane = FOE_MEN * (shift_right(view.foe, index) & 1) + (shift_right(view.kings, index) & 1)
-        cells[rules.cell_of_bit[index]] = _lit(plane)
-        pieces = without_lowest(pieces)
+def _empty_cell(cell: int, countdown: int, repeated: bool) -> int:
+    return (cell < countdown) * _lit(COUNTDOWN) | repeated * _lit(REPEATED)
+
+
+@inlined
+def _draw_capture(rules: RuleMasks, view: View, cells: Array) -> None:
+    cells[rules.cell_of_bit[lowest(view.jumper)]] |= _lit(JUMPER)
+    blockers = view.blockers
+    while blockers:
+        cells[rules.cell_of_bit[lowest(blockers)]] |= _lit(BLOCKERS)
+        blockers = without_lowest(blockers)

@@ -49,13 +49,13 @@ def restart(
 @inlined
 def observe(index: int, rules: RuleMasks, games: Array, cells: Array, masks: Array) -> None:
     game = games[index]
-    draw_planes(rules, game, cells[index])
-    mark_actions(rules, load_position(game), hops_of(game), masks[index])
+    draw_planes(index, rules, games, cells)
+    mark_actions(index, rules, load_position(game), hops_of(game), masks)
 
 
 @inlined
 def draw_view(index: int, rules: RuleMasks, views: Array, cells: Array, players: Array) -> None:
-    draw_planes(rules, views[index], cells[index])
+    draw_planes(index, rules, views, cells)
     players[index] = views[index].player
 
 

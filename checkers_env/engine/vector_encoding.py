@@ -91,7 +91,7 @@ def mark_actions_of_lanes(
 def _mark_row(rules: RuleMasks, position: Position, hops: Hops, masks: Array, index: int) -> None:
     for line in range(0, 4 * rules.square_count * rules.reach, 64):
         prefetch(masks, index + _GAMES_AHEAD, line)
-    mark_actions(rules, position, hops, masks[index])
+    mark_actions(index, rules, position, hops, masks)
 
 
 @inlined

@@ -17,6 +17,7 @@ from checkers_env.engine.moves import after_hop, can_capture, legal_hops
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
+from checkers_env.engine.warps import clear_row
 
 INPUT_VERSION = 1
 
@@ -47,8 +48,8 @@ def write_slot_actions(
     index: int, rules: RuleMasks, views: Array, actions: Array, legal: Array
 ) -> None:
     """The action in each slot that holds a legal hop, and 0 in the others."""
-    for slot in range(legal.shape[1]):
-        actions[index, slot], legal[index, slot] = 0, False
+    clear_row(actions, index)
+    clear_row(legal, index)
     position = load_position(views[index])
     hops = legal_hops(rules, position)
     hop = next_hop(hops, NO_HOP)
@@ -70,8 +71,7 @@ def write_slot(index: int, rules: RuleMasks, views: Array, actions: Array, slots
 def write_features(row: int, rules: RuleMasks, views: Array, all_features: Array) -> None:
     view, features = views[row], all_features[row]
     own, foe, kings, squares = view.own, view.foe, view.kings, rules.square_count
-    for index in range(len(features)):
-        features[index] = 0
+    clear_row(all_features, row)
     pieces = own | foe
     while pieces:
         index = lowest(pieces)

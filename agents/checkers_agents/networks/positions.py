@@ -67,7 +67,7 @@ class Positions:
 
     def planes(self) -> Buffer:
         """The observations as the environments give them."""
-        cells = self._fill(_write_planes, self.rules.size**2, np.int64)
+        cells = self._fill(draw_planes, self.rules.size**2, np.int64)
         return self._hardware.games.planes(cells, (len(self), *self.rules.observation_shape))
 
     def masks(self) -> Buffer:
@@ -139,11 +139,6 @@ def _decode(rules: Rules, lit: Array) -> Array:
 
 
 @inlined
-def _write_planes(index: int, rules: RuleMasks, views: Array, cells: Array) -> None:
-    draw_planes(rules, views[index], cells[index])
-
-
-@inlined
 def _write_mask(index: int, rules: RuleMasks, views: Array, masks: Array) -> None:
     position = load_position(views[index])
-    mark_actions(rules, position, legal_hops(rules, position), masks[index])
+    mark_actions(index, rules, position, legal_hops(rules, position), masks)
