@@ -1,6 +1,7 @@
 """The layers of the built-in networks. Every residual block starts as the identity."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
@@ -32,7 +33,7 @@ class Body(NamedTuple):
 
 def _gated(shape: Shape) -> Body:
     layers: list[nn.Module] = [_GatedBlock(shape.width) for _ in range(shape.blocks)]
-    return _flat(shape, layers, nn.LayerNorm(shape.width, elementwise_affine=False))
+    return _flat(shape, layers, _LayerNorm())
 
 
 def _mlp(shape: Shape) -> Body:
@@ -71,6 +72,17 @@ BODIES: dict[str, Callable[[Shape], Body]] = {
 }
 
 
+def _layer_norm(hidden: Tensor) -> Tensor:
+    """CUDA's autocast would copy it to float32 and back, though the sums are in float32 anyway."""
+    with torch.autocast("cuda", enabled=False) if hidden.is_cuda else nullcontext():
+        return nn.functional.layer_norm(hidden, hidden.shape[1:])
+
+
+class _LayerNorm(nn.Module):
+    def forward(self, hidden: Tensor) -> Tensor:
+        return _layer_norm(hidden)
+
+
 class _GatedBlock(nn.Module):
     """Each unit is a product of two sums, so one layer can say "this and that".
 
@@ -84,7 +96,7 @@ class _GatedBlock(nn.Module):
         self.second = _zeroed(nn.Linear(width, width, bias=False))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        normal = nn.functional.layer_norm(hidden, hidden.shape[1:])
+        normal = _layer_norm(hidden)
         units = self.gate(normal).relu_() * self.first(normal)
         return torch.addmm(hidden, units, self.second.weight.T)
 

@@ -32,6 +32,7 @@ from checkers_env.engine.rule_masks import RuleMasks
 
 _EPSILON = 1e-5  # as in torch's layer norm
 _PANEL = 2 * WORDS  # units; every width is padded with zeros to a multiple of this
+_TILE = 4  # rows
 
 
 class Layers(NamedTuple):
@@ -171,28 +172,64 @@ def _linear(weights: Array, at: int, given: Array, lit: Array, results: Array) -
     """Apply the layer that begins at `at`, and return where the next one does.
 
     Most features, and half the units after a ReLU, are zero, and are skipped. A panel of weights
-    stays in the cache for all the rows.
+    stays in the cache for all the rows, and the rows of a tile share each load from it.
     """
-    inputs, last = given.shape[1], lit.shape[1] - 1
-    for row in range(len(given)):
-        count = np.uint32(0)
-        for index in range(inputs):  # with no branch to mispredict
-            lit[row, count] = index
-            count += np.uint32(given[row, index] != 0)
-        lit[row, last] = count
+    inputs, tiled = given.shape[1], len(given) - len(given) % _TILE
+    for row in range(0, tiled, _TILE):
+        _list_lit(given[row : row + _TILE], lit[row])
+    for row in range(tiled, len(given)):
+        _list_lit(given[row : row + 1], lit[row])
     for first in range(0, results.shape[1], _PANEL):
-        biases = at + inputs * _PANEL
-        for row in range(len(given)):
-            low, high = load(weights, biases), load(weights, biases + WORDS)
-            for entry in range(np.int64(lit[row, last])):
-                index = lit[row, entry]
-                strength, start = splat(given[row, index]), at + np.int64(index) * _PANEL
-                low = multiply_add(low, strength, load(weights, start))
-                high = multiply_add(high, strength, load(weights, start + WORDS))
-            store(results[row], first, low)
-            store(results[row], first + WORDS, high)
-        at = biases + _PANEL
+        panel = weights[at : at + (inputs + 1) * _PANEL]
+        for row in range(0, tiled, _TILE):
+            for half in range(0, _PANEL, WORDS):  # AVX2 has no registers for more sums
+                _apply_to_tile(panel[half:], given[row:], lit[row], results[row:], first + half)
+        for row in range(tiled, len(given)):
+            _apply_to_row(panel, given[row], lit[row], results[row], first)
+        at += len(panel)
     return at
+
+
+@inlined
+def _list_lit(rows: Array, lit: Array) -> None:
+    for index in range(rows.shape[1]):
+        lit[index] = 0
+    for row in range(len(rows)):
+        for index in range(rows.shape[1]):
+            lit[index] |= rows[row, index] != 0
+    count = np.uint32(0)
+    for index in range(rows.shape[1]):  # in place, and with no branch to mispredict
+        is_lit, lit[count] = lit[index], index
+        count += is_lit
+    lit[-1] = count
+
+
+@inlined
+def _apply_to_row(panel: Array, given: Array, lit: Array, results: Array, first: int) -> None:
+    biases = len(given) * _PANEL
+    low, high = load(panel, biases), load(panel, biases + WORDS)
+    for entry in range(np.int64(lit[-1])):
+        strength, start = splat(given[lit[entry]]), np.int64(lit[entry]) * _PANEL
+        low = multiply_add(low, strength, load(panel, start))
+        high = multiply_add(high, strength, load(panel, start + WORDS))
+    store(results, first, low)
+    store(results, first + WORDS, high)
+
+
+@inlined
+def _apply_to_tile(panel: Array, given: Array, lit: Array, results: Array, first: int) -> None:
+    a = b = c = d = load(panel, given.shape[1] * _PANEL)
+    for entry in range(np.int64(lit[-1])):
+        index = lit[entry]
+        weights = load(panel, np.int64(index) * _PANEL)
+        a = multiply_add(a, splat(given[0, index]), weights)
+        b = multiply_add(b, splat(given[1, index]), weights)
+        c = multiply_add(c, splat(given[2, index]), weights)
+        d = multiply_add(d, splat(given[3, index]), weights)
+    store(results[0], first, a)
+    store(results[1], first, b)
+    store(results[2], first, c)
+    store(results[3], first, d)
 
 
 @outlined
