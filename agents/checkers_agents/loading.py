@@ -8,6 +8,7 @@ from typing import Any
 
 from checkers_agents.agent_files import FileAgent, blamed
 from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.base import require_version
 from checkers_agents.bots.champion import Champion
 from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.noisy import Noisy
@@ -15,13 +16,16 @@ from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent, starts_an_engine
-from checkers_agents.paths import PRETRAINED, find_weights, user_path
+from checkers_agents.paths import PRETRAINED, PRETRAINED_VERSION, find_weights, user_path
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
 
 
-def _pretrained(**options: Any) -> Agent:
-    return _load_checkpoint(PRETRAINED, "pretrained", options)
+def _pretrained(version: int | None = None, **options: Any) -> Agent:
+    require_version("pretrained", PRETRAINED_VERSION, version)
+    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options)
+    agent.description += f",version={PRETRAINED_VERSION}"
+    return agent
 
 
 # Each takes its own options by keyword, and all but the last take `seed`.

@@ -10,6 +10,7 @@ from checkers_env.variants import Variant
 SHIPPED = ("pretrained", "champion")  # names of weights, which outrank those of folders
 CHAMPIONS = Path(__file__).with_name("champions")
 PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
+PRETRAINED_VERSION = 2  # goes up with new weights, so that a score keeps its meaning
 
 
 def user_path(name: str | os.PathLike[str]) -> Path:

@@ -58,7 +58,7 @@ def test_a_seed_decides_the_samples():
     assert first == same.choose_actions(games).tolist() != other.choose_actions(games).tolist()
     one.reseed(1)
     assert one.choose_actions(games).tolist() == first
-    assert describe(one) == "pretrained:sims=0,temperature=2.0"
+    assert describe(one) == "pretrained:sims=0,temperature=2.0,version=2"
 
 
 def test_a_function_plays_any_rules_and_has_only_the_help_that_it_is_given():

@@ -1,5 +1,7 @@
 """The weights that ship with the package."""
 
+import pytest
+
 from checkers_agents import describe, load_agent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.paths import PRETRAINED
@@ -11,13 +13,19 @@ from checkers_experiments.training import load_config
 def test_they_are_small_and_come_from_the_preset_with_no_tables():
     network, training = load_network(PRETRAINED)
     assert PRETRAINED.stat().st_size < 12_000_000
-    assert network.config == load_config("pretrained").network
+    assert network.config == load_config("gpu").network == load_config("pretrained").network
     assert not training["used_tables"]
 
 
 def test_it_is_named_like_any_agent():
-    assert describe(load_agent("Pretrained")) == "pretrained:sims=64"
-    assert describe(load_agent("pretrained:seconds=0.5")) == "pretrained:seconds=0.5"
+    assert describe(load_agent("Pretrained")) == "pretrained:sims=64,version=2"
+    assert describe(load_agent("pretrained:seconds=0.5")) == "pretrained:seconds=0.5,version=2"
+
+
+def test_a_score_of_another_version_is_not_passed_off_as_its_own():
+    assert describe(load_agent("pretrained:version=2,sims=3")) == "pretrained:sims=3,version=2"
+    with pytest.raises(ValueError, match="has version 2 of pretrained, not 1"):
+        load_agent("pretrained:version=1")
 
 
 def test_it_sees_a_two_for_one_shot():

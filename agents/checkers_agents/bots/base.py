@@ -10,6 +10,11 @@ from checkers_env.engine.records import Array
 from checkers_env.options import Option, join_options, whole_number
 
 
+def require_version(name: str, ours: int, asked: int | None) -> None:
+    if asked not in (None, ours):
+        raise ValueError(f"this release has version {ours} of {name}, not {asked}")
+
+
 class Bot(BatchAgent):
     """A bot's `version` goes up whenever its play changes, so that a score keeps its meaning.
 
@@ -23,10 +28,7 @@ class Bot(BatchAgent):
     def __init__(
         self, *, seed: int = 0, threads: int | None = None, version: int | None = None
     ) -> None:
-        if version not in (None, self.version):
-            raise ValueError(
-                f"this release has version {self.version} of {self.name}, not {version}"
-            )
+        require_version(self.name, self.version, version)
         self.reseed(seed)
         self._cpu = Cpu(
             None if threads is None else self._whole("threads", threads, 1, MAX_THREADS)

@@ -203,7 +203,10 @@ def test_a_game_may_go_on_past_an_unclaimed_draw(bot):
 
 
 def test_a_budget_replaces_that_in_the_name():
-    assert Analyst("pretrained:seconds=9", sims=7).position(Board()).agent == "pretrained:sims=7"
+    assert (
+        Analyst("pretrained:seconds=9", sims=7).position(Board()).agent
+        == "pretrained:sims=7,version=2"
+    )
     with pytest.raises(ValueError, match="an agent has its own budget"):
         Analyst(load_agent(BOT), seconds=1)
 
