@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from checkers_env.options import split_options, unknown_name
 
 def _pretrained(version: int | None = None, **options: Any) -> Agent:
     require_version("pretrained", PRETRAINED_VERSION, version)
-    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options)
+    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, "version")
     agent.description += f",version={PRETRAINED_VERSION}"
     return agent
 
@@ -81,17 +82,18 @@ def close_agent(agent: Agent) -> None:
             close()
 
 
-def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *first: Any) -> Agent:
-    parameters = list(inspect.signature(make).parameters.values())[len(first) :]
+def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *taken: str) -> Agent:
+    """`taken` names the options that the caller has already dealt with."""
+    parameters = inspect.signature(make).parameters.values()
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        known = [parameter.name for parameter in parameters]
+        known = [*(parameter.name for parameter in parameters), *taken]
         for option in options:
             if option not in known:
                 raise ValueError(f"{name}: {unknown_name('option', option, known)}")
-    return make(*first, **options)
+    return make(**options)
 
 
-def _load_checkpoint(path: Path, name: str, options: dict[str, Any]) -> Agent:
+def _load_checkpoint(path: Path, name: str, options: dict[str, Any], *taken: str) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"there is no checkpoint at {path}")
     from checkers_agents.model_agent import ModelAgent  # loads torch
@@ -99,7 +101,7 @@ def _load_checkpoint(path: Path, name: str, options: dict[str, Any]) -> Agent:
     from checkers_agents.nnue_agent import NnueAgent
 
     load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
-    agent: Any = _build(load, name, options, path)
+    agent: Any = _build(partial(load, path), name, options, *taken)
     agent.description = name + agent.description.removeprefix(str(path))
     return agent
 

@@ -35,7 +35,7 @@ def _sync_warp() -> int:
 
 @inlined
 def clear_row(rows: Array, index: int) -> None:
-    """A launch must have a thread for each row, and each must make this call."""
+    """On a GPU, a launch must have a thread for each row, and each must make this call."""
     size = _sync_warp()
     first = index & -size
     threads = 1 if size == 1 else min(size, len(rows) - first)

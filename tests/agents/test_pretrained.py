@@ -26,6 +26,8 @@ def test_a_score_of_another_version_is_not_passed_off_as_its_own():
     assert describe(load_agent("pretrained:version=2,sims=3")) == "pretrained:sims=3,version=2"
     with pytest.raises(ValueError, match="has version 2 of pretrained, not 1"):
         load_agent("pretrained:version=1")
+    with pytest.raises(ValueError, match=r"unknown option 'verison'.*version"):
+        load_agent("pretrained:verison=2")
 
 
 def test_it_sees_a_two_for_one_shot():
