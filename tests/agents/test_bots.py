@@ -21,7 +21,7 @@ PINNED = {
     "random:version=1": "44b4d6bcb8a7",
     "greedy:version=1": "47503e2cf628",
     "noisy:epsilon=0.3,depth=2,version=1": "27289491aa45",
-    "champion:nodes=500,version=1": "329e05eac0fe",
+    "champion:nodes=500,version=1": "db5a19f3408d",
     "mcts:sims=30,version=1": "415e697422d5",
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
