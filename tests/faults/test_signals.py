@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from signal import SIGINT, SIGKILL, SIGTERM, raise_signal, signal
+import time
+from signal import SIGINT, SIGKILL, SIGTERM, default_int_handler, raise_signal, signal
 
 import psutil
 import pytest
@@ -86,6 +87,23 @@ def test_sigterm_ends_a_command_with_one_line_and_no_draft(arguments, tmp_path, 
     assert status == 143 and printed.splitlines()[-1].startswith("Stopped by SIGTERM.")
     assert {file.name for file in tmp_path.iterdir()} - {"stuck"} == {"stuck.py", "game.pdn"}
     assert (tmp_path / "game.pdn").read_text() == "1. 11-15 23-19 *"
+
+
+@pytest.mark.parametrize("number", [SIGTERM, SIGINT], ids=str)
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_command(number, monkeypatch):
+    class Finalized:
+        def __del__(self):
+            raise_signal(number)
+
+    def work(_arguments):
+        Finalized()
+        for _ in range(500):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("checkers_experiments.cli.perft.main", work)
+    with Command(["perft"], lambda: signal(SIGINT, default_int_handler)) as command:
+        status, printed = command.ending()
+    assert status == 128 + number and printed.startswith("Stopped by")
 
 
 @pytest.mark.parametrize("number", [SIGTERM, SIGKILL], ids=str)

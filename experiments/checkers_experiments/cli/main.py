@@ -74,10 +74,20 @@ def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
         terminated.set()
         raise KeyboardInterrupt
 
+    def interrupt_again(dropped: "sys.UnraisableHookArgs") -> None:
+        """Python drops what is raised in a finalizer or a C callback, and Numba has many."""
+        if dropped.exc_type is KeyboardInterrupt:
+            number = signal.SIGTERM if terminated.is_set() else signal.SIGINT
+            threading.Timer(0.05, signal.raise_signal, [number]).start()  # once out of this hook
+        else:
+            previous_hook(dropped)
+
     previous = signal.signal(signal.SIGTERM, interrupt)
+    previous_hook, sys.unraisablehook = sys.unraisablehook, interrupt_again
     try:
         yield
     finally:
+        sys.unraisablehook = previous_hook
         signal.signal(signal.SIGTERM, previous)
 
 
