@@ -177,6 +177,7 @@ class CheckersEnv(NoSharedGames, AECEnv):
         if self.render_mode is None:
             warn_of_no_mode()
             return None
+        checked_mode(self.render_mode)  # which may have been changed
         scene = self._require_reset().scene()
         return render_scene(scene, self.render_mode, self.metadata["render_fps"])
 

@@ -9,27 +9,46 @@ from pettingzoo import ParallelEnv
 from checkers_env.board import Board
 from checkers_env.engine.records import Array
 from checkers_env.envs.aec import AGENTS, CheckersEnv
-from checkers_env.envs.contract import NoSharedGames
+from checkers_env.envs.contract import NoSharedGames, checked_cap
 
 ByAgent = dict[str, Any]
+
+_WAIT = 0  # the one action in the mask of an agent whose turn it is not
 
 
 class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
     """Both agents observe at every step, and only the action of the one whose turn it is counts.
 
-    The other has `info["is_turn"]` false and a mask of zeros. Its action is ignored, and may be
-    left out. The arguments are those of `CheckersEnv`.
+    The other has `info["is_turn"]` false. Its action is ignored, and may be left out. Its mask
+    allows only action 0, since libraries sample an action for every agent.
+
+    The arguments are those of `CheckersEnv`, but here one cycle is one step.
     """
 
     metadata = CheckersEnv.metadata | {"is_parallelizable": True}
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(
+        self,
+        *arguments: Any,
+        max_steps: int | None = None,
+        max_cycles: int | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__()
-        self._env = env = CheckersEnv(*arguments, **options)
-        self.rules, self.render_mode, self.state_space = env.rules, env.render_mode, env.state_space
+        cap = min(checked_cap("max_steps", max_steps), checked_cap("max_cycles", max_cycles))
+        self._env = env = CheckersEnv(*arguments, max_steps=cap, **options)
+        self.rules, self.state_space = env.rules, env.state_space
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._env.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._env.render_mode = mode
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -43,7 +62,7 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
         with self._lock:
             self._env.reset(seed, options)
             self.agents = list(AGENTS)
-            return self._observations(), self._infos()
+            return self._views()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         with self._lock:
@@ -56,7 +75,8 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
             if any(env.terminations.values()) or any(env.truncations.values()):
                 self.agents = []
             results = dict(env.rewards), dict(env.terminations), dict(env.truncations)
-            return self._observations(), *results, self._infos()
+            observations, infos = self._views()
+            return observations, *results, infos
 
     def state(self) -> Array:
         return self._env.state()
@@ -67,9 +87,13 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
     def render(self) -> str | Array | None:
         return self._env.render()
 
-    def _observations(self) -> ByAgent:
-        return {agent: self._env.observe(agent) for agent in AGENTS}
-
-    def _infos(self) -> ByAgent:
+    def _views(self) -> tuple[ByAgent, ByAgent]:
+        """The observations and the infos."""
         mover = self._env.agent_selection if self.agents else None
-        return {agent: self._env.infos[agent] | {"is_turn": agent == mover} for agent in AGENTS}
+        observations = {agent: self._env.observe(agent) for agent in AGENTS}
+        infos = {agent: self._env.infos[agent] | {"is_turn": agent == mover} for agent in AGENTS}
+        for agent in self.agents:
+            if agent != mover:
+                holder = infos[agent] if "action_mask" in infos[agent] else observations[agent]
+                holder["action_mask"][_WAIT] = 1
+        return observations, infos

@@ -98,7 +98,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         self._ready = False
         self._begin(chosen, requested)
         self._ready = True
-        return self._games.learner_view(), self._info()
+        return self._games.learner_view(), self._info(chosen)
 
     @locked
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:

@@ -161,6 +161,13 @@ def test_the_native_vector_equals_gymnasiums_own(variant, opponent, mode, cap):
             assert same(results[0], expected[0])
 
 
+def test_after_a_partial_reset_only_those_games_have_info():
+    env, chosen = gymnasium.make_vec(ENV_IDS["american"], 3), np.array([False, True, False])
+    env.reset(seed=0)
+    _, info = env.reset(options={"reset_mask": chosen})
+    assert info["_seat"].tolist() == info["_opponent"].tolist() == chosen.tolist()
+
+
 @both_kinds
 def test_illegal_actions_forfeit_with_one_warning(vector):
     env = make(vector=vector)

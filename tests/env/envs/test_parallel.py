@@ -33,6 +33,7 @@ def test_it_plays_the_same_game_as_the_aec_environment(max_steps):
             expected = aec.observe(agent)
             assert parallel.observation_space(agent).contains(seen[agent])
             assert (seen[agent] == expected["observation"]).all()
+            expected["action_mask"][0] |= agent != aec.agent_selection
             assert (infos[agent]["action_mask"] == expected["action_mask"]).all()
             assert infos[agent]["is_turn"] == (agent == aec.agent_selection)
         action = rng.choice(np.flatnonzero(infos[aec.agent_selection]["action_mask"]))
@@ -42,6 +43,40 @@ def test_it_plays_the_same_game_as_the_aec_environment(max_steps):
         assert results == [aec.rewards, aec.terminations, aec.truncations]
     assert all((aec.truncations if max_steps else aec.terminations).values())
     assert not any(info["action_mask"].any() or info["is_turn"] for info in infos.values())
+
+
+@pytest.mark.parametrize(
+    "cap", [{"max_cycles": 5}, {"max_cycles": 5, "max_steps": 7}, {"max_cycles": 7, "max_steps": 5}]
+)
+def test_a_cycle_is_one_step(cap):
+    env = checkers_env.parallel_env(**cap)
+    (seen, _), steps = env.reset(seed=0), 0
+    while env.agents:
+        actions = {agent: seen[agent]["action_mask"].argmax() for agent in env.agents}
+        seen, _, _, truncations, _ = env.step(actions)
+        steps += 1
+    assert steps == 5 and all(truncations.values())
+
+
+@pytest.mark.parametrize("make", [checkers_env.env, checkers_env.parallel_env])
+def test_the_render_mode_may_be_changed(make):
+    env = make(render_mode="rgb_array")
+    env.reset()
+    env.render_mode = "ansi"
+    assert isinstance(env.render(), str)
+    env.render_mode = "text"
+    with pytest.raises(ValueError, match="unknown render_mode"):
+        env.render()
+
+
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL")
+@pytest.mark.parametrize("mask_in_info", [False, True])
+@pytest.mark.parametrize("api", ["aec", "parallel"])
+def test_torchrl_plays_whole_games(api, mask_in_info):
+    envs = pytest.importorskip("torchrl.envs")
+    env = pettingzoo.make(api, ENV_IDS["american6"], mask_in_info=mask_in_info, max_steps=40)
+    wrapped = envs.PettingZooWrapper(env, use_mask=api == "aec")
+    assert wrapped.rollout(80, break_when_any_done=False)["next", "done"].sum() >= 2
 
 
 def test_bad_steps_are_refused():
