@@ -1,20 +1,24 @@
 """An outside engine as an agent."""
 
+import math
 import os
 import shlex
 import shutil
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.agent_files import blamed
 from checkers_agents.checks import checked_seconds
-from checkers_agents.hub.process import EngineError, EngineProcess
-from checkers_agents.hub.protocol import USUAL_VARIANT, line_of, move_text, position_text, read_move
+from checkers_agents.hub.parameters import Declared, aids_among, checked_settings, variant_setting
+from checkers_agents.hub.process import EngineProcess
+from checkers_agents.hub.protocol import line_of, move_text, position_text, read_move
 from checkers_agents.paths import user_path
 from checkers_agents.time_limits import clock_stopped
-from checkers_env import Board, Move, Rules, variant_name
-from checkers_env.options import Option, join_options, split_options, unknown_name, whole_number
+from checkers_agents.user_code import AgentError
+from checkers_env import Board, Move, Rules
+from checkers_env.options import Option, join_options, split_options, whole_number
 
 NAME = "hub"
 
@@ -31,6 +35,10 @@ class HubAgent:
         cwd: The engine's working directory. By default the program's folder, if a path names it.
         timeout: The most seconds for any answer.
         parameters: The engine's own, such as `book=False`. An underscore stands for a dash.
+
+    Attributes:
+        last_search: Any of "score", "depth" and "nodes" from the last `info` line for its latest
+            move. The score is in men, from the mover's side.
     """
 
     def __init__(
@@ -55,26 +63,39 @@ class HubAgent:
         timeout = _PATIENCE + 2 * budget.get("seconds", 0) if timeout is None else timeout
         self._timeout = checked_seconds("hub: timeout", timeout, 10 * _MAX_SECONDS)
         self._parameters = parameters
+        self._aids: tuple[str, ...] | None = None
+        self.last_search: dict[str, float] = {}
         self.description = join_options(NAME, {"command": str(command), **budget, **parameters})
         self._running: tuple[EngineProcess, Rules, weakref.finalize[Any, Any]] | None = None
 
-    def start_game(self, _board: Board) -> None:
+    @property
+    def aids(self) -> tuple[str, ...]:
+        """Its book and bitbases. An engine that has not played yet is started to ask for them."""
+        if self._aids is None:
+            with self._conversation("at its start"), clock_stopped():
+                engine = EngineProcess(self._words, self._folder)
+                try:
+                    self._introduce(engine)
+                finally:
+                    engine.end(politely=True)
+        return self._aids or ()
+
+    def start_game(self, board: Board) -> None:
         if self._running and self._running[0].is_ours:
-            self._running[0].send("new-game")
+            with self._conversation(f"at the start of the game {board.fen()}"), clock_stopped():
+                self._new_game(self._running[0])
 
     def choose(self, board: Board) -> Move:
-        with blamed(self.description, board):
-            try:
-                with clock_stopped():  # loading is not thinking
-                    engine = self._engine_for(board.rules)
-                # `pos` resets Scan's level.
-                engine.send(_position_line(board), self._level, "go think")
-                for message in engine.answers("done", self._timeout):
-                    answer = message.arguments.get("move", "")
-                return read_move(board, answer)
-            except BaseException:  # a late answer would be taken for the next move's
-                self._end(politely=False)
-                raise
+        self.last_search = {}
+        with self._conversation("at its start"), clock_stopped():  # loading is not thinking
+            engine = self._engine_for(board.rules)
+        with self._conversation(f"in {board.fen()}"):
+            # `pos` resets Scan's level.
+            engine.send(_position_line(board), self._level, "go think")
+            for command, arguments in engine.answers("done", self._timeout):
+                if command == "info":
+                    self.last_search = _search_figures(arguments) or self.last_search
+            return read_move(board, arguments.get("move", ""))
 
     def close(self) -> None:
         self._end(politely=True)
@@ -82,6 +103,17 @@ class HubAgent:
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts an engine of its own."""
         return vars(self) | {"_running": None}
+
+    @contextmanager
+    def _conversation(self, place: str) -> Iterator[None]:
+        """A failure ends the engine, since a late answer would be taken for the next one."""
+        try:
+            yield
+        except BaseException as error:
+            self._end(politely=False)
+            if isinstance(error, ValueError | OSError) and not isinstance(error, AgentError):
+                raise AgentError(f"{self.description}: {error} ({place})") from error
+            raise
 
     def _end(self, politely: bool) -> None:
         if self._running:
@@ -95,37 +127,30 @@ class HubAgent:
         self.close()
         engine = EngineProcess(self._words, self._folder)
         self._running = engine, rules, weakref.finalize(self, engine.end, politely=True)
+        declared, settings = self._introduce(engine)
+        if "variant" in declared and "variant" not in settings:
+            settings["variant"] = variant_setting(declared["variant"], rules)
+        for name, value in settings.items():
+            engine.send(line_of("set-param", name=name, value=value))
+        engine.send("init")
+        engine.wait_for("ready", self._timeout)
+        engine.note_family()
+        self._new_game(engine)
+        return engine
+
+    def _introduce(self, engine: EngineProcess) -> tuple[Declared, dict[str, str]]:
+        """The engine's parameters, and the values that the user gave them."""
         engine.send("hub")
         said = engine.answers("wait", self._timeout)
         declared = {m.arguments.get("name", ""): m.arguments for m in said if m.command == "param"}
-        for name, value in self._settings(declared, rules).items():
-            engine.send(line_of("set-param", name=name, value=value))
-        engine.send("init")
-        for _ in engine.answers("ready", self._timeout):
-            pass
-        engine.note_family()
-        engine.send("new-game")
-        return engine
+        settings = checked_settings(declared, self._parameters)
+        self._aids = aids_among(declared, settings)
+        return declared, settings
 
-    def _settings(self, declared: dict[str, dict[str, str]], rules: Rules) -> dict[str, str]:
-        """An engine ignores what it does not know, so a misspelling must be caught here."""
-        settings, names = {}, {name.replace("-", "_").lower(): name for name in declared}
-        for option, value in self._parameters.items():
-            if (key := option.replace("-", "_").lower()) not in names:
-                known = ["depth", "nodes", "seconds", "cwd", "timeout", *names]
-                raise ValueError(unknown_name("option", option, known))
-            settings[names[key]] = value if isinstance(value, str) else str(value).lower()
-        offered, name = declared.get("variant", {}).get("values", "").split(), variant_name(rules)
-        if offered and "variant" not in settings:
-            settings["variant"] = (
-                USUAL_VARIANT if name == "international" and name not in offered else name
-            )
-            if settings["variant"] not in offered:
-                raise EngineError(
-                    f"the engine plays {', '.join(offered)}, and not {name}. Most engines need "
-                    "--variant international; else give the engine's own name for it as variant="
-                )
-        return settings
+    def _new_game(self, engine: EngineProcess) -> None:
+        """Clearing a large table takes a while, which must not count as the first move's time."""
+        engine.send("new-game", "ping")
+        engine.wait_for("pong", self._timeout)
 
 
 def starts_an_engine(name: str) -> bool:
@@ -139,6 +164,15 @@ def without_engines(names: tuple[str, ...]) -> tuple[str, ...]:
             f"settings never start an engine, as {name!r} would. Load it in an agent file of yours"
         )
     return names
+
+
+def _search_figures(info: dict[str, str]) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    for name, kind in (("score", float), ("depth", int), ("nodes", int)):
+        with suppress(KeyError, ValueError, OverflowError):  # an engine may give any of them
+            if math.isfinite(number := kind(info[name])):
+                figures[name] = number
+    return figures
 
 
 def _checked(name: str, value: Any) -> Any:

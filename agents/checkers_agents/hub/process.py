@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from checkers_agents.hub.protocol import MAX_LINE, Message, parse
 
 _MOST_OUTPUT = 2**24  # bytes in answer to one request
 _LINES_AHEAD = 256
+_COMPLAINTS = 3  # the last lines of standard error that an error quotes
 _SECONDS_TO_QUIT = 1.0
 _POLL_SECONDS = 0.2
 
@@ -47,7 +49,8 @@ class EngineProcess:
         self._owner = os.getpid()
         self._lines: Queue[bytes] = Queue(_LINES_AHEAD)
         self._family: set[psutil.Process] = set()  # kept, since a dead parent has no children
-        self._complaint, self._ended = b"", False
+        self._last_complaints: deque[bytes] = deque(maxlen=_COMPLAINTS)
+        self._ended = False
         self._complaints = Thread(target=self._note_complaints, daemon=True)
         self._complaints.start()
         Thread(target=self._listen, daemon=True).start()
@@ -75,6 +78,10 @@ class EngineProcess:
             if command == "error":
                 raise EngineError(f"the engine says: {arguments.get('message', text)[:200]}")
             yield message
+
+    def wait_for(self, last: str, seconds: float) -> None:
+        for _ in self.answers(last, seconds):
+            pass
 
     def note_family(self) -> None:
         """Remember the processes that it has started, such as the engine under a script."""
@@ -111,11 +118,15 @@ class EngineProcess:
                 return line
             exited = self._has_exited(_SECONDS_TO_QUIT)
             how = f"ended with status {self._process.wait():d}" if exited else "closed its output"
-            self._complaints.join(_POLL_SECONDS)
-            last = self._complaint.decode(errors="replace")[-200:]
-            words = f" after the line {last!r}" if last else ""
-            raise EngineError(f"the engine {how}{words}")
-        raise EngineError(f"the engine {lateness}")
+            raise self._failure(how)
+        raise self._failure(lateness)
+
+    def _failure(self, how: str) -> EngineError:
+        """Its own words come first, since they are the likely cause."""
+        self._complaints.join(_POLL_SECONDS)
+        lines = (line.decode(errors="replace")[-200:] for line in self._last_complaints.copy())
+        words = " / ".join(lines)
+        return EngineError(f"the engine says: {words}; it {how}" if words else f"the engine {how}")
 
     def _has_exited(self, seconds: float) -> bool:
         with suppress(psutil.TimeoutExpired):
@@ -124,10 +135,11 @@ class EngineProcess:
         return False
 
     def _note_complaints(self) -> None:
-        """Standard error is no part of the protocol, and only its last line is kept."""
+        """Standard error is no part of the protocol, and only its last lines are kept."""
         with self._process.stderr as errors:
             while line := errors.readline(MAX_LINE):
-                self._complaint = line.strip() or self._complaint
+                if line := line.strip():
+                    self._last_complaints.append(line)
 
     def _listen(self) -> None:
         with self._process.stdout as output:

@@ -11,7 +11,6 @@ from checkers_env import Board, IllegalMoveError, Move, Piece, Rules, variant_na
 from checkers_env.notation.fen import write_fen
 
 MAX_LINE = 2**16  # bytes
-USUAL_VARIANT = "normal"  # Scan's word for International
 
 _ARGUMENT = re.compile(r"""([^\s="]+)(?:\s*=\s*(?:"([^"]*)"|([^\s"]*)))?""")
 _PIECES = {

@@ -12,7 +12,6 @@ from typing import Any
 from checkers_agents import AlphaBeta, HubAgent
 from checkers_agents.agent_files import FileAgent, blamed
 from checkers_agents.hub.protocol import (
-    USUAL_VARIANT,
     Message,
     line_of,
     move_text,
@@ -20,10 +19,11 @@ from checkers_agents.hub.protocol import (
     read_move,
     read_position,
 )
+from checkers_agents.hub.variants import hub_names, rules_named
 from checkers_agents.loading import loaded_as
 from checkers_agents.time_limits import agent_time
 from checkers_agents.user_code import user_traceback
-from checkers_env import VARIANTS, Board, Rules, get_rules, variant_name
+from checkers_env import VARIANTS, Board, Rules, variant_name
 from checkers_experiments.evaluation.players import Asker, rules_for
 from checkers_experiments.hub_engine.thinking import Level, think
 
@@ -36,6 +36,7 @@ class Session:
     """The agent stays on the caller's thread. Another reads, and so hears `ping` and `stop`.
 
     Args:
+        rules: Those that it starts with. If they are derived, it plays no others.
         follows_levels: Whether `level` sets the agent's budget.
         write: Sends one line.
     """
@@ -44,7 +45,11 @@ class Session:
         self, agent: Any, rules: Rules, follows_levels: bool, write: Callable[[str], object]
     ) -> None:
         self._agent, self._follows_levels, self._write = agent, follows_levels, write
-        self._rules, self._level = rules, Level()
+        self._rules = rules
+        self._only_rules = None if rules in VARIANTS.values() else rules
+        self._refusal: str | None = None  # of the variant that the other program asked for last
+        self._limits: Arguments = {}
+        self._has_new_limits = False  # since the last `go`
         self._board: Board | None = Board(rules)
         self._last_seen: Board | None = None  # of the game that the agent has been told of
         self._requests: SimpleQueue[Message | None] = SimpleQueue()
@@ -94,28 +99,33 @@ class Session:
 
     def _introduce(self, _arguments: Arguments) -> None:
         self._say("id", name="checkers-env", version=version("checkers-env"))
-        names = [name for name, rules in VARIANTS.items() if self._plays(rules)]
-        names += [USUAL_VARIANT] * ("international" in names)
-        own = variant_name(self._rules)
-        values = " ".join(dict.fromkeys([own, *names]))
-        if "=" not in own:  # at which some clients would split the line
-            self._say("param", name="variant", value=own, type="enum", values=values)
+        playable = filter(self._plays, [self._rules, *VARIANTS.values(), rules_named("losing")])
+        names = list(dict.fromkeys(name for rules in playable for name in hub_names(rules)))
+        self._say("param", name="variant", value=names[0], type="enum", values=" ".join(names))
         self._say("wait")
 
     def _plays(self, rules: Rules) -> bool:
         try:
-            rules_for([self._agent], rules)
+            self._require_playable(rules)
         except ValueError:
             return False
         return True
 
+    def _require_playable(self, rules: Rules) -> None:
+        if self._only_rules and rules != self._only_rules:
+            own, asked = variant_name(self._only_rules), variant_name(rules)
+            raise ValueError(f"this engine was started for {own}, and cannot play {asked}")
+        rules_for([self._agent], rules)
+
     def _set_parameter(self, arguments: Arguments) -> None:
-        if arguments.get("name") == "variant":
-            name = arguments.get("value", "")
-            self._rules = rules_for(
-                [self._agent], get_rules("international" if name == USUAL_VARIANT else name)
-            )
-            self._board = Board(self._rules)
+        if arguments.get("name") != "variant":
+            return
+        try:
+            self._require_playable(rules := rules_named(arguments.get("value", "")))
+        except ValueError as error:
+            self._refusal = str(error)  # clients go on after an error, and must get no move
+            raise
+        self._rules, self._board, self._refusal = rules, Board(rules), None
 
     def _initialize(self, _arguments: Arguments) -> None:
         """Our own agents compile now, and not on the clock."""
@@ -132,6 +142,8 @@ class Session:
 
     def _set_position(self, arguments: Arguments) -> None:
         self._board = None  # after a bad position, `go` must not search the one before it
+        if self._refusal:
+            raise ValueError(self._refusal)
         if "pos" in arguments:
             board = read_position(self._rules, arguments["pos"])
         else:
@@ -141,21 +153,28 @@ class Session:
         self._board = board
 
     def _set_level(self, arguments: Arguments) -> None:
-        self._level = Level.of(arguments)
+        """As in Scan, the lines before one search add up. They hold until the next `level`."""
+        self._limits = self._limits | arguments if self._has_new_limits else arguments
+        self._has_new_limits = True
+        Level.of(self._limits)  # to report a bad number at once
 
     def _go(self, arguments: Arguments) -> None:
         """Every `go` gets its `done`, so that the other program does not wait for ever."""
+        self._has_new_limits = False
         if not self._answering_errors(self._move, arguments):
             self._say("done")
 
     def _move(self, _arguments: Arguments) -> None:
+        level = Level.of(self._limits) if self._follows_levels else None
+        if self._refusal:
+            raise ValueError(self._refusal)
         if (board := self._board) is None or not board.legal_moves():
             raise ValueError("there is no position with a legal move to search")
         if self._last_seen is None:
             Asker(self._agent).tell("start_game", board)
         self._last_seen = board
         with blamed(loaded_as(self._agent), board):
-            move, info = think(self._agent, board, self._level if self._follows_levels else None)
+            move, info = think(self._agent, board, level)
         self._say("info", **info, pv=move_text(move))
         self._say("done", move=move_text(move))
 

@@ -7,6 +7,16 @@ import sys
 import time
 from pathlib import Path
 
+INTRODUCTION = """Welcome
+id name=Fake author="A B"
+param name=tt-size value=24 type=int min=16 max=30
+param name=book value=true type=bool
+param name=book-ply value=4 type=int
+param name=bb-size value=0 type=int min=0 max=7
+param name=contempt value=0 type=real min=-1 max=1
+param name=style value=calm type=enum values="calm wild"
+wait"""
+
 log, fault, after = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 log.write_text(f"{os.getpid()} {helper.pid}\n")
@@ -30,14 +40,20 @@ for line in sys.stdin:
     with log.open("a") as file:
         file.write(line)
     if line.startswith("hub"):
-        say('Welcome\nid name=Fake author="A B"\nparam name=tt-size value=1 type=int\nwait')
+        say(INTRODUCTION)
+    elif line.startswith("ping"):
+        say("pong" * (fault != "ignores ping"))
+    elif line.startswith("init") and fault == "lacks a file":
+        print("unable to open data/eval\ngiving up", file=sys.stderr, flush=True)
     elif line.startswith("init"):
         say("init eval\nready")
     elif line.startswith("pos"):
         position = {name: a or b for name, a, b in re.findall(r'(\w+)=(?:"(.*)"|(\S+))', line)}
     elif line.startswith("go") and (after := after - 1) >= 0:
         print("error done ...", end="", file=sys.stderr, flush=True)
-        say(f'info depth=1 pv="1-2 3-4"\ndone move={first_move(position)} ponder=1-2')
+        if "moves" not in position:
+            say('info depth=1 score=0.1\ninfo depth=2 score=-0.25 nodes=9 pv="1-2"\ninfo time=1')
+        say(f"done move={first_move(position)} ponder=1-2")
     elif line.startswith("go"):
         while fault == "floods":
             say("info " + "x" * 4000)

@@ -1,6 +1,7 @@
 """Outside engines as agents, and the hooks of agents that keep state."""
 
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from checkers_env import Board, get_rules, read_pdn
 from checkers_experiments.benchmark import Suite
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
+from checkers_experiments.tournament import play_tournament
 from checkers_experiments.training import load_config
 from tests.experiments.benchmark.support import has_ended, wait_until
 
@@ -77,6 +79,7 @@ def test_a_match_tells_the_engine_of_each_game_and_ends_it(tmp_path):
     lines = log.read_text().splitlines()[1:]
     assert match.games == lines.count("new-game") == 4
     assert lines[:3] == ["hub", "set-param name=tt-size value=20", "init"] and lines[-1] == "quit"
+    assert {lines[n + 1] for n, line in enumerate(lines) if line == "new-game"} == {"ping"}
     assert {lines[n - 1] for n, line in enumerate(lines) if line == "go think"} == {"level depth=3"}
     assert_no_process_is_left(log)
 
@@ -94,7 +97,7 @@ def test_the_engine_is_given_the_moves_that_could_repeat(tmp_path):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("dies", "ended with status 1 after the line 'out of memory'"),
+        ("dies", "out of memory; it ended with status 1"),
         ("hangs", "sent no 'done' within 5 s"),
         ("floods", "flooded its output"),
         ("never ends a line", "flooded its output"),
@@ -127,6 +130,72 @@ def test_bad_names_are_refused(name, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises((ValueError, OSError), match=cause):
         load_agent(name).choose(Board("american6"))
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("book=1", "book must be true or false, not 1"),
+        ("tt_size=31", "tt_size must be a whole number from 16 up to 30, not 31"),
+        ("tt_size=15", "from 16"),
+        ("book_ply=2.5", "book_ply must be a whole number, not 2.5"),
+        ("book_ply=true", "whole number"),
+        ("contempt=nan", "contempt must be a number from -1 up to 1"),
+        ("style=mad", "style must be calm or wild, not mad"),
+    ],
+)
+def test_a_value_that_the_engine_rules_out_is_never_sent(option, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        load_agent(engine(tmp_path / "log", options=f",{option}")).choose(Board("american6"))
+    assert "set-param" not in (tmp_path / "log").read_text()
+
+
+def test_values_are_spelt_as_the_engine_declares_them(tmp_path):
+    options = ",book=False,tt_size=2e1,contempt=-0.5,style=Wild"
+    load_agent(engine(tmp_path / "log", options=options)).choose(Board("american6"))
+    sent = re.findall("set-param .* value=(.*)", (tmp_path / "log").read_text())
+    assert sorted(sent) == ["-0.5", "20", "false", "wild"]
+
+
+@pytest.mark.parametrize(
+    ("options", "aids"),
+    [("", ("opening book",)), (",book=false,bb_size=4", ("endgame bitbases",))],
+)
+def test_a_book_and_bitbases_are_aids(options, aids, tmp_path):
+    name = engine(tmp_path / "log", options=options)
+    assert play_match(name, "random", "american6", pairs=1).aids_a == aids
+    assert load_agent(name).aids == aids  # before any move
+    assert_no_process_is_left(tmp_path / "log")
+
+
+@pytest.mark.slow
+def test_a_tournament_lists_an_engines_aids(tmp_path):
+    played = play_tournament([engine(tmp_path / "log"), "random"], "american6", pairs=1, workers=0)
+    assert {row.aids for row in played.standings} == {("opening book",), ()}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("lacks a file", "says: unable to open data/eval / giving up; it sent no 'ready'"),
+        ("ignores ping", "sent no 'pong'"),
+        ("complains", "says: bad position"),
+    ],
+)
+def test_the_engines_own_error_comes_first(fault, cause, tmp_path):
+    name = engine(tmp_path / "log", fault, 0, ",timeout=2")
+    with pytest.raises(AgentError) as error:
+        play_match(name, "random", "american6", pairs=1)
+    assert str(error.value).startswith(f"{describe(load_agent(name))}: the engine {cause}")
+
+
+def test_the_figures_of_the_latest_search_are_kept(tmp_path):
+    agent, board = load_agent(engine(tmp_path / "log")), Board.from_fen("B:WK18:BK1,2", "american6")
+    agent.choose(board)
+    assert agent.last_search == {"score": -0.25, "depth": 2, "nodes": 9}
+    board.push("1-4")
+    agent.choose(board)  # after a king's move this engine gives no info
+    assert agent.last_search == {}
 
 
 def test_no_settings_start_an_engine(tmp_path):

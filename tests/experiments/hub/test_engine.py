@@ -10,7 +10,7 @@ from threading import Thread
 
 import pytest
 
-from checkers_agents import AlphaBeta, load_agent
+from checkers_agents import AgentError, AlphaBeta, load_agent
 from checkers_agents.hub.protocol import parse
 from checkers_env import Board, get_rules
 from checkers_experiments.evaluation import play_match
@@ -58,7 +58,7 @@ def test_pydraughts_client_plays_a_whole_game():
     assert board.winner() == draughts.WHITE
 
 
-@pytest.mark.parametrize("variant", ["russian", "turkish"])
+@pytest.mark.parametrize("variant", ["russian", "turkish", "international:giveaway=true"])
 def test_through_both_ends_an_agent_plays_as_it_does_directly(variant):
     through = f"hub:command={shlex.join([*COMMAND, 'alphabeta'])},depth=2"
     one, other = (
@@ -113,6 +113,54 @@ def test_after_a_bad_position_no_other_is_searched(line):
     assert engine.ask("pos;go think", "done")["done"]["move"]
 
 
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [("normal", 1), ("standard", 1), ("fromPosition", 1), ("losing", -1), ("antidraughts", -1)],
+)
+def test_lidraughts_names_choose_the_rules(name, sign):
+    takes_the_last_piece = "W" + "e" * 22 + "b" + "e" * 3 + "www" + "e" * 21
+    answers = Conversation("alphabeta", "russian").ask(
+        f"set-param name=variant value={name};pos pos={takes_the_last_piece};level depth=2;go",
+        "done",
+    )
+    assert "error" not in answers and sign * float(answers["info"]["score"]) > 99
+
+
+@pytest.mark.parametrize(
+    ("agent", "variant"), [("random", "frisian"), ("random", "bt"), ("champion", "losing")]
+)
+def test_no_move_is_played_after_a_refused_variant(agent, variant):
+    engine = Conversation(agent)
+    engine.ask(f"set-param name=variant value={variant}", "error")
+    answers = engine.ask("new-game;pos;level depth=1;go think", "done")
+    assert answers["done"] == {} and "error" in answers
+    assert engine.ask("set-param name=variant value=normal;go think", "done")["done"]["move"]
+
+
+def test_derived_rules_are_declared_and_kept():
+    engine = Conversation("random", "american:giveaway=true,ply_limit=50")
+    declared = engine.ask("hub", "wait")["param"]
+    assert declared["value"] == declared["values"] == "american:giveaway:true,ply_limit:50"
+    assert engine.ask(f"set-param name=variant value={declared['value']};go", "done")["done"]
+    assert not engine.ask("set-param name=variant value=american;go", "done")["done"]
+
+
+@pytest.mark.slow
+def test_a_giveaway_engine_enters_only_a_giveaway_match():
+    giveaway = "american6:giveaway=true"
+    name = f"hub:command={shlex.join([*COMMAND, 'random', '--variant', giveaway])}"
+    assert play_match(name, "random", giveaway, 1).games == 2
+    with pytest.raises(AgentError, match="plays american6:giveaway:true, and not american6"):
+        play_match(name, "random", "american6", 1)
+
+
+def test_the_levels_of_one_search_add_up_and_a_bad_one_gets_no_move():
+    engine = Conversation("alphabeta")
+    assert engine.ask("level depth=2;level move-time=3;go think", "done")["info"]["depth"] == "2"
+    assert engine.ask("level depth=deep;go think", "done")["done"] == {}
+    assert engine.ask("level nodes=5000;go think", "done")["info"]["nodes"] == "5000"
+
+
 def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules():
     engine = Conversation("pretrained", "american")
     assert engine.ask("hub", "wait")["param"]["values"] == "american"
@@ -120,7 +168,7 @@ def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules():
         "cannot play"
         in engine.ask("set-param name=variant value=normal", "error")["error"]["message"]
     )
-    engine.ask("level nodes=7;go think", "done")
+    engine.ask("set-param name=variant value=american;level nodes=7;go think", "done")
     assert engine.agent.budget.simulations == 7
 
 
