@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -17,10 +17,13 @@ _TOKEN_BYTES = 8
 
 
 @contextmanager
-def replacing(target: FilePath) -> Iterator[IO[bytes]]:
+def replacing(
+    target: FilePath, destination: AbstractContextManager[Path] | None = None
+) -> Iterator[IO[bytes]]:
     """A new file that takes the place of `target` once the block has ended without an error.
 
     Until then it is a hidden draft beside it, which only a killed process leaves behind.
+    A `destination` is entered for the move, and may give another path in that folder.
     """
     path = Path(target)
     if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
@@ -37,7 +40,8 @@ def replacing(target: FilePath) -> Iterator[IO[bytes]]:
                 os.fsync(file.fileno())
             if path.exists():
                 shutil.copymode(path, draft)
-            draft.replace(path)
+            with destination or nullcontext(path) as final:
+                draft.replace(final.resolve())
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -77,7 +81,7 @@ def naming_failures(target: FilePath, draft: Path | None = None) -> Iterator[Non
         nameless = error.filename is None and error.errno in _DISK_FAULTS
         if not nameless and (draft is None or error.filename != str(draft)):
             raise
-        message = f"could not write {os.fspath(target)}: {error.strerror}"
+        message = f"could not write {target}: {error.strerror}"
         raise OSError(error.errno, message) from None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 from checkers_env.pdn.game import PdnGame, each_game
-from checkers_env.saving import replacing
+from checkers_env.saving import append_whole, replacing
 from checkers_env.text_files import Source
 
 
@@ -15,7 +15,8 @@ def write_pdn(
 ) -> int:
     """Write games in UTF-8 to a path or an open file, and return how many there were.
 
-    A path is replaced only once every game is written, so `games` may be read from it.
+    A path is replaced only once every game is written, so `games` may be read from it. If a
+    write to an unbuffered file fails, no part of that game stays in it.
     """
     games = each_game(games)
     if not isinstance(target, str | os.PathLike):
@@ -29,6 +30,9 @@ def _write(file: IO[Any], games: Iterable[PdnGame], long_captures: bool) -> int:
     count = 0
     for game in games:
         text = game.text(long_captures=long_captures) + "\n"
-        file.write(text.encode() if binary else text)
+        if isinstance(file, io.FileIO):  # whose `write` may take only a part, with no error
+            append_whole(file, text.encode())
+        else:
+            file.write(text.encode() if binary else text)
         count += 1
     return count

@@ -2,39 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
-from checkers_agents.paths import find_weights, shipped_files
+from checkers_agents.paths import find_weights
 from checkers_env.options import split_options
 
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
-
-
-def check_output(
-    path: Path, overwrite: bool, inputs: Iterable[str | Path | None] = (), hint: str = ""
-) -> None:
-    """Refuse, before the work, a path that cannot be written or whose file would be lost."""
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a directory, and not a file")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"{path} is not a file in an existing folder")
-    if not holds_data(path):
-        return
-    for file in (os.path.expanduser(file) for file in chain(inputs, shipped_files()) if file):  # noqa: PTH111
-        if os.path.isfile(file) and path.samefile(file):  # noqa: PTH113, since any text may come
-            raise FileExistsError(f"{path} is an input, so it cannot be an output too{hint}")
-    if not overwrite:
-        raise FileExistsError(f"{path} exists; --overwrite (overwrite=True in Python) replaces it")
-
-
-def holds_data(path: Path) -> bool:
-    """Not so a pipe, a terminal or an empty file."""
-    return path.is_file() and path.stat().st_size > 0
 
 
 def files_named(agent: str) -> list[str]:

@@ -57,10 +57,11 @@ def _make_champion(name: str, like: str | None, steps: int) -> None:
 
 def _write_preset(name: str) -> None:
     if name not in presets():
-        presets()[DEFAULT_PRESET].with_stem(name).write_text(
+        text = (
             f"# The {DEFAULT_PRESET} preset, for the {name} rule set.\n\n"
             f'extends = "{DEFAULT_PRESET}"\nvariant = "{name}"\n'
         )
+        write_atomically(presets()[DEFAULT_PRESET].with_stem(name), text.encode())
 
 
 def _train(name: str, folder: Path, settings: dict[str, Any]) -> Path:

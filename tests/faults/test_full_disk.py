@@ -8,6 +8,7 @@ import re
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from checkers_env import read_pdn
 from checkers_env.saving import append_whole, discard_drafts, replacing, write_atomically
 from checkers_experiments.cli.main import main
 from checkers_experiments.tournament import play_tournament
@@ -109,6 +110,29 @@ def test_a_tournament_keeps_the_matches_that_it_could_store(tmp_path, capsys):
     with before_sync(1, no_space), pytest.raises(OSError, match=r"plot\.svg: No space left"):
         expected.plot(plot)
     assert plot.read_text() == "older"
+
+
+@pytest.mark.parametrize("older", [None, "older"])
+def test_a_match_on_a_full_disk_leaves_only_whole_games(older, tmp_path):
+    command, path = ["match", "random", "random", "--pairs", "5", "--pdn"], tmp_path / "games.pdn"
+    assert main([*command, str(tmp_path / "all.pdn")]) == 0
+    if older:
+        path.write_text(older)
+    status, printed = run([*command, path, "--overwrite"], limit_files(2000))
+    assert status == 2 and re.search(r"could not write \S+games\S+: File too large\n$", printed)
+    (kept,) = tmp_path.glob("games.partial-*" if older else "games*")
+    games = [game.text() for game in read_pdn(kept)]
+    assert games and games == [game.text() for game in read_pdn(tmp_path / "all.pdn")][: len(games)]
+    assert not older or path.read_text() == older
+
+
+def test_a_dataset_on_a_full_disk_leaves_nothing(tmp_path):
+    command = ["dataset", "random", "--positions", "2000", "--out"]
+    assert main([*command, str(tmp_path / "all.npz")]) == 0
+    for limit in (2000, (tmp_path / "all.npz").stat().st_size - 10):
+        status, printed = run([*command, tmp_path / "cut.npz"], limit_files(limit))
+        assert status == 2 and printed.endswith("cut.npz: File too large\n")
+        assert [file.name for file in tmp_path.iterdir()] == ["all.npz"]
 
 
 def test_two_writers_of_one_file_do_not_mix(tmp_path):

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,14 +18,15 @@ from checkers_agents.progress import progress_bar
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Board, PdnGame, read_pdn
 from checkers_env.options import whole_number
-from checkers_env.saving import file_kind, replacing
+from checkers_env.saving import file_kind
 from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.evaluation.players import rules_for
-from checkers_experiments.files import check_output, files_named, files_opened
+from checkers_experiments.files import files_named, files_opened
+from checkers_experiments.outputs import Output, refuse_input
 from checkers_experiments.user_text import printable
 
 MAX_INPUT = 100_000_000  # characters
@@ -80,20 +81,22 @@ def main(arguments: list[str]) -> int | None:
             options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
         )
     for path in filter(None, (options.out, options.picture)):
-        check_output(path, True, [source or "/dev/stdin"], "; --in-place writes over it")
-        check_output(path, options.overwrite, [*opened, *files_named(options.agent or "")])
+        refuse_input(path, [source or "/dev/stdin"], "; --in-place writes over it")
+    inputs = [*opened, *files_named(options.agent or "")]
+    out = Output(target, options.overwrite or options.in_place, inputs) if target else None
+    picture = Output(options.picture, options.overwrite, inputs) if options.picture else None
     if is_position:
         rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
         board = Board(rules) if text.lower() == "start" else Board.from_fen(text.strip(), rules)
-        _position(options, analyst, board)
+        _position(options, analyst, board, picture)
         return None
     games = list(read_pdn(io.StringIO(text), options.variant))
     for game in games:
         game.error = game.error and printable(game.error)
     chosen = _chosen_games(options, games)
     if options.ply is None:
-        return _games(options, analyst, text, games, chosen, target)
-    _position(options, analyst, _board_at(chosen[0], options.ply))
+        return _games(options, analyst, text, games, chosen, out, picture)
+    _position(options, analyst, _board_at(chosen[0], options.ply), picture)
     return None
 
 
@@ -147,7 +150,7 @@ def _board_at(game: PdnGame, ply: int) -> Board:
     return board_after(game.start(), *game.moves[: whole_number("--ply", ply, 0, len(game.moves))])
 
 
-def _position(options: Options, analyst: Analyst, board: Board) -> None:
+def _position(options: Options, analyst: Analyst, board: Board, picture: Output | None) -> None:
     report = analyst.position(board)
     if options.json:
         print(json.dumps(report.to_dict(), allow_nan=False))
@@ -157,11 +160,13 @@ def _position(options: Options, analyst: Analyst, board: Board) -> None:
         exact = not report.moves or report.moves[0].tables
         if not exact and options.tables is None and len(board.pieces()) <= pieces:
             print(f"--tables {pieces} would build endgame tables, and give the exact result.")
-    if options.picture and file_kind(options.picture, *_PICTURES) == "gif":
-        line = board_after(Board.from_record(board.rules, board.record), *report.line)
-        line.animation(flipped=options.flip).save(options.picture)
-    elif options.picture:
-        board.picture(flipped=options.flip, arrows=report.arrows()).save(options.picture)
+    if picture:
+        with picture.destination() as path:
+            if file_kind(path, *_PICTURES) == "gif":
+                line = board_after(Board.from_record(board.rules, board.record), *report.line)
+                line.animation(flipped=options.flip).save(path)
+            else:
+                board.picture(flipped=options.flip, arrows=report.arrows()).save(path)
 
 
 def _games(
@@ -170,7 +175,8 @@ def _games(
     text: str,
     games: list[PdnGame],
     chosen: list[PdnGame],
-    target: Path | None,
+    out: Output | None,
+    picture: Output | None,
 ) -> int | None:
     for game in games:
         if game.error and not game.source:  # past a limit of the reader's, or no PDN at all
@@ -180,8 +186,8 @@ def _games(
     if len(failures) == len(chosen):
         raise ValueError(failures[0])
 
-    with ExitStack() as stack:
-        file = stack.enter_context(replacing(target)) if target else None
+    target = out.path if out else None
+    with out.replacing() if out else nullcontext() as file:
         reviews = _review(analyst, [game for game in chosen if not obstacles[game.number]])
         texts = {review.game.number or 0: review.text() for review in reviews}
         pdn = with_games_replaced(text, games, texts)
@@ -205,9 +211,10 @@ def _games(
             print(printable(f"Wrote {target}"))
     for failure in failures:
         print(f"error: {failure}; the game is left as it was", file=sys.stderr)
-    if options.picture:
-        end, animated = chosen[0].end(), file_kind(options.picture, *_PICTURES) == "gif"
-        (end.animation if animated else end.picture)(flipped=options.flip).save(options.picture)
+    if picture:
+        end, animated = chosen[0].end(), file_kind(picture.path, *_PICTURES) == "gif"
+        with picture.destination() as path:
+            (end.animation if animated else end.picture)(flipped=options.flip).save(path)
     return _INCOMPLETE if failures else None
 
 

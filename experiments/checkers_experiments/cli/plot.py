@@ -9,7 +9,7 @@ import tyro
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.curves import plot_runs
 from checkers_experiments.curves.reading import Unit, metric_names, read_runs
-from checkers_experiments.files import check_output
+from checkers_experiments.outputs import Output
 from checkers_experiments.user_text import printable
 
 
@@ -40,7 +40,8 @@ def main(arguments: list[str]) -> None:
     if options.names:
         print(*map(printable, metric_names(read_runs(options.runs))), sep="\n")
         return
-    check_output(options.out, options.overwrite, options.runs)
+    output = Output(options.out, options.overwrite, options.runs)
     metrics = [name for given in options.metric for name in given]
-    plot_runs(options.runs, options.out, metrics=metrics, x=options.x, title=options.title)
+    with output.destination() as path:
+        plot_runs(options.runs, path, metrics=metrics, x=options.x, title=options.title)
     print(f"Wrote {options.out}")

@@ -13,7 +13,8 @@ from checkers_agents.progress import progress_bar
 from checkers_env.saving import file_kind
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
-from checkers_experiments.files import check_output, files_named
+from checkers_experiments.files import files_named
+from checkers_experiments.outputs import Output
 from checkers_experiments.tournament import (
     Tournament,
     cross_table,
@@ -65,13 +66,7 @@ class Options:
 
 def main(arguments: list[str]) -> int | None:
     options = read_options(Options, "tournament", arguments)
-    if options.plot:
-        from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
-
-        file_kind(options.plot, *FILE_KINDS)
-        if options.plot.parent != options.out or options.plot.exists():  # --out is made later
-            named = (file for agent in options.agents for file in files_named(agent))
-            check_output(options.plot, options.overwrite, [options.openings, *named])
+    plot = _plot_file(options, options.plot) if options.plot else None
     try:
         tournament = _play(options)
     except KeyboardInterrupt:
@@ -88,9 +83,20 @@ def main(arguments: list[str]) -> int | None:
             console.print(cross_table(tournament, slice(first, first + fitting)))
     for failure in tournament.failures:
         print(printable(f"error: {failure}", keep="\n"), file=sys.stderr)
-    if options.plot:
-        tournament.plot(options.plot)
+    if plot:
+        with plot.destination() as path:
+            tournament.plot(path)
     return _INCOMPLETE if tournament.failures else None
+
+
+def _plot_file(options: Options, path: Path) -> Output:
+    from checkers_experiments.plotting import FILE_KINDS  # Matplotlib is slow to import
+
+    file_kind(path, *FILE_KINDS)
+    if path.parent == options.out and not path.parent.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    named = (file for agent in options.agents for file in files_named(agent))
+    return Output(path, options.overwrite, [options.openings, *named])
 
 
 def _play(options: Options) -> Tournament:

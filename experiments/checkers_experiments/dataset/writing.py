@@ -19,12 +19,13 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix
 from checkers_env.envs.starts import Plies
 from checkers_env.options import whole_number
-from checkers_env.saving import file_kind, naming_failures, replacing
+from checkers_env.saving import file_kind, naming_failures
 from checkers_env.variants import Variant
 from checkers_experiments.dataset.npz import NpzWriter
 from checkers_experiments.dataset.sources import Recorded, Rows, self_play
 from checkers_experiments.evaluation.players import Player, as_agent, rules_for
-from checkers_experiments.files import check_output, files_named
+from checkers_experiments.files import files_named
+from checkers_experiments.outputs import Output
 
 FORMAT_VERSION = 1
 DEFAULT_POSITIONS, DEFAULT_TEST_SHARE, DEFAULT_PLIES = 100_000, 0.1, (2, 11)
@@ -78,7 +79,7 @@ def write_dataset(
         positions = _MAX_POSITIONS if recorded else DEFAULT_POSITIONS
     positions = whole_number("positions", positions, 1, _MAX_POSITIONS)
     file_kind(dataset.path, "npz")
-    check_output(dataset.path, overwrite, [name, *files_named(name)])
+    output = Output(dataset.path, overwrite, [name, *files_named(name)])
 
     batches: Iterable[Rows]
     if recorded:
@@ -110,7 +111,7 @@ def write_dataset(
         facts = {"format": FORMAT_VERSION, "encoding": ENCODING_VERSION, "variant": dataset.variant}
         facts |= {"test_share": test_share, "skip_forced": skip_forced}
         facts |= {"source": Path(name).name} if recorded else {"source": name, "seed": seed}
-        with replacing(dataset.path) as file:
+        with output.replacing() as file:
             writer.save(file, json.dumps(facts))
     return dataset
 

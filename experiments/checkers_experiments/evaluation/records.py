@@ -1,18 +1,18 @@
 """A match's games as PDN, written as each one ends so that a failure loses none."""
 
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from checkers_env.pdn import PdnGame, write_pdn
+from checkers_env.saving import naming_failures
 from checkers_experiments.evaluation.playing import PlayedGame
-from checkers_experiments.files import check_output, files_opened, holds_data
+from checkers_experiments.files import files_opened
+from checkers_experiments.outputs import Output, holds_data, refuse_input
 
 
 @contextmanager
@@ -20,43 +20,49 @@ def recording(
     path: Path, overwrite: bool, inputs: Iterable[str]
 ) -> Iterator[Callable[[PlayedGame], None]]:
     """A function that writes a game. An older file stays until the block has ended well."""
-    check_output(path, overwrite, inputs)
-    if not holds_data(path):
-        with _appending(path) as write:
+    output = Output(path, overwrite, inputs)
+    if not (overwrite and holds_data(path)):
+        with _appending(output.destination()) as write:
             yield write
         return
-    older = path.resolve()
-    partial = older.with_name(f"{older.stem[:48]}.partial-{secrets.token_hex(4)}.pdn")
+    partial = output.spare
     try:
-        with files_opened() as opened, _appending(partial) as write:
+        with files_opened() as opened, _appending(nullcontext(partial)) as write:
             yield write
-        check_output(path, overwrite, opened)  # an agent may open a file only once it plays
-        shutil.copymode(older, partial)
-        partial.replace(older)
-    finally:
-        if partial.exists():
+        refuse_input(path, opened)  # an agent may open a file only once it plays
+        shutil.copymode(path, partial)
+    except BaseException:
+        if holds_data(partial):
             print(f"checkers-env: {path} is kept; the new games are in {partial}", file=sys.stderr)
+        else:
+            partial.unlink(missing_ok=True)
+        raise
+    with output.destination() as final:
+        partial.replace(final.resolve())
 
 
 @contextmanager
-def _appending(path: Path) -> Iterator[Callable[[PlayedGame], None]]:
-    """The file is made with the first game."""
-    if is_new := not os.path.lexists(path):  # find a bad path before any game is played
-        path.touch()
-        path.unlink()
+def _appending(destination: AbstractContextManager[Path]) -> Iterator[Callable[[PlayedGame], None]]:
+    """The first game makes the file, which other commands then see to be taken."""
+    file: IO[bytes] | None = None
     with ExitStack() as stack:
 
-        @cache
-        def file() -> IO[bytes]:
-            return stack.enter_context(path.open("xb" if is_new else "ab"))
-
         def write(game: PlayedGame) -> None:
-            write_pdn(file(), _record(game))
-            file().flush()
+            nonlocal file
+            if file:
+                write_pdn(file, _record(game))
+                return
+            with destination as path:
+                # Unbuffered, so that a game is written whole or not at all.
+                file = stack.enter_context(path.open("ab", buffering=0))
+                write_pdn(file, _record(game))
 
         yield write
-        if path.is_file():
-            os.fsync(file().fileno())
+        if file and (path := Path(file.name)).is_file():
+            with naming_failures(path):
+                os.fsync(file.fileno())
+            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                raise FileExistsError(f"another process replaced {path} during the match")
 
 
 def _record(game: PlayedGame) -> PdnGame:
