@@ -91,7 +91,9 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
         """The observations and the infos."""
         mover = self._env.agent_selection if self.agents else None
         observations = {agent: self._env.observe(agent) for agent in AGENTS}
-        infos = {agent: self._env.infos[agent] | {"is_turn": agent == mover} for agent in AGENTS}
+        infos: ByAgent = {
+            agent: self._env.infos[agent] | {"is_turn": agent == mover} for agent in AGENTS
+        }
         for agent in self.agents:
             if agent != mover:
                 holder = infos[agent] if "action_mask" in infos[agent] else observations[agent]
