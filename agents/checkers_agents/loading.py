@@ -18,6 +18,7 @@ from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent, starts_an_engine
 from checkers_agents.paths import PRETRAINED, PRETRAINED_VERSION, find_weights, user_path
+from checkers_agents.saved_weights import holding_weights
 from checkers_env import Agent
 from checkers_env.options import split_options, unknown_name
 
@@ -26,6 +27,7 @@ def _pretrained(version: int | None = None, **options: Any) -> Agent:
     require_version("pretrained", PRETRAINED_VERSION, version)
     agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, "version")
     agent.description += f",version={PRETRAINED_VERSION}"
+    agent.checkpoint_info = None  # the version identifies its weights
     return agent
 
 
@@ -100,8 +102,9 @@ def _load_checkpoint(path: Path, name: str, options: dict[str, Any], *taken: str
     from checkers_agents.networks.checkpoint import holds_nnue
     from checkers_agents.nnue_agent import NnueAgent
 
-    load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
-    agent: Any = _build(partial(load, path), name, options, *taken)
+    with holding_weights([path]):
+        load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
+        agent: Any = _build(partial(load, path), name, options, *taken)
     agent.description = name + agent.description.removeprefix(str(path))
     return agent
 

@@ -23,6 +23,7 @@ from checkers_agents.networks.model import require_finite
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.positions import Positions
 from checkers_agents.rng import PositionRngs
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_agents.search.analysis import Analysis, read_analysis
 from checkers_agents.search.mcts import TreeSearch, parts
 from checkers_agents.search.solver import Budget, solve
@@ -81,6 +82,7 @@ class ModelAgent(BatchAgent):
         self._device = device
         self._hardware = hardware_for(evaluator)
         self._aids_in_training: tuple[str, ...] = ()
+        self.checkpoint_info: CheckpointInfo | None = None
         self.reseed(seed)
         options: dict[str, Option] = {
             "sims": None if sims is None else self.budget.simulations,
@@ -107,7 +109,7 @@ class ModelAgent(BatchAgent):
     ) -> Self:
         """From a checkpoint. Given no budget and no rule, it searches only if its learner did.
 
-        With `transfer`, it plays any rules on the board that it was trained on.
+        With `transfer`, it plays other rules on the same board and with the same goal.
         """
         model, training = load_network(path, None if network is None else str(network))
         model.transfer = checked_switch("transfer", transfer)
@@ -125,6 +127,7 @@ class ModelAgent(BatchAgent):
             device=str(device),
         )
         agent._aids_in_training = aids_in_training(training)
+        agent.checkpoint_info = CheckpointInfo.of_training(training)
         if network is not None:
             agent.description += f",network={network}"
         return agent

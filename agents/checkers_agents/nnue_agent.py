@@ -7,6 +7,7 @@ from checkers_agents.bots.champion import NnueSearch
 from checkers_agents.networks.checkpoint import aids_in_training, load_network
 from checkers_agents.networks.network import Network, NnueNetwork
 from checkers_agents.networks.nnue_quantized import Quantized
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_agents.transfer import misfit_with, transfer_aid
 from checkers_env import Rules
 from checkers_env.options import join_options
@@ -44,6 +45,7 @@ class NnueAgent(NnueSearch):
         self.rules, self._weights = network.rules, network.quantized()
         self.description = join_options(self.name, self._budget())
         self._aids_in_training: tuple[str, ...] = ()
+        self.checkpoint_info: CheckpointInfo | None = None
 
     @classmethod
     def load(
@@ -72,6 +74,7 @@ class NnueAgent(NnueSearch):
         )
         agent.description = join_options(str(path), agent._budget())
         agent._aids_in_training = aids_in_training(training)
+        agent.checkpoint_info = CheckpointInfo.of_training(training)
         return agent
 
     @property

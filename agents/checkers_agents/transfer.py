@@ -9,14 +9,20 @@ def misfit_with(rules: Rules, own: Rules, transfer: bool | None) -> str | None:
     `transfer` is None for an agent that has no such option.
     """
     same_board = rules.geometry.canonical is own.geometry.canonical
-    if rules == own or (transfer and same_board):
+    same_goal = rules.giveaway == own.giveaway
+    if rules == own or (transfer and same_board and same_goal):
         return None
     refusal = f"{variant_name(own)}, and cannot play {variant_name(rules)}"
     if transfer is None:
         return refusal
-    if same_board:
-        return f"{refusal} unless you add transfer=true"
-    return f"{refusal}: transfer=true needs the same board"
+    if not same_board:
+        return f"{refusal}: transfer=true needs the same board"
+    if not same_goal:
+        return (
+            f"{refusal}: giveaway reverses who wins, so its values would have the wrong sign. "
+            "Only a training run can start from it, with init and transfer=true"
+        )
+    return f"{refusal} unless you add transfer=true"
 
 
 def transfer_aid(own: Rules) -> str:

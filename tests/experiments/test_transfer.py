@@ -15,6 +15,7 @@ from checkers_experiments.training import train
 from tests.experiments.training.tiny import AWKWARD, flags, tiny
 
 NNUE = str(champion_weights("american"))
+GIVEAWAY = "american:giveaway=true"
 
 
 @pytest.mark.parametrize(
@@ -81,3 +82,30 @@ def test_tournaments_and_the_play_page_take_it():
     assert not tournament.failures
     (entry,) = Roster([agent]).named
     assert entry.plays(get_rules("german")) and not entry.plays(get_rules("turkish"))
+
+
+@pytest.mark.parametrize("agent", ["pretrained:sims=0", f"{NNUE}:nodes=100", "champion:nodes=100"])
+def test_no_network_plays_giveaway_with_ordinary_values(agent, tmp_path, capsys):
+    agent += ",transfer=true"
+    for command in (
+        ["match", agent, "random", "--pairs=1"],
+        ["tournament", agent, "random", "greedy", "--pairs=1", "--workers=0"],
+        ["dataset", agent, f"--out={tmp_path / 'rows.npz'}", "--positions=10"],
+        ["analyze", "start", f"--agent={agent}"],
+    ):
+        assert main([*command, f"--variant={GIVEAWAY}"]) == 2
+        assert "wrong sign" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="wrong sign"):
+        load_agent(agent).choose(Board(GIVEAWAY))
+    with pytest.raises(ValueError, match="wrong sign"):
+        train(tiny("ppo", variant=GIVEAWAY, opponents__agents=[agent]), tmp_path / "league")
+    assert not Roster([agent]).named[0].plays(get_rules(GIVEAWAY))
+
+
+def test_training_may_cross_to_giveaway_and_its_network_cannot_cross_back(tmp_path):
+    run = train(tiny("ppo", init="pretrained", variant=GIVEAWAY, transfer=True, steps=1), tmp_path)
+    agent = f"{run.model}:transfer=true"
+    match = play_match(agent, "random", "russian:giveaway=true", pairs=1)
+    assert "started from weights for american" in match.aids_a
+    with pytest.raises(ValueError, match="wrong sign"):
+        play_match(agent, "random", "american", pairs=1)

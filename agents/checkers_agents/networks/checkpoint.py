@@ -13,6 +13,7 @@ from checkers_agents.networks.features import INPUT_VERSION
 from checkers_agents.networks.network import Network, NetworkConfig, make_network
 from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
 from checkers_agents.paths import find_weights, user_path
+from checkers_agents.saved_weights import read_or_held
 from checkers_agents.settings import explain
 from checkers_env import Board, Games, Rules, get_rules, variant_name
 from checkers_env.variants import Variant
@@ -53,7 +54,7 @@ def load_network(
         variant: Which rule set's weights the name "champion" stands for.
     """
     path = find_weights(os.fspath(source), variant) or user_path(source)
-    weights, facts = read_tensors(path, _FORMAT, _VERSION)
+    weights, facts = _read(path)
     rules, config = _declared(path, facts)
     if config.name and network is None:
         raise ValueError(
@@ -101,7 +102,7 @@ def _agree(saved: Any, found: list[float]) -> bool:
 
 def read_training(path: Path) -> dict[str, Any]:
     """The record of a checkpoint's training, for which no network need be made."""
-    return read_tensors(path, _FORMAT, _VERSION)[1]["training"]
+    return _read(path)[1]["training"]
 
 
 def aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
@@ -115,7 +116,11 @@ def aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
 
 
 def holds_nnue(path: Path) -> bool:
-    return _declared(path, read_tensors(path, _FORMAT, _VERSION)[1])[1].body == "nnue"
+    return _declared(path, _read(path)[1])[1].body == "nnue"
+
+
+def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    return read_or_held(path, lambda: read_tensors(path, _FORMAT, _VERSION))
 
 
 def _declared(path: Path, facts: dict[str, Any]) -> tuple[Rules, NetworkConfig]:

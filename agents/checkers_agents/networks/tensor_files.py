@@ -4,14 +4,16 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor
 
 from checkers_env.saving import write_atomically
+
+_MAX_HEADER = 100_000_000  # bytes, as in the safetensors format
 
 
 def write_tensors(
@@ -35,14 +37,15 @@ def read_versioned(
     """`read_tensors` for a file of any of these versions, with its own in front."""
     if not path.is_file():
         raise FileNotFoundError(f"there is no file at {path}")
-    try:
-        with safe_open(path, "pt") as file:
-            header = dict(file.metadata() or {})
-            _check_format(path, header, kind, versions)
-            names = file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-    except SafetensorError as error:
-        raise ValueError(f"{path} is damaged, or is not a safetensors file: {error}") from None
+    # `safe_open` would open the path twice, and a run may replace the file in between.
+    with path.open("rb") as file:
+        header = _metadata(path, file)
+        _check_format(path, header, kind, versions)
+        file.seek(0)
+        try:
+            tensors = {name: tensor.clone() for name, tensor in load(file.read()).items()}
+        except (SafetensorError, KeyError) as error:  # the latter is a type that torch lacks
+            raise _unreadable(path, error) from None
     if header.pop("sha256", None) != _checksum(header, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
     del header["format"]
@@ -60,6 +63,19 @@ def misfit(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str |
         if one is None or other is None or (one.shape, one.dtype) != (other.shape, other.dtype):
             return name
     return None
+
+
+def _metadata(path: Path, file: BinaryIO) -> dict[str, str]:
+    """The library gives it only for a path."""
+    length = min(int.from_bytes(file.read(8), "little"), _MAX_HEADER)
+    try:
+        return dict(json.loads(file.read(length)).get("__metadata__") or {})
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise _unreadable(path, "its header cannot be read") from None
+
+
+def _unreadable(path: Path, why: object) -> ValueError:
+    return ValueError(f"{path} is damaged, or is not a safetensors file: {why}")
 
 
 def _check_format(path: Path, header: dict[str, str], kind: str, versions: Sequence[int]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
+from checkers_agents.saved_weights import checkpoint_of, holding_weights
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_env import VARIANTS, Agent, Board, PdnGame, Rules
@@ -48,7 +49,8 @@ class Analyst:
         budget: dict[str, Option] = {"sims": sims, "seconds": seconds}
         self._budget = {name: value for name, value in budget.items() if value is not None}
         self._pieces = None if tables is None else whole_number("tables", tables, 0, MAX_PIECES)
-        self.agent = None if agent is None else self._load(agent)
+        with holding_weights([agent]):
+            self.agent = None if agent is None else self._load(agent)
         self._defaults: dict[str, Agent] = {}
         self._tables: dict[Rules, Tablebase | None] = {}
 
@@ -81,7 +83,7 @@ class Analyst:
             before = after
             if on_move:
                 on_move()
-        return GameReview(game, before.agent, tuple(moves), tuple(aids))
+        return GameReview(game, before.agent, tuple(moves), tuple(aids), before.checkpoint)
 
     def agent_for(self, rules: Rules) -> Agent:
         """ValueError if the agent was made for other rules."""
@@ -106,7 +108,7 @@ class Analyst:
     def _report(self, board: Board, with_line: bool = False) -> PositionReport:
         agent, tables = self.agent_for(board.rules), self._tables_for(board.rules)
         if ended := final_verdict(board):
-            return PositionReport(board, describe(agent), ended)
+            return PositionReport(board, describe(agent), ended, checkpoint=checkpoint_of(agent))
         if isinstance(agent, AlphaBeta):
             report = ask_alphabeta(agent, board, with_line)
         else:
@@ -114,7 +116,7 @@ class Analyst:
         aids = aids_of(agent)
         if tables and tables.covers(board):
             report, aids = add_tables(tables, report), (*aids, "endgame tables")
-        return replace(report, aids=tuple(dict.fromkeys(aids)))
+        return replace(report, aids=tuple(dict.fromkeys(aids)), checkpoint=checkpoint_of(agent))
 
     def _load(self, player: Any) -> Agent:
         named = isinstance(player, str | os.PathLike)

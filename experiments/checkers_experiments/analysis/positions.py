@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_agents.tablebases.tablebase import Probe, Result
 from checkers_env import Board, Move, Rules, variant_name
 from checkers_env.pdn.customs import custom_of
@@ -64,6 +65,7 @@ class PositionReport:
     line: tuple[Move, ...] = ()  # the expected play
     aids: tuple[str, ...] = ()  # the help that the agent had, such as a search or endgame tables
     may_be_late: bool = False  # whether a draw by rule may come before the tables' win or loss
+    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
 
     def arrows(self) -> dict[Move, float]:
         """For `Board.picture`: the best move, and more thinly those that are nearly as good."""
@@ -81,6 +83,7 @@ class PositionReport:
             "variant": variant_name(self.board.rules),
             "agent": self.agent,
             "aids": list(self.aids),
+            "checkpoint": self.checkpoint and self.checkpoint.to_dict(),
             "outcome": outcome and {"winner": outcome.winner, "reason": outcome.reason},
             **asdict(self.verdict),
             "may_be_late": self.may_be_late,

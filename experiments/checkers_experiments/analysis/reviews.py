@@ -4,6 +4,7 @@ import io
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env import Move, PdnGame, Rules, read_pdn, variant_name
 from checkers_env.rules import Color
 from checkers_experiments.analysis.marking import marked_text
@@ -39,6 +40,7 @@ class GameReview:
     agent: str
     moves: tuple[MoveReview, ...]
     aids: tuple[str, ...] = ()  # the help that the agent had for any of them
+    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
 
     @property
     def rules(self) -> Rules:
@@ -70,6 +72,7 @@ class GameReview:
             "variant": variant_name(self.rules),
             "agent": self.agent,
             "aids": list(self.aids),
+            "checkpoint": self.checkpoint and self.checkpoint.to_dict(),
             "moves": [
                 {
                     "ply": move.ply,

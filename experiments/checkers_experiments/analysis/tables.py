@@ -15,7 +15,7 @@ from checkers_experiments.analysis.positions import (
     move_name,
 )
 from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
-from checkers_experiments.evaluation.reports import aids_line
+from checkers_experiments.evaluation.reports import agent_lines
 from checkers_experiments.user_text import printable
 
 _MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
@@ -41,8 +41,7 @@ def position_table(report: PositionReport) -> RenderableType:
     exact = report.moves[0].tables is not None
     source = "the endgame tables" if exact else printable(report.agent)
     lines = [f"{board}\n", f"For {board.turn.title()}: {verdict}, by {source}"]
-    if report.aids:
-        lines.append(aids_line(report.aids))
+    lines += agent_lines(report.checkpoint, report.aids)
     if report.may_be_late:
         lines.append("A draw by rule may come first.")
     line = " ".join(move_name(board.rules, move) for move in report.line[:_LINE_SHOWN])
@@ -72,8 +71,7 @@ def review_table(review: GameReview) -> RenderableType:
             f"{variant_name(rules)}, {len(review.moves)} plies, judged by {printable(review.agent)}"
         ),
     ]
-    if review.aids:
-        parts.append(Text(aids_line(review.aids)))
+    parts += map(Text, agent_lines(review.checkpoint, review.aids))
     if review.marked:
         table = Table("Ply", "Side", "Played", "Value", "Better", "Its value")
         for column in table.columns:

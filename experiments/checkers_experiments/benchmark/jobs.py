@@ -10,6 +10,7 @@ from filelock import FileLock
 from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners.registry import forget_learner_files
 from checkers_agents.networks.checkpoint import read_training
+from checkers_agents.saved_weights import holding_weights
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_experiments.benchmark.folder import MARKER, RESULT
@@ -102,7 +103,8 @@ def _train(folder: RunFolder, run: Run) -> None:
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
     """One of the run's checkpoints as a player, and the record of its training."""
     file = run.settings["network"].get("name")
-    return trained_agent(model, sims, file, device), read_training(model)
+    with holding_weights([model]):
+        return trained_agent(model, sims, file, device), read_training(model)
 
 
 def _require_same_network(out: Path, run: Run) -> None:

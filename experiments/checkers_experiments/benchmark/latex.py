@@ -10,7 +10,6 @@ from checkers_experiments.benchmark.summary import (
     budget_name,
     counted,
     measure_name,
-    search_name,
     select,
 )
 from checkers_experiments.user_text import printable
@@ -49,11 +48,14 @@ def _tables(result: SuiteResult, variant: str) -> Iterator[str]:
         ),
     ):
         if rows:
-            seeds = counted(min(row["seeds"] for row in rows), "seed")
+            fewest, most = min(row["seeds"] for row in rows), max(row["seeds"] for row in rows)
+            seeds = f"{fewest} to " * (fewest < most) + counted(most, "seed")
             caption = (
                 f"{title}, in {variant}, after {budget_name(result.suite)} of training: the "
-                f"interquartile mean over {seeds}, with its 95% interval."
+                f"interquartile mean over {seeds}."
             )
+            if any(row["low"] is not None for row in rows):
+                caption += " Brackets hold its 95% interval, where the seeds support one."
             if result.failures:
                 caption += " Runs that failed are left out."
             yield _table(result, rows, column, caption)
@@ -71,13 +73,16 @@ def _table(result: SuiteResult, rows: list[Row], column: str, caption: str) -> s
         _line(["", *map(_text, names)]),
     ]
     for sims in result.suite.evaluation.sims:
-        heading = rf"\multicolumn{{{len(names) + 1}}}{{l}}{{\emph{{{search_name(sims)}}}}}"
+        search = result.search_name(sims)
+        heading = rf"\multicolumn{{{len(names) + 1}}}{{l}}{{\emph{{{search}}}}}"
         lines += [r"\midrule", _line([heading])]
         for label in dict.fromkeys(row[column] for row in rows):
             own = select(rows, sims=sims, **{column: label})
             title = measure_name(label if column == "measure" else AGAINST + label)
             lines.append(_line([_text(title), *(_cell(select(own, algorithm=n)) for n in names)]))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    lines += [rf"\par{{\footnotesize {_text(aids)}.\par}}" for aids in result.aids_lines()]
+    return "\n".join([*lines, r"\end{table}"])
 
 
 def _cell(found: list[Row]) -> str:

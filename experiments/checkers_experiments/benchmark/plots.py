@@ -18,7 +18,6 @@ from checkers_experiments.benchmark.summary import (
     Row,
     SuiteResult,
     measure_name,
-    search_name,
     select,
 )
 from checkers_experiments.plotting import look, new_figure, shorten
@@ -46,7 +45,7 @@ def draw_curves(result: SuiteResult) -> Files:
             for unit, axes in zip(units, row, strict=True):
                 _draw_curve(axes, result.algorithms, select(result.curves, variant=variant), unit)
             row[0].set_title(
-                f"{shorten(variant)}, {search_name(suite.evaluation.sims[0])}", loc="left"
+                f"{shorten(variant)}, {result.search_name(suite.evaluation.sims[0])}", loc="left"
             )
             row[0].set_ylabel("Panel score")
         return _files(figure)
@@ -74,7 +73,7 @@ def draw_profiles(result: SuiteResult) -> Files:
         for (variant, sims), axes in zip(product(variants, searches), grid.flat, strict=True):
             rows = select(result.profiles, variant=variant, sims=sims)
             _draw_bands(axes, result.algorithms, rows, "threshold", "share")
-            axes.set_title(f"{shorten(variant)}, {search_name(sims)}", loc="left")
+            axes.set_title(f"{shorten(variant)}, {result.search_name(sims)}", loc="left")
             axes.set(xlim=(0, 1), ylim=(-0.02, 1.02), xlabel="Score against an opponent")
         for axes in grid[:, 0]:
             axes.set_ylabel("Share of scores above it")
@@ -95,7 +94,7 @@ def draw_scores(result: SuiteResult) -> Files:
                 wanted = {"variant": variant, "sims": sims, "measure": measure}
                 summary, scores = select(result.summary, **wanted), select(result.scores, **wanted)
                 _draw_estimates(axes, names, summary, scores)
-            row[0].set_title(f"{shorten(variant)}, {search_name(sims)}", loc="left")
+            row[0].set_title(f"{shorten(variant)}, {result.search_name(sims)}", loc="left")
         for measure, axes in zip(measures, parts[-1], strict=True):
             axes.set_xlabel(measure_name(measure))
         parts[0, 0].set_yticks(range(len(names)), labels)

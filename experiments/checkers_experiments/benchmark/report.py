@@ -19,7 +19,6 @@ from checkers_experiments.benchmark.plots import (
     draw_profiles,
     draw_scores,
 )
-from checkers_experiments.benchmark.statistics import ENOUGH_SEEDS
 from checkers_experiments.benchmark.summary import (
     EXAM,
     Row,
@@ -28,7 +27,6 @@ from checkers_experiments.benchmark.summary import (
     counted,
     interval,
     measure_name,
-    search_name,
     select,
     twins,
     values_by_setting,
@@ -88,7 +86,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = select, budget_name, counted, interval, measure_name, search_name
+    helpers = select, budget_name, counted, interval, measure_name, result.search_name
     return templates.get_template("report.html.jinja").render(
         result=result,
         suite=result.suite,
@@ -96,7 +94,6 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         pictures=pictures,
         release=release,
         source=tomli_w.dumps(result.suite.model_dump(mode="json", exclude_none=True)),
-        enough_seeds=ENOUGH_SEEDS,
         exam=EXAM,
         panel=agent_labels(result.suite.evaluation.opponents),
         differences=values_by_setting(result.settings),

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from checkers_agents import load_agent
 from checkers_agents.paths import user_path
+from checkers_agents.saved_weights import checkpoint_of
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
 from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder
@@ -109,6 +110,9 @@ class _Jobs:
         """Each finished run with its result, in the order of the plan."""
         loaded = [opponent.first_load() for opponent in opponents]
         panel = [snapshot for snapshot, _ in loaded]
+        for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
+            if checkpoint := checkpoint_of(agent):
+                self.note(f"The opponent {label} has {checkpoint}.")
         versions = [snapshot.cache_key(agent) for snapshot, agent in loaded]
         key = self._measures.model_dump(mode="json", exclude={"head_to_head_pairs", "metrics"}) | {
             "versions": [version or uuid4().hex for version in versions],  # only for this once

@@ -6,57 +6,64 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri, stdtrit
-from scipy.stats import trim_mean
+from scipy.special import betaincinv, ndtri, stdtrit
 
-from checkers_env.engine.records import Array
+ENOUGH_SEEDS = 5  # with fewer, these intervals cover as little as 86% of the time
 
-ENOUGH_SEEDS = 5  # their whole range holds the median 94% of the time, and that of four 88%
-
-_RESAMPLES = 4000
 _THRESHOLDS = np.arange(51) / 50
 _Z = float(ndtri(0.975))
 
 
 class Estimate(NamedTuple):
-    """A figure and its 95% interval, which one seed alone does not have."""
+    """A figure and its 95% interval, which is None where the seeds cannot support one."""
 
     value: float
-    low: float | None
-    high: float | None
+    low: float | None = None
+    high: float | None = None
 
 
-def interquartile_mean(values: Sequence[float]) -> Estimate:
+def interquartile_mean(
+    values: Sequence[float], bounds: tuple[float, float] = (-math.inf, math.inf)
+) -> Estimate:
     """The mean without the lowest and the highest quarter (rounded down), as in rliable.
 
-    The interval is Hesterberg's expanded percentile bootstrap, which allows for a small sample as
-    Student's t does. The plain percentile interval is far too narrow at five seeds.
+    The interval is the wider of Yuen's for a trimmed mean and Student's, within `bounds`. Yuen's
+    alone is too narrow when the middle seeds happen to agree. Equal values show no spread, and so
+    get no interval.
     """
     sample, count = np.sort(values), len(values)
-    value = float(trim_mean(sample, 0.25))
-    resampled = trim_mean(np.random.default_rng(0).choice(sample, (_RESAMPLES, count)), 0.25, 1)
-    return _with_interval(value, resampled, count)
+    middle = sample[count // 4 : count - count // 4]
+    value, kept = float(middle.mean()), len(middle)
+    if count < ENOUGH_SEEDS or math.isclose(sample[0], sample[-1]):
+        return Estimate(value)
+    winsorized = sample.clip(middle[0], middle[-1])
+    yuen = stdtrit(kept - 1, 0.975) * math.sqrt(winsorized.var() * count / (kept * (kept - 1)))
+    student = stdtrit(count - 1, 0.975) * math.sqrt(sample.var(ddof=1) / count)
+    margin = float(max(yuen, student))
+    return Estimate(value, max(value - margin, bounds[0]), min(value + margin, bounds[1]))
 
 
 def performance_profile(scores: Sequence[Sequence[float]]) -> dict[float, Estimate]:
     """The share of the (seeds, opponents) scores above each threshold (Agarwal et al., 2021).
 
-    Whole seeds are resampled, since one run's scores against several opponents are not independent.
+    The interval is Clopper and Pearson's with one trial for each seed, since one run's scores
+    against several opponents are not independent.
     """
-    by_seed, count = (np.array(scores)[..., None] > _THRESHOLDS).mean(axis=1), len(scores)
-    draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES) / count
+    shares = (np.array(scores)[..., None] > _THRESHOLDS).mean(axis=(0, 1))
     return {
-        threshold: _with_interval(float(shares.mean()), draws @ shares, count)
-        for threshold, shares in zip(_THRESHOLDS.tolist(), by_seed.T, strict=True)
+        threshold: _share_of_seeds(share, len(scores))
+        for threshold, share in zip(_THRESHOLDS.tolist(), shares.tolist(), strict=True)
     }
 
 
-def _with_interval(value: float, resampled: Array, count: int) -> Estimate:
-    if count < 2:
-        return Estimate(value, None, None)
-    tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
-    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
-    return Estimate(value, min(low, value), max(high, value))
+def _share_of_seeds(share: float, seeds: int) -> Estimate:
+    def least(observed: float) -> float:
+        above = observed * seeds
+        return float(betaincinv(above, seeds - above + 1, 0.025)) if above else 0.0
+
+    if seeds < ENOUGH_SEEDS:
+        return Estimate(share)
+    return Estimate(share, least(share), 1 - least(1 - share))
 
 
 def probability_of_improvement(a: Sequence[float], b: Sequence[float]) -> Estimate:
@@ -68,6 +75,8 @@ def probability_of_improvement(a: Sequence[float], b: Sequence[float]) -> Estima
     # Scores that are means of the same games in another order may differ in their last bit.
     leads = np.subtract.outer(a, b).round(12)
     chance = float((np.sign(leads).mean() + 1) / 2)
+    if min(len(a), len(b)) < ENOUGH_SEEDS:
+        return Estimate(chance)
     return Estimate(chance, _least(chance, len(a), len(b)), 1 - _least(1 - chance, len(a), len(b)))
 
 

@@ -1,5 +1,6 @@
 """From the runs' results to the rows and the names that the files, plots and terminal share."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from importlib.metadata import version
@@ -70,8 +71,28 @@ class SuiteResult:
 
     @property
     def has_few_seeds(self) -> bool:
-        """Whether some intervals are too narrow for want of seeds."""
+        """Whether some figures have no interval for want of seeds."""
         return any(row["seeds"] < ENOUGH_SEEDS for row in [*self.summary, *self.head_to_head])
+
+    def search_name(self, sims: int, algorithms: Sequence[str] | None = None) -> str:
+        """How these algorithms, by default all, play with `sims`. An NNUE always searches."""
+        rows = [row for row in self.aids if row["algorithm"] in (algorithms or self.algorithms)]
+        nnues = [row["aids"].startswith("alpha-beta") for row in rows]
+        usual = f"{counted(sims, 'simulation')} a move" if sims else "raw policy"
+        nnue = f"{counted(sims, 'node')} a move" if sims > 1 else "depth-1 search"
+        if not any(nnues):
+            return usual
+        return nnue if all(nnues) else f"{usual} (NNUE: {nnue})"
+
+    def aids_lines(self) -> list[str]:
+        """One for each search and each set of aids."""
+        lines = []
+        for key, rows in _grouped(self.aids, "sims", "aids"):
+            if key["aids"]:
+                names = [row["algorithm"] for row in rows]
+                search = self.search_name(key["sims"], names)
+                lines.append(f"Aids of {', '.join(names)} ({search}): {key['aids']}")
+        return lines
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds."""
@@ -87,10 +108,6 @@ class SuiteResult:
 
 def select(rows: Iterable[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
-
-
-def search_name(sims: int) -> str:
-    return f"{counted(sims, 'simulation')} a move" if sims else "raw policy"
 
 
 def measure_name(measure: str) -> str:
@@ -267,7 +284,12 @@ def _grouped(rows: Iterable[Row], *keys: str) -> list[tuple[Row, list[Row]]]:
 
 
 def _over_seeds(rows: list[Row], column: str) -> Row:
-    iqm, low, high = interquartile_mean([row[column] for row in rows])
+    bounds = (0.0, 1.0)  # of a score, or of a share in the exam
+    if "metric" in rows[0]:
+        bounds = (-math.inf, math.inf)
+    elif rows[0].get("measure") == f"{EXAM}value_error":
+        bounds = (0.0, math.inf)
+    iqm, low, high = interquartile_mean([row[column] for row in rows], bounds)
     return {"seeds": len(rows), "iqm": iqm, "low": low, "high": high}
 
 

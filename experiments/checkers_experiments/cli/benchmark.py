@@ -20,7 +20,6 @@ from checkers_experiments.benchmark.summary import (
     budget_name,
     counted,
     interval,
-    search_name,
     select,
     twins,
     values_by_setting,
@@ -71,7 +70,7 @@ def main(arguments: list[str]) -> int | None:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif result.runs:
         Console().print(_panel_table(result))
-        _show(*_aids(result))
+        _show(*result.aids_lines())
     for failure in result.failures:
         print(f"error: {failure}", file=sys.stderr)
     print(f"The report is {out / REPORT}", file=sys.stderr if options.json else sys.stdout)
@@ -99,27 +98,17 @@ def _show(*lines: str) -> None:
         print(printable(line))
 
 
-def _aids(result: SuiteResult) -> list[str]:
-    """A line for each column of the table and each set of aids in it."""
-    groups: dict[tuple[int, str], list[str]] = {}
-    for row in result.aids:
-        if row["aids"]:
-            groups.setdefault((row["sims"], row["aids"]), []).append(row["algorithm"])
-    return [
-        f"Aids of {', '.join(names)} ({search_name(sims)}): {aids}"
-        for (sims, aids), names in groups.items()
-    ]
-
-
 def _panel_table(result: SuiteResult) -> Table:
-    caption = "Panel score: interquartile mean over seeds (95% interval)"
+    caption = "Panel score: interquartile mean over seeds"
+    if any(row["low"] is not None for row in select(result.summary, measure=PANEL)):
+        caption += " (95% interval)"
     if result.has_few_seeds:
-        caption += ". With fewer than five seeds, an interval is too narrow."
+        caption += ". An interval needs at least five seeds."
     table = Table(title=Text(result.suite.title, "bold"), caption=caption)
     for heading in ("Rules", "Algorithm"):
         table.add_column(heading, overflow="fold")
-    for heading in ("Seeds", *map(search_name, result.suite.evaluation.sims)):
-        table.add_column(heading.capitalize(), justify="right")
+    for heading in ("Seeds", *map(result.search_name, result.suite.evaluation.sims)):
+        table.add_column(heading[0].upper() + heading[1:], justify="right")
     for variant in result.suite.variants:
         for name in result.algorithms:
             if rows := select(result.summary, variant=variant, algorithm=name, measure=PANEL):

@@ -53,3 +53,5 @@ def main(arguments: list[str]) -> None:
         + f" from {written.games:,} games, {written.test_positions:,} of them for testing"
         + f" and {written.forced_positions:,} forced"
     )
+    if written.checkpoint:
+        print(f"Weights: {written.checkpoint}")

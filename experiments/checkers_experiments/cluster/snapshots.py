@@ -13,7 +13,7 @@ from typing import Any, Self
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.hub.client import starts_an_engine
 from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import find_weights, user_path
+from checkers_agents.paths import find_weights, full_path, user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest
@@ -98,11 +98,15 @@ def snapshot_agents(
     """
     with ExitStack() as stack:
         snapshots, folder = [], None
+        copies: dict[Path, Path] = {}  # one for each file, however many names stand for it
         for index, name in enumerate(names):
             weights, copy = _weights_of(name), None
             if weights and weights.is_file() and split_options(name)[0].lower() not in NAMED_AGENTS:
                 folder = folder or stack.enter_context(TemporaryDirectory("", ".weights-", shared))
-                copy = Path(shutil.copyfile(weights, Path(folder, f"{index}.safetensors")))
+                if (original := full_path(weights)) not in copies:
+                    copies[original] = Path(folder, f"{index}.safetensors")
+                    shutil.copyfile(original, copies[original])
+                copy = copies[original]
             snapshots.append(AgentSnapshot(name, copy and copy.absolute()))
         yield snapshots
 

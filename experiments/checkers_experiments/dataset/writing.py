@@ -12,6 +12,7 @@ from checkers_agents.checks import checked_number
 from checkers_agents.loading import NAMED_AGENTS, loaded_as
 from checkers_agents.paths import user_path
 from checkers_agents.progress import progress_bar
+from checkers_agents.saved_weights import CheckpointInfo, checkpoint_of
 from checkers_env import variant_name
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.encoding import ENCODING_VERSION, REPEATED
@@ -46,6 +47,7 @@ class Dataset:
     forced_positions: int = 0
     games_left_out: int = 0
     first_fault: str | None = None  # of those games
+    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
 
 
 def write_dataset(
@@ -86,6 +88,7 @@ def write_dataset(
     else:
         agent = as_agent(source, seed)
         name, rules = describe(agent), rules_for([agent], variant)
+        dataset.checkpoint = checkpoint_of(agent)
         batches = self_play(agent, rules, positions, random_plies, seed)
     with (
         naming_failures(dataset.path),
@@ -110,6 +113,8 @@ def write_dataset(
         facts = {"format": FORMAT_VERSION, "encoding": ENCODING_VERSION, "variant": dataset.variant}
         facts |= {"test_share": test_share, "skip_forced": skip_forced}
         facts |= {"source": Path(name).name} if recorded else {"source": name, "seed": seed}
+        if dataset.checkpoint:
+            facts["checkpoint"] = dataset.checkpoint.to_dict()
         with replacing(dataset.path) as file:
             writer.save(file, json.dumps(facts))
     return dataset

@@ -10,6 +10,7 @@ from pathlib import Path
 from checkers_agents import AgentError, Tablebase, describe
 from checkers_agents.loading import loaded_as
 from checkers_agents.paths import user_path
+from checkers_agents.saved_weights import checkpoint_of, holding_weights
 from checkers_env import Agent, Board
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
@@ -77,7 +78,7 @@ def play_match(
     """
     seed = whole_number("seed", seed, 0, _MAX_SEED)
     with limiting_moves(move_timeout), ExitStack() as stack:
-        with files_opened() as opened:
+        with files_opened() as opened, holding_weights([a, b]):
             first = stack.enter_context(agent_for(a, seed))
             second = stack.enter_context(agent_for(b, seed + 1))
             rules = rules_for([first, second], variant)
@@ -145,6 +146,8 @@ def play_matches(
             tuple(islice(games, 2 * len(starts))),
             aids_a=aids_of(a),
             aids_b=aids_of(b),
+            checkpoint_a=checkpoint_of(a),
+            checkpoint_b=checkpoint_of(b),
         )
         for a, b, starts in matches
     ]

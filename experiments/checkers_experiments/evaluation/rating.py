@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from checkers_agents import load_agent
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env import Agent, Board, Rules, variant_name
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.ladder import BOTS, LADDER_VERSION, ladder_of
@@ -48,6 +49,11 @@ class Evaluation:
         """The help that the agent had, such as a search or endgame tables."""
         return self.rungs[0].match.aids_a
 
+    @property
+    def checkpoint(self) -> CheckpointInfo | None:
+        """How far the agent was trained, if it is a checkpoint."""
+        return self.rungs[0].match.checkpoint_a
+
     def to_dict(self) -> dict[str, Any]:
         """What `checkers evaluate --json` prints."""
         return {
@@ -55,6 +61,7 @@ class Evaluation:
             "ladder": LADDER_VERSION,
             "agent": self.agent,
             "aids": list(self.aids),
+            "checkpoint": self.checkpoint and self.checkpoint.to_dict(),
             "variant": variant_name(self.rules),
             "rating": self.rating,
             "rating_low": self.rating_low,

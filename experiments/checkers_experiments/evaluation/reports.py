@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from checkers_agents.progress import progress_bar
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env import variant_name
 from checkers_experiments.evaluation.ladder import LADDER_VERSION
 from checkers_experiments.evaluation.match import Progress
@@ -32,8 +33,10 @@ def match_table(match: MatchResult) -> Table:
     games = f"{match.games} ({match.distinct_games} distinct) from {match.openings} openings"
     rows = {
         "A": match.a,
+        "A's weights": str(match.checkpoint_a or ""),
         "A's aids": ", ".join(match.aids_a),
         "B": match.b,
+        "B's weights": str(match.checkpoint_b or ""),
         "B's aids": ", ".join(match.aids_b),
         "Rules": variant_name(match.rules),
         "Games": games.removesuffix("s") if match.openings == 1 else games,
@@ -78,8 +81,8 @@ def evaluation_table(evaluation: Evaluation) -> Table:
     bounds = evaluation.rating_low, evaluation.rating_high
     rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
     title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
-    if evaluation.aids:
-        title.append("\n" + aids_line(evaluation.aids), "not bold")
+    for line in agent_lines(evaluation.checkpoint, evaluation.aids):
+        title.append("\n" + line, "not bold")
     table = Table(
         title=title,
         caption=Text(f"Rating {rating} on ladder {LADDER_VERSION}, where random is 0", "bold"),
@@ -106,8 +109,10 @@ def game_progress() -> Iterator[Progress]:
         yield lambda _, total: show(next(ended), total)
 
 
-def aids_line(aids: tuple[str, ...]) -> str:
-    return printable(f"Aids: {', '.join(aids)}")
+def agent_lines(checkpoint: CheckpointInfo | None, aids: tuple[str, ...]) -> list[str]:
+    """What a report says of an agent beneath its name."""
+    facts = {"Weights": checkpoint, "Aids": ", ".join(aids)}
+    return [printable(f"{label}: {fact}") for label, fact in facts.items() if fact]
 
 
 def elo_range(low: float | None, high: float | None, sign: str = "+") -> str:

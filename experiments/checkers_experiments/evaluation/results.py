@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env import Move, Rules, variant_name
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.evaluation.sequential import Sprt, Verdict
@@ -31,6 +32,8 @@ class MatchResult:
     sprt: Sprt | None = None  # with one, the estimates and their intervals are biased
     aids_a: tuple[str, ...] = ()  # the help that A had, such as a search or endgame tables
     aids_b: tuple[str, ...] = ()
+    checkpoint_a: CheckpointInfo | None = None  # how far A was trained, if it is a checkpoint
+    checkpoint_b: CheckpointInfo | None = None
 
     @property
     def games(self) -> int:
@@ -127,6 +130,8 @@ class MatchResult:
         """What `checkers match --json` prints. Without the times, a seed repeats all of it."""
         summary = {name: getattr(self, name) for name in _SUMMARY}
         summary |= {"aids_a": list(self.aids_a), "aids_b": list(self.aids_b)}
+        summary["checkpoint_a"] = self.checkpoint_a and self.checkpoint_a.to_dict()
+        summary["checkpoint_b"] = self.checkpoint_b and self.checkpoint_b.to_dict()
         if timed:
             summary |= {"seconds_a": self.seconds_a, "seconds_b": self.seconds_b}
         if self.sprt:

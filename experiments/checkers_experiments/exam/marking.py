@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from checkers_agents import AgentError, Random, describe
+from checkers_agents.saved_weights import checkpoint_of
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
@@ -79,6 +80,7 @@ def _mark(agent: Agent, test_set: TestSet, play_out: bool) -> ExamResult:
         value_error=_value_error(agent, test_set),
         classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
         aids=aids_of(agent),
+        checkpoint=checkpoint_of(agent),
     )
 
 

@@ -6,9 +6,10 @@ from typing import Any, Self
 from rich.table import Table
 from rich.text import Text
 
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.reports import aids_line
+from checkers_experiments.evaluation.reports import agent_lines
 
 _MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
 
@@ -61,6 +62,7 @@ class ExamResult:
         classics: Whether each book ending was won or held.
         random: A random mover's marks. Its value error is that of always expecting a draw.
         aids: The help that the agent had, such as a search or endgame tables.
+        checkpoint: How far the agent was trained, if it is a checkpoint.
     """
 
     agent: str
@@ -74,6 +76,7 @@ class ExamResult:
     classics: dict[str, bool]
     random: "ExamResult | None" = None
     aids: tuple[str, ...] = ()
+    checkpoint: CheckpointInfo | None = None
 
     def metrics(self) -> dict[str, float]:
         """The agent's own figures by name, for a log."""
@@ -87,6 +90,7 @@ class ExamResult:
         return {
             "agent": self.agent,
             "aids": list(self.aids),
+            "checkpoint": self.checkpoint and self.checkpoint.to_dict(),
             "variant": variant_name(self.rules),
             "version": self.version,
             "pieces": self.pieces,
@@ -105,8 +109,8 @@ def exam_table(exam: ExamResult) -> Table:
     """The agent's marks beside a random mover's."""
     title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
     heading = Text(title, "bold")
-    if exam.aids:
-        heading.append("\n" + aids_line(exam.aids), "not bold")
+    for line in agent_lines(exam.checkpoint, exam.aids):
+        heading.append("\n" + line, "not bold")
     table = Table(title=heading, caption="95% intervals in brackets")
     table.add_column("")
     table.add_column("Positions", justify="right")

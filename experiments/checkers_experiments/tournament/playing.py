@@ -10,9 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from checkers_agents import describe
+from checkers_agents import Champion, describe
 from checkers_agents.loading import close_agent
 from checkers_agents.paths import user_path
+from checkers_agents.saved_weights import CheckpointInfo, checkpoint_of
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores
 from checkers_env.variants import Variant
@@ -60,7 +61,14 @@ class _Checked(NamedTuple):
     rules: Rules | None
     transfer: bool | None
     aids: tuple[str, ...]
+    checkpoint: CheckpointInfo | None
+    is_champion: bool
     cache_key: str | None
+
+    def facts(self, side: str) -> dict[str, Any]:
+        """For a match's record, since one that an earlier release kept may lack them."""
+        checkpoint = self.checkpoint and self.checkpoint.to_dict()
+        return {f"aids_{side}": list(self.aids), f"checkpoint_{side}": checkpoint}
 
 
 class _Terms(NamedTuple):
@@ -132,7 +140,8 @@ def play_tournament(
         pool = stack.enter_context(open_pool(workers, scheduler))
         sources = [next(snapshots) if e.agent is None else e.agent for e in entrants]
         checked, hung = _check_all(pool, sources, seed, move_timeout)
-        rules = rules_for(list(checked.values()), variant)
+        champions = [Champion(transfer=bool(c.transfer)) for c in checked.values() if c.is_champion]
+        rules = rules_for([*checked.values(), *champions], variant)
         openings_key = _openings(rules, openings, seed)[1]
         terms = _Terms(variant_name(rules), pairs, seed, openings, openings_key, move_timeout)
 
@@ -159,7 +168,8 @@ def play_tournament(
     matches = tuple(
         meeting.match
         | {"a": names[a], "b": names[b]}
-        | {"aids_a": list(checked[a].aids), "aids_b": list(checked[b].aids)}
+        | checked[a].facts("a")
+        | checked[b].facts("b")
         for (a, b), meeting in played.items()
     )
     reused = tuple((names[a], names[b]) for a, b in kept)
@@ -257,7 +267,8 @@ def _check(source: _Source, seed: int, move_timeout: float | None) -> _Checked:
         agent, key = source, None
     rules = getattr(agent, "rules", None)
     rules, transfer = rules if isinstance(rules, Rules) else None, getattr(agent, "transfer", None)
-    return _Checked(source, describe(agent), rules, transfer, aids_of(agent), key)
+    facts = aids_of(agent), checkpoint_of(agent), isinstance(agent, Champion)
+    return _Checked(source, describe(agent), rules, transfer, *facts, key)
 
 
 def _openings(
@@ -330,6 +341,7 @@ def _standings(
             sum(match[own] for match in as_a) + sum(match[mirrored] for match in as_b)
             for own, mirrored in (("wins", "losses"), ("draws", "draws"), ("losses", "wins"))
         )
-        aids = checked[player].aids if player in checked else ()
-        standings.append(Standing(*entrant[:3], *rating, wins, draws, losses, aids))
+        known = checked.get(player)
+        aids, checkpoint = (known.aids, known.checkpoint) if known else ((), None)
+        standings.append(Standing(*entrant[:3], *rating, wins, draws, losses, aids, checkpoint))
     return tuple(sorted(standings, key=lambda row: (row.rating is None, -(row.rating or 0))))

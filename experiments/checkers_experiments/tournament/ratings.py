@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from checkers_agents.saved_weights import CheckpointInfo
 from checkers_env.engine.records import Array
 from checkers_experiments.evaluation.statistics import bradley_terry, fit_ratings
 
@@ -44,10 +45,17 @@ class Standing:
     draws: int
     losses: int
     aids: tuple[str, ...] = ()  # the help that it had, such as a search or endgame tables
+    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
 
     @property
     def label(self) -> str:
-        return self.agent if self.steps is None else f"{self.source} @ {self.steps:,}"
+        """A short name, with a checkpoint's steps."""
+        if self.steps is not None:
+            return f"{self.source} @ {self.steps:,}"
+        if not self.checkpoint or self.checkpoint.steps is None:
+            return self.agent
+        unfinished = " (unfinished)" * (self.checkpoint.finished is False)
+        return f"{self.agent} @ {self.checkpoint.steps:,}{unfinished}"
 
     @property
     def score(self) -> float | None:

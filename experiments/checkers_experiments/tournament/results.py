@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from checkers_experiments.evaluation.reports import aids_line, elo_range
+from checkers_experiments.evaluation.reports import agent_lines, elo_range
 from checkers_experiments.tournament.ratings import Standing
 from checkers_experiments.user_text import printable
 
@@ -70,8 +70,8 @@ def standings_table(tournament: Tournament) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     for rank, row in enumerate(tournament.standings, 1):
         agent = Text(printable(row.label))
-        if row.aids:
-            agent.append("\n" + aids_line(row.aids), "dim")
+        for line in agent_lines(row.checkpoint, row.aids):
+            agent.append("\n" + line, "dim")
         table.add_row(
             str(rank),
             agent,

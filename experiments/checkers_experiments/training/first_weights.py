@@ -1,5 +1,6 @@
 """The network that a run begins with: a seeded new one, or the one that `init` names."""
 
+from dataclasses import replace
 from typing import Any
 
 from checkers_agents.networks.checkpoint import load_network
@@ -25,7 +26,9 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
         )
     network, training = load_network(config.init, config.network.name, variant=config.variant)
     rules, network.transfer = get_rules(config.variant), config.transfer
-    check_rules(network, rules, f"init: {config.init}")
+    # Training learns the values anew, so it may cross between giveaway and ordinary rules.
+    checked = replace(rules, giveaway=network.rules.giveaway) if config.transfer else rules
+    check_rules(network, checked, f"init: {config.init}")
     if network.rules != rules:
         training = training | {"variant": variant_name(network.rules)}
     network.rules, network.transfer = rules, False

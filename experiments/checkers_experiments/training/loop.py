@@ -14,6 +14,7 @@ from numba.core import event
 
 from checkers_agents.learners import Learner, Report, Setup
 from checkers_agents.learners.registry import find_learner
+from checkers_agents.saved_weights import holding_weights
 from checkers_env import get_rules
 from checkers_experiments.training.config import BUDGETS, RunConfig
 from checkers_experiments.training.first_weights import initial_network, new_network
@@ -94,8 +95,9 @@ def run_plan(
     config, folder.origin = plan.config, plan.origin
     if not any(getattr(config, budget) for budget in BUDGETS):
         raise ValueError("a run needs a budget: set minutes, steps or evaluations")
-    require_possible(get_rules(config.variant), config.monitor)
-    with ExitStack() as stack:
+    named = config.init, *config.opponents.agents, *config.monitor.opponents
+    with holding_weights(named), ExitStack() as stack:
+        require_possible(get_rules(config.variant), config.monitor)
         group = stack.enter_context(join_process_group(config.device, config.threads))
         stack.enter_context(_gpu_memory_explained())
         # The run seeds torch's own generators, for dropout and the like. The caller's come back.
@@ -258,6 +260,7 @@ class _Run:
             "learner": config.learner.name,
             "uses_search": self.learner.uses_search,
             "seed": config.seed,
+            "finished": self.progress >= 1,
             "used_tables": config.starts.uses_tables or earlier.get("used_tables", False),
         }
         return card | asdict(self.counters) | ({"started_from": earlier} if earlier else {})

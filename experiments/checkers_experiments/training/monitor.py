@@ -7,6 +7,7 @@ import torch
 from checkers_agents import ModelAgent, NnueAgent, load_agent
 from checkers_agents.networks.checkpoint import holds_nnue
 from checkers_agents.networks.network import Network
+from checkers_agents.saved_weights import holding_weights
 from checkers_env import Agent, Rules
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.evaluation.players import rules_for
@@ -31,10 +32,11 @@ def load_opponents(rules: Rules, names: tuple[str, ...]) -> dict[str, Agent]:
 
 def trained_agent(model: Path, sims: int | None, network: str | None, device: str = "cpu") -> Agent:
     """A run's checkpoint as a player. An NNUE searches a node for each simulation."""
-    if holds_nnue(model):
-        nodes = None if sims is None else max(sims, 1)
-        return NnueAgent.load(model, nodes=nodes, threads=torch.get_num_threads())
-    return ModelAgent.load(model, sims, network=network, device=device)
+    with holding_weights([model]):
+        if holds_nnue(model):
+            nodes = None if sims is None else max(sims, 1)
+            return NnueAgent.load(model, nodes=nodes, threads=torch.get_num_threads())
+        return ModelAgent.load(model, sims, network=network, device=device)
 
 
 def check_strength(network: Network, config: MonitorConfig) -> dict[str, float]:

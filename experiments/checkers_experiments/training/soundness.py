@@ -24,7 +24,7 @@ def require_no_divergence(
     for name, value in faults.items():
         raise ValueError(
             f"training diverged in iteration {iteration}: {name} is {value:.3g}. The last save in "
-            f"{folder} is intact; resuming it with a lower optimizer.learning_rate may help"
+            f"{folder} is intact, and a lower optimizer.learning_rate may help"
         )
 
 

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from checkers_experiments.benchmark.statistics import interquartile_mean, probability_of_improvement
+from checkers_experiments.benchmark.statistics import (
+    interquartile_mean,
+    performance_profile,
+    probability_of_improvement,
+)
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 5, 8, 11])
@@ -16,11 +20,35 @@ def test_estimates_agree_with_their_definitions(count):
     )
 
 
-@pytest.mark.parametrize("spread", [stats.norm(), stats.expon()], ids=["normal", "skewed"])
-def test_five_seeds_cover_the_true_interquartile_mean(spread):
-    truth = spread.ppf(np.linspace(0.25, 0.75, 10_001)).mean()
-    estimates = map(interquartile_mean, spread.rvs((500, 5), random_state=0))
-    assert 0.9 <= np.mean([low <= truth <= high for _, low, high in estimates]) <= 0.98
+SPREADS = {  # how seeds' figures are drawn, and the least coverage
+    "normal": (lambda rng, size: rng.normal(size=size), 0.94),
+    "skewed": (lambda rng, size: rng.exponential(size=size), 0.94),
+    "near-perfect": (lambda rng, size: rng.binomial(64, rng.beta(30, 2, size)) / 64, 0.94),
+    "some fail": (
+        lambda rng, size: rng.normal(0.2, 0.05, size) + (rng.random(size) < 0.7) / 2,
+        0.91,
+    ),
+}
+
+
+@pytest.mark.parametrize("seeds", [5, 6, 8, 20])
+@pytest.mark.parametrize("spread", SPREADS)
+def test_the_interval_covers_the_true_interquartile_mean(spread, seeds):
+    (draw, least), rng = SPREADS[spread], np.random.default_rng(0)
+    truth = stats.trim_mean(draw(rng, 200_000), 0.25)
+    estimates = [e for e in map(interquartile_mean, draw(rng, (2000, seeds))) if e.low is not None]
+    assert len(estimates) > 1980
+    assert least <= np.mean([low <= truth <= high for _, low, high in estimates]) <= 0.99
+
+
+@pytest.mark.parametrize("opponents", [1, 4])
+def test_a_profiles_band_covers_the_true_share(opponents):
+    rng, levels = np.random.default_rng(0), (0.3, 0.4, 0.5, 0.64)
+    scores = rng.normal(0.5, 0.08, (300, 5, 1)) + rng.normal(0, 0.06, (300, 5, opponents))
+    profiles = list(map(performance_profile, scores))
+    for level in levels:
+        truth = stats.norm.sf(level, 0.5, 0.1)
+        assert np.mean([p[level].low <= truth <= p[level].high for p in profiles]) >= 0.95
 
 
 @pytest.mark.parametrize("lead", [0, 1, 2.5])
@@ -33,11 +61,19 @@ def test_five_seeds_cover_the_true_chance(lead):
     assert 0.92 <= np.mean([low <= truth <= high for _, low, high in estimates]) <= 0.99
 
 
-def test_few_seeds_leave_doubt():
-    assert interquartile_mean([0.7]) == (0.7, None, None)
+@pytest.mark.parametrize("seeds", [1, 2, 3, 4])
+def test_fewer_than_five_seeds_give_no_interval(seeds):
+    scores = np.linspace(0.2, 0.8, seeds)
+    assert interquartile_mean(scores)[1:] == (None, None)
+    assert probability_of_improvement(scores, [0.5] * 9)[1:] == (None, None)
+    assert performance_profile(scores[:, None])[0.5][1:] == (None, None)
+
+
+def test_seeds_that_agree_leave_doubt():
+    assert interquartile_mean([1.0] * 8) == (1, None, None)
+    assert interquartile_mean([0.9, 1, 1, 1, 1], (0, 1))[1:] == (pytest.approx(0.9445, abs=1e-4), 1)
+    exact = stats.binomtest(5, 5).proportion_ci()
+    assert performance_profile([[0.9]] * 5)[0.5] == pytest.approx((1, exact.low, 1))
     chance, low, high = probability_of_improvement([6, 7, 8, 9, 10], [1, 2, 3, 4, 5])
     assert chance == high == 1 and 0.5 < low < 0.75
-    # One run each is a single coin toss, for which this is Wilson's interval.
-    wilson = stats.binomtest(1, 1).proportion_ci(method="wilson")
-    assert probability_of_improvement([1], [0]).low == pytest.approx(wilson.low)
     assert probability_of_improvement([0.1 + 0.2], [0.3]).value == 0.5

@@ -1,0 +1,85 @@
+"""Which weights an agent has, and keeping them the same while their run goes on saving."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from copy import deepcopy
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from checkers_agents.paths import find_weights, full_path
+from checkers_env.options import split_options
+
+_Contents = TypeVar("_Contents")
+
+# For each file, a list that is empty until the file's first read, and then holds its contents.
+_held: ContextVar[dict[Path, list[Any]] | None] = ContextVar("held_weights", default=None)
+
+
+@dataclass(frozen=True)
+class CheckpointInfo:
+    """How far a checkpoint was trained. What its header does not say is None.
+
+    Attributes:
+        steps: Those of its own run.
+        earlier_steps: Those of the runs whose weights it started from.
+        finished: Whether its run had spent its budget when it was saved.
+    """
+
+    steps: int | None
+    earlier_steps: int
+    finished: bool | None
+
+    @classmethod
+    def of_training(cls, training: dict[str, Any]) -> Self:
+        steps, finished, earlier_steps = _steps(training), training.get("finished"), 0
+        if not isinstance(finished, bool):  # older headers do not say, but no budget is 0 steps
+            finished = False if steps == 0 else None
+        while isinstance(earlier := training.get("started_from"), dict):
+            training, earlier_steps = earlier, earlier_steps + (_steps(earlier) or 0)
+        return cls(steps, earlier_steps, finished)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        text = "unknown training steps" if self.steps is None else f"{self.steps:,} training steps"
+        if self.earlier_steps:
+            text += f" after {self.earlier_steps:,} in earlier runs"
+        return text + ", saved while its run was unfinished" * (self.finished is False)
+
+
+def checkpoint_of(agent: object) -> CheckpointInfo | None:
+    """None for an agent that was not loaded from a checkpoint, or that has a version instead."""
+    info = getattr(agent, "checkpoint_info", None)
+    return info if isinstance(info, CheckpointInfo) else None
+
+
+@contextmanager
+def holding_weights(agents: Iterable[object]) -> Iterator[None]:
+    """Within the block, the checkpoints that these agents' names stand for are read only once."""
+    files: dict[Path, list[Any]] = {}
+    for name in (str(agent) for agent in agents if isinstance(agent, str | Path)):
+        with suppress(ValueError, OSError):  # loading will say what is wrong with the name
+            if file := find_weights(name) or find_weights(split_options(name)[0]):
+                files[full_path(file)] = []
+    token = _held.set(files | (_held.get() or {}))
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def read_or_held(path: Path, read: Callable[[], _Contents]) -> _Contents:
+    """Each caller gets its own copy, since training changes the tensors in place."""
+    if (held := (_held.get() or {}).get(full_path(path))) is None:
+        return read()
+    if not held:
+        held.append(read())
+    return deepcopy(held[0])
+
+
+def _steps(training: dict[str, Any]) -> int | None:
+    steps = training.get("steps")
+    return steps if type(steps) is int else None
