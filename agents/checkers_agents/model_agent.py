@@ -127,7 +127,7 @@ class ModelAgent(BatchAgent):
             device=str(device),
         )
         agent._aids_in_training = aids_in_training(training)
-        agent.checkpoint_info = CheckpointInfo.of_training(training)
+        agent.checkpoint_info = CheckpointInfo.of_training(training, path)
         if network is not None:
             agent.description += f",network={network}"
         return agent

@@ -74,7 +74,7 @@ class NnueAgent(NnueSearch):
         )
         agent.description = join_options(str(path), agent._budget())
         agent._aids_in_training = aids_in_training(training)
-        agent.checkpoint_info = CheckpointInfo.of_training(training)
+        agent.checkpoint_info = CheckpointInfo.of_training(training, path)
         return agent
 
     @property

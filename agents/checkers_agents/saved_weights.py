@@ -1,5 +1,6 @@
 """Which weights an agent has, and keeping them the same while their run goes on saving."""
 
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -19,7 +20,7 @@ _held: ContextVar[dict[Path, list[Any]] | None] = ContextVar("held_weights", def
 
 @dataclass(frozen=True)
 class CheckpointInfo:
-    """How far a checkpoint was trained. What its header does not say is None.
+    """How far a checkpoint was trained. What is not known is None.
 
     Attributes:
         steps: Those of its own run.
@@ -32,10 +33,10 @@ class CheckpointInfo:
     finished: bool | None
 
     @classmethod
-    def of_training(cls, training: dict[str, Any]) -> Self:
+    def of_training(cls, training: dict[str, Any], source: str | Path) -> Self:
         steps, finished, earlier_steps = _steps(training), training.get("finished"), 0
-        if not isinstance(finished, bool):  # older headers do not say, but no budget is 0 steps
-            finished = False if steps == 0 else None
+        if not isinstance(finished, bool):  # as in the headers of releases before 0.3.0
+            finished = False if steps == 0 else _spent_budget(training, source)
         while isinstance(earlier := training.get("started_from"), dict):
             training, earlier_steps = earlier, earlier_steps + (_steps(earlier) or 0)
         return cls(steps, earlier_steps, finished)
@@ -78,6 +79,17 @@ def read_or_held(path: Path, read: Callable[[], _Contents]) -> _Contents:
     if not held:
         held.append(read())
     return deepcopy(held[0])
+
+
+def _spent_budget(training: dict[str, Any], source: str | Path) -> bool | None:
+    """By the config of the run whose latest model this is, if it still lies in that folder."""
+    if (model := find_weights(str(source))) and model.name == "model.safetensors":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            config = tomllib.loads(model.with_name("config.toml").read_text("utf-8-sig"))
+            spent = training | {"minutes": training["seconds"] / 60}
+            budgets = config.keys() & {"minutes", "steps", "evaluations"}
+            return max(spent[unit] >= config[unit] for unit in budgets if config[unit])
+    return None
 
 
 def _steps(training: dict[str, Any]) -> int | None:

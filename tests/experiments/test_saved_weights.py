@@ -9,9 +9,11 @@ import pytest
 
 from checkers_agents import describe, load_agent
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
+from checkers_agents.paths import champion_weights
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.exploit import exploit
+from checkers_experiments.tournament import play_tournament
 from checkers_experiments.training import resume, train
 from tests.experiments.training.tiny import TINY, rows, stop_after, tiny, weights
 
@@ -118,8 +120,16 @@ def test_an_older_header_claims_only_what_it_shows(training, steps, finished, ru
     assert (found.steps, found.finished) == (steps, finished)
 
 
+@pytest.mark.parametrize(("budget", "finished"), [("steps = 32", True), ("minutes = 5", False)])
+def test_an_older_runs_config_tells_whether_it_finished(budget, finished, tmp_path):
+    shutil.copy(Path(__file__).parent / "training" / "run_format_3" / MODEL, tmp_path)
+    (tmp_path / "config.toml").write_text(budget)
+    (match,) = play_tournament([tmp_path, "random"], pairs=1, workers=0).matches
+    assert match["checkpoint_a"] == {"steps": 32, "earlier_steps": 0, "finished": finished}
+
+
 def test_an_nnue_gives_its_steps():
-    nnue = Path(__file__).parents[1] / "agents" / "nnue_format_1.safetensors"
+    nnue = champion_weights("american6")
     steps = read_tensors(nnue, "checkers-env model", 1)[1]["training"]["steps"]
     assert play_match("random", f"{nnue}:depth=1", pairs=1).checkpoint_b.steps == steps
 

@@ -110,9 +110,6 @@ class _Jobs:
         """Each finished run with its result, in the order of the plan."""
         loaded = [opponent.first_load() for opponent in opponents]
         panel = [snapshot for snapshot, _ in loaded]
-        for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
-            if checkpoint := checkpoint_of(agent):
-                self.note(f"The opponent {label} has {checkpoint}.")
         versions = [snapshot.cache_key(agent) for snapshot, agent in loaded]
         key = self._measures.model_dump(mode="json", exclude={"head_to_head_pairs", "metrics"}) | {
             "versions": [version or uuid4().hex for version in versions],  # only for this once
@@ -121,6 +118,9 @@ class _Jobs:
         }
         results = [kept_result(self._out, run, key) for run in runs]
         self._note_reuse(runs, results, versions)
+        for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
+            if checkpoint := checkpoint_of(agent):
+                self.note(f"The opponent {label} has {checkpoint}.")
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
         jobs = [partial(complete_run, self._out, runs[i], self._measures, panel, key) for i in due]

@@ -104,11 +104,18 @@ def snapshot_agents(
             if weights and weights.is_file() and split_options(name)[0].lower() not in NAMED_AGENTS:
                 folder = folder or stack.enter_context(TemporaryDirectory("", ".weights-", shared))
                 if (original := full_path(weights)) not in copies:
-                    copies[original] = Path(folder, f"{index}.safetensors")
-                    shutil.copyfile(original, copies[original])
+                    copies[original] = _copied(weights, Path(folder, str(index)))
                 copy = copies[original]
             snapshots.append(AgentSnapshot(name, copy and copy.absolute()))
         yield snapshots
+
+
+def _copied(weights: Path, folder: Path) -> Path:
+    """With its run's config, which tells whether an older model's run had finished."""
+    folder.mkdir()
+    with suppress(OSError):
+        shutil.copy(weights.with_name("config.toml"), folder)
+    return Path(shutil.copyfile(weights, folder / weights.name))
 
 
 def _weights_of(name: str) -> Path | None:

@@ -168,7 +168,9 @@ def test_an_opponent_that_is_still_training_is_held_for_one_command(monkeypatch)
     monkeypatch.setattr("checkers_experiments.cluster.snapshots.load_agent", load)
     run(opponent="foe:sims=0", log=lambda line: "1/4" in line and new_model("foe", seed=1))
     assert len(met) > 4 and all(weights == first for weights in met)
-    assert run(opponent="foe:sims=0").notes[0].startswith("Reused the training, and measured again")
+    notes = run(opponent="foe:sims=0").notes
+    assert notes[0].startswith("Reused the training, and measured again")
+    assert "The opponent foe:sims=0 has 256 training steps." in notes
     assert met[-1] == weights_of("foe/model.safetensors") != first
 
 

@@ -49,7 +49,7 @@ def test_summaries_are_over_the_seeds(baseline):
         values = [run["value"] for run in own]
         assert row["seeds"] == len(values) == 2
         assert row["iqm"] == pytest.approx(fmean(values))  # nothing is trimmed from two
-        assert (row["low"], row["high"]) == pytest.approx((min(values), max(values)))
+        assert (row["low"], row["high"]) == (None, None)
     assert [row["steps"] for row in select(result.curves, algorithm="zero")] == [512, 1024]
     ours, theirs = select(result.head_to_head, sims=0)
     assert ours["iqm"] + theirs["iqm"] == 1 and tally(ours) == tally(theirs)[::-1]

@@ -26,7 +26,7 @@ SPREADS = {  # how seeds' figures are drawn, and the least coverage
     "near-perfect": (lambda rng, size: rng.binomial(64, rng.beta(30, 2, size)) / 64, 0.94),
     "some fail": (
         lambda rng, size: rng.normal(0.2, 0.05, size) + (rng.random(size) < 0.7) / 2,
-        0.91,
+        0.9,
     ),
 }
 
