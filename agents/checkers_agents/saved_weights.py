@@ -11,7 +11,9 @@ from typing import Any, Self, TypeVar
 
 from checkers_agents.paths import find_weights, full_path
 from checkers_env.options import split_options
+from checkers_env.text_files import read_text
 
+_MAX_CONFIG = 10_000  # characters. A run writes far fewer, and tomllib can take quadratic memory.
 _Contents = TypeVar("_Contents")
 
 # For each file, a list that is empty until the file's first read, and then holds its contents.
@@ -84,8 +86,8 @@ def read_or_held(path: Path, read: Callable[[], _Contents]) -> _Contents:
 def _spent_budget(training: dict[str, Any], source: str | Path) -> bool | None:
     """By the config of the run whose latest model this is, if it still lies in that folder."""
     if (model := find_weights(str(source))) and model.name == "model.safetensors":
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            config = tomllib.loads(model.with_name("config.toml").read_text("utf-8-sig"))
+        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+            config = tomllib.loads(read_text(model.with_name("config.toml"), _MAX_CONFIG))
             spent = training | {"minutes": training["seconds"] / 60}
             budgets = config.keys() & {"minutes", "steps", "evaluations"}
             return max(spent[unit] >= config[unit] for unit in budgets if config[unit])
