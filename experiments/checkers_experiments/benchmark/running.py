@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from checkers_agents import load_agent
 from checkers_agents.paths import user_path
+from checkers_agents.saved_weights import checkpoint_of
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
 from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder
@@ -117,6 +118,9 @@ class _Jobs:
         }
         results = [kept_result(self._out, run, key) for run in runs]
         self._note_reuse(runs, results, versions)
+        for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
+            if checkpoint := checkpoint_of(agent):
+                self.note(f"The opponent {label} has {checkpoint}.")
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
         jobs = [partial(complete_run, self._out, runs[i], self._measures, panel, key) for i in due]

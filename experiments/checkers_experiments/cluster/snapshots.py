@@ -13,7 +13,7 @@ from typing import Any, Self
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.hub.client import starts_an_engine
 from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import find_weights, user_path
+from checkers_agents.paths import find_weights, full_path, user_path
 from checkers_env import Agent
 from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest
@@ -98,13 +98,24 @@ def snapshot_agents(
     """
     with ExitStack() as stack:
         snapshots, folder = [], None
+        copies: dict[Path, Path] = {}  # one for each file, however many names stand for it
         for index, name in enumerate(names):
             weights, copy = _weights_of(name), None
             if weights and weights.is_file() and split_options(name)[0].lower() not in NAMED_AGENTS:
                 folder = folder or stack.enter_context(TemporaryDirectory("", ".weights-", shared))
-                copy = Path(shutil.copyfile(weights, Path(folder, f"{index}.safetensors")))
+                if (original := full_path(weights)) not in copies:
+                    copies[original] = _copied(weights, Path(folder, str(index)))
+                copy = copies[original]
             snapshots.append(AgentSnapshot(name, copy and copy.absolute()))
         yield snapshots
+
+
+def _copied(weights: Path, folder: Path) -> Path:
+    """With its run's config, which tells whether an older model's run had finished."""
+    folder.mkdir()
+    with suppress(OSError):
+        shutil.copy(weights.with_name("config.toml"), folder)
+    return Path(shutil.copyfile(weights, folder / weights.name))
 
 
 def _weights_of(name: str) -> Path | None:
