@@ -1,4 +1,4 @@
-"""A limit on an agent's time, on a clock that stops while kernels compile or tables are built.
+"""A limit on an agent's time. Its clock leaves out compiles, table builds and suspensions.
 
 In the main thread, SIGALRM interrupts Python code and blocking calls. Nothing within a process can
 interrupt compiled code, so a worker process also sets `watchdog`, which ends it.
@@ -14,6 +14,7 @@ from typing import Any
 
 from numba.core import event
 
+from checkers_agents.running_time import running_time
 from checkers_agents.user_code import AgentError
 
 _LONGEST = 10**8  # seconds; the system's timers take no more
@@ -38,7 +39,7 @@ class _Clock(event.Listener):
 
     def now(self) -> float:
         with self._lock:
-            return (self._paused_at if self._pauses else perf_counter()) - self._lost
+            return (self._paused_at if self._pauses else running_time()) - self._lost
 
     def set(self, deadline: float, message: str) -> None:
         with self._lock:
@@ -48,7 +49,7 @@ class _Clock(event.Listener):
 
     def on_start(self, _event: Any = None) -> None:
         with self._lock:
-            self._paused_at = self._paused_at if self._pauses else perf_counter()
+            self._paused_at = self._paused_at if self._pauses else running_time()
             self._pauses += 1
             if self._pauses == 1:
                 self.set(self.deadline, self.message)
@@ -57,7 +58,7 @@ class _Clock(event.Listener):
         with self._lock:
             self._pauses -= 1
             if not self._pauses:
-                self._lost += perf_counter() - self._paused_at
+                self._lost += running_time() - self._paused_at
                 self.set(self.deadline, self.message)
 
 

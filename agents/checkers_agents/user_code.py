@@ -24,6 +24,7 @@ _module_numbers = count()
 _lock = RLock()
 _active: list["_Imports"] = []  # innermost last
 _owned: set[str] = set()  # the names under which files have had modules of their own
+_sources: dict[Path, dict[Path, bytes]] = {}  # of each file's latest run
 
 
 class AgentError(ValueError):
@@ -42,12 +43,18 @@ def run_file(path: Path) -> ModuleType:
     """
     importlib.invalidate_caches()
     name, imports = f"{_PREFIX}{next(_module_numbers)}", _Imports(path.parent)
+    _sources[path] = imports.sources
     spec = spec_from_file_location(name, path, loader=_Loader(name, str(path), imports))
     assert spec and spec.loader
     module = sys.modules[name] = module_from_spec(spec)  # dataclasses look their module up
     with imports.active():
         spec.loader.exec_module(module)
     return module
+
+
+def sources_run(path: Path) -> dict[Path, bytes]:
+    """The file and the modules of its own that it has imported, as they were when it last ran."""
+    return dict(_sources.get(path, {}))
 
 
 def imports_of(module: ModuleType) -> "_Imports":
@@ -78,6 +85,7 @@ class _Imports:
 
     def __init__(self, folder: Path) -> None:
         self.modules: dict[str, ModuleType] = {}
+        self.sources: dict[Path, bytes] = {}
         self.builtins = vars(builtins) | {"__import__": self._import}
         self._folders, self._outer_path = [str(folder.absolute())], list(sys.path)
         beside = (found.name for found in pkgutil.iter_modules(self._folders))
@@ -151,7 +159,10 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         """No cached bytecode, which misses an edit of the same size within the same second."""
-        return self.source_to_code(self.get_data(self.path) if self.path else b"", self.path)
+        source = b""
+        if self.path:
+            source = self.imports.sources[Path(self.path)] = self.get_data(self.path)
+        return self.source_to_code(source, self.path)
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self.imports.builtins

@@ -8,12 +8,12 @@ from typing import Literal, Self
 
 import torch
 from pydantic import Field, model_validator
-from torch import Tensor, distributed
+from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
-from checkers_agents.learners.optimizer import on_all_ranks
+from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import Batch, Column, Trajectory
@@ -91,7 +91,7 @@ class AlphaZero(Learner):
         self._rows = torch.zeros(config.batch_size, dtype=torch.int64, device=hardware.network)
         self._learn_from_rows = lambda: self.gradient_step(self.replay[self._rows])
         # A CUDA graph would freeze the Python in a user's network or loss.
-        if built_in and type(self) is AlphaZero and not distributed.is_initialized():
+        if built_in and type(self) is AlphaZero and not in_process_group():
             self._learn_from_rows = hardware.graphed(self._learn_from_rows)  # type: ignore[assignment]
 
     @property

@@ -79,7 +79,7 @@ class Optimizer:
         for weight in self.parameters:
             weight.grad = None
         loss.backward()
-        if distributed.is_initialized():
+        if in_process_group():
             _average([weight for weight in self.parameters if weight.requires_grad])
         nn.utils.clip_grad_norm_(self.parameters, self._config.max_gradient_norm)
         if self._rate.is_cuda:  # the fused step is the same either way, but torch checks the flag
@@ -120,9 +120,14 @@ class Optimizer:
         return {f"muon.{number}": muon.momenta for number, muon in enumerate(self._muons)}
 
 
+def in_process_group() -> bool:
+    """Some builds of torch have no distributed support, and then no `is_initialized` either."""
+    return distributed.is_available() and distributed.is_initialized()
+
+
 def on_all_ranks(holds: bool, hardware: Hardware) -> bool:
     """Whether something holds on every rank. All of them must ask."""
-    if not distributed.is_initialized():
+    if not in_process_group():
         return holds
     flag = torch.tensor(int(holds), device=hardware.network if hardware.all_on_gpu else "cpu")
     distributed.all_reduce(flag, distributed.ReduceOp.MIN)

@@ -1,8 +1,10 @@
 """A network on disk: weights that name their format, rules, encoding and architecture."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -12,27 +14,33 @@ from pydantic import ValidationError
 from checkers_agents.networks.features import INPUT_VERSION
 from checkers_agents.networks.network import Network, NetworkConfig, make_network
 from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
-from checkers_agents.paths import find_weights, user_path
+from checkers_agents.paths import find_weights, full_path, user_path
 from checkers_agents.settings import explain
 from checkers_env import Board, Games, Rules, get_rules, variant_name
 from checkers_env.variants import Variant
 
 _FORMAT, _VERSION = "checkers-env model", 1
+_BESIDE, _HOME = "<network folder>/", "<home>/"  # how a path among a network's options begins
 
 
 def save_network(
     network: Network, path: str | Path, training: dict[str, Any] | None = None
 ) -> None:
-    """`training` is kept with the weights, to say how they came about."""
+    """`training` is kept with the weights, to say how they came about.
+
+    A checkpoint may be shared, so it holds no absolute path, which could name its author.
+    """
     architecture = network.config.model_dump()
     facts = {
         "rules": variant_name(network.rules),
         "encoding": INPUT_VERSION,
         "architecture": architecture,
-        "training": training or {},
+        "training": _with_texts(training or {}, _file_name),
     }
     if network.config.name:
-        architecture["name"] = Path(network.config.name).name  # the checkpoint may be shared
+        file = full_path(network.config.name)
+        architecture["name"] = Path(network.config.name).name
+        architecture["options"] = _with_texts(network.config.options, partial(_relative, file))
         with torch.random.fork_rng(devices=[]):
             if (answers := _answers(network)) == _answers(network):  # unless it draws at random
                 facts["answers"] = answers
@@ -67,7 +75,9 @@ def load_network(
         with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
             model = make_network(rules, config)
     else:
-        model = make_network(rules, config.model_copy(update={"name": os.fspath(network)}))
+        options = _with_texts(config.options, partial(_absolute, full_path(network)))
+        own = {"name": os.fspath(network), "options": options}
+        model = make_network(rules, config.model_copy(update=own))
     if (wrong := misfit(weights, model.module.state_dict())) is not None:
         maker = network or "the rules and the architecture that it declares"
         raise ValueError(f"the weights in {path} do not fit {maker}: see {wrong!r}")
@@ -80,6 +90,38 @@ def load_network(
             "Name the file as it was then"
         )
     return model.eval(), facts["training"]
+
+
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    match value:
+        case dict():
+            return {key: _with_texts(item, change) for key, item in value.items()}
+        case list():
+            return [_with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _file_name(text: str) -> str:
+    path = PureWindowsPath(text)  # which reads the paths of all systems
+    return path.name if path.root else text
+
+
+def _relative(network: Path, text: str) -> str:
+    path = Path(text)
+    if not (path.is_absolute() and path.name and os.path.lexists(path)):
+        return text
+    if path.is_relative_to(home := user_path("~")) and not path.is_relative_to(network.parent):
+        return _HOME + path.relative_to(home).as_posix()
+    with suppress(ValueError):  # it lies on another drive
+        return _BESIDE + Path(os.path.relpath(path, network.parent)).as_posix()
+    return _BESIDE + path.name
+
+
+def _absolute(network: Path, text: str) -> str:
+    for start, folder in ((_BESIDE, network.parent), (_HOME, user_path("~"))):
+        if text.startswith(start):
+            return os.path.normpath(folder / text.removeprefix(start))
+    return text
 
 
 def _answers(network: Network) -> list[float]:
@@ -114,8 +156,12 @@ def aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
     return tuple(aids)
 
 
+def read_architecture(path: Path) -> NetworkConfig:
+    return _declared(path, read_tensors(path, _FORMAT, _VERSION)[1])[1]
+
+
 def holds_nnue(path: Path) -> bool:
-    return _declared(path, read_tensors(path, _FORMAT, _VERSION)[1])[1].body == "nnue"
+    return read_architecture(path).body == "nnue"
 
 
 def _declared(path: Path, facts: dict[str, Any]) -> tuple[Rules, NetworkConfig]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS, forget_learner_files
-from checkers_agents.networks.network import BUILT_IN_KEYS
 from checkers_env import get_rules, read_openings
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training import RunConfig, load_config
-from checkers_experiments.training.config import BUDGETS, flatten, short_name
+from checkers_experiments.training.config import BUDGETS, SHAPE_KEYS, flatten, short_name
 from checkers_experiments.training.first_weights import initial_network
+from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.presets import DEFAULT_PRESET, presets
 
 _MAX_ARMS = 50
@@ -26,6 +26,9 @@ _SET_FOR_ALL = {
     "seed": "seeds",
     "variant": "variants",
     "monitor.checks": "evaluation.curve_points",
+    **{f"monitor.{key}": f"evaluation.{key}" for key in ("opponents", "pairs", "sims")},
+    **{f"monitor.{key}": f"evaluation.{key}" for key in ("exam_positions", "exam_pieces")},
+    **{f"monitor.final_{key}": f"evaluation.{key}" for key in ("pairs", "sims")},
 }
 _NAME_LENGTH = 60
 
@@ -60,7 +63,7 @@ def plan_runs(suite: Suite) -> list[Run]:
     for variant in suite.variants if measures.exam_positions else ():
         check_exam(get_rules(variant), measures.exam_positions, measures.exam_pieces)
     return [
-        Run(variant, label, seed, settings | {"variant": variant, "seed": seed})
+        Run(variant, label, seed, settings[variant] | {"seed": seed})
         for seed in suite.seeds
         for variant in suite.variants
         for label, settings in arms
@@ -69,11 +72,13 @@ def plan_runs(suite: Suite) -> list[Run]:
 
 def differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
     """A row for each algorithm's value of each setting that is not the same for all."""
-    arms = {run.algorithm: flatten(run.settings) for run in runs}
-    keys = dict.fromkeys(key for settings in arms.values() for key in settings)
+    arms: dict[str, dict[str, dict[str, Any]]] = {}
+    for run in runs:
+        arms.setdefault(run.algorithm, {})[run.variant] = flatten(run.settings)
+    keys = {key for arm in arms.values() for settings in arm.values() for key in settings}
     rows = []
-    for key in sorted(keys.keys() - {"seed", "variant"}):
-        values = {name: _as_text(settings.get(key)) for name, settings in arms.items()}
+    for key in sorted(keys - {"seed", "variant"}):
+        values = {name: _value_in(arm, key) for name, arm in arms.items()}
         if len(set(values.values())) > 1:
             rows += [{"setting": key, "algorithm": a, "value": v} for a, v in values.items()]
     return rows
@@ -89,24 +94,35 @@ def listed_runs(runs: Iterable[Run]) -> str:
     )
 
 
+def _value_in(arm: Mapping[str, Mapping[str, Any]], key: str) -> str | None:
+    """The weights of `init` may have another shape in each rule set."""
+    texts = {variant: _as_text(settings.get(key)) for variant, settings in arm.items()}
+    if len(distinct := set(texts.values())) == 1:
+        return distinct.pop()
+    return "; ".join(f"{text} in {variant}" for variant, text in texts.items())
+
+
 def _as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
-def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each algorithm with each combination of swept values: a label and its settings."""
+def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
+    """Each algorithm with each combination of swept values: a label, and settings by rule set."""
     fixed = suite.budget | {
         "threads": suite.threads,
         "monitor.checks": suite.evaluation.curve_points,
         "monitor.opponents": (),
         "monitor.exam_positions": 0,
     }
+    has_built_in = not all(flatten(own).get("network.name") for own in suite.algorithms.values())
     count = 0
     for name, table in suite.algorithms.items():
         shared, own = flatten({"sweep": suite.sweep}) | flatten(suite.settings), flatten(table)
-        if own.get("network.name"):  # its file takes the place of the others' built-in network
-            for key in BUILT_IN_KEYS:
-                shared.pop(f"network.{key}", None)
+        if own.get("network.name") and has_built_in:  # the shared shape is for the others
+            shared = {key: value for key, value in shared.items() if key not in SHAPE_KEYS}
+        for key in shared | own:
+            if f"sweep.{key}" in (shared | own if key in own else shared):
+                raise ValueError(f"algorithm {name}: {key} is both set and swept")
         own = shared | own
         has_learner = "learner.name" in own or "sweep.learner.name" in own
         source = own.pop("extends", None if has_learner else name)
@@ -124,21 +140,25 @@ def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, Any]]]:
                 [name, *(f"{key}={short_name(value)}" for key, value in chosen.items())]
             )
             try:
-                config = _with_inputs(load_config(source, own | chosen | fixed), suite.variants)
+                settings = {
+                    variant: _checked(
+                        load_config(source, own | chosen | fixed | {"variant": variant}), sweep
+                    )
+                    for variant in suite.variants
+                }
             except ValueError as error:
                 raise ValueError(f"algorithm {label}: {error}") from None
-            yield label, config.model_dump(mode="json")
+            yield label, settings
 
 
-def _with_inputs(config: RunConfig, variants: Sequence[str]) -> RunConfig:
-    """Refuses files that a run could not use. The weights of `init` decide its network."""
-    for variant in variants:
-        if config.starts.file:
-            read_openings(config.starts.file, variant)
-        if config.init is not None:
-            network = initial_network(config.model_copy(update={"variant": variant}))[0]
-            config = config.model_copy(update={"network": network.config})
-    return config
+def _checked(config: RunConfig, sweep: Mapping[str, Any]) -> dict[str, Any]:
+    """As plain values. Refuses a sweep that changes nothing, and files that a run could not use."""
+    refuse_idle(config.as_layer(), sweep)
+    if config.starts.file:
+        read_openings(config.starts.file, config.variant)
+    if config.init is not None:
+        config = config.model_copy(update={"network": initial_network(config)[0].config})
+    return config.model_dump(mode="json")
 
 
 def _check_keys(name: str, own: Mapping[str, Any], sweep: Mapping[str, Any]) -> None:

@@ -6,7 +6,6 @@ words are sorted first, and the settings convert and check them later.
 """
 
 import re
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +24,7 @@ from checkers_experiments.training.config import (
 )
 from checkers_experiments.training.migration import POOL_KEYS
 from checkers_experiments.training.presets import preset_for, presets, read_layers
+from checkers_experiments.training.toml_text import parse_toml
 
 _ASSIGNMENT = re.compile(r"[A-Za-z][\w.-]*=")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
@@ -137,8 +137,8 @@ def _list(key: str, words: list[str]) -> list[Any]:
     if not text.startswith("["):
         return text.split(",") if "," in text and _NUMBERS.fullmatch(text) else words
     try:
-        return tomllib.loads(f"list = {text}")["list"]
-    except (ValueError, RecursionError):
+        return parse_toml(f"list = {text}")["list"]
+    except ValueError:
         raise ValueError(f"{key}: write {text[:80]} as separate words, or as in TOML") from None
 
 

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -15,24 +16,29 @@ from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.league import OpponentsConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS, find_learner
+from checkers_agents.networks.checkpoint import read_architecture
 from checkers_agents.networks.network import BUILT_IN_KEYS, NetworkConfig
+from checkers_agents.paths import find_weights
 from checkers_agents.settings import Settings, explain, plain_key
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
 from checkers_env.options import join_options, split_options
+from checkers_experiments.training.idle import refuse_idle
+from checkers_experiments.training.toml_text import MAX_DEPTH
 
 BUDGETS = ("minutes", "steps", "evaluations")
 OPTIONS = "network.options."  # the keys below it are the user's own
 _OWN_KEY = re.compile(r"(?<=\bnetwork\.options\.)(?=.)", re.IGNORECASE)
-_MAX_DEPTH = 16
+SHAPE_KEYS = tuple(f"network.{key}" for key in BUILT_IN_KEYS)
+_ONLY_THE_FILE = {"starts.random_plies": (0, 0), "starts.endgame_share": 0}
 
 
 class StartsConfig(Settings):
     random_plies: tuple[int, int] = (2, 11)
     """The fewest and the most random turns that open a game."""
     file: str | None = None
-    """A PDN file or a list of FENs to start from, in place of the usual start."""
+    """A PDN file or a list of FENs to start from. It replaces the preset's plies and endgames."""
     endgame_share: float = Field(default=0.0, ge=0, le=1)
     """The share of games that start from a random endgame."""
     endgame_pieces: int = Field(default=6, ge=3, le=12)
@@ -135,8 +141,75 @@ class RunConfig(Settings):
         return network
 
     def updated(self, changes: Mapping[str, Any]) -> "RunConfig":
-        """A copy with changes such as `{"seed": 1, "network.width": 64}`."""
-        return parse_config(merge(self.model_dump(), changes))
+        """A copy with changes such as `{"seed": 1, "network.width": 64}`.
+
+        This config stands to them as a preset does: a new `init` replaces its network's shape.
+        """
+        own, changes = self.as_layer(), flatten(changes)
+        return resolve([without_inherited_shape(own), changes], changes)
+
+    def as_layer(self, only_set: bool = False) -> dict[str, Any]:
+        """Flat. Pydantic alone would leave out the keys that a learner's own `Config` adds."""
+        learner = self.learner.model_dump(exclude_unset=only_set) | {"name": self.learner.name}
+        return flatten(self.model_dump(exclude_unset=only_set) | {"learner": learner})
+
+
+def resolve(layers: list[dict[str, Any]], given: Collection[str]) -> RunConfig:
+    """A new run's settings, from flat layers of which the later win.
+
+    Each key that the user has `given` takes effect or is refused. The rest give way to them.
+    """
+    settings = flatten(merge(*layers, kept=given))
+    if settings.get("starts.file"):
+        named = max(place for place, layer in enumerate(layers) if layer.get("starts.file"))
+        beside = set(given).union(*layers[named:])
+        settings |= {key: off for key, off in _ONLY_THE_FILE.items() if key not in beside}
+    if weights := _architecture_of_init(settings):
+        own = {key: v for key, v in settings.items() if key in given or key not in SHAPE_KEYS}
+        shape = flatten(weights.model_dump(), "network.")
+        same_body = str(own.get("network.body", weights.body)).lower() == weights.body
+        settings = shape | own if same_body else own
+    config = parse_config(_nested({"format_version": 1} | settings))
+    if weights:
+        require_same_shape(config, weights)
+    refuse_idle(config.as_layer(), given)
+    return config
+
+
+def require_same_shape(config: RunConfig, weights: NetworkConfig) -> None:
+    """Of the keys that are set. An NNUE with no patterns may be given some."""
+    asked, found = config.network.model_dump(exclude_unset=True), weights.model_dump()
+    for key in BUILT_IN_KEYS:
+        if key in asked and key in found and found[key] not in (asked[key], ()):
+            raise ValueError(
+                f"network.{key} = {asked[key]} cannot take effect, since the weights of init "
+                f"({config.init}) have {found[key]}. Leave out one of the two"
+            )
+
+
+def without_inherited_shape(whole: dict[str, Any]) -> dict[str, Any]:
+    """A whole config, less what it has from `init`, whose shape may depend on the rule set."""
+    weights = _architecture_of_init(whole)
+    shape = flatten(weights.model_dump(), "network.") if weights else {}
+    inherited = {key for key in shape if key in whole and is_same(shape[key], whole[key])}
+    return {key: value for key, value in whole.items() if key not in inherited}
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """A setting's tuple is stored as a list."""
+    one, other = (list(value) if isinstance(value, tuple) else value for value in (one, other))
+    return bool(one == other)
+
+
+def _architecture_of_init(settings: Mapping[str, Any]) -> NetworkConfig | None:
+    """Of a built-in network. Weights that cannot be read are refused when the run loads them."""
+    init, variant = settings.get("init"), str(settings.get("variant", "american")).lower()
+    if not isinstance(init, str) or settings.get("network.name"):
+        return None
+    with suppress(ValueError, OSError):
+        if (path := find_weights(init, variant)) and not (found := read_architecture(path)).name:
+            return found
+    return None
 
 
 def parse_config(values: Mapping[str, Any]) -> RunConfig:
@@ -156,11 +229,12 @@ def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
     return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
 
 
-def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+def merge(*layers: Mapping[str, Any], kept: Collection[str] = ()) -> dict[str, Any]:
     """Each layer's settings, nested or dotted, on top of the earlier ones. It runs learners' files.
 
     A new budget replaces all the old ones, and a network's file the built-in network's keys. A new
-    learner keeps the settings that it shares with the learner that they were written for.
+    learner keeps the settings that it shares with the learner that they were written for. Neither
+    a network's file nor a learner drops the keys in `kept`.
     """
     flat = [flatten(layer) for layer in layers]
     names = [learner_name(*flat[: count + 1]) for count in range(len(flat))]
@@ -173,11 +247,10 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
         if any(key in layer for key in BUDGETS):
             merged = {key: value for key, value in merged.items() if key not in BUDGETS}
         if layer.get("network.name"):
-            for key in BUILT_IN_KEYS:
-                merged.pop(f"network.{key}", None)
+            merged = {key: v for key, v in merged.items() if key in kept or key not in SHAPE_KEYS}
         own = {key for key in layer if key.startswith("learner.") and key != "learner.name"}
         dropped = own & _not_shared(find_learner(name).Config, learner) if own else set()
-        merged |= {key: value for key, value in layer.items() if key not in dropped}
+        merged |= {key: value for key, value in layer.items() if key in kept or key not in dropped}
     return _nested(merged | {"learner.name": names[-1]})
 
 
@@ -235,11 +308,11 @@ def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables under dotted keys, each as `spell_key` gives it."""
-    if prefix.count(".") > _MAX_DEPTH:
-        raise ValueError(f"{prefix[:60]}...: tables are nested more than {_MAX_DEPTH} deep")
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = spell_key(prefix + key.strip())
+        if name.count(".") > MAX_DEPTH:
+            raise ValueError(f"{name[:60]}...: tables are nested more than {MAX_DEPTH} deep")
         entries = flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
         if twice := flat.keys() & entries.keys():
             raise ValueError(f"{min(twice)} is given twice")

@@ -7,7 +7,7 @@ from checkers_agents.networks.evaluator import check_rules
 from checkers_agents.networks.network import Network, make_network
 from checkers_agents.paths import find_weights
 from checkers_env import get_rules, variant_name
-from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.config import RunConfig, require_same_shape
 
 
 def new_network(config: RunConfig) -> Network:
@@ -29,6 +29,7 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
     if network.rules != rules:
         training = training | {"variant": variant_name(network.rules)}
     network.rules, network.transfer = rules, False
+    require_same_shape(config, network.config)
     for option, value in config.network.options.items():
         if network.config.options.get(option) != value:
             raise ValueError(

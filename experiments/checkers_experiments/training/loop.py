@@ -10,25 +10,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba.core import event
 
 from checkers_agents.learners import Learner, Report, Setup
 from checkers_agents.learners.registry import find_learner
+from checkers_agents.time_limits import agent_time
 from checkers_env import get_rules
-from checkers_experiments.training.config import BUDGETS, RunConfig
+from checkers_experiments.training.code_copies import CodeCopies
+from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
 from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import held_signals, pass_on
 from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import check_strength, load_opponents, require_possible
 from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
-from checkers_experiments.training.presets import DEFAULT_PRESET
+from checkers_experiments.training.presets import DEFAULT_PRESET, code_files
 from checkers_experiments.training.process_group import ProcessGroup, join_process_group
 from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.soundness import (
     require_all_weights_trained,
     require_no_divergence,
+    require_one_run,
     require_opponents_played,
     require_same_weights,
+    require_spending,
 )
 from checkers_experiments.training.starts import start_boards
 from checkers_experiments.training.state import Counters, Snapshot
@@ -90,7 +93,7 @@ def run_plan(
     observer: Observer | None,
     say: Callable[[str], object] = lambda line: None,
 ) -> RunResult:
-    """`say` is told the precision that the run works in."""
+    """`say` is told the precision that the run works in, and which of the user's files are new."""
     config, folder.origin = plan.config, plan.origin
     if not any(getattr(config, budget) for budget in BUDGETS):
         raise ValueError("a run needs a budget: set minutes, steps or evaluations")
@@ -101,6 +104,7 @@ def run_plan(
         # The run seeds torch's own generators, for dropout and the like. The caller's come back.
         device = group.hardware.network
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        require_one_run(folder.path, config.seed, group)
         snapshot = None
         with group.sharing_refusals():
             if group.leads:
@@ -112,7 +116,7 @@ def run_plan(
         run = _Run(config, folder, group, snapshot)
         say(f"Precision: {run.learner.precision}")
         signals = stack.enter_context(held_signals())  # until now there was nothing to save
-        run.open_folder(stack, observer)
+        run.open_folder(stack, observer, say)
         while run.progress < 1 and not run.iterate(lambda: bool(signals)):
             pass
         run.save()
@@ -151,18 +155,24 @@ class _Run:
         if snapshot:
             snapshot.restore_learner(self.learner, group.rank)
         self._observer: Observer | None = None
-        self._stop_asked = False
+        self._stop_asked, self._idle_iterations = False, 0
 
     @property
     def progress(self) -> float:
         return self.counters.progress(self.config)
 
-    def open_folder(self, stack: ExitStack, observer: Observer | None) -> None:
+    def open_folder(
+        self, stack: ExitStack, observer: Observer | None, say: Callable[[str], object]
+    ) -> None:
         self._write_state()
         if self.group.leads:
             self._observer = observer
             self.folder.describe(self.config, self.learner.precision)
             self.folder.drop_checkpoints_after(self.counters.steps)
+            files = code_files(flatten(self.config.model_dump()))
+            self._code = CodeCopies(self.folder.code, files, self.counters.steps)
+            for copy in self._code.keep(self.counters.steps):
+                say(f"{copy.name} has been edited. The new version is kept as {copy}")
             self._log = stack.enter_context(
                 closing(MetricsLog(self.folder, self.counters, self.config))
             )
@@ -172,11 +182,10 @@ class _Run:
         before, group, counters = self.progress, self.group, self.counters
         self.learner.random.manual_seed(self._seed(_LEARNER))
         self._seed_torch()
-        compiling: list[float] = []  # a first compile is not training
-        started = time.perf_counter()
-        with event.install_timer("numba:compiler_lock", compiling.append):
-            report = self._ask_learner(before)
-        seconds = max(time.perf_counter() - started - sum(compiling), 1e-6)
+        started = agent_time()  # which leaves out compiles and suspensions
+        report = self._ask_learner(before)
+        # A rank's time includes its waits for one that was stopped, so the shortest counts.
+        seconds = group.least(max(agent_time() - started, 1e-6))
         require_no_divergence(
             self.learner, report.metrics, counters.iterations + 1, self.folder.path
         )
@@ -189,19 +198,24 @@ class _Run:
         # Every rank must reach the same verdict on the budget, so they share their figures.
         wants_stop = signalled() or self._stop_asked
         wants_save = time.monotonic() - self._saved_at >= self.config.monitor.save_seconds
-        steps, evaluations, seconds, stops, saves = group.total(
-            [report.steps, report.evaluations, seconds / group.size, wants_stop, wants_save]
+        steps, evaluations, stops, saves = group.total(
+            [report.steps, report.evaluations, wants_stop, wants_save]
         )
         counters.iterations += 1
         counters.steps += int(steps)
         counters.evaluations += int(evaluations)
         counters.seconds += seconds
+        budgets = [budget for budget in BUDGETS if getattr(self.config, budget)]
+        spent = {"minutes": seconds, "steps": steps, "evaluations": evaluations}
+        self._idle_iterations = 0 if any(map(spent.get, budgets)) else self._idle_iterations + 1
+        require_spending(self._idle_iterations, budgets)
         metrics = report.metrics | {
             "charts/SPS": steps / seconds,
             "charts/evaluations_per_second": evaluations / seconds,
         }
         if group.leads:
             metrics |= self._check(before)
+            self._code.keep(counters.steps - int(steps))  # files may be imported late
             self._log.write(counters, metrics)
         if saves:
             self.save()
@@ -220,6 +234,8 @@ class _Run:
         report = self.learner.iterate(progress)
         if not isinstance(report, Report):
             raise ValueError(f"a learner's iterate must return a Report, not {report!r:.60}")
+        if not (report.steps >= 0 and report.evaluations >= 0):
+            raise ValueError(f"a learner's Report cannot hold a negative count: {report!r:.60}")
         with torch.no_grad():
             metrics = {name: float(value) for name, value in report.metrics.items()}
         # A mean over no rows is no fault, unless it is part of the loss.

@@ -10,14 +10,17 @@ from checkers_agents.paths import full_path
 from checkers_env import read_openings
 from checkers_experiments.training.config import (
     BUDGETS,
-    OPTIONS,
+    SHAPE_KEYS,
     RunConfig,
     differing_keys,
     flatten,
+    is_same,
     learner_name,
     merge,
     parse_config,
+    resolve,
 )
+from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.presets import (
     code_files,
     load_config,
@@ -44,7 +47,7 @@ class Plan:
 
 def plan_new_run(source: RunConfig | str | Path, changes: Mapping[str, Any] | None = None) -> Plan:
     if isinstance(source, RunConfig):
-        config, stated = parse_config(merge(_in_full(source.model_dump()))), None
+        config, stated = _checked(source), None
     else:
         config, stated = load_config(source, changes), _stated(read_layers(source))
     return Plan(
@@ -70,7 +73,7 @@ def plan_resume(
     layers = read_layers(source) if source else {}
     if source and full_path(source) != full_path(folder.config):
         stated = _stated(layers)
-        asked = flatten(load_config(source, changes).model_dump(mode="json"))
+        asked = flatten(parse_config(merge(*layers.values(), changes)).model_dump(mode="json"))
         wanted = _taking(_edited_keys(origin.source, stated, asked), asked, wanted)
 
     if (learner := learner_name(wanted, changes)) != learner_name(saved):
@@ -93,6 +96,8 @@ def plan_resume(
     }
     if fixed := [key for key in changed if {key, key.partition(".")[0]}.isdisjoint(_MAY_CHANGE)]:
         raise _refusal(folder, [changed[key] for key in fixed])
+    defaults = RunConfig().as_layer()
+    refuse_idle(after, {key for key in changed if not is_same(after[key], defaults.get(key))})
     starts = _starts_digest(config)
     if origin.starts not in (None, starts):
         raise ValueError(
@@ -109,6 +114,14 @@ def plan_resume(
     now = {"source": stated, "starts": starts, "replaced_config": folder.config_digest()}
     origin = origin.model_copy(update=now)
     return Plan(config, origin, True, tuple(f"Changing {change}" for change in changed.values()))
+
+
+def _checked(config: RunConfig) -> RunConfig:
+    """One that was built by hand has not been resolved yet, and says which of its keys were set."""
+    given = _in_full(config.as_layer(only_set=True))
+    learner = {key: value for key, value in config.as_layer().items() if key.startswith("learner.")}
+    layer = learner | given
+    return parse_config(merge(layer)) if "format_version" in given else resolve([layer], given)
 
 
 def _in_full(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -143,9 +156,9 @@ def _edited_keys(
         keys = [*asked, *then]
     else:
         keys = differing_keys(then, now)
-    if asked["init"]:  # those weights brought their own shape
-        own_network = ("network.name", OPTIONS)
-        keys = [k for k in keys if k.startswith(own_network) or not k.startswith("network.")]
+    if asked["init"]:  # those weights brought their own shape, so only an edit to it counts
+        edited = differing_keys(now if then is None else then, now)
+        keys = [key for key in keys if key in edited or key not in SHAPE_KEYS]
     return keys if set(keys).isdisjoint(BUDGETS) else [*keys, *BUDGETS]
 
 

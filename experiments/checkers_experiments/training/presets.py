@@ -1,6 +1,5 @@
 """Run settings from TOML: the presets that ship with the package, and users' own files."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,18 @@ from checkers_agents.loading import NAMED_AGENTS
 from checkers_agents.paths import SHIPPED, find_weights, full_path, user_path
 from checkers_env.options import join_options, split_options, unknown_name
 from checkers_env.text_files import read_text
-from checkers_experiments.training.config import RunConfig, flatten, merge, parse_config
+from checkers_experiments.training.config import (
+    SHAPE_KEYS,
+    RunConfig,
+    flatten,
+    is_same,
+    learner_defaults,
+    learner_name,
+    resolve,
+    without_inherited_shape,
+)
 from checkers_experiments.training.migration import current_settings
+from checkers_experiments.training.toml_text import parse_toml
 
 DEFAULT_PRESET = "quick"
 _MAX_LENGTH = 100_000  # characters
@@ -38,15 +47,34 @@ def load_config(
 ) -> RunConfig:
     """A preset or a TOML file, with overrides such as `{"steps": 10_000, "network.width": 64}`.
 
-    By default the preset of the learner that the overrides name, or else `quick`.
+    By default the preset of the learner that the overrides name, or else `quick`. A setting of
+    the file's or among the overrides that would have no effect is refused.
     """
     changes = with_full_paths(flatten(overrides or {}), Path())
     source = preset_for(changes.get("learner.name")) if source is None else source
-    layers = read_layers(source).values()
+    files = read_layers(source)
+    layers, given = [], set(changes)
     try:
-        return parse_config(merge(*layers, changes))
+        for path, values in files.items():
+            is_whole = "format_version" in values and "monitor.save_seconds" in values
+            layers.append(without_inherited_shape(values) if is_whole else values)
+            if path not in presets().values():
+                given.update(_chosen_keys(layers[-1]) if is_whole else values)
+        return resolve([*layers, changes], given)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
+
+
+def _chosen_keys(whole: dict[str, Any]) -> list[str]:
+    """A run's config.toml lists every key. A value that no preset or default has was chosen."""
+    defaults = RunConfig().as_layer() | learner_defaults(find_learner(learner_name(whole)).Config)
+    usual = [defaults, *map(read_settings, presets().values())]
+    return [
+        key
+        for key, value in whole.items()
+        if (key in SHAPE_KEYS and whole.get("init"))
+        or not any(key in layer and is_same(layer[key], value) for layer in usual)
+    ]
 
 
 def read_layers(source: str | Path) -> dict[Path, dict[str, Any]]:
@@ -114,8 +142,8 @@ def read_settings(path: Path) -> dict[str, Any]:
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, _MAX_LENGTH)
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:  # an endless number is no TOMLDecodeError
+        return parse_toml(text)
+    except ValueError as error:  # an endless number is no TOMLDecodeError
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 

@@ -1,6 +1,8 @@
 """The processes of one run. Under `torchrun` there are several ranks, and otherwise one."""
 
 import os
+import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ import torch
 from torch import distributed, nn
 
 from checkers_agents.hardware import Hardware, choose_hardware, torch_threads
+from checkers_agents.learners.optimizer import in_process_group
 from checkers_env.devices.cpu import available_cores
 
 _PATIENCE = timedelta(minutes=30)  # the others wait while rank 0 plays its checks
@@ -37,6 +40,9 @@ class ProcessGroup:
         sums = torch.tensor(numbers, dtype=torch.float64, device=device)
         distributed.all_reduce(sums)
         return sums.tolist()
+
+    def least(self, number: float) -> float:
+        return min(self.total([number * (rank == self.rank) for rank in range(self.size)]))
 
     def from_leader(self, value: Shared) -> Shared:
         if self.size == 1:
@@ -78,7 +84,10 @@ def launched_rank() -> int:
 
 @contextmanager
 def join_process_group(device: str, threads: int | None) -> Iterator[ProcessGroup]:
-    """Take this rank's share of the machine, and meet the other ranks if there are any."""
+    """Take this rank's share of the machine, and meet the other ranks if there are any.
+
+    A process group that the program has already joined is used, and is left open.
+    """
     size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     threads = threads or max(1, available_cores() // neighbours)
     if neighbours > 1 and device.startswith("cuda:"):
@@ -86,18 +95,28 @@ def join_process_group(device: str, threads: int | None) -> Iterator[ProcessGrou
     gpu = os.environ.get("LOCAL_RANK")
     hardware = choose_hardware(device, threads, None if gpu is None else int(gpu))
     with torch_threads(threads), hardware.as_current():
-        if size == 1:
+        if size == 1 and not in_process_group():
             yield ProcessGroup(hardware)
             return
+        if not distributed.is_available():
+            raise ValueError(f"this build of torch has no distributed support for {size} ranks")
+        if in_process_group() and distributed.get_backend() == "nccl" and not hardware.all_on_gpu:
+            raise ValueError("the program's process group uses NCCL, so device must be cuda")
         with _connected("nccl" if hardware.all_on_gpu else "gloo"):
-            yield ProcessGroup(hardware, launched_rank(), size)
+            yield ProcessGroup(hardware, distributed.get_rank(), distributed.get_world_size())
 
 
 @contextmanager
 def _connected(backend: str) -> Iterator[None]:
+    is_ours = not in_process_group()
     may_close = backend == "gloo"  # after a failure, NCCL would wait for ranks that wait for us
     try:
-        distributed.init_process_group(backend, timeout=_PATIENCE)
+        if is_ours:
+            store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
+            store = distributed.PrefixStore(_new_prefix(store, rank, size), store)
+            distributed.init_process_group(
+                backend, timeout=_PATIENCE, store=store, rank=rank, world_size=size
+            )
         yield
         may_close = True
     except RuntimeError as error:
@@ -108,5 +127,29 @@ def _connected(backend: str) -> Iterator[None]:
             ) from error
         raise
     finally:
-        if may_close and distributed.is_initialized():
+        if is_ours and may_close and in_process_group():
             distributed.destroy_process_group()
+
+
+def _new_prefix(store: "distributed.Store", rank: int, size: int) -> str:
+    """A name that all living ranks agree on, and that no earlier group has used.
+
+    torchrun's store outlives its ranks, and keeps their addresses. Its count of restarts would not
+    do as the name: each machine counts its own, and a program may train twice. So each rank draws
+    a ticket, and rank 0 answers all tickets until every rank has come.
+    """
+    store = distributed.PrefixStore("checkers", store)
+    if rank:
+        prefix = store.get(f"answer/{store.add('tickets', 1)}").decode()
+        store.add(prefix, 1)
+        return prefix
+    prefix, answered = uuid.uuid4().hex, 0
+    deadline = time.monotonic() + _PATIENCE.total_seconds()
+    while store.add(prefix, 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise ConnectionError(f"not all {size} ranks came within {_PATIENCE}")
+        while answered < store.add("tickets", 0):
+            answered += 1
+            store.set(f"answer/{answered}", prefix)
+        time.sleep(0.01)
+    return prefix

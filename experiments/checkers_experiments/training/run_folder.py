@@ -35,6 +35,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.jsonl"
         self.events = self.path / "tensorboard"
         self.checkpoints = self.path / FOLDER
+        self.code = self.path / "code"
         self.origin = Origin()  # saved with each state
 
     @contextmanager
@@ -50,7 +51,7 @@ class RunFolder:
             raise FileExistsError(
                 f"{self.path} already holds a run; go on with --resume, or name another --run-dir"
             )
-        logs = self.metrics, self.events, self.checkpoints
+        logs = self.metrics, self.events, self.checkpoints, *self.code.glob("step-*")
         for file in (self.model, self.config, self.versions, *logs):
             if file.exists():
                 raise FileExistsError(f"a new run would overwrite {file}; name another --run-dir")

@@ -11,6 +11,7 @@ from checkers_experiments.training.process_group import ProcessGroup
 
 # Weights that are still finite can overflow the next iteration's sums, and must not be saved.
 _MAX_WEIGHT = 1e6
+_MAX_IDLE_ITERATIONS = 100  # a learner may spend some on learning alone
 
 
 def require_no_divergence(
@@ -46,6 +47,20 @@ def require_all_weights_trained(learner: Learner) -> None:
 def require_opponents_played(learner: Learner) -> None:
     if learner.league and not learner.league.has_played:
         raise ValueError("opponents play only in self.rollout, which this learner never calls")
+
+
+def require_one_run(folder: Path, seed: int, group: ProcessGroup) -> None:
+    """A script that gave each rank a run of its own would get only rank 0's."""
+    if group.total([(folder.name, seed) != group.from_leader((folder.name, seed))])[0]:
+        raise ValueError("the ranks train one network together: give all the same run_dir and seed")
+
+
+def require_spending(idle_iterations: int, budgets: list[str]) -> None:
+    if idle_iterations >= _MAX_IDLE_ITERATIONS:
+        raise ValueError(
+            f"the learner reported 0 {' and 0 '.join(budgets)} in {idle_iterations} iterations in "
+            "a row, so the run would never end. Count them in its Report, or set minutes instead"
+        )
 
 
 def require_same_weights(learner: Learner, group: ProcessGroup) -> None:

@@ -119,11 +119,9 @@ def test_a_swept_learner_gets_its_own_presets_rate(tmp_path):
         assert run.settings["optimizer"] == load_config(preset).optimizer.model_dump()
 
 
-def test_a_sweep_that_first_weights_undo_is_shown_to_be_empty(tmp_path, capsys):
-    text = PPO + 'settings.init = "pretrained"\nsweep.network.width = [16, 32]'
-    assert dry_run(tmp_path, text, capsys)[0] == (
-        "ppo, network.width=16 and ppo, network.width=32 have the same settings."
-    )
+def test_algorithms_that_do_not_differ_are_shown(tmp_path, capsys):
+    text = 'steps = 1\nalgorithms = { a.extends = "ppo", b.extends = "ppo" }'
+    assert dry_run(tmp_path, text, capsys)[0] == "a and b have the same settings."
 
 
 def test_a_sweep_that_an_own_network_would_ignore_is_refused(tmp_path, capsys):

@@ -1,8 +1,12 @@
+import tracemalloc
+
 import pytest
 
 from checkers_agents.learners.alphazero import AlphaZeroConfig
 from checkers_env import VARIANTS
+from checkers_experiments.benchmark import load_suite
 from checkers_experiments.training import load_config
+from checkers_experiments.training.command_line import parse_command_line
 from checkers_experiments.training.presets import presets
 
 CLEAN = 'extends = "quick"  # café\nsteps = 500\n\n[network]\nwidth = 32\n'
@@ -80,6 +84,37 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
 def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
     with pytest.raises((ValueError, OSError), match=cause):
         load_config(written(tmp_path, text))
+
+
+LONG_KEY = ".".join(["a", '"b"', " 'c' "] * 2000)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda folder: load_config(written(folder, f"{LONG_KEY} = 1")),
+        lambda folder: load_config(written(folder, f'a = """x\\"""" # "\n{LONG_KEY} = 1')),
+        lambda folder: load_suite(written(folder, f"[settings]\n{LONG_KEY} = 1")),
+        lambda _: parse_command_line([f"monitor.opponents=[]\n{LONG_KEY} = 1"]).changes(),
+        lambda _: load_config("quick", {f"network.options.{LONG_KEY}": 1}),
+    ],
+    ids=["config", "after a string", "suite", "flag's value", "flag"],
+)
+def test_a_long_dotted_key_is_refused_in_little_memory(read, tmp_path):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"nested more than|as in TOML"):
+            read(tmp_path)
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""\n', "'''\n"])
+def test_dots_in_a_string_or_a_comment_are_no_key(quote, tmp_path):
+    dots = "a." * 50
+    text = f"init = {quote}{dots}{quote.strip()}  # {dots}"
+    assert load_config(written(tmp_path, text)).init == dots
 
 
 def test_names_and_choices_may_be_in_upper_case(tmp_path):
@@ -180,16 +215,20 @@ def test_from_one_users_file_to_another(tmp_path):
     learner_file(tmp_path, "a.py", "alphazero", "both: int = 1", "only_a: int = 1")
     other = learner_file(tmp_path, "b.py", "alphazero", "both: int = 1")
     own = 'learner = { name = "a.py", both = 2, only_a = 2, reuse = 7 }'
-    config = load_config(written(tmp_path, f'extends = "quick"\n{own}'), {"learner.name": other})
+    file = written(tmp_path, f'extends = "quick"\n{own}')
+    with pytest.raises(ValueError, match="unknown key 'only_a'"):
+        load_config(file, {"learner.name": other})
+    config = load_config(file).updated({"learner.name": other})
     assert keys_of(config) == keys_of(load_config("quick")) | {"both": 2, "reuse": 7}
 
 
 def test_an_unrelated_learner_keeps_only_what_every_learner_has(tmp_path):
     mine = learner_file(tmp_path, "mine.py", None, "clip: float = 0.2")
     file = written(tmp_path, 'extends = "ppo"\nlearner = { games = 77, clip = 0.5 }')
-    learner = load_config(file, {"learner.name": mine}).learner
+    assert load_config(file, {"learner.name": mine}).learner.clip == 0.5  # as the user wrote
+    learner = load_config(file).updated({"learner.name": mine}).learner
     assert (learner.games, learner.clip) == (77, 0.2)
-    learner = load_config(file, {"learner.name": "alphazero"}).learner
+    learner = load_config(file).updated({"learner.name": "alphazero"}).learner
     assert learner.games == 77
     assert (
         learner.trace_decay

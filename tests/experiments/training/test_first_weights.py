@@ -52,4 +52,5 @@ def test_an_nnue_may_be_given_patterns_which_begin_by_changing_nothing():
     observations = BatchEnv(50, "german", 0, random_plies=(0, 60)).reset().observation
     assert grown.config.patterns == (3, 4)
     assert torch.equal(grown.predict(observations)[1], plain.predict(observations)[1])
-    assert first_network("international").config.patterns == (4, 4)  # it has its own
+    with pytest.raises(ValueError, match=r"network\.patterns .* have \(4, 4\)"):
+        first_network("international")

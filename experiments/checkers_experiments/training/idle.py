@@ -1,0 +1,60 @@
+"""Which of a run's settings the others leave with no effect."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from checkers_agents.learners.registry import LEARNERS
+
+_SEARCH = "learner.search."
+_GUMBEL = ("candidates", "value_scale")
+_IN_PUCTS_TREE = ("exploration", "exploration_base", "fpu_reduction")
+_PUCT = (*_IN_PUCTS_TREE, "dirichlet_alpha", "dirichlet_share")
+_IN_A_TREE = (*_GUMBEL, *_IN_PUCTS_TREE, "lean", "rescale_values", "skip_forced", "cycles_draw")
+
+# In each table: the keys that turn a part on, of which one will do, and that part's other keys.
+_PARTS = (
+    ("", ("init",), ("transfer",)),
+    ("starts.", ("endgame_share",), ("endgame_pieces", "decisive_endgames")),
+    ("opponents.", ("past_share",), ("past_size", "past_interval", "past_sims")),
+    ("opponents.", ("agents", "past_share"), ("sampling",)),
+    ("monitor.", ("checks",), ("opponents", "pairs", "sims", "exam_positions", "exam_pieces")),
+    ("monitor.", ("opponents",), ("pairs",)),
+    ("monitor.", ("opponents", "exam_positions"), ("sims",)),
+    ("monitor.", ("exam_positions",), ("exam_pieces",)),
+    ("monitor.", ("final_pairs",), ("final_sims",)),
+    (_SEARCH, ("simulations",), _IN_A_TREE),
+    (_SEARCH, ("dirichlet_share",), ("dirichlet_alpha",)),
+)
+
+
+def refuse_idle(settings: Mapping[str, Any], given: Collection[str]) -> None:
+    """ValueError names each of the `given` keys that would have no effect in these flat settings.
+
+    Whoever turns a part off, as `monitor.checks = 0` does, may leave its other keys in place.
+    """
+    reasons = _ruled_out(settings)
+    for table, names, keys in _PARTS:
+        switches = [table + name for name in names]
+        if not any(switch in given or settings.get(switch, True) for switch in switches):
+            asked = (table + key for key in keys if settings.get(table + key))
+            reasons = dict.fromkeys(asked, f"without {' or '.join(switches)}") | reasons
+    if faults := [f"{key} has no effect {why}" for key, why in reasons.items() if key in given]:
+        raise ValueError("; ".join(faults))
+
+
+def _ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The keys that another choice leaves unused, with the reasons."""
+    learner, rule = settings["learner.name"], settings.get(f"{_SEARCH}rule")
+    unused = _PUCT if rule == "gumbel" else _GUMBEL if rule == "puct" else ()
+    reasons = {_SEARCH + key: f"with {_SEARCH}rule = {rule}" for key in unused}
+    if settings["opponents.sampling"] != "pfsp":
+        reasons["opponents.pfsp_power"] = "without opponents.sampling = pfsp"
+    if settings["starts.file"] and settings["starts.endgame_share"] == 1:
+        reasons["starts.file"] = "with starts.endgame_share = 1"
+    if settings.get("network.action_values") and learner in LEARNERS.keys() - {"klent"}:
+        reasons["network.action_values"] = f"with {learner}, which does not train that head"
+    if settings["learner.low_precision"] and learner == "nnue":
+        reasons["learner.low_precision"] = "with nnue, whose precision is fixed"
+    if not settings["learner.low_precision"] and settings["device"].startswith("cuda"):
+        reasons["learner.low_precision"] = "on a GPU, which works in bf16 if it can"
+    return reasons
