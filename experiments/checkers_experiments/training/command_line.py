@@ -5,6 +5,7 @@ must also know which files are named before it may load the learner that declare
 words are sorted first, and the settings convert and check them later.
 """
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -83,7 +84,7 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
             key = None
         elif not word.startswith("--") and key and not given.words[key] and not _is_switch(key):
             given.words[key].append(word)
-        elif word.startswith("--") or (_ASSIGNMENT.match(word) and not Path(word).is_file()):
+        elif word.startswith("--") or (_ASSIGNMENT.match(word) and not _is_file(word)):
             name, equals, value = word.removeprefix("--").partition("=")
             name = spell_key(name).replace("-", "_")
             if name in _SWITCHES:
@@ -99,6 +100,10 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
     if "run_dir" in given.words:
         given.run_dir = Path(_one_word("run_dir", given.words.pop("run_dir")))
     return given
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isfile(word)  # noqa: PTH113, since `Path.is_file` raises for a long word
 
 
 def _is_switch(key: str) -> bool:

@@ -36,7 +36,7 @@ VALUES = {
     "optimizer.warmup": 0.9,
     "optimizer.max_gradient_norm": 1e-3,
     "opponents.agents": ("random",),
-    "opponents.agents_share": 0.5,
+    "opponents.agents_share": 0.25,
     "opponents.past_size": 1,
     "opponents.past_interval": 2,
     "monitor.opponents": ("greedy",),
@@ -105,7 +105,7 @@ def is_named(key, error):
 def test_each_key_changes_what_is_trained_or_is_refused(preset, part, tmp_path):
     sizes = {"steps": 1536, "learner.batch_size": 64, "starts.random_plies": (0, 60)}
     if preset == "nnue":
-        sizes |= {"network.width": 32, "learner.nodes": 8}
+        sizes |= {"network.width": 64, "learner.nodes": 8}
     given = {k: v for k, v in TINY.items() if (preset, k) != ("nnue", "network.blocks")}
     base = load_config(preset, given | sizes | flatten(PARTS.get(part, {})))
     usual, dropped = outcome(base, tmp_path / "run"), []
@@ -216,7 +216,7 @@ class Spy(PPO):
 
 
 def test_named_starts_replace_the_presets_unless_both_are_asked_for(tmp_path):
-    (tmp_path / "starts.txt").write_text(fen := Board(fen=LOST).fen())
+    (tmp_path / "starts.txt").write_text(fen := Board.from_fen(LOST).fen())
     (tmp_path / "spy.py").write_text(SPY)
     settings = {"steps": 1, "monitor.checks": 0, "starts.file": str(tmp_path / "starts.txt")}
     settings["learner"] = {"name": str(tmp_path / "spy.py"), "fen": fen, "games": 256, "rollout": 1}
