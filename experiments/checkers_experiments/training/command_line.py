@@ -5,8 +5,8 @@ must also know which files are named before it may load the learner that declare
 words are sorted first, and the settings convert and check them later.
 """
 
+import os
 import re
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,7 @@ from checkers_experiments.training.config import (
 )
 from checkers_experiments.training.migration import POOL_KEYS
 from checkers_experiments.training.presets import preset_for, presets, read_layers
+from checkers_experiments.training.toml_text import parse_toml
 
 _ASSIGNMENT = re.compile(r"[A-Za-z][\w.-]*=")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
@@ -83,7 +84,7 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
             key = None
         elif not word.startswith("--") and key and not given.words[key] and not _is_switch(key):
             given.words[key].append(word)
-        elif word.startswith("--") or (_ASSIGNMENT.match(word) and not Path(word).is_file()):
+        elif word.startswith("--") or (_ASSIGNMENT.match(word) and not _is_file(word)):
             name, equals, value = word.removeprefix("--").partition("=")
             name = spell_key(name).replace("-", "_")
             if name in _SWITCHES:
@@ -99,6 +100,10 @@ def parse_command_line(arguments: list[str]) -> CommandLine:
     if "run_dir" in given.words:
         given.run_dir = Path(_one_word("run_dir", given.words.pop("run_dir")))
     return given
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isfile(word)  # noqa: PTH113, since `Path.is_file` raises for a long word
 
 
 def _is_switch(key: str) -> bool:
@@ -137,8 +142,8 @@ def _list(key: str, words: list[str]) -> list[Any]:
     if not text.startswith("["):
         return text.split(",") if "," in text and _NUMBERS.fullmatch(text) else words
     try:
-        return tomllib.loads(f"list = {text}")["list"]
-    except (ValueError, RecursionError):
+        return parse_toml(f"list = {text}")["list"]
+    except ValueError:
         raise ValueError(f"{key}: write {text[:80]} as separate words, or as in TOML") from None
 
 
