@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_env.engine.compiling import announce_compiling, name_for_cache
+from checkers_env.engine.compiling import announce_compiling, cache_on_disk, name_for_cache
 from checkers_env.engine.records import Array
 
 vars(np).setdefault("row_stack", np.vstack)  # NumPy 2.5 removed it, and numba-cuda 0.30 uses it
@@ -51,11 +51,9 @@ def gridded(body: Callable[..., None]) -> Any:
 
 def compiled(body: Callable[..., None], given: tuple[Any, ...]) -> Any:
     """The kernel for such arguments on the current GPU, as `cuda.core.launch` takes it."""
-    signature = signature_of(given)
-    try:
-        dispatcher = cuda.jit(signature, cache=True)(gridded(body))
-    except RuntimeError:  # no folder is writable; any other cause comes again
-        dispatcher = cuda.jit(signature)(gridded(body))
+    signature, dispatcher = signature_of(given), cuda.jit(gridded(body))
+    cache_on_disk(dispatcher)
+    dispatcher.compile(signature)
     if dispatcher.stats.cache_misses:  # first of all in the small kernel that tries a GPU out
         announce_compiling()
     return dispatcher.overloads[signature].library.get_cufunc()

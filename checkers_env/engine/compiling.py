@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +13,7 @@ from typing import Any, TypeVar, cast
 from numba import njit, types
 from numba.core import event
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, register_jitable
+from numba.extending import is_jitted, lower_builtin, register_jitable
 
 from checkers_env.engine.linking import HelperPipeline, KernelPipeline
 
@@ -81,12 +82,42 @@ def name_for_cache(function: Callable[..., Any], module: str, name: str) -> None
 
 def _cached(function: Function, **options: Any) -> Function:
     name_for_cache(function, function.__module__, function.__qualname__)
-    try:
-        compiled = njit(cache=True, nogil=True, **options)(function)
-    except RuntimeError:  # no folder is writable
-        compiled = njit(nogil=True, **options)(function)
+    compiled = njit(nogil=True, **options)(function)
+    if is_jitted(compiled):  # it is not under NUMBA_DISABLE_JIT
+        cache_on_disk(compiled)
     _notice.kernels.add(compiled)
     return cast(Function, compiled)
+
+
+def cache_on_disk(dispatcher: Any) -> None:
+    """Numba's `cache=True`, except that a damaged or unwritable cache only costs a compile.
+
+    Numba raises from both, and has no public hook, so this wraps the dispatcher's private cache.
+    """
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder is writable
+        return
+    store = dispatcher._cache
+    load, save = store.load_overload, store.save_overload
+
+    def load_or_discard(*arguments: Any) -> Any:
+        try:
+            return load(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            # The data goes with the index, or a new index could point at another signature's code.
+            for path in Path(store.cache_path).glob(f"{store._impl.filename_base}.*"):
+                with suppress(OSError):
+                    path.unlink()
+            return None
+
+    def save_if_possible(*arguments: Any) -> None:
+        try:
+            save(*arguments)
+        except Exception as error:  # a save reads the index, which may be damaged and read-only
+            _announce_unsaved(getattr(error, "strerror", None) or "its files are damaged")
+
+    store.load_overload, store.save_overload = load_or_discard, save_if_possible
 
 
 @cache
@@ -149,6 +180,15 @@ def _read_module(name: str) -> tuple[bytes, list[str]]:
 def announce_compiling() -> None:
     """Explains the pause, once."""
     print("checkers-env: compiling kernels; later runs reuse them.", file=sys.stderr)
+
+
+@cache
+def _announce_unsaved(cause: str) -> None:
+    print(
+        f"checkers-env: cannot write the kernel cache ({cause}), so the next run compiles again. "
+        "NUMBA_CACHE_DIR can name another folder.",
+        file=sys.stderr,
+    )
 
 
 class _CompileNotice(event.Listener):
