@@ -10,6 +10,7 @@ from checkers_env.options import unknown_name, whole_number
 Color = Literal["black", "white"]
 
 MAX_PLY_LIMIT = 10_000
+KING_FIRST = "be a king's if it can"
 
 
 def opposite(color: Color) -> Color:
@@ -68,7 +69,9 @@ class Rules:
     ply_limit: int | None = 80
     progress: Literal["man_move", "crowning"] = "man_move"
     repetition_limit: int | None = 3
-    endings: Literal["none", "international", "russian", "pool", "turkish"] = "none"
+    endings: Literal["none", "international", "russian", "pool", "czech", "spanish", "turkish"] = (
+        "none"
+    )
 
     def __post_init__(self) -> None:
         for name, value in vars(self).copy().items():
@@ -89,7 +92,7 @@ class Rules:
             self._keep_whole("repetition_limit", 2, 10)
         if self.mirrored and self.lines != "diagonal":
             raise ValueError("mirrored=true needs diagonal lines: here every square is played on")
-        if self.endings in ("international", "russian", "pool") and (
+        if self.endings not in ("none", "turkish") and (
             self.kings == "step" or self.lines != "diagonal"
         ):
             raise ValueError(
@@ -116,6 +119,9 @@ class Rules:
         for name in changes:
             if name not in known:
                 raise ValueError(unknown_name("rule", name, known))
+        grounded = changes.get("kings") == "step" or changes.get("lines") == "orthogonal"
+        if grounded and self.endings in ("czech", "spanish"):
+            changes.setdefault("endings", "none")  # stored names such as czech:kings=step omit it
         return replace(self, **changes)
 
     @cached_property
@@ -139,7 +145,7 @@ class Rules:
         """What a capture must do, in words, in the order in which it is asked."""
         duties = {
             "take the most pieces": self.must_take_most,
-            "be a king's if it can": self.must_take_with_king,
+            KING_FIRST: self.must_take_with_king,
             "take the most kings": self.must_take_most_kings,
             "take a king earliest": self.must_take_kings_early,
         }

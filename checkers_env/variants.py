@@ -83,6 +83,7 @@ CUSTOMS = MappingProxyType(
             must_take_most_kings=True,
             captured_leave="after_turn",
             ply_limit=40,
+            endings="spanish",
         ): Custom("24"),
         Rules(
             name="czech",
@@ -91,6 +92,7 @@ CUSTOMS = MappingProxyType(
             must_take_with_king=True,
             captured_leave="after_turn",
             ply_limit=30,
+            endings="czech",
         ): Custom("29", algebraic=True),
         Rules(
             name="pool",
@@ -126,6 +128,14 @@ def get_rules(variant: Variant) -> Rules:
         changes["endings"] = "none"
     rules = VARIANTS[name.lower()]
     return rules.replace(**changes) if changes else rules
+
+
+def corrections(variant: Variant) -> list[str]:
+    """What has changed in a rule set under the same name, oldest first.
+
+    Each raises the versions of its ladder and exam, and retires the results that folders keep.
+    """
+    return ["endings"] if get_rules(variant).endings in ("czech", "spanish") else []
 
 
 def variant_name(rules: Rules) -> str:

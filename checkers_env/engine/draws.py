@@ -10,10 +10,12 @@ from checkers_env.engine.moves import can_capture
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Int32
 from checkers_env.engine.rule_masks import (
+    CZECH_ENDINGS,
     INTERNATIONAL_ENDINGS,
     NEVER,
     NO_ENDINGS,
     POOL_ENDINGS,
+    SPANISH_ENDINGS,
     TURKISH_ENDINGS,
     RuleMasks,
 )
@@ -107,7 +109,7 @@ def _ending_clocks_after(
     new = ending_limits(rules, after, clocks)
     return (
         clocks.balance + 1 if old[0] != NEVER and not crowned else 0,
-        clocks.long_hunt + 1 if old[1] != NEVER and new[1] != NEVER else 0,
+        clocks.long_hunt + 1 if old[1] != NEVER else 0,
         clocks.short_hunt + 1 if old[2] != NEVER and new[2] != NEVER else 0,
     )
 
@@ -123,11 +125,19 @@ def ending_limits(rules: RuleMasks, position: Position, clocks: Clocks) -> tuple
         return balance, long_hunt, short_hunt
     hunters, hunted = (own, foe) if count(own) >= count(foe) else (foe, own)
     force, alone = count(hunters), count(hunted) == 1
+    three_kings = alone and force == 3 and not hunters & ~kings
     if rules.endings == POOL_ENDINGS:
-        three_kings = alone and force == 3 and not hunters & ~kings
         return balance, 26 if three_kings else NEVER, short_hunt
+    if rules.endings == SPANISH_ENDINGS:
+        # Once begun, the count goes on even if the three kings leave the diagonal.
+        begun = hunters & rules.long_diagonal != 0 or clocks.long_hunt != 0
+        return balance, 24 if three_kings and begun else NEVER, short_hunt
     if alone and force <= 2:
         short_hunt = 10
+    if rules.endings == CZECH_ENDINGS:
+        if three_kings and hunted & rules.long_diagonal:
+            short_hunt = 10
+        return balance, 30 if three_kings else NEVER, short_hunt
     if rules.endings == INTERNATIONAL_ENDINGS:
         if alone and force == 3:
             long_hunt = 32

@@ -13,6 +13,7 @@ from checkers_env.geometry import Geometry
 from checkers_env.rules import Rules
 
 NO_ENDINGS, INTERNATIONAL_ENDINGS, RUSSIAN_ENDINGS, TURKISH_ENDINGS, POOL_ENDINGS = range(5)
+CZECH_ENDINGS, SPANISH_ENDINGS = 5, 6
 NEVER = 2**30  # stands for a limit that is switched off
 LOW_BITS = 0x0101010101010101  # the lowest of each byte
 
@@ -24,6 +25,8 @@ _ENDINGS = {
     "russian": RUSSIAN_ENDINGS,
     "turkish": TURKISH_ENDINGS,
     "pool": POOL_ENDINGS,
+    "czech": CZECH_ENDINGS,
+    "spanish": SPANISH_ENDINGS,
 }
 
 

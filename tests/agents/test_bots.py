@@ -30,7 +30,7 @@ PINNED = {
 PINNED_RULE_SETS = {
     "italian": "6580ed4258c3",
     "spanish": "1347889ff7ab",
-    "czech": "8573c525b3a0",
+    "czech": "2e248e0cf9ee",
     "pool": "2050a0a3f1a7",
     "thai": "d03ecd68c339",
 }

@@ -12,6 +12,7 @@ from checkers_agents.learners.registry import forget_learner_files
 from checkers_agents.networks.checkpoint import read_training
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
+from checkers_env.variants import corrections
 from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.inputs import InputRecorder, require_same_code
 from checkers_experiments.benchmark.plan import Run
@@ -49,7 +50,7 @@ def complete_run(
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
         _require_same_network(out, run)
-        save_result(folder.path / RESULT, key | {"model": model_digest(out, run)}, result)
+        save_result(folder.path / RESULT, _full_key(out, run, key), result)
         return result
 
 
@@ -75,7 +76,11 @@ def is_trained(out: Path, run: Run) -> bool:
 def kept_result(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any] | None:
     if not is_trained(out, run):
         return None
-    return load_result(out / run.folder / RESULT, key | {"model": model_digest(out, run)})
+    return load_result(out / run.folder / RESULT, _full_key(out, run, key))
+
+
+def _full_key(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any]:
+    return key | {"model": model_digest(out, run)} | dict.fromkeys(corrections(run.variant), True)
 
 
 def model_digest(out: Path, run: Run) -> str:

@@ -13,6 +13,7 @@ from checkers_agents import load_agent
 from checkers_agents.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
+from checkers_env.variants import corrections
 from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder
 from checkers_experiments.benchmark.inputs import changed_inputs, current_digests, stored_inputs
 from checkers_experiments.benchmark.jobs import (
@@ -139,7 +140,10 @@ class _Jobs:
         pairs = [pair for _, group in groups for pair in combinations(group, 2)]
         digests = {run.folder: model_digest(self._out, run) for run in runs}
         terms = [self._measures.head_to_head_pairs, list(self._measures.sims), NETWORK_PLAY_VERSION]
-        keys = [[digests[a.folder], digests[b.folder], a.seed, *terms] for a, b in pairs]
+        keys = [
+            [digests[a.folder], digests[b.folder], a.seed, *terms, *corrections(a.variant)]
+            for a, b in pairs
+        ]
         files = [result_file(self._out / HEAD_TO_HEAD, key) for key in keys]
         results = list(map(load_result, files, keys))
         due = [index for index, result in enumerate(results) if result is None]

@@ -10,7 +10,7 @@ import numpy as np
 from checkers_agents import load_agent
 from checkers_env import VARIANTS, Rules, get_rules, variant_name
 from checkers_env.saving import write_atomically
-from checkers_env.variants import Variant
+from checkers_env.variants import Variant, corrections
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.evaluation.openings import standard_openings
 from checkers_experiments.evaluation.statistics import fit_ratings
@@ -43,6 +43,10 @@ _NEIGHBOURS = 3  # that each rung meets above it, so that no rating rests on a l
 _STORED_PAIRS, _DERIVED_PAIRS = 48, 24
 # What `measure_ladder` returns for each named rule set. It is repeatable, and the tests repeat it.
 _MEASURED = Path(__file__).with_name("ladder.json")
+
+
+def ladder_version(rules: Rules) -> int:
+    return LADDER_VERSION + len(corrections(rules))
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from checkers_agents import load_agent
 from checkers_env import Agent, Board, Rules, variant_name
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.ladder import BOTS, LADDER_VERSION, ladder_of
+from checkers_experiments.evaluation.ladder import BOTS, ladder_of, ladder_version
 from checkers_experiments.evaluation.match import Progress, checked_size, play_matches
 from checkers_experiments.evaluation.openings import short_openings, standard_openings
 from checkers_experiments.evaluation.players import Player, agent_for, limiting_moves, rules_for
@@ -52,7 +52,7 @@ class Evaluation:
         """What `checkers evaluate --json` prints."""
         return {
             "format": FORMAT_VERSION,
-            "ladder": LADDER_VERSION,
+            "ladder": ladder_version(self.rules),
             "agent": self.agent,
             "aids": list(self.aids),
             "variant": variant_name(self.rules),

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from checkers_agents.progress import progress_bar
 from checkers_env import variant_name
-from checkers_experiments.evaluation.ladder import LADDER_VERSION
+from checkers_experiments.evaluation.ladder import ladder_version
 from checkers_experiments.evaluation.match import Progress
 from checkers_experiments.evaluation.rating import Evaluation
 from checkers_experiments.evaluation.results import MatchResult
@@ -77,12 +77,13 @@ def evaluation_table(evaluation: Evaluation) -> Table:
     """The result against each rung, and the rating beneath."""
     bounds = evaluation.rating_low, evaluation.rating_high
     rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
+    ladder = ladder_version(evaluation.rules)
     title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
     if evaluation.aids:
         title.append("\n" + aids_line(evaluation.aids), "not bold")
     table = Table(
         title=title,
-        caption=Text(f"Rating {rating} on ladder {LADDER_VERSION}, where random is 0", "bold"),
+        caption=Text(f"Rating {rating} on ladder {ladder}, where random is 0", "bold"),
     )
     table.add_column("Opponent", overflow="fold")
     for heading in ("Rating", "W-D-L", "Score", "95%"):

@@ -9,7 +9,7 @@ from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Agent, Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
-from checkers_env.variants import Variant
+from checkers_env.variants import Variant, corrections
 from checkers_experiments.evaluation.players import Asker, Player, agent_for, aids_of, rules_for
 from checkers_experiments.exam.report import ExamResult, Mark
 from checkers_experiments.exam.testset import VERSION, TestSet, build_test_set
@@ -71,7 +71,7 @@ def _mark(agent: Agent, test_set: TestSet, play_out: bool) -> ExamResult:
     return ExamResult(
         agent=describe(agent),
         rules=starts.rules,
-        version=VERSION,
+        version=VERSION + len(corrections(starts.rules)),
         pieces=test_set.perfect.tablebase.pieces,
         moves_kept=Mark.of_share(first[:asked]),
         wins_converted=Mark.of_share(last[:wins]) if play_out else None,

@@ -15,7 +15,7 @@ from checkers_agents.loading import close_agent
 from checkers_agents.paths import user_path
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores
-from checkers_env.variants import Variant
+from checkers_env.variants import Variant, corrections
 from checkers_experiments.cluster import Failure, Pool, open_pool
 from checkers_experiments.cluster.cache import (
     digest,
@@ -196,7 +196,7 @@ class _MatchCache:
     def _key(self, a: int, b: int) -> list[Any] | None:
         players = self.names[a], self.agents[a].cache_key, self.names[b], self.agents[b].cache_key
         terms = self.terms.variant, self.terms.pairs, self.terms.seed, self.terms.openings_key
-        return [*players, *terms] if all(players) else None
+        return [*players, *terms, *corrections(self.terms.variant)] if all(players) else None
 
 
 def _sort_out(

@@ -202,7 +202,7 @@ def ending_counts(rules, pieces):
         if lone not in (["W"], ["B"]) or kings == 0:
             continue
         lone_cell = next(cell for cell, piece in pieces.items() if piece == lone[0])
-        if rules.endings in ("international", "russian") and len(force) <= 2:
+        if rules.endings in ("international", "russian", "czech") and len(force) <= 2:
             counts["two against one"] = 2 * 5
         if rules.endings == "international" and len(force) == 3:
             counts["three against one"] = 2 * 16
@@ -214,6 +214,13 @@ def ending_counts(rules, pieces):
             counts["three kings"] = 2 * 15
         if rules.endings == "pool" and kings == len(force) == 3:
             counts["three kings"] = 2 * 13
+        if rules.endings == "czech" and kings == len(force) == 3:
+            counts["three kings"] = 2 * 15
+            if lone_cell in long_diagonal:
+                counts["long diagonal"] = 2 * 5
+        held = any(cell in pieces and cell != lone_cell for cell in long_diagonal)
+        if rules.endings == "spanish" and kings == len(force) == 3 and held:
+            counts["diagonal held"] = 2 * 12
     if rules.endings == "russian" and "W" in white and "B" in black:
         if len(pieces) in (4, 5):
             counts["balance"] = 2 * 30
@@ -277,6 +284,9 @@ class Game:
                 return None, "ending"
         if any("three against one" in ply.endings for ply in self.plies[: -2 * 16]):
             return None, "ending"  # whatever has been captured since
+        held = any("diagonal held" in ply.endings for ply in self.plies[: -2 * 12])
+        if held and len(self.pieces) == 4:
+            return None, "ending"  # wherever the kings have gone since
         return None
 
     def _occurrences(self):

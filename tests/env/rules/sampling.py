@@ -10,7 +10,7 @@ def random_rules(rng):
     kings = rng.choice(["step", "fly", "fly", "fly_land_behind"])
     endings = ["none", "turkish"]
     if lines == "diagonal" and kings != "step":
-        endings += ["international", "russian", "pool"]
+        endings += ["international", "russian", "pool", "czech", "spanish"]
     return Rules(
         size=size,
         rows=rng.randint(1, size // 2 - (1 if lines == "diagonal" else 2)),

@@ -402,6 +402,55 @@ def test_three_pool_kings_have_thirteen_moves_to_catch_one():
     assert_first_drawn_now(board, "ending")
 
 
+@pytest.mark.parametrize(
+    ("fen", "on_diagonal", "plies", "men_at"),
+    [
+        ("W:WKc1:BKb8", False, 10, ()),
+        ("W:WK30,K31:BK3", False, 10, ()),
+        ("W:WK30,32:BK3", False, 10, (3, 7)),
+        ("W:WK30,K31,K32:BK4", True, 10, ()),
+        ("W:WK30,K31,K32:BK3", False, 30, ()),
+    ],
+)
+def test_czech_endings_against_a_lone_king(fen, on_diagonal, plies, men_at):
+    board = Board.from_fen(fen, "czech" if plies < 30 else "czech:ply_limit=none")
+    drift(board, plies, men_at, black_king_keeps(on_diagonal))
+    assert_first_drawn_now(board, "ending")
+
+
+def test_a_czech_force_of_three_that_has_a_man_has_no_count():
+    board = Board.from_fen("W:WK30,K31,32:BK4", "czech")
+    drift(board, 34, (15,), black_king_keeps(on_diagonal=True))
+    assert board.outcome() is None
+
+
+SPANISH_DIAGONAL = {1, 5, 10, 14, 19, 23, 28, 32}
+
+
+def kings_keep_off_the_spanish_diagonal(_board, move):
+    return move.path[-1] not in SPANISH_DIAGONAL
+
+
+@pytest.mark.parametrize(
+    ("fen", "moves", "plies"),
+    [
+        ("W:WK1,K2,K3:BK29", "", 24),
+        ("W:WK1,K2,K3:BK29", "1-5 29-25 5-9", 21),
+        ("W:WK4,K2,K3:BK29", "2-5", 24),
+    ],
+)
+def test_three_spanish_kings_have_twelve_moves_from_taking_the_long_diagonal(fen, moves, plies):
+    board = played(fen, "spanish", moves)
+    drift(board, plies, allowed=kings_keep_off_the_spanish_diagonal)
+    assert_first_drawn_now(board, "ending")
+
+
+def test_three_spanish_kings_off_the_long_diagonal_have_only_the_ply_limit():
+    board = Board.from_fen("W:WK4,K2,K3:BK29", "spanish")
+    drift(board, 40, allowed=kings_keep_off_the_spanish_diagonal)
+    assert_first_drawn_now(board, "ply_limit")
+
+
 def test_the_turkish_draw_says_what_is_left():
     outcome = Board.from_fen("W:Wa2:Bh7", "turkish").outcome()
     assert str(outcome) == "Draw: each side has only one piece left"
