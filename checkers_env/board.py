@@ -114,7 +114,7 @@ class Board:
             raise IllegalMoveError(f"{text[:MAX_MOVE_LENGTH]!r} is illegal: {error}") from None
         matches = matching_moves(legal, as_sets(path), may_omit_landing(self.rules.geometry, text))
         if not matches:
-            why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), path)
+            why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), text)
             raise IllegalMoveError(f"{text!r} is illegal: {why}")
         if isinstance(move, Move):  # its text fits, but it has another route, victims or board
             raise IllegalMoveError(

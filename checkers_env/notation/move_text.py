@@ -29,9 +29,13 @@ def read_path(geometry: Geometry, text: str) -> tuple[int, ...]:
     return tuple(map(geometry.parse, names))
 
 
+def is_capture(text: str) -> bool:
+    return "-" not in text and bool(_CAPTURE_MARK.search(text))
+
+
 def may_omit_landing(geometry: Geometry, text: str) -> bool:
     """Turkish players write a capture as the piece that moves, and then those that it takes."""
-    return not geometry.diagonal and "-" not in text and bool(_CAPTURE_MARK.search(text))
+    return not geometry.diagonal and is_capture(text)
 
 
 def as_sets(path: Iterable[int]) -> list[int]:

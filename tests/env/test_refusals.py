@@ -7,8 +7,10 @@ import re
 import pytest
 
 from checkers_env import VARIANTS, Board, IllegalMoveError
-from tests.env.rules.sampling import capture_position
+from tests.env.rules import plain
+from tests.env.rules.sampling import capture_position, random_position
 
+TWO_OR_THREE = "B:W21,31,32,33,35,38-50:B1-10,12,13,15,16,17,18,20,23"
 # fmt: off
 REFUSALS = [
     ("american", "B:W32:B14", "14-9", "a man cannot move backward"),
@@ -39,8 +41,14 @@ REFUSALS = [
     ("russian", "W:WKa1:Bc3,g3", "a1xd4", "the king must land where the capture goes on: 29x15x28"),
     ("brazilian", "B:W14,16,23:B9,11", "11x20", "must take the most pieces: 9x18x27"),
     ("italian", "W:W30:BK26", "30x21", "a man cannot capture the king on 26"),
-    ("italian", "W:WK23:B19,K28", "23x14", "the most kings, then take a king earliest: 23x32"),
+    ("italian", "W:WK23:B19,K28", "23x14", "the capture must take the most kings: 23x32"),
     ("czech", "W:WKf8,a1:Bg7,b2,d4", "a1xc3xe5", "the capture must be a king's if it can"),
+    ("italian", "B:W18,19,24,26,27,30:B1,4,5,8,9,12,13,15,K23", "13x31", "the king must capture: 23x14x21"),  # noqa: E501
+    ("italian", "W:W29,32:B26,K18,1", "29x13", "a man cannot capture the king on 18"),
+    ("international", TWO_OR_THREE, "16x36", "the capture must take the most pieces: "),
+    ("international", TWO_OR_THREE, "16x36x31x21", "the capture must take the most pieces: "),
+    ("american", "B:W26,27:B22", "22x24", "crowning on 31 ends the turn"),
+    ("american", "B:W14,15:B9", "9x11", "a man cannot capture backward"),
     ("turkish", "W:WKd4:Bb4,f4,g6", "d4xg4xa4", "a king cannot turn straight back"),
     ("american", "B:W32:B9", "9-33", "square 33 is off the board (1-32)"),
     ("american", "B:W32:B9", "0-9", "square 0 is off the board (1-32)"),
@@ -114,3 +122,67 @@ def test_a_legal_route_with_one_square_changed_is_played_or_explained(variant):
                 as_turkish = variant == "turkish" and tuple(others) == move.captures
                 assert move.path[0] == origin and (by_route or as_hub or as_turkish)
     assert refused > 30 * len(geometry.squares)
+
+
+PRIORITIES = {
+    "must_take_most": "must take the most pieces",
+    "must_take_with_king": "the king must capture",
+    "must_take_most_kings": "must take the most kings",
+    "must_take_kings_early": "must take a king earliest",
+}
+BANS = [
+    ("men_capture_kings", True, "a man cannot capture the king"),
+    ("men_capture_backward", True, "a man cannot capture backward"),
+    ("crowning", "continues_as_king", "ends the turn|a man moves one square"),
+    ("captured_leave", "at_once", "blocks until the turn ends"),
+    ("kings_turn_back", True, "cannot turn straight back"),
+    ("kings", "fly", "must land right behind"),
+]
+
+
+def forbidden_captures(rules, game):
+    """The words of the one rule that forbids each capture, found by lifting rules in turn."""
+
+    def routes(**switches):
+        return plain.legal_routes(rules.replace(**switches), game.side, game.pieces)
+
+    found, lifted = dict.fromkeys(game.routes), {}
+    for switch, words in reversed(PRIORITIES.items()):
+        lifted[switch] = False
+        found = dict.fromkeys(routes(**lifted), words) | found
+    for switch, value, words in BANS:
+        if switch != "kings" or rules.kings != "step":
+            found = dict.fromkeys(routes(**lifted, **{switch: value}), words) | found
+    return found
+
+
+def could_stop_on(rules, route, cell):
+    """Whether the cell lies beyond one of the route's victims."""
+    ways = (
+        (victim, tuple((to > at) - (to < at) for at, to in zip(start, victim, strict=True)))
+        for start, victim in zip(route.path, route.taken, strict=False)
+    )
+    reach = 1 if rules.kings == "step" else None
+    return any(cell in list(plain.line(rules, *way))[:reach] for way in ways)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_forbidden_multi_jump_given_by_its_ends_is_refused_by_the_rule_that_it_breaks(variant):
+    rules, rng, checked = VARIANTS[variant], random.Random(variant), 0
+    while checked < 15:
+        game = random_position(rules, rng, 4, rules.size + 2, kings=0.35)
+        found = forbidden_captures(rules, game) if game.routes else {}
+        for route, words in found.items():
+            origin, landing = route.path[0], route.path[-1]
+            others = [r for r in found if r.path[0] == origin and found[r] != words]
+            if (
+                not words
+                or len(route.taken) < 2
+                or any(could_stop_on(rules, r, landing) for r in others)
+            ):
+                continue
+            text = f"{plain.name(rules, origin)}x{plain.name(rules, landing)}"
+            with pytest.raises(IllegalMoveError, match=words) as refusal:
+                Board.from_fen(game.fen(), rules).parse_move(text)
+            assert ", then " not in str(refusal.value)
+            checked += 1
