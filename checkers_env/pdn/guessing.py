@@ -1,11 +1,11 @@
-"""The rules of a record that names none, by its looks and by the other games in its file."""
+"""The rules of a file's untagged games, by their looks and by which rule sets they fit."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from checkers_env.notation.fen import has_numbers
-from checkers_env.pdn.customs import is_out_of_two
+from checkers_env.pdn.customs import custom_of, is_out_of_two
 from checkers_env.pdn.scanning import Record
 from checkers_env.pdn.viewpoints import TURNED, USUAL, Viewpoint
 from checkers_env.rules import Rules
@@ -15,46 +15,50 @@ from checkers_env.variants import VARIANTS
 _PLIES_TO_PROVE_A_RARE_GUESS = 8
 _SQUARE_PAST_32 = re.compile(r"3[3-9]|4\d|50|[WwBbe]{51}")
 _LETTERED = ("russian", "brazilian", "czech")
+# Where the games do not decide, these come first: most records that name no rules are of them.
+_COMMON = ("american", "international", "russian", "brazilian")
 # Most Russian games and every short American one fit it, so it is taken only on evidence.
 _POOL, _GAMES_TO_PROVE_POOL = VARIANTS["pool"], 2
 _ODDS = 5  # games for a rule set that outweigh one against it
+_GAMES_PER_SLIP = 20  # so rare a game may be an error that other rules happen to allow
 
 
-class Evidence:
-    """The rule sets that have fitted each game of a file so far."""
+def likely_rules(
+    candidates: Sequence[Rules], fits: Sequence[Collection[Rules]], named: Sequence[Rules]
+) -> list[Rules]:
+    """The candidates that a file's games do not rule out, the likeliest first.
 
-    def __init__(self) -> None:
-        self.previous: Rules | None = None
-        self._fitting: Counter[frozenset[Rules]] = Counter()
+    Args:
+        candidates: In order of preference.
+        fits: For each untagged game, the candidates that it fits.
+        named: The rules of each tagged game.
+    """
+    # A file that names Pool for some games would name it for all.
+    named = [rules for rules in named if rules in candidates and rules != _POOL]
+    votes = Counter(frozenset(fit) for fit in (*fits, *([rules] for rules in named)) if fit)
 
-    def add(self, fitting: Sequence[Rules], is_guess: bool) -> None:
-        """A file that names Pool for some games would name it for all."""
-        if is_guess or _POOL not in fitting:
-            self._fitting[frozenset(fitting)] += 1
+    def games_for(rules: Rules, rival: Rules | None = None) -> int:
+        return sum(count for fit, count in votes.items() if rules in fit and rival not in fit)
 
-    def outranks(self, rules: Rules, rival: Rules) -> bool:
-        """Whether games speak for `rules` against `rival`, and only rare slips the other way."""
-        least = _GAMES_TO_PROVE_POOL if rules == _POOL else 1
-        return self._games_for(rules, rival) >= least + _ODDS * self._games_for(rival, rules)
+    def outranks(rules: Rules, rival: Rules) -> bool:
+        least, games = _GAMES_TO_PROVE_POOL if rules == _POOL else 1, games_for(rules, rival)
+        # A slip neglects a duty, so rules that add one are seldom what makes it legal.
+        stricter = rules.must_take_most and not rival.must_take_most
+        beyond_slips = stricter or games * _GAMES_PER_SLIP > votes.total()
+        return beyond_slips and games >= least + _ODDS * games_for(rival, rules)
 
-    def is_open(self, fitting: Sequence[Rules]) -> bool:
-        return len(self._unbeaten(fitting)) > 1
-
-    def likely(self, fitting: Sequence[Rules]) -> list[Rules]:
-        """Those that may be the rules of a game that they all fit, the likeliest first."""
-        unbeaten = self._unbeaten(fitting)
-        kept = [rules for rules in unbeaten if rules != _POOL] or unbeaten
-        return sorted(kept, key=lambda rules: -sum(self._games_for(rules, r) for r in kept))
-
-    def _unbeaten(self, fitting: Sequence[Rules]) -> list[Rules]:
-        return [rules for rules in fitting if not any(self.outranks(r, rules) for r in fitting)]
-
-    def _games_for(self, rules: Rules, rival: Rules) -> int:
-        return sum(n for fits, n in self._fitting.items() if rules in fits and rival not in fits)
+    unbeaten = [r for r in candidates if not any(outranks(other, r) for other in candidates)]
+    kept = [rules for rules in unbeaten if rules != _POOL] or unbeaten
+    return sorted(kept, key=lambda rules: (rules.name not in _COMMON, -games_for(rules)))
 
 
-def guesses(record: Record, previous: Rules | None) -> list[tuple[Rules, Viewpoint]]:
-    """What to try on a game that names no rules, likeliest first."""
+def could_record(rules: Rules, record: Record, guess: Rules) -> bool:
+    """Whether a game of `rules` would look like this one, which `guess` fits."""
+    return rules.geometry is guess.geometry and custom_of(rules).algebraic == is_algebraic(record)
+
+
+def guesses(record: Record, named: Sequence[Rules]) -> list[Rules]:
+    """What to try on an untagged game, likeliest first. Other games of its file have `named`."""
     fen, moves = fen_of(record) or "", record.moves
     if is_algebraic(record):
         names = [*_LETTERED, "turkish"]
@@ -67,12 +71,10 @@ def guesses(record: Record, previous: Rules | None) -> list[tuple[Rules, Viewpoi
     likely = [VARIANTS[name] for name in names]
     if len(moves) >= _PLIES_TO_PROVE_A_RARE_GUESS:
         likely += VARIANTS.values()
-    elif previous:  # with little to tell by, as in a forfeit, a game is like the one before it
-        likely.insert(len(likely) if moves else 0, previous)
-    return [(rules, _usual_view(record, rules)) for rules in dict.fromkeys(likely)]
+    return list(dict.fromkeys([*likely, *named]))
 
 
-def rivals(record: Record, guess: Rules, evidence: Evidence) -> list[tuple[Rules, Viewpoint]]:
+def rivals(record: Record, guess: Rules) -> list[Rules]:
     """The rule sets whose records look just like one that `guess` fits."""
     names: list[str] = []
     if guess.name in _LETTERED:
@@ -80,12 +82,11 @@ def rivals(record: Record, guess: Rules, evidence: Evidence) -> list[tuple[Rules
     elif guess.name == "american" and not _scores_out_of_two(record):
         if record.moves and fen_of(record):
             names = ["international"]
-        elif not (record.moves or fen_of(record) or evidence.previous):
+        elif not (record.moves or fen_of(record)):
             names = ["international", "russian", "brazilian", "turkish"]
     if record.moves and guess.name in ("american", "german", *_LETTERED):
         names.append("pool")
-    others = (VARIANTS[name] for name in names if name != guess.name)
-    return [(r, _usual_view(record, r)) for r in others if not evidence.outranks(guess, r)]
+    return [VARIANTS[name] for name in names if name != guess.name]
 
 
 def fen_of(record: Record) -> str | None:
@@ -99,7 +100,7 @@ def is_algebraic(record: Record) -> bool:
     return not has_numbers(fen) if (fen := fen_of(record)) else False
 
 
-def _usual_view(record: Record, rules: Rules) -> Viewpoint:
+def usual_view(record: Record, rules: Rules) -> Viewpoint:
     """Pool players who write squares as in chess call the first mover White."""
     return TURNED if rules == _POOL and is_algebraic(record) else USUAL
 

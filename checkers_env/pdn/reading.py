@@ -1,32 +1,41 @@
 """From records to games: which rules, which start, and whether the moves and the result hold."""
 
-from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from checkers_env.board import Board
 from checkers_env.pdn.customs import custom_of, read_result
 from checkers_env.pdn.game import PdnGame
-from checkers_env.pdn.guessing import Evidence, fen_of, guesses, is_algebraic, rivals
+from checkers_env.pdn.guessing import (
+    could_record,
+    fen_of,
+    guesses,
+    is_algebraic,
+    likely_rules,
+    rivals,
+    usual_view,
+)
 from checkers_env.pdn.replay import Replay
 from checkers_env.pdn.scanning import Record, scan
 from checkers_env.pdn.tags import declared_rules, names_rules, viewpoints
 from checkers_env.pdn.viewpoints import USUAL, Viewpoint
 from checkers_env.rules import Rules, opposite
 from checkers_env.text_files import Source, stream_text
-from checkers_env.variants import Variant, get_rules
+from checkers_env.variants import VARIANTS, Variant, get_rules, variant_name
 
-MAX_WAITING = 100  # games that are read ahead to settle the rules of one
+MAX_WAITING = 200  # games that are read ahead to settle the rules of a file's untagged games
+
+_DOUBT = " (no GameType; of the rule sets we play, {} fits best, or else pass variant)"
 
 
-class _Reading(NamedTuple):
-    """A record under one rule set."""
+class _Guess(NamedTuple):
+    """The rule sets that a file's untagged games may have, the likeliest first."""
 
-    game: PdnGame
-    effect: Hashable = None  # equal for readings that give the same positions and result
-    is_guess: bool = False
+    likely: list[Rules]
+    disputed: bool = False  # each is refuted by games that another fits
 
 
 def read_pdn(source: Source, variant: Variant | None = None) -> Iterator[PdnGame]:
@@ -35,60 +44,152 @@ def read_pdn(source: Source, variant: Variant | None = None) -> Iterator[PdnGame
     A bad game has an `error`, and the games after it are read as usual.
     """
     rules = None if variant is None else get_rules(variant)
-    return _read_games(source, rules)
+    return read_records(scan(stream_text(source)), rules)
 
 
-def read_record(record: Record, number: int, rules: Rules) -> PdnGame:
-    return _readings(record, number, rules, Evidence())[0].game
+def read_records(records: Iterable[Record], rules: Rules | None = None) -> Iterator[PdnGame]:
+    """The games of one file. All that name no rules are read under the same ones."""
+    numbered = enumerate(map(_with_ending, records), 1)
+    named: list[Rules] = []  # by the latest tagged games
+    guess = _Guess([])
+    for first in numbered:
+        waiting = [first]
+        if not rules and not guess.likely and _is_untagged(first[1]):
+            sample = _Sample(named)
+            sample.add(first[1])
+            for later in islice(numbered, MAX_WAITING):
+                sample.add(later[1])
+                waiting.append(later)
+            guess = sample.guess()
+        for number, record in waiting:
+            if rules or not _is_untagged(record):
+                game = read_record(record, number, rules)
+                named = [*named[-MAX_WAITING:], *filter(None, [game.rules])]
+                yield game
+            else:
+                yield _read_untagged(record, number, guess, named)
 
 
-def _read_games(source: Source, rules: Rules | None) -> Iterator[PdnGame]:
-    evidence = Evidence()
-    waiting: deque[list[_Reading]] = deque()
-    for number, record in enumerate(scan(stream_text(source)), 1):
-        waiting.append(_readings(record, number, rules, evidence))
-        game = waiting[-1][0].game
-        evidence.previous = game.rules or evidence.previous
-        if game.moves and not game.error:
-            evidence.add(_rule_sets(waiting[-1]), is_guess=waiting[-1][0].is_guess)
-        while waiting and (len(waiting) > MAX_WAITING or not _is_open(waiting[0], evidence)):
-            yield _settled(waiting.popleft(), evidence)
-    for readings in waiting:
-        yield _settled(readings, evidence)
+def read_record(record: Record, number: int, rules: Rules | None) -> PdnGame:
+    """A game under `rules`, or else under those that its tags name."""
+    game = _unplayed(_with_ending(record), number)
+    try:
+        game.rules = rules = rules or declared_rules(record.tags)
+    except ValueError as error:
+        by_variant = "GameType" not in record.tags or names_rules(record.tags.get("Variant", ""))
+        place = record.tag_places["Variant" if by_variant else "GameType"]
+        return _faulted(game, record, (place, str(error)))
+    assert rules
+    views = viewpoints(record.tags, rules, is_algebraic(record))
+    try:
+        replay = _best_replay(record, [(rules, view) for view in views])
+    except ValueError as error:
+        return _with_bad_fen(game, record, error)
+    return _filled_in(game, record, replay, guessed=False)
 
 
-def _rule_sets(readings: list[_Reading]) -> list[Rules]:
-    return [reading.game.rules for reading in readings if reading.game.rules]
+class _Sample:
+    """The games from which a file's rules are guessed."""
+
+    def __init__(self, named: Sequence[Rules]) -> None:
+        self._named = list(named)
+        self._candidates: list[Rules] = []
+        self._untagged: list[tuple[Record, list[Rules]]] = []  # each with some that it fits
+
+    def add(self, record: Record) -> None:
+        if not _is_untagged(record):
+            with suppress(ValueError):
+                self._named += filter(None, [declared_rules(record.tags)])
+        elif record.moves or fen_of(record):
+            fitting = _own_rules(record, self._named[-1:])
+            self._candidates += [rules for rules in fitting if rules not in self._candidates]
+            self._untagged.append((record, fitting))
+
+    def guess(self) -> _Guess:
+        guessed = [(record, own[0]) for record, own in self._untagged if own]
+        named = (rules for rules in VARIANTS.values() if rules in self._named)
+        alike = [rules for rules in named if any(could_record(rules, *game) for game in guessed)]
+        candidates = list(dict.fromkeys([*self._candidates, *alike]))
+        fits = [
+            {rules for rules in candidates if rules in known or _fits_under(record, rules)}
+            for record, known in self._untagged
+        ]
+        likely = likely_rules(candidates, fits, self._named)
+        telling = [fit for fit in fits if not fit.isdisjoint(likely)]
+        return _Guess(likely, bool(likely) and not set(likely).intersection(*telling))
 
 
-def _is_open(readings: list[_Reading], evidence: Evidence) -> bool:
-    return len(readings) > 1 and evidence.is_open(_rule_sets(readings))
+def _is_untagged(record: Record) -> bool:
+    with suppress(ValueError):
+        return declared_rules(record.tags) is None
+    return False
 
 
-def _settled(readings: list[_Reading], evidence: Evidence) -> PdnGame:
-    if len(readings) == 1:
-        return readings[0].game
-    by_rules = {reading.game.rules: reading for reading in readings}
-    likely = evidence.likely(_rule_sets(readings))
-    game = by_rules[likely[0]].game
-    if game.error or len({by_rules[rules].effect for rules in likely}) == 1:
-        return replace(game, other_rules=tuple(likely[1:]))
-    names = " or ".join(rules.name for rules in _rule_sets(readings) if rules in likely)
-    error = (
-        f"game {game.number}, line {game.line}: there is no GameType, and the positions or the "
-        f"result depend on whether the rules are {names}; pass variant"
-    )
-    return replace(game, rules=None, fen=None, moves=[], result=None, error=error)
+def _own_rules(record: Record, named: Sequence[Rules]) -> list[Rules]:
+    """The first guess that a record fits, and those of its rivals that it fits too."""
+    first = next((rules for rules in guesses(record, named) if _fits_under(record, rules)), None)
+    return [first, *(r for r in rivals(record, first) if _fits_under(record, r))] if first else []
 
 
-def _readings(
-    record: Record, number: int, rules: Rules | None, evidence: Evidence
-) -> list[_Reading]:
-    """One for each rule set that fits the record, or else one that has an error."""
-    if not record.ending and record.moves[-1:] == [record.tags.get("Result")]:
-        _take_last_move_as_ending(record)
+def _fits_under(record: Record, rules: Rules) -> bool:
+    replay = _replay_under(record, rules)
+    return replay is not None and _fits(replay)
+
+
+def _replay_under(record: Record, rules: Rules) -> Replay | None:
+    """None if the record's FEN is no position of these rules."""
+    with suppress(ValueError):
+        return _best_replay(record, [(rules, usual_view(record, rules))])
+    return None
+
+
+def _read_untagged(record: Record, number: int, guess: _Guess, named: Sequence[Rules]) -> PdnGame:
+    game, likely = _unplayed(record, number), guess.likely or list(named[-1:])
+    if not likely and not (record.moves or fen_of(record)):  # a forfeit, with nothing to go by
+        likely = _own_rules(record, ())
+    replays = [replay for rules in likely if (replay := _replay_under(record, rules))]
+    fitting = list(filter(_fits, replays))
+    if not fitting:
+        return _read_misfit(game, record, replays, likely)
+    names = " or ".join(map(variant_name, likely))
+    if guess.disputed:
+        return _in_doubt(game, f"the file's games disagree on whether the rules are {names}")
+    games = [_filled_in(game, record, replay, guessed=True) for replay in replays]
+    if games[0].rules == likely[0] and (games[0].error or len(likely) == 1):
+        return games[0]
+    effects = {(g.result, g.error, *r.positions()) for g, r in zip(games, replays, strict=True)}
+    if len(fitting) < len(likely) or len(effects) > 1:
+        cause = f"the positions or the result depend on whether the rules are {names}"
+        return _in_doubt(game, cause)
+    return replace(games[0], other_rules=tuple(likely[1:]))
+
+
+def _read_misfit(
+    game: PdnGame, record: Record, replays: list[Replay], likely: list[Rules]
+) -> PdnGame:
+    """A game that fits none of its file's rules. It has a slip, or is of another kind."""
+    best = max(replays, key=lambda replay: replay.plies, default=None)
+    if not (best and (best.plies or fen_of(record)) and best.start.rules in guesses(record, ())):
+        tried = dict.fromkeys([*likely, *guesses(record, ())])
+        options = [(rules, usual_view(record, rules)) for rules in tried]
+        try:
+            best = _best_replay(record, options)
+        except ValueError as error:
+            return _with_bad_fen(game, record, error)
+    if _fits(best):
+        its, theirs = variant_name(best.start.rules), " or ".join(map(variant_name, likely))
+        return _in_doubt(game, f"this game fits {its}, but the file's others fit {theirs}")
+    return _filled_in(game, record, best, guessed=True)
+
+
+def _in_doubt(game: PdnGame, cause: str) -> PdnGame:
+    error = f"game {game.number}, line {game.line}: there is no GameType, and {cause}; pass variant"
+    return replace(game, error=error)
+
+
+def _unplayed(record: Record, number: int) -> PdnGame:
     source = record.text and record.text.rstrip() + ("\n" if record.ending else "\n*\n")
-    game = PdnGame(
+    return PdnGame(
         rules=None,
         tags=record.tags,
         notes=record.notes,
@@ -96,39 +197,20 @@ def _readings(
         line=record.line,
         source=source,
     )
-    try:
-        rules = rules or declared_rules(record.tags)
-    except ValueError as error:
-        by_variant = "GameType" not in record.tags or names_rules(record.tags.get("Variant", ""))
-        place = record.tag_places["Variant" if by_variant else "GameType"]
-        return [_Reading(_faulted(game, record, (place, str(error))))]
-    if rules:
-        options = [(rules, view) for view in viewpoints(record.tags, rules, is_algebraic(record))]
-    else:
-        options = guesses(record, evidence.previous)
-    try:
-        replays = [_best_replay(record, options, evidence.previous)]
-    except ValueError as error:
-        game.rules, game.fen = rules, fen_of(record)
-        return [_Reading(_faulted(game, record, (record.tag_places["FEN"], str(error))))]
-    if not rules and _fits(replays[0]):
-        for rival in rivals(record, replays[0].start.rules, evidence):
-            with suppress(ValueError):
-                replays += filter(_fits, [_best_replay(record, [rival], None)])
-    games = [_filled_in(game, record, replay, guessed=not rules) for replay in replays]
-    if len(games) == 1:
-        return [_Reading(games[0], is_guess=not rules)]
-    return [
-        _Reading(game, (game.result, game.error, *replay.positions()), is_guess=True)
-        for game, replay in zip(games, replays, strict=True)
-    ]
 
 
-def _take_last_move_as_ending(record: Record) -> None:
-    """Some events score a game out of ten points, as in 4-6."""
-    if late_notes := record.notes.pop(len(record.moves), None):
-        record.notes.setdefault(len(record.moves) - 1, []).extend(late_notes)
-    record.ending = record.moves.pop()
+def _with_bad_fen(game: PdnGame, record: Record, error: ValueError) -> PdnGame:
+    game.fen = fen_of(record)
+    return _faulted(game, record, (record.tag_places["FEN"], str(error)))
+
+
+def _with_ending(record: Record) -> Record:
+    """Some events score a game out of ten points, as in 4-6, which was scanned as a move."""
+    if not record.ending and record.moves[-1:] == [record.tags.get("Result")]:
+        if late_notes := record.notes.pop(len(record.moves), None):
+            record.notes.setdefault(len(record.moves) - 1, []).extend(late_notes)
+        record.ending = record.moves.pop()
+    return record
 
 
 def _faulted(game: PdnGame, record: Record, fault: tuple[int, str] | None) -> PdnGame:
@@ -155,7 +237,7 @@ def _filled_in(game: PdnGame, record: Record, replay: Replay, guessed: bool) -> 
         result=tagged or closing,
         squares_renamed=view != USUAL or is_algebraic(record) != custom_of(rules).algebraic,
     )
-    doubt = f" (no GameType; of the rule sets we play, {rules.name} fits best)" if guessed else ""
+    doubt = _DOUBT.format(rules.name) if guessed else ""
     if not replay.whole:
         return _faulted(game, record, (record.move_places[replay.plies], replay.fault() + doubt))
     # A game that names its rules and states one result twice may be a forfeit, as we write them.
@@ -174,10 +256,8 @@ def _fits(replay: Replay) -> bool:
     return replay.whole or replay.ambiguous
 
 
-def _best_replay(
-    record: Record, options: list[tuple[Rules, Viewpoint]], previous: Rules | None
-) -> Replay:
-    """The first replay in which every move is legal, or else the longest. `previous` wins a tie."""
+def _best_replay(record: Record, options: list[tuple[Rules, Viewpoint]]) -> Replay:
+    """The first replay in which every move is legal, or else the longest."""
     fen = fen_of(record)
     replays: list[Replay] = []
     refusals: dict[int, ValueError] = {}  # by the size of the board
@@ -196,4 +276,4 @@ def _best_replay(
                 return replays[-1]
     if not replays:
         raise refusals[max(refusals)]  # a smaller board may only find the squares too high
-    return max(replays, key=lambda replay: (replay.plies, replay.start.rules == previous))
+    return max(replays, key=lambda replay: replay.plies)

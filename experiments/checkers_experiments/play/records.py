@@ -2,17 +2,23 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from itertools import islice
 from time import thread_time
+from typing import TypeVar
 
 from checkers_env import Board, PdnGame, read_pdn, variant_name
-from checkers_env.pdn.customs import write_result
+from checkers_env.pdn.customs import rule_tags, write_result
+from checkers_env.pdn.reading import read_records
+from checkers_env.pdn.scanning import scan
 from checkers_env.rules import Color
+from checkers_env.text_files import stream_text
 from checkers_experiments.analysis.positions import move_name
 from checkers_experiments.play.games import MAX_PLIES, Json
 from checkers_experiments.play.notes import notes_along, notes_json
+
+Step = TypeVar("Step")
 
 MAX_GAMES, MAX_READING_SECONDS = 2000, 10
 
@@ -87,9 +93,11 @@ def game_text(
     if loaded is None:
         raise ValueError("source holds no game")
     if loaded.moves == list(board.moves):
-        # Its rules may have been guessed from the game before it, and must then be written out.
-        stands_alone = next(read_pdn(io.StringIO(source))).rules == board.rules
-        return source if stands_alone else loaded.text()
+        # Its rules may have been guessed from its file's other games, and must be written out.
+        if next(read_pdn(io.StringIO(source))).rules == board.rules:
+            return source
+        tags = rule_tags(board.rules) if loaded.error else {}  # such a game is written as it was
+        return "".join(f'[{name} "{value}"]\n' for name, value in tags.items()) + loaded.text()
     tags = {name: text for name, text in loaded.tags.items() if name.lower() not in _OF_THE_END}
     game = PdnGame.from_board(board, tags | {"Result": "*"})
     game.notes = notes_along(loaded, board.moves)
@@ -98,14 +106,17 @@ def game_text(
 
 def _first_games(data: bytes, count: int) -> list[PdnGame]:
     """Size alone does not bound the work: a set-up with flying kings can take a second."""
-    reading = islice(read_pdn(io.BytesIO(data)), count)
-    games = list(islice(reading, 1))  # which may compile kernels
+    next(read_pdn(io.StringIO("1. 11-15 *")))  # which may compile kernels
     deadline = thread_time() + MAX_READING_SECONDS
-    for game in reading:
-        if thread_time() > deadline:
-            raise ValueError(f"this file takes more than {MAX_READING_SECONDS} seconds to read")
-        games.append(game)
-    return games
+
+    def in_time(steps: Iterator[Step]) -> Iterator[Step]:
+        for step in steps:
+            if thread_time() > deadline:
+                raise ValueError(f"this file takes more than {MAX_READING_SECONDS} seconds to read")
+            yield step
+
+    records = in_time(scan(stream_text(io.BytesIO(data))))  # the reader looks ahead
+    return list(islice(in_time(read_records(records)), count))
 
 
 def _heading(game: PdnGame) -> Json:

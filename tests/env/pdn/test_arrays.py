@@ -35,7 +35,7 @@ def test_results_are_the_movers():
     ("text", "cause"),
     [
         (GOOD_GAME + "1. 11-18 *", "game 2, line 6: ply 1"),
-        (GOOD_GAME + "1. 32-28 *", "game 2 is international"),
+        (GOOD_GAME + '[GameType "20"] 1. 32-28 *', "game 2 is international"),
         ("", "at least one game"),
     ],
 )

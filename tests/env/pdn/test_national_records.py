@@ -24,7 +24,8 @@ def test_one_czech_game_settles_those_before_it():
 def test_pool_is_taken_only_on_evidence():
     (alone,) = read_pdn(io.StringIO(AMERICAN))
     assert (alone.rules.name, alone.other_rules) == ("american", ())
-    assert names(AMERICAN + ONLY_POOL) == ["american", "pool"]
+    first, second = names(AMERICAN + ONLY_POOL)
+    assert first == "american" and "a man cannot capture backward" in second
     assert names(AMERICAN + 2 * ONLY_POOL) == ["pool"] * 3
     assert names(OPENING + 2 * '[GameType "23"] 1. 11-15 *\n') == ["russian", "pool", "pool"]
 

@@ -183,9 +183,10 @@ def test_the_moves_tell_the_rule_set(variant):
         assert (game.error, game.end().fen()) == (None, board.fen())
 
 
-def test_a_game_without_moves_is_like_the_one_before():
-    games = read_all('1. c3-d4 *\n\n[Result "1-0"] 1-0\n\n[FEN "W:W46:B1"] *')
-    assert [game.rules.name for game in games] == ["russian", "russian", "international"]
+@pytest.mark.parametrize("tag", ["", '[GameType "25"]'])
+def test_a_game_without_moves_is_like_the_others(tag):
+    games = read_all(f'{tag} 1. c3-d4 *\n\n[Result "1-0"] 1-0')
+    assert [game.rules.name for game in games] == ["russian", "russian"]
     assert games[1].result == "white"
 
 
