@@ -13,6 +13,7 @@ from checkers_agents.networks.checkpoint import read_training
 from checkers_agents.saved_weights import holding_weights
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
+from checkers_env.variants import corrections
 from checkers_experiments.benchmark.folder import MARKER, RESULT
 from checkers_experiments.benchmark.inputs import InputRecorder, require_same_code
 from checkers_experiments.benchmark.plan import Run
@@ -50,7 +51,7 @@ def complete_run(
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
         _require_same_network(out, run)
-        save_result(folder.path / RESULT, key | {"model": model_digest(out, run)}, result)
+        save_result(folder.path / RESULT, _full_key(out, run, key), result)
         return result
 
 
@@ -76,7 +77,11 @@ def is_trained(out: Path, run: Run) -> bool:
 def kept_result(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any] | None:
     if not is_trained(out, run):
         return None
-    return load_result(out / run.folder / RESULT, key | {"model": model_digest(out, run)})
+    return load_result(out / run.folder / RESULT, _full_key(out, run, key))
+
+
+def _full_key(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any]:
+    return key | {"model": model_digest(out, run)} | dict.fromkeys(corrections(run.variant), True)
 
 
 def model_digest(out: Path, run: Run) -> str:
