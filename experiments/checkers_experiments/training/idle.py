@@ -32,19 +32,25 @@ def refuse_idle(settings: Mapping[str, Any], given: Collection[str]) -> None:
 
     Whoever turns a part off, as `monitor.checks = 0` does, may leave its other keys in place.
     """
-    reasons = _ruled_out(settings)
-    for table, names, keys in _PARTS:
-        switches = [table + name for name in names]
-        if not any(switch in given or settings.get(switch, True) for switch in switches):
-            asked = (table + key for key in keys if settings.get(table + key))
-            reasons = dict.fromkeys(asked, f"without {' or '.join(switches)}") | reasons
+    reasons = switched_off(settings, given) | ruled_out(settings)
     if faults := [f"{key} has no effect {why}" for key, why in reasons.items() if key in given]:
         raise ValueError("; ".join(faults))
 
 
-def _ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
+def switched_off(settings: Mapping[str, Any], exempt: Collection[str] = ()) -> dict[str, str]:
+    """The keys of the parts that are off, with the reasons. `exempt` switches count as on."""
+    reasons: dict[str, str] = {}
+    for table, names, keys in _PARTS:
+        switches = [table + name for name in names]
+        if not any(switch in exempt or settings.get(switch, True) for switch in switches):
+            asked = (table + key for key in keys if settings.get(table + key))
+            reasons = dict.fromkeys(asked, f"without {' or '.join(switches)}") | reasons
+    return reasons
+
+
+def ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
     """The keys that another choice leaves unused, with the reasons."""
-    learner, rule = settings["learner.name"], settings.get(f"{_SEARCH}rule")
+    learner, rule = str(settings["learner.name"]), settings.get(f"{_SEARCH}rule")
     unused = _PUCT if rule == "gumbel" else _GUMBEL if rule == "puct" else ()
     reasons = {_SEARCH + key: f"with {_SEARCH}rule = {rule}" for key in unused}
     if settings["opponents.sampling"] != "pfsp":
@@ -55,6 +61,6 @@ def _ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
         reasons["network.action_values"] = f"with {learner}, which does not train that head"
     if settings["learner.low_precision"] and learner == "nnue":
         reasons["learner.low_precision"] = "with nnue, whose precision is fixed"
-    if not settings["learner.low_precision"] and settings["device"].startswith("cuda"):
+    if not settings["learner.low_precision"] and str(settings["device"]).startswith("cuda"):
         reasons["learner.low_precision"] = "on a GPU, which works in bf16 if it can"
     return reasons

@@ -19,6 +19,7 @@ from checkers_experiments.training.config import (
     resolve,
     without_inherited_shape,
 )
+from checkers_experiments.training.idle import ruled_out, switched_off
 from checkers_experiments.training.migration import current_settings
 from checkers_experiments.training.toml_text import parse_toml
 
@@ -59,22 +60,25 @@ def load_config(
             is_whole = "format_version" in values and "monitor.save_seconds" in values
             layers.append(without_inherited_shape(values) if is_whole else values)
             if path not in presets().values():
-                given.update(_chosen_keys(layers[-1]) if is_whole else values)
+                given.update(_chosen_keys(layers[-1], path) if is_whole else values)
         return resolve([*layers, changes], given)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _chosen_keys(whole: dict[str, Any]) -> list[str]:
+def _chosen_keys(whole: dict[str, Any], path: Path) -> set[str]:
     """A run's config.toml lists every key. A value that no preset or default has was chosen."""
     defaults = RunConfig().as_layer() | learner_defaults(find_learner(learner_name(whole)).Config)
     usual = [defaults, *map(read_settings, presets().values())]
-    return [
+    chosen = {
         key
         for key, value in whole.items()
         if (key in SHAPE_KEYS and whole.get("init"))
         or not any(key in layer and is_same(layer[key], value) for layer in usual)
-    ]
+    }
+    if path.with_name("model.safetensors").exists():  # it is a record, of whichever release
+        chosen -= ruled_out(defaults | whole).keys()
+    return chosen - switched_off(defaults | whole).keys()
 
 
 def read_layers(source: str | Path) -> dict[Path, dict[str, Any]]:

@@ -110,11 +110,12 @@ def test_a_teacher_that_only_a_learners_code_names_is_an_input():
 
 def test_other_first_weights_are_never_pooled_with_the_old():
     new_model("first", network__width=8)
-    run('init = "first"')
-    assert not any("again" in note for note in run('init = "first"').notes)
+    first = 'init = "first", network.blocks = 1'
+    run(first)
+    assert not any("again" in note for note in run(first).notes)
     new_model("first", network__width=16)
     shutil.rmtree("out/runs/american6/mine/seed-1")
-    result = run('init = "first"')
+    result = run(f"{first}, network.width = 16")
     configs = [load_config(path) for path in Path("out").glob("runs/*/mine/*/config.toml")]
     assert [config.network.width for config in configs] == [16, 16]
     widths = select(result.settings, setting="network.width")
@@ -136,7 +137,7 @@ def test_an_input_that_is_added_is_refused():
     run("learner.clip = 0.3")
     Path("starts.txt").write_text("W:W17,18:B1,2")
     with pytest.raises(ValueError, match=r"trained with starts\.file = None"):
-        run('learner.clip = 0.3, starts.file = "starts.txt"')
+        run('learner.clip = 0.3, starts = { file = "starts.txt", random_plies = [2, 11] }')
 
 
 def test_editing_a_runs_config_does_not_pass_it_off_as_another():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import pytest
@@ -187,7 +188,7 @@ def test_a_config_that_is_built_by_hand_is_held_to_the_same(tmp_path):
     assert (run.config.learner.clip, run.config.network.width, run.counters.steps) == (0.3, 256, 32)
 
 
-def test_a_runs_own_config_starts_and_resumes_though_it_lists_every_key(tmp_path):
+def test_a_runs_own_config_starts_and_resumes_though_it_lists_every_key(tmp_path, tmp_path_factory):
     first = train(tiny(steps=1, learner__search__rule="puct"), tmp_path)
     stored = tmp_path / "config.toml"
     assert load_config(stored) == first.config
@@ -197,8 +198,16 @@ def test_a_runs_own_config_starts_and_resumes_though_it_lists_every_key(tmp_path
     with pytest.raises(ValueError, match=r"network\.width = 16"):
         load_config(stored, {"init": "pretrained"})
     stored.write_text(stored.read_text().replace("candidates = 4", "candidates = 5"))
+    assert load_config(stored).learner.search.candidates == 5  # as an earlier release allowed
     with pytest.raises(ValueError, match="candidates has no effect"):
-        load_config(stored)
+        load_config(shutil.copy(stored, tmp_path_factory.mktemp("copy")))
+
+
+def test_every_stored_config_starts_a_run_wherever_it_lies(tmp_path):
+    stored = list(Path(__file__).parents[2].rglob("config.toml"))
+    assert len(stored) >= 8
+    for path in stored:
+        assert load_config(shutil.copy(path, tmp_path)) == load_config(path)
 
 
 SPY = """
