@@ -23,6 +23,7 @@ from checkers_env.pdn import (
     write_pdn,
 )
 from checkers_env.pieces import Piece
+from checkers_env.playing.decision import RESIGN
 from checkers_env.rules import Rules
 from checkers_env.variants import VARIANTS, get_rules, variant_name
 
@@ -32,6 +33,7 @@ register_environments()
 
 __all__ = [
     "ENV_IDS",
+    "RESIGN",
     "VARIANTS",
     "Agent",
     "Annotation",

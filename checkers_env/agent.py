@@ -4,34 +4,37 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
-import numpy as np
-
 from checkers_env.board import Board
-from checkers_env.engine.game import ONGOING
 from checkers_env.engine.records import Array
 from checkers_env.games import Games
 from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.playing.arena import moves_of
+from checkers_env.playing.player import Player
 
 
 @runtime_checkable
 class Agent(Protocol):
     """Anything with `choose`.
 
-    Two more methods are used where an agent has them: `choose_actions(games)`, as in `BatchAgent`,
-    and `reseed(seed)`, which the Gymnasium environments call on a seeded reset.
+    It is asked only where it has a choice, unless its attribute `wants_forced_moves` is true.
+    If it has `reseed(seed)`, the Gymnasium environments call that on a seeded reset.
     """
 
     def choose(self, board: Board) -> Move | str:
-        """A whole legal turn for the side to move."""
+        """A whole legal turn for the side to move, or "resign"."""
 
 
 class BatchAgent(ABC):
-    """A base for agents that answer for many games at once, one hop at a time."""
+    """A base for agents that answer for many games at once, one hop at a time.
+
+    To keep state for each game, file it under `games.ids`, and free it in a method
+    `end_games(ids)`. That is called once for each game that the agent was asked about.
+    """
 
     @abstractmethod
     def choose_actions(self, games: Games) -> Array:
-        """One legal action for each game. Each has one, and some may be in mid-capture."""
+        """One legal action for each game, or `RESIGN`. Some games may be in mid-capture."""
 
     def choose(self, board: Board) -> Move:
         return choose_moves(self, [board])[0]
@@ -45,15 +48,10 @@ def choose_moves(agent: Agent, boards: Iterable[Board]) -> list[Move]:
             raise TypeError(f"an agent chooses on a Board, not on {board!r}")
         if not board.legal_moves():
             raise IllegalMoveError(f"there is no move to choose ({board.outcome()})")
-    if not boards or not hasattr(agent, "choose_actions"):
-        return [board.parse_move(agent.choose(board.copy())) for board in boards]
-    games, playing = Games.from_boards(boards), np.arange(len(boards))
-    games.records["verdict"] = ONGOING  # on a board, play goes on past a draw that nobody claims
-    turns: list[list[int]] = [[] for _ in boards]
-    while len(playing):
-        actions = np.asarray(agent.choose_actions(games.copy()))
-        games.step(actions)
-        for index, action in zip(playing.tolist(), actions.tolist(), strict=True):
-            turns[index].append(action)
-        games, playing = games.select(games.mid_capture), playing[games.mid_capture]
-    return [board.move_from_actions(turn) for board, turn in zip(boards, turns, strict=True)]
+    if not boards:
+        return []
+    moves = moves_of(player := Player(agent), boards)
+    if None in moves:
+        fen = boards[moves.index(None)].fen()
+        raise IllegalMoveError(f"{player.name} resigned in {fen}, where a move was asked for")
+    return [move for move in moves if move]

@@ -10,7 +10,7 @@ from checkers_env.engine.game import refuse_other_layouts
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import play_route
-from checkers_env.moves import Move, list_routes
+from checkers_env.moves import Move, list_routes, replay_actions
 from checkers_env.notation.fen import read_fen, write_fen
 from checkers_env.notation.move_text import (
     MAX_MOVE_LENGTH,
@@ -152,6 +152,15 @@ class Board:
             if len(move.path) == len(actions) + 1 and self._played(move)[1].tolist() == actions:
                 return move
         raise IllegalMoveError(f"the actions {actions} are not a whole legal turn in {self.fen()}")
+
+    def replay(self, actions: Any) -> int:
+        """Play the whole turns among actions that are known to be legal. Returns their hops."""
+        records, moves = replay_actions(self.rules, self.record, np.array(actions, np.int64))
+        if moves:
+            self._records.extend(records.reshape(-1, 1))
+            self._moves += moves
+            self._routes = None
+        return sum(len(move.path) - 1 for move in moves)
 
     def outcome(self) -> Outcome | None:
         """None while the game goes on."""

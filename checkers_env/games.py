@@ -1,6 +1,7 @@
 """Many games side by side, for agents that answer for a batch and for searches."""
 
 from collections.abc import Callable, Iterable
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -9,23 +10,55 @@ from checkers_env.board import Board, require_board
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.locking import Lockable, locked
-from checkers_env.engine.game import GAME, NO_MOVES, ONGOING
+from checkers_env.engine.game import GAME, ONGOING
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.records import Array
-from checkers_env.engine.stepping import decode_action, hash_game, observe, play_hop
+from checkers_env.engine.stepping import decode_action, hash_game, observe, play_hop, write_rewards
+from checkers_env.notation.fen import write_fen
 from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.pieces import pieces_in
 from checkers_env.rules import Rules
 
 _CPU = Cpu()
 
 
-class Games(Lockable):
-    """Games of one rule set in host memory. Unlike a `Board`, one may be in mid-capture."""
+class _Ids:
+    """Hands out numbers that no game of this process has had."""
 
-    def __init__(self, rules: Rules, records: Array) -> None:
+    def __init__(self) -> None:
+        self._next, self._lock = 0, Lock()
+
+    def take(self, count: int) -> Array:
+        with self._lock:
+            self._next += count
+            return np.arange(self._next - count, self._next, dtype=np.int64)
+
+    def avoid(self, ids: Array) -> None:
+        with self._lock:
+            self._next = max(self._next, int(ids.max(initial=-1)) + 1)
+
+
+_IDS = _Ids()
+new_ids = _IDS.take
+
+
+class Games(Lockable):
+    """Games of one rule set in host memory. Unlike a `Board`, one may be in mid-capture.
+
+    Attributes:
+        ids: (games,) int64. A game keeps its id for as long as it lasts, and so do its copies.
+            No later game gets the same id.
+    """
+
+    def __init__(self, rules: Rules, records: Array, ids: Array | None = None) -> None:
         super().__init__()
         self.rules = rules
         self.records = records  # engine `Game` records, for kernels
+        self.ids = new_ids(len(records)) if ids is None else ids
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        _IDS.avoid(self.ids)  # they may come from another process
 
     @classmethod
     def from_boards(cls, boards: Iterable[Board]) -> Self:
@@ -33,10 +66,11 @@ class Games(Lockable):
         boards = [require_board(board) for board in boards]
         if not boards:
             raise ValueError("there must be at least one board")
-        if any(board.rules != boards[0].rules for board in boards):
+        first = boards[0].rules
+        if any(board.rules is not first and board.rules != first for board in boards):
             raise ValueError("the boards must share one rule set")
         joined = bytearray().join(board.record.tobytes() for board in boards)
-        return cls(boards[0].rules, np.frombuffer(joined, GAME))
+        return cls(first, np.frombuffer(joined, GAME))
 
     @staticmethod
     def concatenate(parts: Iterable["Games"]) -> "Games":
@@ -50,7 +84,8 @@ class Games(Lockable):
             if part.rules != parts[0].rules:
                 raise ValueError("the games must share one rule set")
         joined = bytearray().join(part._bytes() for part in parts)
-        return Games(parts[0].rules, np.frombuffer(joined, GAME))
+        ids = np.concatenate([part.ids for part in parts])
+        return Games(parts[0].rules, np.frombuffer(joined, GAME), ids)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -58,7 +93,8 @@ class Games(Lockable):
     @locked
     def select(self, which: Any) -> "Games":
         """A copy of the games at these indices, or where this mask is true."""
-        return Games(self.rules, self.records.take(np.arange(len(self))[which]).reshape(-1))
+        rows = np.arange(len(self.records))[which].reshape(-1)
+        return Games(self.rules, self.records.take(rows), self.ids[rows])
 
     def copy(self) -> "Games":
         return self.select(slice(None))
@@ -67,6 +103,13 @@ class Games(Lockable):
     def board(self, index: int) -> Board:
         """One game as a `Board` with no moves to take back. It must be between turns."""
         return Board.from_record(self.rules, self.records.take([index]))
+
+    @locked
+    def fen(self, index: int) -> str:
+        """One game's position. In mid-capture, the jumping piece is where it has landed."""
+        game = self.records[index]
+        turn = self.rules.colors[game["player"]]
+        return write_fen(self.rules.geometry, turn, pieces_in(self.rules, game))
 
     @property
     @locked
@@ -88,10 +131,8 @@ class Games(Lockable):
     @locked
     def rewards(self) -> Array:
         """(games, 2) float32, one column a player. A won game has 1 and -1, and any other 0."""
-        rewards = np.zeros((len(self), 2), np.float32)
-        won = np.flatnonzero(self.records["verdict"] == NO_MOVES)
-        losers = self.records["player"][won] ^ self.rules.giveaway
-        rewards[won, losers], rewards[won, 1 - losers] = -1, 1
+        rewards = np.empty((len(self), 2), np.float32)
+        _CPU.run(write_rewards, len(self), self.rules, self.records, rewards)
         return rewards
 
     @property
@@ -149,9 +190,15 @@ def hops_on(
         hops[ignored] = 0
     if count and int(hops.min()) == NO_HOP:
         game = int(hops.argmin())
-        legal = device.download(observe_on(device, rules, records[game : game + 1])[1])[0]
-        raise IllegalMoveError(
-            f"action {int(actions[game])} is illegal in game {game}, "
-            f"whose legal actions are {np.flatnonzero(legal).tolist()}"
-        )
+        raise illegal_action(device, rules, records, game, int(actions[game]), f"in game {game}")
     return hops
+
+
+def illegal_action(
+    device: Device, rules: Rules, records: Buffer, game: int, action: Any, where: str
+) -> IllegalMoveError:
+    legal = device.download(observe_on(device, rules, records[game : game + 1])[1])[0]
+    return IllegalMoveError(
+        f"action {action} is illegal {where}, "
+        f"whose legal actions are {np.flatnonzero(legal).tolist()}"
+    )

@@ -5,11 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from checkers_env.engine.bits import lowest
 from checkers_env.engine.compiling import inlined, kernel
-from checkers_env.engine.hops import landing_of
+from checkers_env.engine.encoding import hop_of
+from checkers_env.engine.game import GAME, hops_of, play
+from checkers_env.engine.hops import landing_of, origin_of, victim_of
 from checkers_env.engine.moves import MAX_ROUTE
+from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
+from checkers_env.engine.rule_masks import RuleMasks, rule_masks_array, rule_masks_of
 from checkers_env.engine.stepping import routes
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN, Turn
 from checkers_env.geometry import Geometry
@@ -48,6 +52,14 @@ def list_routes(rules: Rules, record: Array) -> dict[Move, bytes]:
     return {move: bytes(hops[: len(move.path) - 1]) for move, hops in in_order}
 
 
+def replay_actions(rules: Rules, record: Array, actions: Array) -> tuple[Array, list[Move]]:
+    """The record after each whole turn that these legal actions play, and the turns as moves."""
+    records, rows = np.empty(len(actions), GAME), empty_rows(len(actions))
+    first_is_black = rules.colors[0] == "black"
+    turns = _replay(rule_masks_array(rules), first_is_black, record, actions, records, rows)
+    return records[:turns], moves_in(rules.geometry, rows[:turns])
+
+
 def empty_rows(count: int) -> Array:
     return np.zeros((count, _ROW_LENGTH), np.int8)
 
@@ -76,6 +88,26 @@ def _move(geometry: Geometry, row: bytes) -> Move:
 def _write_rows(rules: RuleMasks, black: bool, turns: Array, rows: Array) -> None:
     for index in range(len(turns)):
         write_row(rules, black, turns[index], rows[index])
+
+
+@kernel
+def _replay(
+    rule_masks: Array, first_is_black: bool, start: Array, actions: Array, games: Array, rows: Array
+) -> int:
+    rules, turn, length = rule_masks[0], 0, 0
+    for action in actions:
+        if length == 0:
+            games[turn] = games[turn - 1] if turn else start[0]
+        game, row = games[turn], rows[turn]
+        position, black = load_position(game), first_is_black == (game.player == 0)
+        hop = hop_of(rules, position, hops_of(game), action)
+        victim = victim_of(rules, position, hop)
+        row[2 * length] = _square(rules, black, origin_of(rules, position, hop))
+        row[2 * length + 1] = _square(rules, black, lowest(victim)) if victim else 0
+        row[2 * length + 2] = _square(rules, black, landing_of(hop))
+        play(rules, game, hop)
+        turn, length = (turn, length + 1) if game.jumper else (turn + 1, 0)
+    return turn
 
 
 @inlined

@@ -3,19 +3,28 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from checkers_env.engine.game import ENDING, NO_MOVES, PLY_LIMIT, REPETITION
+from checkers_env.engine.game import ENDING, FORFEITED, NO_MOVES, PLY_LIMIT, REPETITION, RESIGNED
 from checkers_env.engine.records import Array
 from checkers_env.rules import Color, Rules, opposite
 
 Reason = Literal[
-    "no_pieces", "blocked", "resignation", "repetition", "ply_limit", "ending", "agreement"
+    "no_pieces",
+    "blocked",
+    "resignation",
+    "forfeit",
+    "repetition",
+    "ply_limit",
+    "ending",
+    "agreement",
 ]
 
 _DRAWS: dict[int, Reason] = {REPETITION: "repetition", PLY_LIMIT: "ply_limit", ENDING: "ending"}
+_LOSSES: dict[int, Reason] = {RESIGNED: "resignation", FORFEITED: "forfeit"}
 _EXPLANATIONS: dict[Reason, str] = {
     "no_pieces": "{side} has no pieces left",
     "blocked": "{side} has no move",
     "resignation": "{side} resigned",
+    "forfeit": "{side} played an illegal move",
     "repetition": "the position has repeated",
     "ply_limit": "too many moves without progress",
     "ending": "the moves allowed for this ending have run out",
@@ -47,6 +56,8 @@ def outcome_by_rule(rules: Rules, record: Array) -> Outcome | None:
         if rules.giveaway:
             return Outcome(mover, reason, _EXPLANATIONS[reason].format(side=mover.title()))
         return Outcome(opposite(mover), reason)
+    if verdict in _LOSSES:
+        return Outcome(opposite(rules.colors[record["player"][0]]), _LOSSES[verdict])
     if verdict == ENDING and rules.endings == "turkish":
         return Outcome(None, "ending", "each side has only one piece left")
     return Outcome(None, _DRAWS[verdict]) if verdict in _DRAWS else None

@@ -4,27 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from checkers_agents.bots.alphabeta import AlphaBeta
-from checkers_agents.bots.champion import Champion
 from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.noisy import Noisy
 from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent
-from checkers_agents.loading import describe, load_agent
+from checkers_agents.nnue.champion import Champion
+from checkers_agents.players.loading import load_agent
+from checkers_agents.runtime.user_code import AgentError
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
-from checkers_agents.user_code import AgentError
+from checkers_env.playing.player import describe
 
 if TYPE_CHECKING:
-    from checkers_agents.model_agent import ModelAgent
     from checkers_agents.networks.checkpoint import load_network
-    from checkers_agents.nnue_agent import NnueAgent
+    from checkers_agents.nnue.agent import NnueAgent
+    from checkers_agents.players.model_agent import ModelAgent
     from checkers_agents.search.mcts import SearchResult, TreeSearch
 
 _NEED_TORCH = {  # which is loaded only when one of them is asked for
-    "ModelAgent": "model_agent",
-    "NnueAgent": "nnue_agent",
+    "ModelAgent": "players.model_agent",
+    "NnueAgent": "nnue.agent",
     "SearchResult": "search.mcts",
     "TreeSearch": "search.mcts",
     "load_network": "networks.checkpoint",

@@ -68,7 +68,7 @@ def _mark_lowest(
 
 
 @inlined
-def _lit(plane: int) -> int:
+def _plane_bit(plane: int) -> int:
     return 1 << 8 * plane
 
 
@@ -85,21 +85,38 @@ def draw_planes(index: int, rules: RuleMasks, views: Array, all_cells: Array) ->
         square = lowest(pieces)
         plane = FOE_MEN * (shift_right(foe, square) & 1) + (shift_right(kings, square) & 1)
         cell = rules.cell_of_bit[square]
-        cells[cell] = _lit(plane) | _empty_cell(cell, countdown, repeated)
+        cells[cell] = _plane_bit(plane) | _empty_cell(cell, countdown, repeated)
         pieces = without_lowest(pieces)
     if view.jumper:
         _draw_capture(rules, view, cells)
 
 
 @inlined
+def turn_round(cells: Array) -> None:
+    """Make one observation into the other player's. The planes of the draw rules stay."""
+    for cell in range(len(cells) // 2):
+        near, far = cells[cell], cells[len(cells) - 1 - cell]
+        cells[cell] = _with_pieces_of(near, far)
+        cells[len(cells) - 1 - cell] = _with_pieces_of(far, near)
+
+
+@inlined
+def _with_pieces_of(cell: int, source: int) -> int:
+    """`cell` with the pieces and the capture marks of `source`, whose sides are swapped."""
+    side, marks = _plane_bit(FOE_MEN) - 1, _plane_bit(REPEATED) - _plane_bit(JUMPER)
+    pieces = (source & side) << 8 * FOE_MEN | source >> 8 * FOE_MEN & side
+    return cell & -_plane_bit(REPEATED) | source & marks | pieces
+
+
+@inlined
 def _empty_cell(cell: int, countdown: int, repeated: bool) -> int:
-    return (cell < countdown) * _lit(COUNTDOWN) | repeated * _lit(REPEATED)
+    return (cell < countdown) * _plane_bit(COUNTDOWN) | repeated * _plane_bit(REPEATED)
 
 
 @inlined
 def _draw_capture(rules: RuleMasks, view: View, cells: Array) -> None:
-    cells[rules.cell_of_bit[lowest(view.jumper)]] |= _lit(JUMPER)
+    cells[rules.cell_of_bit[lowest(view.jumper)]] |= _plane_bit(JUMPER)
     blockers = view.blockers
     while blockers:
-        cells[rules.cell_of_bit[lowest(blockers)]] |= _lit(BLOCKERS)
+        cells[rules.cell_of_bit[lowest(blockers)]] |= _plane_bit(BLOCKERS)
         blockers = without_lowest(blockers)

@@ -29,8 +29,10 @@ from checkers_env.engine.position import (
 from checkers_env.engine.records import Array, Int8, Int32, dtype_of
 from checkers_env.engine.rule_masks import RuleMasks
 
-# With NO_MOVES the player to move gets the rules' `no_move_result`. The later verdicts are draws.
+# With NO_MOVES the player to move gets the rules' `no_move_result`. The next three are draws.
 ONGOING, NO_MOVES, REPETITION, PLY_LIMIT, ENDING = range(5)
+# Only the game loop gives these. With the last two, the player to move has lost.
+STOPPED, RESIGNED, FORFEITED = range(5, 8)
 
 
 class View(StoredPosition):
@@ -67,6 +69,13 @@ def refuse_other_layouts(pickled: Iterable[object]) -> None:
 @inlined
 def hops_of(game: Game) -> Hops:
     return game.hops[0], game.hops[1], game.hops[2], game.hops[3]
+
+
+@inlined
+def reward_of(rules: RuleMasks, game: Game, player: int) -> int:
+    """1 if the player has won, -1 if it has lost, and otherwise 0."""
+    movers = rules.no_move_result if game.verdict == NO_MOVES else -int(game.verdict >= RESIGNED)
+    return movers if player == game.player else -movers
 
 
 @inlined

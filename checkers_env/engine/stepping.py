@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
-from checkers_env.engine.game import NO_MOVES, ONGOING, Game, begin, copy_view, hops_of, play
+from checkers_env.engine.game import ONGOING, Game, begin, copy_view, hops_of, play, reward_of
 from checkers_env.engine.hops import NO_HOP, count_hops, nth_hop
 from checkers_env.engine.lanes import LANES, at, by_lane, consecutive, prefetch, store_lanes
 from checkers_env.engine.position import load_position, position_key
@@ -60,6 +60,12 @@ def draw_view(index: int, rules: RuleMasks, views: Array, cells: Array, players:
 
 
 @inlined
+def write_rewards(index: int, rules: RuleMasks, games: Array, rewards: Array) -> None:
+    rewards[index, 0] = reward_of(rules, games[index], 0)
+    rewards[index, 1] = reward_of(rules, games[index], 1)
+
+
+@inlined
 def hash_game(index: int, rules: RuleMasks, games: Array, keys: Array) -> None:
     game = games[index]
     key = mix(position_key(load_position(game)) ^ game.jumper)
@@ -77,7 +83,7 @@ def sample_actions_of_lanes(
     first: int, rules: RuleMasks, games: Array, rngs: Array, actions: Array
 ) -> None:
     index = consecutive(first)
-    by_lane(_fetch_ahead, games, index)
+    by_lane(fetch_ahead, games, index)
     game = at(games, index)
     hop = random_hop(game, rngs, index)
     store_lanes(actions, first, by_lane(action_of, rules, by_lane(load_position, game), hop))
@@ -93,7 +99,7 @@ def decode_action(index: int, rules: RuleMasks, games: Array, actions: Array, ho
 def decode_actions_of_lanes(
     first: int, rules: RuleMasks, games: Array, actions: Array, hops: Array
 ) -> None:
-    by_lane(_fetch_ahead, games, consecutive(first))
+    by_lane(fetch_ahead, games, consecutive(first))
     by_lane(decode_action, consecutive(first), rules, games, actions, hops)
 
 
@@ -133,8 +139,7 @@ def _settle(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> No
     rewards[index, 0] = rewards[index, 1] = 0
     copy_view(game, step.last_views[index])
     if over | capped:
-        result = rules.no_move_result if game.verdict == NO_MOVES else 0
-        rewards[index, game.player], rewards[index, game.player ^ 1] = result, -result
+        write_rewards(index, rules, games, rewards)
         restart(index, rules, games, *step.restarts)
     step.to_play[index] = game.player
 
@@ -148,7 +153,7 @@ def step_and_observe(index: int, rules: RuleMasks, games: Array, buffers: tuple[
 
 
 @inlined
-def _fetch_ahead(games: Array, index: int) -> None:
+def fetch_ahead(games: Array, index: int) -> None:
     """A record is read before its outputs are written, so it is asked for earlier than they are."""
     ahead = index + 6 * LANES
     prefetch(games, ahead, 0)
@@ -161,11 +166,16 @@ def step_and_observe_lanes(
 ) -> None:
     """The same for as many games as there are lanes."""
     index, step = consecutive(first), StepBuffers(*buffers)
-    by_lane(_fetch_ahead, games, index)
+    by_lane(fetch_ahead, games, index)
     _step(index, rules, games, step)
+    observe_lanes(index, rules, games, step.cells, step.masks)
+
+
+@inlined
+def observe_lanes(index: int, rules: RuleMasks, games: Array, cells: Array, masks: Array) -> None:
     position, hops = by_lane(load_position, at(games, index)), by_lane(hops_of, at(games, index))
-    mark_actions_of_lanes(index, rules, position, hops, step.masks)
-    draw_planes_by_strips(index, rules, games, step.cells)
+    mark_actions_of_lanes(index, rules, position, hops, masks)
+    draw_planes_by_strips(index, rules, games, cells)
 
 
 @kernel

@@ -13,15 +13,14 @@ from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.contract import (
-    Illegal,
     NoSharedGames,
     checked_cap,
-    checked_illegal,
     observation_space,
 )
 from checkers_env.envs.single import SingleGame
 from checkers_env.envs.starts import Plies, Starts, opening_of, requested_opening
 from checkers_env.options import unknown_name
+from checkers_env.playing.decision import Illegal, checked_illegal
 from checkers_env.render.modes import (
     RENDER_FPS,
     RENDER_MODES,

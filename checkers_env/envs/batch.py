@@ -27,13 +27,14 @@ from checkers_env.envs.contract import NoSharedGames, checked_cap
 from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
 from checkers_env.envs.starts import Plies, Starts, opening_of
-from checkers_env.games import Games, hops_on, observe_on
+from checkers_env.games import Games, hops_on, new_ids, observe_on
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 from checkers_env.variants import Variant, get_rules, variant_name
 
 MAX_GAMES = 2**22
 MAX_SEED = 2**128 - 1
+_NEVER_SEEN = np.iinfo(np.int64).min
 STATE_VERSION = 2  # version 1 did not say so
 
 
@@ -105,6 +106,8 @@ class BatchEnv(NoSharedGames):
         self.records = self.device.upload(np.zeros(self.num_games, GAME))
         self.rngs = self.device.upload(self._new_rngs(seed))
         self._started = False
+        self._steps = 0
+        self._ids, self._first_steps = np.zeros((2, self.num_games), np.int64)
 
     def __len__(self) -> int:
         return self.num_games
@@ -116,6 +119,7 @@ class BatchEnv(NoSharedGames):
             self.device.overwrite(self.rngs, self._new_rngs(seed))
         self._run(restart, self.rngs, *self.opening)
         self._started = True
+        self._first_steps.fill(_NEVER_SEEN)
         return self.observe()
 
     @locked
@@ -152,6 +156,7 @@ class BatchEnv(NoSharedGames):
             last_views=device.empty(count, VIEW),
         )
         self._run(step_and_observe, tuple(step), grain=4096, by_lanes=step_and_observe_lanes)
+        self._steps += 1
         observation = device.planes(step.cells, (count, *rules.observation_shape))
         results = step.masks, step.to_play, step.rewards, step.terminated, step.truncated
         return Step(observation, *results, partial(_draw_views, device, rules, step.last_views))
@@ -168,7 +173,12 @@ class BatchEnv(NoSharedGames):
     def games(self) -> Games:
         """A copy of the games in host memory, to look at or to hand to an agent."""
         self._require_reset()
-        return Games(self.rules, self.device.download(self.records)).copy()
+        records = self.device.download(self.records)
+        # A game is known by the step at which it began, so that stepping pays nothing for ids.
+        first_steps = self._steps - records["steps"].astype(np.int64)
+        new = first_steps != self._first_steps
+        self._ids[new], self._first_steps = new_ids(int(new.sum())), first_steps
+        return Games(self.rules, records, self._ids).copy()
 
     @locked
     def state_dict(self) -> dict[str, Array]:
@@ -202,6 +212,7 @@ class BatchEnv(NoSharedGames):
         self.device.overwrite(self.records, records)
         self.device.overwrite(self.rngs, rngs)
         self._started = True
+        self._first_steps.fill(_NEVER_SEEN)
 
     def _run(self, body: Callable[..., None], *arguments: Any, **options: Any) -> None:
         self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)

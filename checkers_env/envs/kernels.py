@@ -1,14 +1,14 @@
 """The kernels that environments and learners add to the engine's."""
 
 from checkers_env.engine.compiling import inlined, kernel
-from checkers_env.engine.encoding import hop_of
-from checkers_env.engine.game import copy_view, hops_of, play
+from checkers_env.engine.encoding import hop_of, turn_round
+from checkers_env.engine.game import hops_of, play
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.moves import can_capture
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.stepping import observe, restart, sample_action
+from checkers_env.engine.stepping import observe, restart
 
 REFUSED = -1
 
@@ -25,6 +25,18 @@ def step_single(rule_masks: Array, games: Array, action: int, cells: Array, mask
     return 2 * game.verdict + game.player
 
 
+@kernel
+def look_single(rule_masks: Array, games: Array, cells: Array, masks: Array) -> int:
+    """As `step_single`, with nothing played."""
+    observe(0, rule_masks[0], games, cells, masks)
+    return 2 * games[0].verdict + games[0].player
+
+
+@kernel
+def from_other_side(cells: Array) -> None:
+    turn_round(cells[0])
+
+
 @inlined
 def restart_chosen(
     index: int,
@@ -38,20 +50,6 @@ def restart_chosen(
 ) -> None:
     if chosen[index]:
         restart(index, rules, games, rngs, starts, fewest_plies, most_plies)
-
-
-@inlined
-def note_turn_start(index: int, rules: RuleMasks, games: Array, views: Array) -> None:
-    if not games[index].jumper:
-        copy_view(games[index], views[index])
-
-
-@inlined
-def sample_chosen(
-    index: int, rules: RuleMasks, games: Array, chosen: Array, rngs: Array, actions: Array
-) -> None:
-    if chosen[index]:
-        sample_action(index, rules, games, rngs, actions)
 
 
 @inlined

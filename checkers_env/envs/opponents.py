@@ -2,18 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
+from operator import is_
 from typing import Any, Literal
 
 import numpy as np
 
 from checkers_env.agent import Agent
-from checkers_env.board import Board
 from checkers_env.engine.records import Array
-from checkers_env.envs.contract import Illegal, NoSharedGames, checked_illegal
+from checkers_env.envs.contract import NoSharedGames
 from checkers_env.envs.starts import Opening, Plies, Starts, opening_of
-from checkers_env.games import Games
-from checkers_env.moves import Move
-from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.playing.decision import Illegal, checked_illegal
+from checkers_env.playing.player import Player, reseed_players
 from checkers_env.variants import Variant, get_rules
 
 Opponent = Agent | None  # None plays at random, from the environment's own seed
@@ -43,7 +42,9 @@ class AgainstOpponents(NoSharedGames):
         if seat not in (0, 1, "random"):
             raise ValueError(f"seat must be 0, 1 or 'random', not {seat!r}")
         self.rules = get_rules(variant)
-        self._pool = checked_pool(opponent)
+        self._players: Sequence[Player | None] = ()
+        self._adapted: Sequence[Opponent] = ()
+        self.set_opponent(opponent)
         self._seat_choice = seat
         self._illegal = checked_illegal(illegal)
         self._opening = opening_of(self.rules, starts, random_plies)
@@ -51,7 +52,22 @@ class AgainstOpponents(NoSharedGames):
 
     def set_opponent(self, opponent: Opponents) -> None:
         """Change the opponent or the pool, for the games that begin from now on."""
-        self._pool = checked_pool(opponent)
+        several = isinstance(opponent, Sequence) and not isinstance(opponent, str)
+        pool: Any = opponent if several else [opponent]
+        self._adapt(pool)
+        self._pool: Sequence[Opponent] = pool  # a list stays the caller's, whose changes count
+
+    def _adapt(self, pool: Sequence[Opponent]) -> Sequence[Player | None]:
+        """The pool as players. It is the same list for as long as the pool is unchanged."""
+        if not pool:
+            raise ValueError("a pool needs at least one opponent")
+        if len(pool) != len(self._adapted) or not all(map(is_, pool, self._adapted)):
+            self._players = [None if a is None else Player(a, name="the opponent") for a in pool]
+            self._adapted = tuple(pool)
+        return self._players
+
+    def _reseed_opponents(self, rng: np.random.Generator) -> None:
+        reseed_players(filter(None, self._adapt(self._pool)), rng)
 
     def _warn_of_forfeit(self) -> None:
         if not self._warned:
@@ -63,28 +79,6 @@ class AgainstOpponents(NoSharedGames):
             )
 
 
-def checked_pool(opponents: Opponents) -> Sequence[Opponent]:
-    """A pool to draw from. A list stays the caller's own, so later changes to it count."""
-    several = isinstance(opponents, Sequence) and not isinstance(opponents, str)
-    pool: Any = opponents if several else [opponents]
-    if not pool:
-        raise ValueError("a pool needs at least one opponent")
-    for agent in pool:
-        if agent is not None and (isinstance(agent, type) or not hasattr(agent, "choose")):
-            raise TypeError(
-                f"an opponent is an object with choose(board), not {agent!r}; "
-                "checkers_agents.load_agent makes one from a name"
-            )
-    return pool
-
-
-def reseed_pool(pool: Sequence[Opponent], rng: np.random.Generator) -> None:
-    """Hand a seed to each agent that takes one, so that a seeded reset repeats their play too."""
-    for agent in pool:
-        if reseed := getattr(agent, "reseed", None):
-            reseed(int(rng.integers(2**32)))
-
-
 def draw_seats(
     seat: Seat, requested: Opening | None, rng: np.random.Generator, count: int
 ) -> Array:
@@ -94,24 +88,3 @@ def draw_seats(
     if requested:
         return np.full(count, requested.starts["player"][0], np.int64)
     return rng.integers(2, size=count)
-
-
-def ask_for_move(agent: Agent, board: Board) -> Move:
-    """What `choose` answers, checked so that the learner is not blamed for it."""
-    answer = agent.choose(board.copy())
-    try:
-        return board.parse_move(answer)
-    except (IllegalMoveError, TypeError) as error:
-        raise type(error)(f"the opponent's move in {board.fen()}: {error}") from None
-
-
-def ask_for_actions(agent: Any, games: Games) -> Array:
-    """What `choose_actions` answers, checked to be one integer a game."""
-    count = len(games)
-    actions = np.asarray(agent.choose_actions(games))
-    if actions.shape != (count,) or actions.dtype.kind not in "iu":
-        raise ValueError(
-            f"the opponent's choose_actions must give {count} integers, "
-            f"not {actions.dtype} of shape {actions.shape}"
-        )
-    return actions

@@ -3,28 +3,23 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from checkers_env.board import Board
 from checkers_env.devices.locking import locked
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
-from checkers_env.envs.contract import Illegal, Observation, observation_space
+from checkers_env.envs.contract import Observation, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
     OPENING_ATTEMPTS,
     AgainstOpponents,
     Opponents,
     Seat,
-    ask_for_actions,
-    ask_for_move,
-    checked_pool,
     draw_seats,
-    reseed_pool,
 )
 from checkers_env.envs.single import SingleGame
 from checkers_env.envs.starts import Plies, Starts, requested_opening
-from checkers_env.games import Games
+from checkers_env.playing.decision import Illegal
 from checkers_env.render.modes import (
     RENDER_FPS,
     RENDER_MODES,
@@ -72,11 +67,12 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a game, from exactly `options["fen"]` if there is one."""
-        requested, pool = requested_opening(self.rules, options), checked_pool(self._pool)
+        requested, pool = requested_opening(self.rules, options), self._adapt(self._pool)
+        self.close()
         super().reset(seed=seed)
         rng = self.np_random
         if seed is not None:
-            reseed_pool(pool, rng)
+            self._reseed_opponents(rng)
         for _ in range(OPENING_ATTEMPTS):
             self._seat = int(draw_seats(self._seat_choice, requested, rng, 1)[0])
             self._drawn = int(rng.integers(len(pool)))
@@ -121,23 +117,22 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         scene = self._require_reset().scene()
         return render_scene(scene, self.render_mode, self.metadata["render_fps"])
 
+    @locked
+    def close(self) -> None:
+        """Tell the opponent that its game has ended, if it keeps state."""
+        if self._game:
+            self._game.arena.end_games()
+
     def _reply(self, game: SingleGame) -> None:
         while game.player != self._seat and not game.over:
-            for action in self._opponent_actions(game):
-                if not game.play(action):
-                    raise game.refusal(action, "the opponent")
-                self._show()
-
-    def _opponent_actions(self, game: SingleGame) -> list[int]:
-        """The opponent's next hop, or all the hops of its turn."""
-        if self._opponent is None:
-            legal = np.flatnonzero(game.observe(game.player)["action_mask"])
-            return [legal[self.np_random.integers(len(legal))]]
-        if hasattr(self._opponent, "choose_actions"):
-            games = Games(self.rules, game.record.take([0]))
-            return ask_for_actions(self._opponent, games).tolist()
-        board = game.board()
-        return board.actions(ask_for_move(self._opponent, board))
+            if self._opponent:
+                game.ask(self._opponent)
+            else:
+                legal = game.observe(game.player)["action_mask"].nonzero()[0]
+                game.play(legal[self.np_random.integers(len(legal))])
+            self._show()
+        if game.over:
+            game.arena.end_games()
 
     def _info(self) -> dict[str, Any]:
         return {"seat": self._seat, "opponent": self._drawn}

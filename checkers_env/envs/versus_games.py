@@ -1,126 +1,107 @@
 """Many games in which opponents answer a learner, under the vectorised Gymnasium environment."""
 
 from collections.abc import Callable, Sequence
-from operator import is_
 from typing import Any
 
 import numpy as np
 
-from checkers_env.agent import Agent
 from checkers_env.board import Board
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.game import GAME, NO_MOVES, VIEW
-from checkers_env.engine.hops import NO_HOP
+from checkers_env.engine.game import GAME, RESIGNED, VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
-from checkers_env.engine.stepping import decode_action, play_hop, set_up
-from checkers_env.envs.contract import Observation, from_other_side
-from checkers_env.envs.kernels import note_turn_start, restart_chosen, sample_chosen
-from checkers_env.envs.opponents import Opponent, ask_for_actions, ask_for_move
+from checkers_env.engine.stepping import set_up
+from checkers_env.envs import versus_kernels as kernels
+from checkers_env.envs.contract import Observation
 from checkers_env.envs.starts import Opening
-from checkers_env.games import Games, observe_on
-from checkers_env.notation.refusals import IllegalMoveError
+from checkers_env.games import illegal_action
+from checkers_env.playing.arena import Arena
+from checkers_env.playing.player import Player
 from checkers_env.rules import Rules
 
 
-class VersusGames(Games):
-    """Games with a seat and an opponent each. A `chosen` argument has one boolean a game."""
+class VersusGames(Arena):
+    """Games with a learner's seat and an opponent each. An opponent of None plays at random."""
 
-    def __init__(self, rules: Rules, rngs: Array, cpu: Cpu) -> None:
-        count = len(rngs)
+    def __init__(self, rules: Rules, count: int, max_steps: int, cpu: Cpu) -> None:
         super().__init__(rules, np.zeros(count, GAME))
-        self.rngs, self.cpu = rngs, cpu
-        self.seats = np.zeros(count, np.int64)
-        self.drawn = np.zeros(count, np.int64)  # the opponent's place in the pool at the start
-        self.forfeited = np.zeros(count, bool)
-        self._pool: tuple[Opponent, ...] = ()
-        self._roster: list[Opponent] = [None]  # the pool, then those who left it in mid-game
-        self._slots = np.zeros(count, np.int64)  # places in the roster
-        self._turn_starts = np.zeros(count, VIEW)
+        self.cpu, self._max_steps = cpu, max_steps
+        self.rngs = np.zeros(count, np.int64)
+        self.episodes = np.zeros(count, kernels.EPISODE)
+        self._pool: Sequence[Player | None] = ()
+        self._roster: list[Player | None] = [None]  # the pool, then those who left it in mid-game
+        self._is_random, self._has_agents = np.ones(1, bool), False
 
-    @property
-    def over(self) -> Array:
-        return self.finished | self.forfeited
+    def begin(
+        self,
+        rows: Array,
+        opening: Opening,
+        seats: Array,
+        pool: Sequence[Player | None],
+        drawn: Array,
+    ) -> None:
+        """Start these games anew against the opponents drawn, who move first if they are due."""
+        if pool is not self._pool:
+            in_use, places = np.unique(self.episodes["slot"], return_inverse=True)
+            self._pool, self._roster = pool, [*pool, *(self._roster[slot] for slot in in_use)]
+            self.episodes["slot"] = len(pool) + places
+            self._is_random = np.array([player is None for player in self._roster])
+            self._has_agents = not self._is_random.all()
+        if self._has_agents or self._stateful:
+            self.renew(rows)
+        new = rows, seats, drawn, self._is_random, self._max_steps, (self.rngs, *opening)
+        self._run(kernels.begin, len(rows), new)
+        self._let_agents_reply()
 
-    def learner_rewards(self) -> Array:
-        """What the learner has won or lost in each game."""
-        by_rule = (self.records["verdict"] == NO_MOVES) * self.rules.no_move_result
-        for_mover = np.where(self.forfeited, -1, by_rule)
-        return np.where(self.to_play == self.seats, for_mover, -for_mover).astype(np.float64)
+    def check(self, actions: Array, forfeits: bool) -> bool:
+        """Take in the learner's actions. Returns whether an illegal one is about to forfeit."""
+        self._run(kernels.decode, len(actions), actions, faults := np.zeros(1, bool))
+        if faults[0] and not forfeits:
+            game = int((self.episodes["hop"] == kernels.ILLEGAL).argmax())
+            where = f"in game {game} for the learner"
+            raise illegal_action(self.cpu, self.rules, self.records, game, actions[game], where)
+        return bool(faults[0])
 
-    def learner_view(self) -> Observation:
-        planes, masks = observe_on(self.cpu, self.rules, self.records)
-        turned = self.to_play != self.seats
-        planes[turned] = from_other_side(planes[turned])
-        masks[self.over] = 0
-        return {"observation": planes, "action_mask": masks}
+    def play(self) -> None:
+        """The actions that were checked, and the replies."""
+        self._run(kernels.step, len(self.rngs), self.rngs, by_lanes=kernels.step_lanes)
+        self._let_agents_reply()
+
+    def show(self) -> tuple[Observation, Array, Array, Array]:
+        """The learner's observations and rewards, and which games are terminated and truncated."""
+        count, rules, empty = len(self.rngs), self.rules, self.cpu.empty
+        cells = empty((count, rules.size**2), np.int64)
+        masks = empty((count, rules.num_actions), np.int8)
+        results = np.empty(count), np.empty(count, bool), np.empty(count, bool)
+        self._run(kernels.show, count, (cells, masks, *results), by_lanes=kernels.show_lanes)
+        planes = self.cpu.planes(cells, (count, *rules.observation_shape))
+        return {"observation": planes, "action_mask": masks}, *results
+
+    def ended(self) -> Array:
+        """The rows that the latest `show` called terminated or truncated."""
+        return self.episodes["ended"].nonzero()[0]
 
     def board_before_turn(self, game: int) -> Board:
         """As `VersusEnv.board` gives it, but without the moves."""
         record = self.records.take([game])
+        given_up = record["verdict"][0] >= RESIGNED
         if record["jumper"][0]:
-            record[list(VIEW.names or ())] = self._turn_starts[game]
+            view = list(VIEW.names or ())
+            record[view] = self.episodes[view][game]
             set_up(rule_masks_of(self.rules), record)
         board = Board.from_record(self.rules, record)
-        if self.forfeited[game]:
+        if given_up:
             board.resign()
         return board
 
-    def begin(
-        self, chosen: Array, opening: Opening, seats: Array, pool: Sequence[Opponent], drawn: Array
-    ) -> None:
-        """Start the chosen games anew, each against the member of `pool` that it has drawn."""
-        if len(pool) != len(self._pool) or not all(map(is_, pool, self._pool)):
-            in_use, places = np.unique(self._slots, return_inverse=True)
-            self._roster = [*pool, *(self._roster[slot] for slot in in_use)]
-            self._pool, self._slots = tuple(pool), len(pool) + places
-        self.seats[chosen], self.forfeited[chosen] = seats, False
-        self.drawn[chosen] = self._slots[chosen] = drawn
-        self._run(restart_chosen, chosen, self.rngs, *opening)
+    def _let_agents_reply(self) -> None:
+        if not self._has_agents:
+            return
+        waiting = (self.to_play != self.episodes["seat"]) & ~self.finished
+        self._run(kernels.note_turn_start, len(self))
+        for slot in np.unique(self.episodes["slot"][waiting]).tolist():
+            if player := self._roster[slot]:
+                self.play_turn(player, np.flatnonzero(waiting & (self.episodes["slot"] == slot)))
 
-    def decode(self, actions: Array, chosen: Array) -> tuple[Array, Array]:
-        """The hops for the chosen games' actions, and where those actions are illegal."""
-        hops = np.empty(len(self), np.int64)
-        self._run(decode_action, actions, hops)
-        return np.where(chosen, hops, NO_HOP), chosen & (hops == NO_HOP)
-
-    def play(self, hops: Array, illegal: Array) -> None:
-        """The learner's hops. It forfeits the games in which its action was illegal."""
-        self._run(note_turn_start, self._turn_starts)
-        self._run(play_hop, hops)
-        self.forfeited |= illegal
-
-    def refusal(self, actions: Array, illegal: Array, who: str) -> IllegalMoveError:
-        game = int(illegal.argmax())
-        legal = np.flatnonzero(self.select([game]).observe()[1]).tolist()
-        return IllegalMoveError(
-            f"action {actions[game]} is illegal in game {game} for {who}, "
-            f"whose legal actions are {legal}"
-        )
-
-    def reply(self) -> None:
-        """Let the opponents play until every game is over or waits for the learner."""
-        while (waiting := (self.to_play != self.seats) & ~self.over).any():
-            actions = np.zeros(len(self), np.int64)
-            for slot in np.flatnonzero(np.bincount(self._slots[waiting])):
-                agent, chosen = self._roster[slot], waiting & (self._slots == slot)
-                if agent is None:
-                    self._run(sample_chosen, chosen, self.rngs, actions)
-                elif hasattr(agent, "choose_actions"):
-                    actions[chosen] = ask_for_actions(agent, self.select(chosen))
-                else:
-                    self._play_whole_turns(agent, chosen)
-                    waiting &= ~chosen
-            hops, illegal = self.decode(actions, waiting)
-            if illegal.any():
-                raise self.refusal(actions, illegal, "the opponent")
-            self._run(play_hop, hops)
-
-    def _play_whole_turns(self, agent: Agent, chosen: Array) -> None:
-        for game in np.flatnonzero(chosen).tolist():
-            board = self.board(game)
-            board.push(ask_for_move(agent, board))
-            self.records[game] = board.record[0]
-
-    def _run(self, body: Callable[..., None], *arguments: Any) -> None:
-        self.cpu.run(body, len(self), self.rules, self.records, *arguments)
+    def _run(self, body: Callable[..., None], count: int, *arguments: Any, **options: Any) -> None:
+        self.cpu.run(body, count, self.rules, self.records, self.episodes, *arguments, **options)

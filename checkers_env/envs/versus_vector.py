@@ -13,20 +13,19 @@ from checkers_env.devices.locking import locked
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.batch import MAX_GAMES, MAX_SEED
-from checkers_env.envs.contract import Illegal, Observation, checked_cap, observation_space
+from checkers_env.envs.contract import Observation, checked_cap, observation_space
 from checkers_env.envs.opponents import (
     NO_TURN_FOR_LEARNER,
     OPENING_ATTEMPTS,
     AgainstOpponents,
     Opponents,
     Seat,
-    checked_pool,
     draw_seats,
-    reseed_pool,
 )
 from checkers_env.envs.starts import Opening, Plies, Starts, requested_opening
 from checkers_env.envs.versus_games import VersusGames
 from checkers_env.options import whole_number
+from checkers_env.playing.decision import Illegal
 from checkers_env.render.modes import RENDER_FPS, checked_mode, render_scene, warn_of_no_mode
 from checkers_env.render.scene import Scene
 from checkers_env.variants import Variant
@@ -76,9 +75,9 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         uncapped = max_episode_steps == -1  # as for gymnasium.make
-        self._max_steps = checked_cap("max_episode_steps", None if uncapped else max_episode_steps)
-        self._games = VersusGames(self.rules, np.zeros(self.num_envs, np.int64), Cpu(threads))
-        self._steps = np.zeros(self.num_envs, np.int64)
+        max_steps = checked_cap("max_episode_steps", None if uncapped else max_episode_steps)
+        self._games = VersusGames(self.rules, self.num_envs, max_steps, Cpu(threads))
+        self._everywhere = np.ones(self.num_envs, bool)
         self._ready = False  # also while the opponents play, since they may raise
         self._own_rngs: dict[int, np.random.Generator] = {}  # of games with a seed from a list
         self._attributes: dict[str, tuple[Any, ...]] = {}  # the caller's, from `set_attr`
@@ -96,38 +95,46 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, one a game")
         self._seed(seed, chosen)
         self._ready = False
-        self._begin(chosen, requested)
+        self._begin(chosen.nonzero()[0], requested)
         self._ready = True
-        return self._games.learner_view(), self._info(chosen)
+        return self._games.show()[0], self._info(chosen)
 
     @locked
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         """One action a game. That of a game which ended on the step before is ignored."""
         games = self._require_reset()
-        ended = games.over | (self._steps >= self._max_steps)
-        if self.autoreset_mode == AutoresetMode.DISABLED and ended.any():
-            raise RuntimeError(f"game {ended.argmax()} has ended: reset it through reset_mask")
-        hops, illegal = self._decode(actions, ~ended)
-        if illegal.any():
+        ended = games.ended()
+        if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise RuntimeError(f"game {ended[0]} has ended: reset it through reset_mask")
+        actions = games.cpu.integers(actions)
+        if actions.shape != (self.num_envs,):
+            raise ValueError(
+                f"expected {self.num_envs} actions, one a game, got shape {actions.shape}"
+            )
+        if games.check(actions, self._illegal == "forfeit"):
             self._warn_of_forfeit()
         self._ready = False
-        games.play(hops, illegal)
-        self._steps += 1
-        games.reply()
+        games.play()
         self._begin(ended)
-        rewards, terminated = games.learner_rewards(), games.over
-        truncated = self._steps >= self._max_steps
-        final = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and (terminated | truncated).any():
-            final = self._final_info(terminated | truncated)
-            self._begin(terminated | truncated)
+        observations, rewards, terminated, truncated = games.show()
+        ended, final = games.ended(), {}
+        games.end_games(ended)
+        if len(ended) and self.autoreset_mode == AutoresetMode.SAME_STEP:
+            final = self._final_info(observations, terminated | truncated)
+            self._begin(ended)
+            for key, first in zip(observations, games.select(ended).observe(), strict=True):
+                observations[key][ended] = first
         self._ready = True
-        return games.learner_view(), rewards, terminated, truncated, self._info() | final
+        return observations, rewards, terminated, truncated, self._info(self._everywhere) | final
+
+    @locked
+    def close_extras(self, **_options: Any) -> None:
+        self._games.end_games()
 
     @locked
     def action_masks(self) -> Array:
         """The learner's legal actions as booleans, one row a game."""
-        return self._require_reset().learner_view()["action_mask"].view(bool)
+        return self._require_reset().show()[0]["action_mask"].view(bool)
 
     @locked
     def render(self) -> Any:
@@ -193,63 +200,48 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
             }
             self._own_rngs |= {game: np.random.default_rng(own) for game, own in seeds.items()}
             if seeds:
-                reseed_pool(self._pool, np.random.default_rng(list(seeds.values())))
+                self._reseed_opponents(np.random.default_rng(list(seeds.values())))
         elif seed is not None:
             super().reset(seed=seed)
-            reseed_pool(self._pool, self.np_random)
+            self._reseed_opponents(self.np_random)
             self._own_rngs = {game: rng for game, rng in self._own_rngs.items() if not chosen[game]}
         self._games.rngs[chosen] = new_rngs(self.np_random, self.num_envs)[chosen]
         for game, rng in self._own_rngs.items():
             if chosen[game]:
                 self._games.rngs[game] = new_rngs(rng, 1)[0]
 
-    def _decode(self, actions: Any, acting: Array) -> tuple[Array, Array]:
-        actions = self._games.cpu.integers(actions)
-        if actions.shape != (self.num_envs,):
-            raise ValueError(
-                f"expected {self.num_envs} actions, one a game, got shape {actions.shape}"
-            )
-        hops, illegal = self._games.decode(actions, acting)
-        if self._illegal == "raise" and illegal.any():
-            raise self._games.refusal(actions, illegal, "the learner")
-        return hops, illegal
-
-    def _begin(self, chosen: Array, requested: Opening | None = None) -> None:
+    def _begin(self, rows: Array, requested: Opening | None = None) -> None:
         """Start these games, and play each up to the learner's first move."""
-        games, rng = self._games, self.np_random
-        self._steps[chosen] = 0
         attempts = 0
-        while count := int(chosen.sum()):
+        while count := len(rows):
             if (attempts := attempts + 1) > OPENING_ATTEMPTS:
                 raise ValueError(NO_TURN_FOR_LEARNER)
-            pool = checked_pool(self._pool)
+            pool, rng = self._adapt(self._pool), self.np_random
             seats = draw_seats(self._seat_choice, requested, rng, count)
-            drawn = rng.integers(len(pool), size=count)
-            for row, game in enumerate(np.flatnonzero(chosen).tolist() if self._own_rngs else ()):
+            drawn = rng.integers(len(pool), size=count) if pool[1:] else np.zeros(count, np.int64)
+            for index, game in enumerate(rows.tolist() if self._own_rngs else ()):
                 if own := self._own_rngs.get(game):
-                    seats[row] = draw_seats(self._seat_choice, requested, own, 1)[0]
-                    drawn[row] = own.integers(len(pool))
-            games.begin(chosen, requested or self._opening, seats, pool, drawn)
-            games.reply()
-            chosen = chosen & games.over
+                    seats[index] = draw_seats(self._seat_choice, requested, own, 1)[0]
+                    drawn[index] = own.integers(len(pool))
+            self._games.begin(rows, requested or self._opening, seats, pool, drawn)
+            rows = rows[self._games.over(rows)]
 
-    def _info(self, present: Array | None = None) -> dict[str, Any]:
+    def _info(self, present: Array) -> dict[str, Any]:
         """In Gymnasium's layout, where `_key` tells which games have a `key`."""
-        present = np.ones(self.num_envs, bool) if present is None else present
+        episodes = self._games.episodes
         return {
-            "seat": self._games.seats.copy(),
+            "seat": episodes["seat"].copy(),
             "_seat": present.copy(),
-            "opponent": self._games.drawn.copy(),
+            "opponent": episodes["drawn"].copy(),
             "_opponent": present.copy(),
         }
 
-    def _final_info(self, ended: Array) -> dict[str, Any]:
-        last = {key: value[ended] for key, value in self._games.learner_view().items()}
-        observations = np.full(self.num_envs, None, object)
-        for row, game in enumerate(np.flatnonzero(ended)):
-            observations[game] = {key: value[row] for key, value in last.items()}
+    def _final_info(self, observations: Observation, ended: Array) -> dict[str, Any]:
+        last = zip(*(column[ended] for column in observations.values()), strict=True)
+        final = np.full(self.num_envs, None, object)
+        final[ended] = [{"observation": planes, "action_mask": mask} for planes, mask in last]
         return {
-            "final_obs": observations,
+            "final_obs": final,
             "_final_obs": ended,
             "final_info": self._info(ended),
             "_final_info": ended.copy(),

@@ -3,22 +3,11 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from checkers_agents.paths import find_weights
-from checkers_env.options import split_options
-
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
-
-
-def files_named(agent: str) -> list[str]:
-    """All in an agent's name that may be a file: its weights, its code and its options' values."""
-    with suppress(ValueError, OSError):  # an object's description may be any text
-        base, options = split_options(agent)
-        return [str(part) for part in (base, find_weights(base), *options.values()) if part]
-    return []
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import IO
 
 from filelock import FileLock
 
-from checkers_agents.paths import shipped_files
+from checkers_agents.weights.shipped import shipped_files
 from checkers_env.saving import naming_failures, replacing
 
 Inputs = Iterable[str | Path | None]

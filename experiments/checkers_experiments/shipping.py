@@ -6,7 +6,7 @@ from typing import Any
 
 import tyro
 
-from checkers_agents.paths import champion_weights
+from checkers_agents.weights.shipped import champion_weights
 from checkers_env import VARIANTS
 from checkers_env.options import unknown_name
 from checkers_env.saving import write_atomically

@@ -1,9 +1,12 @@
+from threading import Event
+
 import numpy as np
 import pytest
 
-from checkers_agents import AlphaBeta
+from checkers_agents import AlphaBeta, Perfect
 from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import VARIANTS, Board, Games
+from checkers_env.playing.decision import Limits
 
 
 def search(bot, board):
@@ -100,6 +103,35 @@ def test_budgets_are_kept():
     assert search(AlphaBeta(3, nodes=10**6), Board())["depth"] == 3
     assert search(AlphaBeta(nodes=3000, seconds=600), Board())["nodes"] == 3000
     assert AlphaBeta(nodes=1).choose(Board()) in Board().legal_moves()
+
+
+def test_limits_replace_the_budget_of_a_copy_only():
+    bot = AlphaBeta(3)
+    limited = bot.with_limits(Limits(nodes=5000))
+    assert search(limited, Board()) == search(AlphaBeta(nodes=5000), Board())
+    assert bot.description == bot.with_limits(Limits()).description == AlphaBeta(3).description
+    most, least = (bot.with_limits(Limits(n, n, n)) for n in (10**12, 0))
+    assert (most.depth, most.nodes, most.seconds) == (24, 10**9, 600)
+    assert search(least, Board())["nodes"] == 1
+
+
+def test_stop_ends_a_search_and_changes_nothing_until_it_is_set():
+    stop, games = Event(), Games.from_boards(list(late_positions("russian", 2)))
+    found = AlphaBeta().with_limits(Limits(stop=stop)).search(games)
+    assert found.tolist() == AlphaBeta().search(games).tolist()
+    stop.set()
+    assert search(AlphaBeta().with_limits(Limits(depth=24, stop=stop)), Board())["nodes"] < 2000
+
+
+def test_last_search_tells_of_the_first_game_unless_its_hop_needed_no_search():
+    start, forced, covered = Board(), Board.from_fen("B:W14,32:B9,1"), Board.from_fen("B:WK32:BK1")
+    bot = Perfect(4, tables=2)
+    found = search(bot, start)
+    told = {"depth": 4, "score": found["value"] / 100, "nodes": found["nodes"]}
+    for first, expected in [(forced, {}), (start, told), (covered, {})]:
+        for ask in (bot.choose_actions, bot.decide):
+            ask(Games.from_boards([first, start]))
+            assert bot.last_search == expected
 
 
 def test_the_clock_is_read_for_each_game(monkeypatch):

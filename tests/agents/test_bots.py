@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import chisquare
 
 from checkers_agents import load_agent
-from checkers_agents.rng import COUNTED_POSITIONS
+from checkers_agents.bots.rng import COUNTED_POSITIONS
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
 
 BOTS = ["random", "greedy", "noisy", "mcts:sims=30", "alphabeta:depth=3", "alphabeta:nodes=400"]

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from checkers_agents import NnueAgent, Tablebase, load_agent, load_network, random_endgames
-from checkers_agents.paths import shipped_files
+from checkers_agents.weights.shipped import shipped_files
 from checkers_env import VARIANTS, Board, Games, choose_moves
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.training import load_config, train

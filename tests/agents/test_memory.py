@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from checkers_agents import memory
-from checkers_agents.hardware import choose_hardware
-from checkers_agents.memory import require_memory
+from checkers_agents.runtime import memory
+from checkers_agents.runtime.hardware import choose_hardware
+from checkers_agents.runtime.memory import require_memory
 
 GIB = 2**30
 

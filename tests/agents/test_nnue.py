@@ -11,10 +11,10 @@ from torch.nn.functional import linear
 
 from checkers_agents import NnueAgent, load_agent, load_network
 from checkers_agents.alphabeta.state import DECIDED
-from checkers_agents.hardware import torch_threads
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import NetworkConfig, make_network
-from checkers_agents.networks.nnue_quantized import forward, new_inference
+from checkers_agents.nnue.quantized import forward, new_inference
+from checkers_agents.runtime.hardware import torch_threads
 from checkers_env import VARIANTS, BatchEnv, Board, Games, get_rules
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.position import load_position
@@ -105,8 +105,8 @@ def test_values_and_gradients_are_those_of_plain_torch(variant, shape):
     games = games.select(~games.finished)
     values = network(torch.tensor(games.observe()[0]))[1], plain_outputs(network, games).tanh()
     torch.testing.assert_close(*values)
-    slopes, weights = torch.linspace(-1, 1, len(games)), list(network.parameters())
-    gradients = [torch.autograd.grad(value, weights, slopes) for value in values]
+    grads, weights = torch.linspace(-1, 1, len(games)), list(network.parameters())
+    gradients = [torch.autograd.grad(value, weights, grads) for value in values]
     assert all(gradient.any() for gradient in gradients[0])
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
@@ -125,8 +125,8 @@ def test_threads_share_a_large_batch_and_sum_its_gradients():
     observations, gradients = torch.tensor(games.observe()[0]).repeat(9, 1, 1, 1), []
     for threads in (1, 3):
         with torch_threads(threads):
-            values, slopes = network(observations)[1], torch.linspace(-1, 2, len(observations))
-            gradients.append(torch.autograd.grad(values, list(network.parameters()), slopes))
+            values, grads = network(observations)[1], torch.linspace(-1, 2, len(observations))
+            gradients.append(torch.autograd.grad(values, list(network.parameters()), grads))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
@@ -207,6 +207,9 @@ def test_a_checkpoint_is_an_agent_with_the_options_of_alphabeta(tmp_path):
     assert seeing.search(won)["value"] > DECIDED > blind.search(won)["value"]
     with pytest.raises(ValueError, match="unknown option 'sims'"):
         load_agent(f"{tmp_path}:sims=16")
+    for name in (tmp_path, "champion", "perfect"):
+        with pytest.raises(ValueError, match="unknown option 'ndoes'; did you mean 'nodes'"):
+            load_agent(f"{name}:ndoes=16")
     with pytest.raises(ValueError, match="trained for american, and cannot play russian"):
         blind.choose(Board("russian"))
 

@@ -4,7 +4,7 @@ import pytest
 
 from checkers_agents import describe, load_agent
 from checkers_agents.networks.checkpoint import load_network
-from checkers_agents.paths import PRETRAINED
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import Board
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.training import load_config

@@ -1,6 +1,6 @@
 import re
 
-from checkers_agents.progress import progress_bar
+from checkers_agents.runtime.progress import progress_bar
 
 
 def test_a_bar_within_another_is_drawn_beneath_it(monkeypatch, capsys):

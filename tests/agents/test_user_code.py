@@ -7,7 +7,7 @@ import pytest
 
 import checkers_env
 from checkers_agents import load_agent
-from checkers_agents.user_code import run_file
+from checkers_agents.runtime.user_code import run_file
 from checkers_env import Board
 from checkers_experiments.cli.main import main
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import load_agent
-from checkers_agents.hardware import torch_threads
+from checkers_agents.runtime.hardware import torch_threads
 from checkers_env import Board, Games
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.cli.main import main

@@ -9,7 +9,7 @@ import pytest
 
 from checkers_agents import describe, load_agent
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
-from checkers_agents.paths import champion_weights
+from checkers_agents.weights.shipped import champion_weights
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.exploit import exploit

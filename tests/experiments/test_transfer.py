@@ -5,7 +5,7 @@ import json
 import pytest
 
 from checkers_agents import load_agent, load_network
-from checkers_agents.paths import champion_weights
+from checkers_agents.weights.shipped import champion_weights
 from checkers_env import Board, Games, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match

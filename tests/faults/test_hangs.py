@@ -13,11 +13,12 @@ import psutil
 import pytest
 
 from checkers_agents import AgentError, Perfect, Random
+from checkers_agents.players import timed
+from checkers_agents.runtime.time_limits import time_limit
 from checkers_agents.tablebases import tablebase
-from checkers_agents.time_limits import time_limit
 from checkers_env import BatchAgent
 from checkers_experiments.cli.main import main
-from checkers_experiments.evaluation import play_match, players
+from checkers_experiments.evaluation import play_match
 from checkers_experiments.exam import take_exam
 from checkers_experiments.tournament import play_tournament
 from tests.experiments.benchmark.support import has_ended, wait_until
@@ -75,12 +76,12 @@ def test_a_tournament_plays_its_other_matches(capsys):
 
 
 def test_a_hang_in_loading_costs_only_that_agents_matches(monkeypatch):
-    def load(name, seed):
-        time.sleep(600 * (name == "mcts"))
+    def load(spec, seed):
+        time.sleep(600 * (spec.base == "mcts"))
         return Random(seed=seed)
 
     monkeypatch.setattr("checkers_experiments.cluster.snapshots.load_agent", load)
-    monkeypatch.setattr(players, "_DEFAULT_SECONDS", 1)
+    monkeypatch.setattr(timed, "_DEFAULT_SECONDS", 1)
     result = play_tournament(["mcts", "random", "greedy"], "american6", 1, workers=0)
     assert len(result.matches) == 1 and len(result.failures) == 2
     assert "mcts timed out: it was not loaded" in result.failures[0]
@@ -93,7 +94,7 @@ def test_by_default_an_object_that_swallows_errors_is_stopped(monkeypatch):
                 with suppress(Exception):
                     time.sleep(600)
 
-    monkeypatch.setattr(players, "_DEFAULT_SECONDS", 0.3)
+    monkeypatch.setattr(timed, "_DEFAULT_SECONDS", 0.3)
     with pytest.raises(AgentError, match=r"Stubborn timed out: it gave no move in .:W"):
         play_match(Stubborn(), Stubborn(), "american6", 1)
 
@@ -103,16 +104,14 @@ def test_a_bot_with_too_deep_a_search_is_stopped():
         play_match("alphabeta:depth=24", "alphabeta:depth=24", "international", 1, move_timeout=0.2)
 
 
-@pytest.mark.parametrize(
-    ("pairs", "description", "seconds"), [(32, "batch", 0.02), (1, "timed:seconds=2", 0.4)]
-)
-def test_a_batch_or_a_budget_gets_its_time(pairs, description, seconds):
+@pytest.mark.parametrize(("pairs", "budget", "seconds"), [(32, None, 0.02), (1, 2, 0.4)])
+def test_a_batch_or_a_budget_gets_its_time(pairs, budget, seconds):
     class Slow(BatchAgent):
         def choose_actions(self, games):
             time.sleep(seconds * len(games))
             return games.observe()[1].argmax(axis=1)
 
-    Slow.description = description
+    Slow.seconds = budget
     options = {"openings": ["B:W32:B1"], "max_plies": 1, "move_timeout": 0.3}
     assert play_match(Slow(), Slow(), pairs=pairs, **options).capped == 2 * pairs
 
@@ -134,8 +133,8 @@ def test_a_large_batch_does_not_put_off_the_limit(measure, answers):
             time.sleep(600 * (self.calls > answers))
             return games.observe()[1].argmax(axis=1)
 
-    with players.limiting_moves(0.5), pytest.raises(AgentError, match="timed out") as raised:
-        measure(Hanging())
+    with pytest.raises(AgentError, match="timed out") as raised:
+        measure(timed.TimedPlayer(Hanging(), 0.5))
     assert float(re.search(r"within (\S+) s", str(raised.value))[1]) < 10
 
 
@@ -148,7 +147,7 @@ def test_compiling_and_building_tables_are_off_the_clock(monkeypatch):
         time.sleep(0.6)
         return lambda: 1
 
-    with time_limit(0.5, "late"):
+    with time_limit(0.5, lambda: "late"):
         assert numba.njit(lambda: slow_to_compile())() == 1
 
     def slow_build(*arguments, build=tablebase.load_or_build):

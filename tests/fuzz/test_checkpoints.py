@@ -10,12 +10,12 @@ import torch
 from safetensors.torch import save
 
 from checkers_agents import ModelAgent
-from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners import Setup
 from checkers_agents.learners.registry import find_learner
 from checkers_agents.networks.checkpoint import load_network, save_network
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.tensor_files import _checksum, read_tensors
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import Board, get_rules
 from checkers_experiments.training import load_config
 from checkers_experiments.training.config import parse_config

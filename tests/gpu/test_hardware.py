@@ -8,7 +8,7 @@ from unittest.mock import MagicMock
 import pytest
 import torch
 
-from checkers_agents.hardware import Hardware, choose_hardware
+from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_env.devices import select
 from checkers_experiments.training import train
 from tests.experiments.training.tiny import rows, tiny, weights
@@ -41,7 +41,7 @@ def test_auto_leaves_a_gpu_on_which_kernels_cannot_run(monkeypatch, caplog):
     module.Cuda().run.side_effect = RuntimeError("libNVVM cannot be found.\nMore.")
     monkeypatch.setattr(select, "_require_gpu", lambda: None)
     monkeypatch.setitem(sys.modules, "checkers_env.devices.cuda", module)
-    assert choose_hardware("auto").network.type == "cpu"
+    assert choose_hardware("auto").network_device.type == "cpu"
     assert "kernels cannot run on cuda: libNVVM cannot be found." in caplog.text
 
 
@@ -57,8 +57,8 @@ def test_choosing_a_gpu_leaves_the_callers_current_one(name, asked, monkeypatch)
     open_device().name = "cuda:1"
     with monkeypatch.context() as patch:
         patch.setattr(torch, "cuda", cuda)
-        patch.setattr("checkers_agents.hardware.open_device", open_device)
-        assert choose_hardware(name).network == torch.device("cuda:1")
+        patch.setattr("checkers_agents.runtime.hardware.open_device", open_device)
+        assert choose_hardware(name).network_device == torch.device("cuda:1")
     open_device.assert_called_with(asked)  # with no number, that is the current one
     cuda.set_device.assert_not_called()
 

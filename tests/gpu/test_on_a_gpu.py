@@ -11,7 +11,7 @@ import torch
 from torch import distributed
 
 from checkers_agents import TreeSearch, load_agent, load_network
-from checkers_agents.hardware import Hardware
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import VARIANTS, BatchEnv, Board, IllegalMoveError
 from checkers_experiments.training import resume, train
 from tests.experiments.training.tiny import AWKWARD, rows, stop_after, tiny, weights

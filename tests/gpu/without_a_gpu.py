@@ -16,12 +16,12 @@ if sys.argv[1:] == ["simulate"]:
 import numpy as np
 import torch
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.learners.base import Setup
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.cuda import Cuda

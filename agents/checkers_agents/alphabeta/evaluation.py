@@ -1,11 +1,13 @@
 """The handcrafted static evaluation, for the mover, in hundredths of a man."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, cast
 
 import numpy as np
 
+from checkers_agents.alphabeta.search import Evaluation
+from checkers_agents.alphabeta.selectivity import HANDCRAFTED
 from checkers_env import Rules
 from checkers_env.engine.bits import count, lowest, without_lowest
 from checkers_env.engine.compiling import inlined, outlined
@@ -105,6 +107,10 @@ _RANKS_AND_FILES = _FLYING_KINGS | {
     "wing_imbalance": -8,
     "runaway": 100,
 }
+
+
+def handcrafted_evaluation(rules: Rules) -> Evaluation:
+    return Evaluation(evaluate, partial(weights_of, rules), HANDCRAFTED)
 
 
 @cache

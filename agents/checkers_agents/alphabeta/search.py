@@ -6,7 +6,7 @@ only `evaluate` and the `weights` that it hands on.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from checkers_agents.alphabeta.ordering import clear_history, pick_hop, update_history
 from checkers_agents.alphabeta.state import (
@@ -56,6 +56,15 @@ _NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the 
 
 # (rules, weights, position, plies until a draw by count) to the mover's score. It is compiled.
 Evaluate = Callable[[RuleMasks, Any, Position, int], int]
+
+
+class Evaluation(NamedTuple):
+    """What the search is given to play one rule set."""
+
+    evaluate: Evaluate
+    weights_for_thread: Callable[[], Any]  # what `evaluate` reads, and any memory that it writes
+    selectivity: Array  # the pruning that was tuned for it
+    first_iteration_nodes: int = 0  # allowed for finishing depth 1, however small the budget
 
 
 @cache

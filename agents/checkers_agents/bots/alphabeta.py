@@ -1,21 +1,23 @@
 """The alpha-beta bot: budgets, buffers and threads around the compiled search."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
+from copy import copy
 from functools import partial
+from threading import Event
 from time import perf_counter
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from checkers_agents.alphabeta.evaluation import SCORE_SCALE, evaluate, weights_of
-from checkers_agents.alphabeta.search import search_kernel
-from checkers_agents.alphabeta.selectivity import FULL_WIDTH, HANDCRAFTED
+from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE, handcrafted_evaluation
+from checkers_agents.alphabeta.search import Evaluation, search_kernel
+from checkers_agents.alphabeta.selectivity import FULL_WIDTH
 from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
 from checkers_agents.alphabeta.transposition import ENTRY
 from checkers_agents.bots.base import Bot
-from checkers_agents.checks import checked_seconds, require_moves
-from checkers_agents.decision import Decision, one_hot
-from checkers_agents.interrupts import spread_interruptibly
+from checkers_agents.runtime.checks import checked_seconds, require_moves
+from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_agents.tablebases.probe import NO_TABLES, Lookup
 from checkers_agents.tablebases.tablebase import Tablebase
@@ -23,6 +25,7 @@ from checkers_env import Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.options import Option
+from checkers_env.playing.decision import Decision, Limits, one_hot
 
 DEFAULT_NODES = 8000
 MAX_DEPTH, MAX_NODES, MAX_SECONDS = 24, 10**9, 600
@@ -32,6 +35,7 @@ _UNLIMITED = 2**62
 _NODES_PER_SECOND = 5_000_000  # a rough figure, only to size the table
 _NODES_PER_CALL = 1_000_000  # between checks for Ctrl-C
 _NODES_PER_CLOCK_READING = 1000
+_NODES_PER_THREAD = 2000  # fewer take less time than waking a thread does
 
 
 class AlphaBeta(Bot):
@@ -43,10 +47,12 @@ class AlphaBeta(Bot):
 
     With `tables`, it probes every position with at most that many pieces. True stands for the
     rule set's usual number. The tables are opened, and built if need be, at the first move.
+
+    `last_search` holds the `depth`, `score` (the mover's, in men) and `nodes` of the first game in
+    its latest search. It is empty if that hop was forced.
     """
 
     name, version = "alphabeta", 1
-    _first_iteration_nodes = 0
 
     def __init__(
         self,
@@ -72,7 +78,19 @@ class AlphaBeta(Bot):
         self.tables = tables or None
         self._tablebases: dict[Rules, Tablebase] = {}
         self.evaluations = 0  # of positions, in all its searches
-        self.must_stop = False  # another thread may set it, to end a search that has `seconds`
+        self.last_search: dict[str, float] = {}
+        self._stop: Event | None = None
+
+    def with_limits(self, limits: Limits) -> Self:
+        """A shallow copy that searches within these limits, in place of its own budget."""
+        bot = copy(self)
+        bot._stop = limits.stop
+        depth, nodes, seconds = budget = limits.depth, limits.nodes, limits.seconds
+        if budget != (None, None, None):
+            bot.depth = None if depth is None else min(max(depth, 1), MAX_DEPTH)
+            bot.nodes = None if nodes is None else min(max(nodes, 1), MAX_NODES)
+            bot.seconds = None if seconds is None else min(seconds, MAX_SECONDS)
+        return bot
 
     @property
     def aids(self) -> tuple[str, ...]:
@@ -83,12 +101,8 @@ class AlphaBeta(Bot):
         options = budget | {"tables": self.tables}
         return {option: value for option, value in options.items() if value is not None}
 
-    def _evaluation(self, rules: Rules) -> tuple[Callable[..., None], Any]:
-        """The search with this player's evaluation, and the weights for one thread to pass it."""
-        return search_kernel(evaluate), weights_of(rules)
-
-    def _selectivity(self, rules: Rules) -> Array:
-        return HANDCRAFTED
+    def _evaluation(self, rules: Rules) -> Evaluation:
+        return handcrafted_evaluation(rules)
 
     def _lookup(self, rules: Rules) -> Lookup:
         if self.tables is None:
@@ -116,40 +130,42 @@ class AlphaBeta(Bot):
 
     def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
-        results = np.empty(len(games), RESULT)
-        rules = games.rules
-        shared, evaluations = (self._lookup(rules), games.records, results), []
+        rules, records, results = games.rules, games.records, np.empty(len(games), RESULT)
+        evaluation, lookup, evaluations = self._evaluation(rules), self._lookup(rules), []
+        run_search = partial(search_kernel(evaluation.evaluate), rule_masks_of(rules))
+        expected_nodes = self._expected_nodes()
+        table_entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
 
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
             search["game"], search["skips_forced"] = start, skips_forced
-            search["selectivity"] = FULL_WIDTH if self.depth else self._selectivity(rules)
+            search["selectivity"] = FULL_WIDTH if self.depth else evaluation.selectivity
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
-            search["first_iteration_nodes"] = self._first_iteration_nodes
-            run_search, weights = self._evaluation(rules)
-            own = search, frames, np.zeros(self._table_entries(), ENTRY)
-            resume = partial(run_search, rule_masks_of(rules), weights, *shared, *own)
+            search["first_iteration_nodes"] = evaluation.first_iteration_nodes
+            weights, table = evaluation.weights_for_thread(), np.zeros(table_entries, ENTRY)
+            resume = partial(run_search, weights, lookup, records, results, search, frames, table)
             while (game := int(search["game"][0])) < stop:
                 search["max_nodes"] = self.nodes or _UNLIMITED
-                if self.seconds is None:
+                if self.seconds is None and self._stop is None:
                     yield resume(stop, _NODES_PER_CALL)
                     continue
-                deadline = perf_counter() + self.seconds
+                deadline = perf_counter() + (math.inf if self.seconds is None else self.seconds)
                 while search["game"][0] == game:
                     yield resume(game + 1, _NODES_PER_CLOCK_READING)
-                    if self.must_stop or perf_counter() >= deadline:
+                    if (self._stop and self._stop.is_set()) or perf_counter() >= deadline:
                         search["max_nodes"] = 0
             evaluations.append(int(search["evaluations"][0]))
 
-        spread_interruptibly(self._cpu, work, len(games))
+        spread_interruptibly(self._cpu, work, len(games), _NODES_PER_THREAD // expected_nodes + 1)
         self.evaluations += sum(evaluations)
+        self.last_search = {}
+        if int.from_bytes(records["hops"][:1].tobytes()).bit_count() > 1:  # a bit is a legal hop
+            _, value, depth, nodes = results.item(0)
+            self.last_search = {"depth": depth, "score": value / MAN, "nodes": nodes}
         return results
 
-    def _table_entries(self) -> int:
-        """The size of the transposition table, which depends on the budget alone."""
-        expected_nodes = min(
-            3 ** (self.depth or MAX_DEPTH) * 10,
-            self.nodes or MAX_NODES,
-            int((self.seconds or MAX_SECONDS) * _NODES_PER_SECOND),
-        )
-        return 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
+    def _expected_nodes(self) -> int:
+        """In one game. It sizes the transposition table, so it depends on the budget alone."""
+        seconds = MAX_SECONDS if self.seconds is None else self.seconds
+        in_time = max(int(seconds * _NODES_PER_SECOND), 1)
+        return min(3 ** (self.depth or MAX_DEPTH) * 10, self.nodes or MAX_NODES, in_time)

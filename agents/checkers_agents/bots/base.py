@@ -1,11 +1,14 @@
 """What all bots share: a version, a description, threads and seeded random numbers."""
 
-from typing import ClassVar
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar
 
-from checkers_agents.checks import require_moves
-from checkers_agents.rng import PositionRngs
+from checkers_agents.bots.rng import PositionRngs
+from checkers_agents.runtime.checks import require_moves
 from checkers_env import BatchAgent, Games
 from checkers_env.devices.cpu import MAX_THREADS, Cpu
+from checkers_env.engine.compiling import Function
 from checkers_env.engine.records import Array
 from checkers_env.options import Option, join_options, whole_number
 
@@ -13,6 +16,26 @@ from checkers_env.options import Option, join_options, whole_number
 def require_version(name: str, ours: int, asked: int | None) -> None:
     if asked not in (None, ours):
         raise ValueError(f"this release has version {ours} of {name}, not {asked}")
+
+
+def forwards_options(to: Callable[..., object]) -> Callable[[Function], Function]:
+    """For a function that passes its `**options` on. Its signature then lists them by name.
+
+    `load_agent` reads that signature to correct a misspelt option.
+    """
+
+    def declare(function: Any) -> Any:
+        signature = inspect.signature(function)
+        *own, _options = signature.parameters.values()
+        others = [
+            option
+            for option in inspect.signature(to).parameters.values()
+            if option.name not in signature.parameters and option.kind is option.KEYWORD_ONLY
+        ]
+        function.__signature__ = signature.replace(parameters=own + others)
+        return function
+
+    return declare
 
 
 class Bot(BatchAgent):
@@ -55,6 +78,8 @@ class Bot(BatchAgent):
 
 class StochasticBot(Bot):
     """A bot that draws random numbers."""
+
+    wants_forced_moves = True  # its rngs depend on how many positions it has been shown
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)

@@ -4,12 +4,12 @@ import numpy as np
 
 from checkers_agents.bots.alphabeta import MAX_DEPTH, AlphaBeta
 from checkers_agents.bots.random import Random
-from checkers_agents.checks import checked_number
-from checkers_agents.decision import one_hot
-from checkers_agents.rng import PositionRngs
+from checkers_agents.bots.rng import PositionRngs
+from checkers_agents.runtime.checks import checked_number
 from checkers_env import Games
 from checkers_env.engine.records import Array
 from checkers_env.options import Option
+from checkers_env.playing.decision import one_hot
 
 
 class Noisy(Random):

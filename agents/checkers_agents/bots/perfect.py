@@ -1,13 +1,16 @@
 """The bot that makes no mistake once few pieces are left."""
 
+from typing import Any
+
 import numpy as np
 
 from checkers_agents.bots.alphabeta import AlphaBeta
-from checkers_agents.checks import require_moves
-from checkers_agents.decision import Decision, one_hot
+from checkers_agents.bots.base import forwards_options
+from checkers_agents.runtime.checks import require_moves
 from checkers_agents.tablebases.probe import best_actions, covered
 from checkers_env import Games
 from checkers_env.engine.records import Array
+from checkers_env.playing.decision import Decision, one_hot
 
 
 class Perfect(AlphaBeta):
@@ -15,32 +18,17 @@ class Perfect(AlphaBeta):
 
     name, version = "perfect", 1
 
+    @forwards_options(AlphaBeta)
     def __init__(
-        self,
-        depth: int | None = None,
-        *,
-        nodes: int | None = None,
-        seconds: float | None = None,
-        tables: int | bool = True,
-        seed: int = 0,
-        threads: int | None = None,
-        version: int | None = None,
+        self, depth: int | None = None, *, tables: int | bool = True, **options: Any
     ) -> None:
         if not tables:
             raise ValueError("perfect needs its tables; without them, use alphabeta")
-        super().__init__(
-            depth,
-            nodes=nodes,
-            seconds=seconds,
-            tables=tables,
-            seed=seed,
-            threads=threads,
-            version=version,
-        )
+        super().__init__(depth, tables=tables, **options)
 
     def decide(self, games: Games) -> Decision:
-        actions = self.choose_actions(games)
-        return Decision(actions, one_hot(games.rules, actions), super().decide(games).value)
+        values, actions = super().decide(games).value, self.choose_actions(games)
+        return Decision(actions, one_hot(games.rules, actions), values)
 
     def choose_actions(self, games: Games) -> Array:
         require_moves(games)
@@ -50,4 +38,6 @@ class Perfect(AlphaBeta):
             actions[known] = best_actions(lookup, games.select(known), self._cpu)
         if not known.all():
             actions[~known] = super().choose_actions(games.select(~known))
+        if known[:1].all():
+            self.last_search = {}
         return actions

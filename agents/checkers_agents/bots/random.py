@@ -13,6 +13,7 @@ class Random(StochasticBot):
     """Picks each hop uniformly."""
 
     name, version = "random", 1
+    samples = True  # from `policy`
 
     def choose_actions(self, games: Games) -> Array:
         rngs, actions = self._rngs(games), np.empty(len(games), np.int64)

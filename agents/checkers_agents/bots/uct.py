@@ -1,13 +1,14 @@
 """Monte Carlo tree search with random rollouts (UCT; Kocsis and Szepesvari, 2006)."""
 
+import copy
 import math
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
 from checkers_agents.bots.base import StochasticBot
-from checkers_agents.decision import Decision
-from checkers_agents.interrupts import spread_interruptibly
+from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_env import Games
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
@@ -19,6 +20,7 @@ from checkers_env.engine.rng import random_below
 from checkers_env.engine.rule_masks import RuleMasks, rule_masks_of
 from checkers_env.engine.stepping import random_hop
 from checkers_env.options import Option
+from checkers_env.playing.decision import Decision, Limits
 
 MAX_SIMS = 1_000_000
 
@@ -60,6 +62,12 @@ class Mcts(StochasticBot):
 
     def _budget(self) -> dict[str, Option]:
         return {"sims": self.sims}
+
+    def with_limits(self, limits: Limits) -> Self:
+        """A copy that takes a node for a simulation, and has no use for the other limits."""
+        bot = copy.copy(self)
+        bot.sims = min(limits.nodes or self.sims, MAX_SIMS)
+        return bot
 
     def choose_actions(self, games: Games) -> Array:
         return self.decide(games).action

@@ -10,15 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.checks import checked_seconds
 from checkers_agents.hub.parameters import Declared, aids_among, checked_settings, variant_setting
 from checkers_agents.hub.process import EngineProcess
 from checkers_agents.hub.protocol import line_of, move_text, position_text, read_move
-from checkers_agents.paths import user_path
-from checkers_agents.time_limits import clock_stopped
-from checkers_agents.user_code import AgentError
+from checkers_agents.runtime.checks import checked_seconds
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.time_limits import clock_stopped
+from checkers_agents.runtime.user_code import AgentError
 from checkers_env import Board, Move, Rules
-from checkers_env.options import Option, join_options, split_options, whole_number
+from checkers_env.options import Option, join_options, whole_number
 
 NAME = "hub"
 
@@ -64,6 +64,7 @@ class HubAgent:
         self._timeout = checked_seconds("hub: timeout", timeout, 10 * _MAX_SECONDS)
         self._parameters = parameters
         self._aids: tuple[str, ...] | None = None
+        self.seconds, self._cpu_time = budget.get("seconds"), 0.0
         self.last_search: dict[str, float] = {}
         self.description = join_options(NAME, {"command": str(command), **budget, **parameters})
         self._running: tuple[EngineProcess, Rules, weakref.finalize[Any, Any]] | None = None
@@ -90,12 +91,18 @@ class HubAgent:
         with self._conversation("at its start"), clock_stopped():  # loading is not thinking
             engine = self._engine_for(board.rules)
         with self._conversation(f"in {board.fen()}"):
+            cpu_before = engine.cpu_time()
             # `pos` resets Scan's level.
             engine.send(_position_line(board), self._level, "go think")
             for command, arguments in engine.answers("done", self._timeout):
                 if command == "info":
                     self.last_search = _search_figures(arguments) or self.last_search
+            self._cpu_time += max(engine.cpu_time() - cpu_before, 0)
             return read_move(board, arguments.get("move", ""))
+
+    def cpu_time(self) -> float:
+        """The CPU seconds that the engine has spent on its moves."""
+        return self._cpu_time
 
     def close(self) -> None:
         self._end(politely=True)
@@ -151,19 +158,6 @@ class HubAgent:
         """Clearing a large table takes a while, which must not count as the first move's time."""
         engine.send("new-game", "ping")
         engine.wait_for("pong", self._timeout)
-
-
-def starts_an_engine(name: str) -> bool:
-    return split_options(name)[0].lower() == NAME
-
-
-def without_engines(names: tuple[str, ...]) -> tuple[str, ...]:
-    """For settings, which are stored, and may reach someone else in a file."""
-    if name := next(filter(starts_an_engine, names), None):
-        raise ValueError(
-            f"settings never start an engine, as {name!r} would. Load it in an agent file of yours"
-        )
-    return names
 
 
 def _search_figures(info: dict[str, str]) -> dict[str, float]:

@@ -88,6 +88,13 @@ class EngineProcess:
         with suppress(psutil.Error):
             self._family |= set(self._process.children(recursive=True))
 
+    def cpu_time(self) -> float:
+        seconds = 0.0
+        for process in (self._process, *self._family):
+            with suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:2])  # in user and in system mode
+        return seconds
+
     def end(self, politely: bool) -> None:
         if not self.is_ours:
             return

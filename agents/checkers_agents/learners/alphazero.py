@@ -16,7 +16,7 @@ from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
 from checkers_agents.learners.rollout import settled_games
-from checkers_agents.learners.trajectory import Batch, Column, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.int8_products import instructions
@@ -88,7 +88,9 @@ class AlphaZero(Learner):
         size = config.replay_steps, config.games
         self.replay = ReplayBuffer(self.rules, hardware, *size, self._columns())
 
-        self._rows = torch.zeros(config.batch_size, dtype=torch.int64, device=hardware.network)
+        self._rows = torch.zeros(
+            config.batch_size, dtype=torch.int64, device=hardware.network_device
+        )
         self._learn_from_rows = lambda: self.gradient_step(self.replay[self._rows])
         # A CUDA graph would freeze the Python in a user's network or loss.
         if built_in and type(self) is AlphaZero and not in_process_group():
@@ -155,7 +157,7 @@ class AlphaZero(Learner):
     def update(self, trajectory: Trajectory) -> None:
         config = self.config
         self.replay.add(trajectory)
-        ready = torch.arange(self.replay.steps * config.games, device=self.hardware.network)
+        ready = torch.arange(self.replay.steps * config.games, device=self.hardware.network_device)
         if config.value_target == "result":
             ready = ready[self._label_finished_games().flatten()]
             if not on_all_ranks(len(ready) > 0, self.hardware):
@@ -196,7 +198,7 @@ class AlphaZero(Learner):
 
     def _columns(self) -> dict[str, Column]:
         scalars = ["search_value", "value_target"] + self._has_wdl * ["draw_chance", "draw_target"]
-        columns: dict[str, Column] = dict.fromkeys(scalars, (torch.float32, ()))
+        columns = TRANSITION | dict.fromkeys(scalars, (torch.float32, ()))
         return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
 
     def bytes_needed(self) -> int:

@@ -11,7 +11,6 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.league import League, OpponentsConfig
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
@@ -19,13 +18,15 @@ from checkers_agents.learners.returns import bootstraps, following
 from checkers_agents.learners.rollout import Actor, GraphedRollout, game_metrics, rollout
 from checkers_agents.learners.state import Part, make_room, tensors_of
 from checkers_agents.learners.trajectory import Batch, Trajectory
-from checkers_agents.model_agent import ModelAgent
+from checkers_agents.networks.bodies import BODIES
 from checkers_agents.networks.evaluator import evaluate, inference, is_built_in
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
-from checkers_agents.networks.tensor_files import misfit
+from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
-from checkers_agents.settings import Settings
+from checkers_agents.players.model_agent import ModelAgent
+from checkers_agents.runtime.hardware import Hardware
+from checkers_agents.runtime.settings import Settings
 from checkers_env import Agent, BatchEnv, Board
 from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
@@ -76,29 +77,30 @@ class Learner:
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
-    trains_nnue: ClassVar[bool] = False  # which has no policy
+    network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
 
     def __init__(self, config: Any, setup: Setup) -> None:
-        if (setup.network.config.body == "nnue") != self.trains_nnue:
+        if (given := setup.network.config).body not in self.network_bodies:
             raise ValueError(
-                "the nnue learner and the network.body nnue go only with each other, "
-                "as in `checkers train nnue`; the weights of `init` bring their own body"
+                f"the learner {config.name} trains the network.body "
+                f"{' or '.join(self.network_bodies)}, and not {given.name or given.body}. "
+                "The weights of `init` bring their own body"
             )
         self.config, self.rules = config, setup.network.rules
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
-        self._network = setup.network.to(self.hardware.network).train()
+        self._network = setup.network.to(self.hardware.network_device).train()
         self._opponents = setup.opponents
         self._traced = trace(self._network, self.hardware)
         purpose = f"{config.games:,} games, with this learner's and network's sizes,"
         self.hardware.require_memory(self.bytes_needed(), purpose)
         hidden = self._traced.hidden_weights
         self._optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
-        self.random = torch.Generator(self.hardware.network).manual_seed(setup.seed)
+        self.random = torch.Generator(self.hardware.network_device).manual_seed(setup.seed)
         self.env = BatchEnv(
             config.games,
             self.rules,
             setup.seed,
-            self.hardware.games,
+            self.hardware.game_device,
             starts=setup.starts,
             random_plies=setup.random_plies,
             max_steps=config.max_steps,
@@ -168,7 +170,7 @@ class Learner:
             self.league.begin_rollout(self.random)
         return rollout(self.env, self.hardware, act, steps, self.league)
 
-    def _usual_rollout(self, act: Actor, steps: int) -> Trajectory:
+    def _graphed_rollout(self, act: Actor, steps: int) -> Trajectory:
         """For a `collect` whose `act` is the same tensor operations each time: one CUDA graph.
 
         A graph would freeze the Python of a subclass, of a user's network and of an opponent.
@@ -222,7 +224,9 @@ class Learner:
         """Pass over the trajectory in shuffled minibatches of at most `batch_size`."""
         batch = trajectory.flatten()
         for _ in range(epochs):
-            order = torch.randperm(len(batch), generator=self.random, device=self.hardware.network)
+            order = torch.randperm(
+                len(batch), generator=self.random, device=self.hardware.network_device
+            )
             for rows in order.tensor_split(math.ceil(len(batch) / batch_size)):
                 self.gradient_step(batch[rows])
 
@@ -249,7 +253,7 @@ class Learner:
         if value.numel() != 1:
             raise ValueError(f"{name} must be a scalar, not of the shape {tuple(value.shape)}")
         if name not in self._logged:
-            self._logged[name] = torch.zeros(2, device=self.hardware.network)
+            self._logged[name] = torch.zeros(2, device=self.hardware.network_device)
         total, count = self._logged[name]  # on the device, so that a CUDA graph adds to them too
         total += value.detach().reshape(())
         count += 1
@@ -278,7 +282,7 @@ class Learner:
             names = [name for name in saved if name.startswith(f"{owner}.")]
             make_room(part, {name.partition(".")[2]: saved[name] for name in names})
         own = self.state_dict()
-        if (wrong := misfit(saved, own)) is not None:
+        if (wrong := shape_mismatch(saved, own)) is not None:
             raise ValueError(f"the saved run's {wrong!r} does not fit this learner")
         for name, tensor in own.items():
             tensor.detach().copy_(saved[name])

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware
-from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory, record_of
+from checkers_agents.learners.trajectory import Batch, Column, Trajectory, record_of
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import Rules
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.saved_games import are_sound
@@ -16,16 +16,13 @@ _WRITTEN = "steps_written"
 
 
 def row_bytes(columns: Mapping[str, Column]) -> int:
-    """The size of a transition with these further columns."""
-    return sum(
-        kind.itemsize * math.prod(row) for kind, row in (TRANSITION | dict(columns)).values()
-    )
+    return sum(kind.itemsize * math.prod(row) for kind, row in columns.values())
 
 
 class ReplayBuffer:
     """A ring of the last `steps` steps of `games` games, with their positions packed.
 
-    `columns` are those beyond a transition's that its learner reads. Any more are kept as well.
+    `columns` are those that its learner reads. Any others that it is given are kept as well.
     """
 
     def __init__(
@@ -39,7 +36,7 @@ class ReplayBuffer:
         self._rules, self._hardware, self._steps, self._games = rules, hardware, steps, games
         self._written = torch.zeros((), dtype=torch.int64)  # steps, since the run began
         self._columns: dict[str, Tensor] = {}
-        for name, (kind, row) in (TRANSITION | dict(columns)).items():
+        for name, (kind, row) in columns.items():
             self._allocate(name, kind, row)
 
     def add(self, trajectory: Trajectory) -> None:
@@ -59,8 +56,8 @@ class ReplayBuffer:
         for name, column in columns.items():
             if name not in self._columns:
                 self._allocate(name, column.dtype, tuple(column.shape[2:]))
-            kept = self._columns[name]
-            kept[self._newest(len(column))] = column.detach().to(kept.dtype)
+            kept, newest = self._columns[name], column[-self._steps :]
+            kept[self._newest(len(newest))] = newest.detach().to(kept.dtype)
 
     def trajectory(self) -> Trajectory:
         """All that it holds, oldest first."""
@@ -70,15 +67,19 @@ class ReplayBuffer:
 
     @property
     def steps(self) -> int:
-        return min(int(self._written), self._steps)
+        return min(self.steps_written, self._steps)
 
-    def updates_due(self, trajectory: Trajectory, reuse: float, batch_size: int) -> int:
+    @property
+    def steps_written(self) -> int:
+        return int(self._written)
+
+    def updates_due(self, trajectory: Batch, reuse: float, batch_size: int) -> int:
         """The gradient steps that keep the replay ratio at `reuse`."""
         return max(1, round(reuse * len(trajectory) * self._games / batch_size))
 
     def rows(self, places: Tensor) -> Tensor:
         """Where the ring keeps these rows of `trajectory().flatten()`."""
-        oldest = (int(self._written) - self.steps) * self._games
+        oldest = (self.steps_written - self.steps) * self._games
         return (oldest + places) % (self._steps * self._games)
 
     def __getitem__(self, rows: Tensor) -> Batch:
@@ -101,18 +102,19 @@ class ReplayBuffer:
         """After a restore, since kernels take positions on trust."""
         if not 0 <= self._written < 2**62 // self._games:
             raise ValueError("the saved run's 'replay.steps_written' is out of range")
-        for name in ("position", "next_position"):
+        for name in self._columns.keys() & {"position", "next_position"}:
             if not are_sound(self._rules, self._columns[name].cpu().numpy().view(VIEW)):
                 raise ValueError(f"the saved run's 'replay.{name}' holds an impossible position")
-        held = self.trajectory().flatten()
-        if (held.positions.slots_of(held.action) < 0).any():
-            raise ValueError("the saved run's 'replay.action' holds an illegal action")
+        if "action" in self._columns:
+            held = self.trajectory().flatten()
+            if (held.positions.slots_of(held.action) < 0).any():
+                raise ValueError("the saved run's 'replay.action' holds an illegal action")
 
     def _newest(self, steps: int) -> Tensor:
-        end = int(self._written)
-        return torch.arange(end - steps, end, device=self._hardware.network) % self._steps
+        end = self.steps_written
+        return torch.arange(end - steps, end, device=self._hardware.network_device) % self._steps
 
     def _allocate(self, name: str, kind: torch.dtype, row: tuple[int, ...]) -> None:
         shape = self._steps, self._games, *row
         self._hardware.require_memory(math.prod(shape) * kind.itemsize, f"replay of {name!r}")
-        self._columns[name] = torch.zeros(shape, dtype=kind, device=self._hardware.network)
+        self._columns[name] = torch.zeros(shape, dtype=kind, device=self._hardware.network_device)

@@ -15,11 +15,11 @@ from torch.nn.functional import mse_loss
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.returns import bootstraps, lambda_returns
-from checkers_agents.learners.trajectory import Batch, Trajectory
-from checkers_agents.model_agent import ModelAgent
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
+from checkers_agents.players.model_agent import ModelAgent
 from checkers_env import Agent
 
 _VALUE_PER_LOGIT = 0.1
@@ -63,10 +63,10 @@ class DQN(Learner):
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         super().__init__(config, setup)
         steps = config.window * config.rollout
-        self.replay = ReplayBuffer(self.rules, self.hardware, steps, config.games, {})
+        self.replay = ReplayBuffer(self.rules, self.hardware, steps, config.games, TRANSITION)
         self.target_network = copy.deepcopy(self.network).requires_grad_(False).eval()
         # A tensor, so that a CUDA graph of the rollout follows it.
-        self._epsilon = torch.zeros((), device=self.hardware.network)
+        self._epsilon = torch.zeros((), device=self.hardware.network_device)
 
     def collect(self) -> Trajectory:
         config = self.config
@@ -81,7 +81,7 @@ class DQN(Learner):
             draws = torch.rand(len(batch), generator=self.random, device=at_random.device)
             return {"action": torch.where(draws < self._epsilon, at_random, policy.mode())}
 
-        return self._usual_rollout(act, config.rollout)
+        return self._graphed_rollout(act, config.rollout)
 
     def past_player(self, network: Network) -> Agent:
         """Greedy, since its logits are no policy to sample."""
@@ -109,7 +109,7 @@ class DQN(Learner):
         return {"td_loss": mse_loss(q_values, batch.q_target)}
 
     def update(self, trajectory: Trajectory) -> None:
-        config, device = self.config, self.hardware.network
+        config, device = self.config, self.hardware.network_device
         self.replay.add(trajectory)
         starts = (self.replay.steps - config.n_steps + 1) * config.games
         offsets = config.games * torch.arange(config.n_steps, device=device)[:, None]
@@ -135,5 +135,5 @@ class DQN(Learner):
 
     def bytes_needed(self) -> int:
         config = self.config
-        replay = config.window * config.rollout * config.games * row_bytes({})
+        replay = config.window * config.rollout * config.games * row_bytes(TRANSITION)
         return super().bytes_needed() + replay + config.batch_size * self._traced.training_bytes

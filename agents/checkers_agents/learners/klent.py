@@ -16,7 +16,7 @@ from torch.nn.functional import mse_loss
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import lambda_returns
-from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, Policy
 
@@ -121,6 +121,6 @@ class KLENT(Learner):
 
     def bytes_needed(self) -> int:
         size = self.config.rollout * self.config.games
-        row = row_bytes({"packed_policy_target": (torch.float32, (slot_count(self.rules),))})
+        row = row_bytes(TRANSITION) + slot_count(self.rules) * torch.float32.itemsize
         learning = min(self.config.batch_size, size) * self._traced.training_bytes
         return super().bytes_needed() + size * row + learning

@@ -5,6 +5,7 @@ decisions, as forced hops are, so a trajectory holds only the learner's own.
 """
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Literal, Self
@@ -14,23 +15,24 @@ import torch
 from pydantic import Field, field_validator, model_validator
 from torch import Tensor
 
-from checkers_agents.agent_files import blamed
-from checkers_agents.hop_by_hop import HopByHop
-from checkers_agents.hub.client import without_engines
+from checkers_agents.bots.base import StochasticBot
 from checkers_agents.networks.network import Network
+from checkers_agents.players.model_agent import ModelAgent
+from checkers_agents.players.spec import without_engines
+from checkers_agents.players.timed import TimedPlayer
+from checkers_agents.runtime.settings import Settings
 from checkers_agents.search.config import MAX_FORCED
-from checkers_agents.settings import Settings
-from checkers_agents.user_code import AgentError
-from checkers_env import Agent, BatchEnv, Games
+from checkers_env import Agent, BatchEnv
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.game import NO_MOVES, ONGOING, hops_of, play
+from checkers_env.engine.game import ONGOING, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.stepping import decode_action
+from checkers_env.engine.stepping import play_hop
 from checkers_env.envs.kernels import restart_chosen
-from checkers_env.envs.opponents import reseed_pool
+from checkers_env.playing.arena import Arena
+from checkers_env.playing.player import Player, reseed_players
 
 SELF_PLAY, UNDRAWN = -1, -2  # in place of an opponent's number
 NO_SEAT = -1
@@ -98,7 +100,8 @@ class League:
     ) -> None:
         self._config, self._env = config, env
         self._network, self._as_player = network, as_player
-        self._agents = list(agents.values())
+        self._agents = [_player(agent, label) for label, agent in agents.items()]
+        self._arena = Arena(env.rules, env.device.download(env.records))
         self._past = [
             copy.deepcopy(network).requires_grad_(False).eval()
             for _ in range(config.past_size if config.past_share else 0)
@@ -124,9 +127,10 @@ class League:
             newest = len(self._agents) + added % len(self._past)
             self._points[newest] = self._games[newest] = 0
         self._rollouts += 1
-        players = [*self._agents, *map(self._as_player, self._past[: added + 1])]
-        reseed_pool(players, self._rng)
-        self._players = list(map(HopByHop, players))
+        past = (_player(self._as_player(network), PAST) for network in self._past[: added + 1])
+        self._players = [*self._agents, *past]
+        self._sees_forced = np.array(list(map(_sees_forced_moves, self._players)))
+        reseed_players(self._players, self._rng)
         self.open_games()
 
     def open_games(self) -> None:
@@ -138,6 +142,7 @@ class League:
         records = self.play(np.full(len(env), NO_HOP))
         # Such a game gave the learner no decision, so its next one begins with the learner.
         if (over := (records["verdict"] != ONGOING) | (records["player"] == self._seats)).any():
+            self._arena.renew(np.flatnonzero(over))
             chosen = env.device.upload(over)
             env.device.run(
                 restart_chosen, len(env), env.rules, env.records, chosen, env.rngs, *env.opening
@@ -146,31 +151,39 @@ class League:
 
     def play(self, hops: Array) -> Array:
         """The learner's hops, and all up to its next decisions. Returns the host's records."""
-        env = self._env
-        games = Games(env.rules, env.device.download(env.records))
-        whole_turns = np.array([player.needs_whole_turns for player in self._players])
-        waits_for = np.where(whole_turns[np.maximum(self._opponents, 0)], self._seats, NO_SEAT)
+        env, arena = self._env, self._arena
+        records = arena.records = env.device.download(env.records)
+        waits_for = np.where(
+            self._sees_forced[np.maximum(self._opponents, 0)], self._seats, NO_SEAT
+        )
+        _CPU.run(play_hop, len(env), env.rules, records, hops)
+        moved = hops != NO_HOP
         while True:
-            _CPU.run(_play_to_a_choice, len(env), env.rules, games.records, hops, waits_for)
-            due = (games.to_play == self._seats) & ~games.finished
-            if not (due := due & (games.records["steps"] < env.max_steps)).any():
+            _CPU.run(_play_to_a_choice, len(env), env.rules, records, moved, waits_for)
+            moved = (arena.to_play == self._seats) & ~arena.finished
+            if not (moved := moved & (records["steps"] < env.max_steps)).any():
                 break
-            hops = self._replies(games, due)
+            for opponent in np.unique(self._opponents[moved]):
+                rows = np.flatnonzero(moved & (self._opponents == opponent))
+                arena.play_hop(self._players[opponent], rows)
         if env.device.name != "cpu":
-            env.device.overwrite(env.records, games.records)
-        return games.records
+            env.device.overwrite(env.records, records)
+        return records
 
     def end_games(self, ended: Array) -> None:
-        """Before they are restarted. A truncated game has no result to count."""
-        records = self._env.device.download(self._env.records)
-        verdicts, losers = records["verdict"], records["player"] ^ self._env.rules.giveaway
-        for game in np.flatnonzero((verdicts != ONGOING) & (self._opponents >= 0)):
-            opponent = self._opponents[game]
-            score = float(losers[game] == self._seats[game]) if verdicts[game] == NO_MOVES else 0.5
+        """After `play`, and before they are restarted. A truncated game has no result to count."""
+        scores = (1 - self._arena.rewards[np.arange(len(ended)), self._seats]) / 2
+        for game in np.flatnonzero(self._arena.finished & (self._opponents >= 0)):
+            opponent, score = self._opponents[game], float(scores[game])
             self._points[opponent] = _MEMORY * self._points[opponent] + score
             self._games[opponent] = _MEMORY * self._games[opponent] + 1
             self._scores.setdefault(self._labels[opponent], []).append(score)
         self._opponents[ended] = UNDRAWN
+        self._arena.renew(np.flatnonzero(ended))
+
+    def close(self) -> None:
+        """Tell the opponents that the games under way have ended."""
+        self._arena.end_games()
 
     def take_metrics(self) -> dict[str, float]:
         """Of the games that have ended since the last call."""
@@ -217,17 +230,15 @@ class League:
         drawn = np.searchsorted(chances.cumsum(), self._rng.random(count), side="right")
         return np.where(drawn < known, drawn, SELF_PLAY)
 
-    def _replies(self, games: Games, due: Array) -> Array:
-        actions, hops = np.zeros((2, len(games)), np.int64)
-        for opponent in np.unique(self._opponents[due]):
-            rows = np.flatnonzero(due & (self._opponents == opponent))
-            with blamed(self._labels[opponent], "a training game"):
-                actions[rows] = self._players[opponent].actions(games, rows)
-        _CPU.run(decode_action, len(games), games.rules, games.records, actions, hops)
-        for game in np.flatnonzero(due & (hops == NO_HOP)):
-            label = self._labels[self._opponents[game]]
-            raise AgentError(f"{label} chose the illegal action {actions[game]} in a training game")
-        return np.where(due, hops, NO_HOP)
+
+def _player(agent: Agent, label: str) -> Player:
+    return TimedPlayer(agent, math.inf, name=label)
+
+
+def _sees_forced_moves(player: Player) -> bool:
+    """Ours want them only to keep their rngs in step, and a league reseeds those anyway."""
+    is_ours = isinstance(player.agent, StochasticBot | ModelAgent)
+    return player.needs_boards or (player.wants_forced_moves and not is_ours)
 
 
 def pfsp_chances(scores: Array, power: float) -> Array:
@@ -238,14 +249,12 @@ def pfsp_chances(scores: Array, power: float) -> Array:
 
 @inlined
 def _play_to_a_choice(
-    index: int, rules: RuleMasks, games: Array, hops: Array, waits_for: Array
+    index: int, rules: RuleMasks, games: Array, moved: Array, waits_for: Array
 ) -> None:
-    """Play the game's hop, if it has one, and then forced ones, but none for `waits_for`."""
-    game, hop = games[index], hops[index]
-    for _ in range(1 + MAX_FORCED):
-        if hop == NO_HOP:
-            return
-        play(rules, game, hop)
+    """In a game that has just moved, play the forced hops, but none for `waits_for`."""
+    game = games[index]
+    for _ in range(MAX_FORCED * moved[index]):
         is_forced = game.verdict == ONGOING and count_hops(hops_of(game)) == 1
-        goes_on = is_forced and game.player != waits_for[index]
-        hop = next_hop(hops_of(game), NO_HOP) if goes_on else NO_HOP
+        if not is_forced or game.player == waits_for[index]:
+            return
+        play(rules, game, next_hop(hops_of(game), NO_HOP))

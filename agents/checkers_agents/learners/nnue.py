@@ -3,8 +3,6 @@
 The target is a lambda-return of the roots' values, so no position waits for its game to end.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from pydantic import Field
@@ -13,17 +11,19 @@ from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
-from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
-from checkers_agents.nnue_agent import NnueAgent
+from checkers_agents.nnue.agent import NnueAgent
 from checkers_env import Agent, Games
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.kernels import mark_quiet
-from checkers_env.envs.saved_games import are_sound
+
+_REPLAYED = {"position": TRANSITION["position"], "value_target": (torch.float32, ())}
 
 
 class NNUEConfig(LearnerConfig):
@@ -57,15 +57,14 @@ class NNUE(Learner):
     Config = NNUEConfig
     config: NNUEConfig
     uses_search = True
-    trains_nnue = True
+    network_bodies = ("nnue",)
 
     def __init__(self, config: NNUEConfig, setup: Setup) -> None:
-        if setup.hardware.network.type != "cpu":
+        if setup.hardware.network_device.type != "cpu":
             raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
         super().__init__(config, setup)
-        self._positions = torch.zeros(config.replay_positions, VIEW.itemsize, dtype=torch.uint8)
-        self._value_targets = torch.zeros(config.replay_positions)
-        self._written = torch.zeros((), dtype=torch.int64)  # positions, since the run began
+        # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
+        self.replay = ReplayBuffer(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
 
     def collect(self) -> Trajectory:
         config, env = self.config, self.env
@@ -112,45 +111,21 @@ class NNUE(Learner):
         return {"value_loss": mse_loss(output.values, batch.value_target)}
 
     def update(self, trajectory: Trajectory) -> None:
-        config, capacity = self.config, self.config.replay_positions
+        config, replay = self.config, self.replay
         quiet = trajectory.quiet  # the search evaluates no position with a capture to play
-        self._store(trajectory.position[quiet], trajectory.value_target[quiet])
-        written = int(self._written)
-        if not on_all_ranks(written > 0, self.hardware):
+        columns = {name: trajectory.columns[name][quiet][:, None] for name in _REPLAYED}
+        replay.add(Trajectory(self.rules, self.hardware, columns))
+        if not on_all_ranks(replay.steps > 0, self.hardware):
             return
-        newest = min(max(round(config.replay_share * written), int(quiet.sum()), 1), capacity)
-        for _ in range(max(1, round(config.reuse * quiet.numel() / config.batch_size))):
+        share = round(config.replay_share * replay.steps_written)
+        newest = min(max(share, int(quiet.sum()), 1), replay.steps)
+        for _ in range(replay.updates_due(trajectory.flatten(), config.reuse, config.batch_size)):
             ages = torch.randint(newest, (config.batch_size,), generator=self.random)
-            rows = (written - 1 - ages) % capacity
-            columns = {name: kept.index_select(0, rows) for name, kept in self._replay.items()}
-            self.gradient_step(Batch(self.rules, self.hardware, columns))
-
-    def _store(self, positions: Tensor, value_targets: Tensor) -> None:
-        capacity = self.config.replay_positions
-        self._written += len(positions)
-        rows = (self._written + torch.arange(-min(len(positions), capacity), 0)) % capacity
-        self._positions[rows] = positions[-capacity:]
-        self._value_targets[rows] = value_targets[-capacity:]
-
-    @property
-    def _replay(self) -> dict[str, Tensor]:
-        """A ring of bare positions, since a `ReplayBuffer`'s transitions are twice their size."""
-        return {"position": self._positions, "value_target": self._value_targets}
-
-    def state_dict(self) -> dict[str, Tensor]:
-        replay = {f"replay.{name}": column for name, column in self._replay.items()}
-        return super().state_dict() | replay | {"replay_written": self._written}
-
-    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        super().load_state_dict(saved)
-        if not 0 <= self._written < 2**62:
-            raise ValueError("the saved run's 'replay_written' is out of range")
-        if not are_sound(self.rules, self._positions.numpy().view(VIEW)):
-            raise ValueError("the saved run's 'replay.position' holds an impossible position")
+            self.gradient_step(replay[replay.rows(replay.steps - 1 - ages)])
 
     def bytes_needed(self) -> int:
         config = self.config
-        replay = config.replay_positions * (VIEW.itemsize + 4)
+        replay = config.replay_positions * row_bytes(_REPLAYED)
         rollout = config.rollout * config.games * 2 * VIEW.itemsize
         learning = config.batch_size * 4 * 4 * self._network.config.width
         return super().bytes_needed() + replay + rollout + learning

@@ -6,11 +6,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, distributed, nn
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.learners.muon import Muon, gradient
-from checkers_agents.networks.tensor_files import misfit
+from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import weights_behind
-from checkers_agents.settings import Settings
+from checkers_agents.runtime.hardware import Hardware
+from checkers_agents.runtime.settings import Settings
 
 
 class OptimizerConfig(Settings):
@@ -42,7 +42,7 @@ class Optimizer:
         self.parameters = list(network.parameters())
         self.reached: set[Tensor] = set()  # by the first loss since this was last cleared
         # A tensor, so that a CUDA graph of `step` follows the schedule.
-        self._rate = torch.tensor(config.learning_rate, device=hardware.network)
+        self._rate = torch.tensor(config.learning_rate, device=hardware.network_device)
         by_muon = dict.fromkeys(hidden if config.muon else ())
         self._muons = [
             Muon([w for w in by_muon if w.shape == shape], self._rate, config.weight_decay)
@@ -103,7 +103,7 @@ class Optimizer:
             moments = {"step": torch.zeros(()), "exp_avg": weight, "exp_avg_sq": weight}
             if f"{number}.step" in saved:  # a weight has none until its first gradient
                 expected |= {f"{number}.{name}": like for name, like in moments.items()}
-        if (wrong := misfit(saved, expected)) is not None:  # the fused step checks no sizes
+        if (wrong := shape_mismatch(saved, expected)) is not None:  # the fused step checks no sizes
             raise ValueError(f"the saved optimizer's {wrong!r} does not fit this network")
         for key, tensor in saved.items():
             if key.startswith("muon."):
@@ -129,7 +129,9 @@ def on_all_ranks(holds: bool, hardware: Hardware) -> bool:
     """Whether something holds on every rank. All of them must ask."""
     if not in_process_group():
         return holds
-    flag = torch.tensor(int(holds), device=hardware.network if hardware.all_on_gpu else "cpu")
+    flag = torch.tensor(
+        int(holds), device=hardware.network_device if hardware.all_on_gpu else "cpu"
+    )
     distributed.all_reduce(flag, distributed.ReduceOp.MIN)
     return bool(flag)
 

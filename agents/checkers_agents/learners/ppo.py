@@ -12,7 +12,7 @@ from torch.nn.functional import mse_loss
 from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import lambda_returns
-from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.model import Output
 
 
@@ -44,7 +44,7 @@ class PPO(Learner):
     config: PPOConfig
 
     def collect(self) -> Trajectory:
-        return self._usual_rollout(self._act, self.config.rollout)
+        return self._graphed_rollout(self._act, self.config.rollout)
 
     def _act(self, batch: Batch) -> dict[str, Tensor]:
         output = self.evaluate(batch)
@@ -91,4 +91,4 @@ class PPO(Learner):
     def bytes_needed(self) -> int:
         size = self.config.rollout * self.config.games
         learning = min(self.config.batch_size, size) * self._traced.training_bytes
-        return super().bytes_needed() + size * row_bytes({}) + learning
+        return super().bytes_needed() + size * row_bytes(TRANSITION) + learning

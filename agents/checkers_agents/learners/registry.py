@@ -10,8 +10,8 @@ from checkers_agents.learners.dqn import DQN
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
-from checkers_agents.paths import full_path
-from checkers_agents.user_code import imports_of, run_file
+from checkers_agents.runtime.paths import full_path
+from checkers_agents.runtime.user_code import imports_of, run_file
 from checkers_env.options import unknown_name
 
 LEARNERS: dict[str, type[Learner]] = {

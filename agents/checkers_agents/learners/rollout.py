@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.learners.league import League
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.positions import pack
+from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.search.tree import play_forced
 from checkers_env import BatchEnv
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.game import NO_MOVES, ONGOING, play
+from checkers_env.engine.game import ONGOING, play, reward_of
 from checkers_env.engine.hops import NO_HOP
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import random_fraction
@@ -140,7 +140,7 @@ def _score(
 ) -> None:
     game = games[index]
     sign = 1 if game.player == before[index].player else -1
-    rewards[index] = sign * rules.no_move_result if game.verdict == NO_MOVES else 0
+    rewards[index] = reward_of(rules, game, before[index].player)
     discounts[index] = sign if game.verdict == ONGOING else 0
     too_long[index] = game.steps >= max_steps
 

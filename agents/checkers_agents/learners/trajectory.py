@@ -7,8 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import Rules
 from checkers_env.engine.game import VIEW
 from checkers_env.options import unknown_name

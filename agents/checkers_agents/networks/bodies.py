@@ -31,20 +31,10 @@ class Body(NamedTuple):
     value: nn.Module  # to (positions, outcomes)
 
 
-def _gated(shape: Shape) -> Body:
-    layers: list[nn.Module] = [_GatedBlock(shape.width) for _ in range(shape.blocks)]
-    return _flat(shape, layers, _LayerNorm())
-
-
-def _mlp(shape: Shape) -> Body:
-    layers: list[nn.Module] = [_PlainBlock(shape.width) for _ in range(shape.blocks)]
-    return _flat(shape, layers, nn.ReLU(inplace=True))
-
-
-def _flat(shape: Shape, blocks: list[nn.Module], neck: nn.Module) -> Body:
-    width = shape.width
+def _flat(shape: Shape, block: Callable[[int], nn.Module], neck: nn.Module) -> Body:
+    width, blocks = shape.width, [block(shape.width) for _ in range(shape.blocks)]
     stem = nn.Linear(feature_count(shape.rules, shape.exposure), width)
-    nn.init.normal_(stem.weight, std=0.2)  # only about twenty features are ever lit
+    nn.init.normal_(stem.weight, std=0.2)  # only about twenty features are nonzero at once
     policy, value = nn.Linear(width, slot_count(shape.rules)), nn.Linear(width, shape.outcomes)
     return Body(stem, blocks, neck, _zeroed(policy), _zeroed(value))
 
@@ -66,8 +56,8 @@ def _conv(shape: Shape) -> Body:
 
 
 BODIES: dict[str, Callable[[Shape], Body]] = {
-    "gated": _gated,
-    "mlp": _mlp,
+    "gated": lambda shape: _flat(shape, _GatedBlock, _LayerNorm()),
+    "mlp": lambda shape: _flat(shape, _PlainBlock, nn.ReLU(inplace=True)),
     "conv": _conv,
 }
 

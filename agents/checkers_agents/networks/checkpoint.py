@@ -13,10 +13,11 @@ from pydantic import ValidationError
 
 from checkers_agents.networks.features import INPUT_VERSION
 from checkers_agents.networks.network import Network, NetworkConfig, make_network
-from checkers_agents.networks.tensor_files import misfit, read_tensors, write_tensors
-from checkers_agents.paths import find_weights, full_path, user_path
-from checkers_agents.saved_weights import read_or_held
-from checkers_agents.settings import explain
+from checkers_agents.networks.tensor_files import read_tensors, shape_mismatch, write_tensors
+from checkers_agents.runtime.paths import full_path, user_path
+from checkers_agents.runtime.settings import explain
+from checkers_agents.weights.saved import read_or_held
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import Board, Games, Rules, get_rules, variant_name
 from checkers_env.variants import Variant
 
@@ -79,7 +80,7 @@ def load_network(
         options = _with_texts(config.options, partial(_absolute, full_path(network)))
         own = {"name": os.fspath(network), "options": options}
         model = make_network(rules, config.model_copy(update=own))
-    if (wrong := misfit(weights, model.module.state_dict())) is not None:
+    if (wrong := shape_mismatch(weights, model.module.state_dict())) is not None:
         maker = network or "the rules and the architecture that it declares"
         raise ValueError(f"the weights in {path} do not fit {maker}: see {wrong!r}")
     model.module.load_state_dict(weights, assign=network is None)

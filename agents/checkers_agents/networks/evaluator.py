@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import torch
 from torch import nn
 
-from checkers_agents.checks import require_moves
-from checkers_agents.hardware import Hardware, choose_hardware
 from checkers_agents.networks.model import Output, checked_answer
 from checkers_agents.networks.positions import Positions
-from checkers_agents.transfer import misfit_with
+from checkers_agents.runtime.checks import require_moves
+from checkers_agents.runtime.hardware import Hardware, choose_hardware
+from checkers_agents.weights.transfer import transfer_refusal
 from checkers_env import Games, Rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
@@ -110,7 +110,7 @@ def hardware_for(evaluator: Evaluator, device: str | None = None) -> Hardware:
     if device is None:
         return Hardware(Cpu(), place)
     hardware = choose_hardware(str(device))
-    if hardware.network.type != place.type:
+    if hardware.network_device.type != place.type:
         raise ValueError(f"the evaluator is on {place}, and not on {device}")
     return hardware
 
@@ -131,7 +131,7 @@ def rules_of(evaluator: Evaluator) -> Rules | None:
 def check_rules(evaluator: Evaluator, rules: Rules, name: str = "the network") -> None:
     if not (own := rules_of(evaluator)):
         return
-    if why := misfit_with(rules, own, getattr(evaluator, "transfer", None)):
+    if why := transfer_refusal(rules, own, getattr(evaluator, "transfer", None)):
         raise ValueError(f"{name} was trained for {why}")
     if is_built_in(evaluator):
         return

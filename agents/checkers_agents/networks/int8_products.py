@@ -2,9 +2,7 @@
 
 import numpy as np
 import torch
-from numba.core.registry import cpu_target
 
-from checkers_agents.hardware import cpu_has
 from checkers_agents.networks.vectors import (
     SHORTS,
     WORDS,
@@ -14,24 +12,24 @@ from checkers_agents.networks.vectors import (
     splat,
     store,
 )
+from checkers_agents.runtime.hardware import cpu_has
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.records import Array
 
 
 def instructions() -> str:
     """The path that this CPU takes."""
-    if cpu_has("vnni"):
+    if cpu_has("avx512vnni"):
         return "AVX-512 VNNI"
-    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    return "AVX2" if "+avx2" in features else "portable vectors"
+    return "AVX2" if cpu_has("avx2") else "portable vectors"
 
 
-def new_levels(rows: int, inputs: int) -> Array:
+def new_quantized(rows: int, inputs: int) -> Array:
     """Room for the left-hand side of a product, in the form that this CPU's path reads.
 
     Its numbers must lie from -127 to 127. It may have a further column, which must stay zero.
     """
-    if cpu_has("vnni"):
+    if cpu_has("avx512vnni"):
         return np.empty((rows, inputs), np.int8)
     return np.zeros((rows, inputs + inputs % 2), np.int16)
 
@@ -42,7 +40,7 @@ class Int8Matrix:
     def __init__(self, weights: Array) -> None:
         inputs, units = weights.shape
         # Torch's product is the quickest with VNNI, and slower than float32 without.
-        self._for_torch = torch.from_numpy(weights.copy()) if cpu_has("vnni") else None
+        self._for_torch = torch.from_numpy(weights.copy()) if cpu_has("avx512vnni") else None
         if self._for_torch is not None:
             return
         padded = np.pad(weights, [(0, inputs % 2), (0, -units % WORDS)])
@@ -50,12 +48,12 @@ class Int8Matrix:
         by_panel = padded.reshape(len(padded) // 2, 2, -1, WORDS).transpose(2, 0, 3, 1)
         self._panels = aligned(by_panel, np.int16)
 
-    def times(self, levels: Array) -> Array:
-        """`levels @ weights`. The result may have further columns, of zeros."""
+    def times(self, quantized: Array) -> Array:
+        """`quantized @ weights`. The result may have further columns, of zeros."""
         if self._for_torch is not None:
-            return torch._int_mm(torch.from_numpy(levels), self._for_torch).numpy()
-        sums = np.empty((len(levels), self._width), np.int32)
-        _multiply(levels.view(np.int32), self._panels, sums)
+            return torch._int_mm(torch.from_numpy(quantized), self._for_torch).numpy()
+        sums = np.empty((len(quantized), self._width), np.int32)
+        _multiply(quantized.view(np.int32), self._panels, sums)
         return sums
 
 
@@ -63,7 +61,7 @@ class Int8Matrix:
 def _multiply(pairs: Array, panels: Array, sums: Array) -> None:
     """In 16 bits, whose products come two to an instruction on any x86 and cannot saturate.
 
-    `pairs` has each two neighbouring levels as one word. A panel holds the weights of 16 units, and
+    `pairs` has each two neighbouring inputs as one word. A panel holds the weights of 16 units, and
     each load of them serves four rows, whose sums fill half of AVX2's registers.
     """
     last = len(sums) - 1

@@ -11,20 +11,11 @@ from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
 from checkers_agents.networks.evaluator import device_of, inference
-from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
-from checkers_agents.networks.nnue import NnuePass
-from checkers_agents.networks.nnue_quantized import (
-    HEAD_STEP,
-    WIDTH_STEP,
-    Quantized,
-    quantize,
-)
-from checkers_agents.networks.patterns import PIECE_KINDS, windows_of
 from checkers_agents.networks.positions import Positions
-from checkers_agents.paths import full_path
-from checkers_agents.settings import Settings
-from checkers_agents.user_code import run_file
+from checkers_agents.runtime.paths import full_path
+from checkers_agents.runtime.settings import Settings
+from checkers_agents.runtime.user_code import run_file
 from checkers_env import Board, Games, Rules, variant_name
 
 MAX_WEIGHTS = 2**29
@@ -97,7 +88,11 @@ class Network(nn.Module):
     @property
     def module(self) -> nn.Module:
         """What holds the weights: a user's own module, or else the network itself."""
-        return self._modules.get("user") or self
+        return getattr(self, "user", self)
+
+    def hidden_weights(self) -> list[Tensor] | None:
+        """The matrices that Muon trains, or None if a trace of the forward pass must find them."""
+        return None
 
     def predict(self, observations: Any, masks: Any = None) -> tuple[Tensor, Tensor]:
         """Logits and values for arrays or tensors, in eval mode and with no gradients.
@@ -153,36 +148,29 @@ class BuiltInNetwork(Network):
         return (output.logits, output.values, output.extras)[: 3 if output.extras else 2]
 
     def evaluate_packed(self, positions: Positions) -> Output:
-        features = positions.features(self.config.exposure)
-        hidden = self._trunk(features)
-        output = self.output(positions, features, *self._heads(hidden))
-        if self.action_values is not None:
-            marks = features[:, -output.head.shape[1] :] if self.config.exposure else None
-            output.extras["action_values"] = positions.by_action(self.action_values(hidden, marks))
-        return output
+        return self.evaluate_features(positions, positions.features(self.config.exposure))
 
-    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of the policy head and of the value head."""
-        return self._heads(self._trunk(features))
+    def hidden_weights(self) -> list[Tensor]:
+        return [weight for weight in self.blocks.parameters() if weight.dim() > 1]
 
-    def _trunk(self, features: Tensor) -> Tensor:
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of the policy head and of the value head, and the layer that they read."""
         hidden = self.stem(features)
         for block in self.blocks:
             hidden = block(hidden)
-        return self.neck(hidden)
+        hidden = self.neck(hidden)
+        return self.policy(hidden).float(), self.value(hidden).float(), hidden
 
-    def _heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        return self.policy(hidden).float(), self.value(hidden).float()
-
-    def output(
-        self, positions: Positions, features: Tensor, logits: Tensor, value_logits: Tensor
-    ) -> Output:
-        if self.exposure is not None:
-            logits = logits.addcmul(features[:, -logits.shape[1] :], EXPOSURE_GAIN * self.exposure)
-        if not self.config.wdl:
-            return Output(positions, logits, value_logits.tanh().squeeze(1), by_slot=True)
-        extras = {"value_logits": value_logits}
-        return Output(positions, logits, value_of(value_logits), extras, by_slot=True)
+    def evaluate_features(self, positions: Positions, features: Tensor) -> Output:
+        logits, value_logits, hidden = self.heads(features)
+        marks = features[:, -logits.shape[1] :] if self.config.exposure else None
+        if marks is not None and self.exposure is not None:
+            logits = logits.addcmul(marks, EXPOSURE_GAIN * self.exposure)
+        values = value_of(value_logits) if self.config.wdl else value_logits.tanh().squeeze(1)
+        extras = {"value_logits": value_logits} if self.config.wdl else {}
+        if self.action_values is not None:
+            extras["action_values"] = positions.by_action(self.action_values(hidden, marks))
+        return Output(positions, logits, values, extras, by_slot=True)
 
 
 class _ActionValues(nn.Module):
@@ -195,50 +183,6 @@ class _ActionValues(nn.Module):
     def forward(self, hidden: Tensor, marks: Tensor | None) -> Tensor:
         sums = self.head(hidden).float()
         return (sums if marks is None else sums.addcmul(marks, self.exposure)).tanh()
-
-
-class NnueNetwork(Network):
-    """It has only a value, so its logits are all 0. It runs on the CPU."""
-
-    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
-        super().__init__(rules, config)
-        first, second = config.head_widths
-        if config.width % WIDTH_STEP or first % HEAD_STEP or second % HEAD_STEP:
-            raise ValueError(
-                f"an NNUE's width must be a multiple of {WIDTH_STEP} and its head_widths of "
-                f"{HEAD_STEP}, not {config.width} and {first}, {second}"
-            )
-        inputs = PIECE_KINDS * len(rules.geometry.squares)
-        self.transformer = nn.ParameterDict(
-            {
-                "weight": 0.1 * torch.randn(inputs, config.width),
-                "bias": torch.full([config.width], 0.2),
-            }
-        )
-        self.windows = windows = windows_of(rules, config.patterns)
-        shape = windows.total, windows.arrangements, first
-        self.patterns = nn.Parameter(torch.zeros(shape)) if windows.total else None
-        # Each holds the layers of all buckets, one after another.
-        self.first = nn.Linear(config.width, config.buckets * first)
-        self.second = nn.Linear(first, config.buckets * second)
-        self.output = nn.Linear(second, config.buckets)
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.evaluate_packed(Positions.of_observations(self.rules, observations))
-        return output.logits, output.values
-
-    def evaluate_packed(self, positions: Positions) -> Output:
-        layers = self.transformer, self.first, self.second, self.output
-        weights = [tensor for layer in layers for tensor in (layer.weight, layer.bias)]
-        weights.append(torch.zeros(0, 0, 0) if self.patterns is None else self.patterns)
-        outputs = NnuePass.apply(self.rules, positions.views, self.windows, *weights)
-        logits = torch.zeros(()).expand(len(positions), slot_count(self.rules))
-        return Output(positions, logits, outputs.tanh(), by_slot=True)
-
-    def quantized(self) -> Quantized:
-        """The weights as they are now, for the search."""
-        layers = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
-        return quantize(self.rules, layers, self.windows)
 
 
 class UserNetwork(Network):
@@ -280,5 +224,7 @@ def make_network(rules: Rules, config: NetworkConfig, seed: int = 0) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if config.body == "nnue":
+            from checkers_agents.nnue.network import NnueNetwork  # which builds on this module
+
             return NnueNetwork(rules, config)
         return (UserNetwork if config.name else BuiltInNetwork)(rules, config)

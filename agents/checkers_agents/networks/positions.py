@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.networks.features import (
     feature_count,
     slot_count,
@@ -15,6 +14,7 @@ from checkers_agents.networks.features import (
     write_slot,
     write_slot_actions,
 )
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import Rules, variant_name
 from checkers_env.devices.base import Buffer
 from checkers_env.devices.cpu import Cpu
@@ -58,7 +58,7 @@ class Positions:
 
     @property
     def on_cpu(self) -> bool:
-        return self._hardware.games.name == self._hardware.network.type == "cpu"
+        return self._hardware.game_device.name == self._hardware.network_device.type == "cpu"
 
     def padded(self, rows: int) -> "Positions":
         """With copies of the first positions at the end. They must be on the CPU."""
@@ -68,14 +68,16 @@ class Positions:
     def planes(self) -> Buffer:
         """The observations as the environments give them."""
         cells = self._fill(draw_planes, self.rules.size**2, np.int64)
-        return self._hardware.games.planes(cells, (len(self), *self.rules.observation_shape))
+        return self._hardware.game_device.planes(cells, (len(self), *self.rules.observation_shape))
 
     def masks(self) -> Buffer:
         """The action masks as the environments give them."""
         return self._fill(_write_mask, self.rules.num_actions, np.int8)
 
     def observation(self) -> Tensor:
-        return torch.as_tensor(self.planes(), dtype=torch.float32, device=self._hardware.network)
+        return torch.as_tensor(
+            self.planes(), dtype=torch.float32, device=self._hardware.network_device
+        )
 
     def action_mask(self) -> Tensor:
         return self._hardware.tensor(self.masks()).view(torch.bool)
@@ -88,7 +90,7 @@ class Positions:
         """For each slot, its action, and whether it holds a legal one at all."""
         if self._slots is None:
             width, tensor = slot_count(self.rules), self._hardware.tensor
-            actions = self._hardware.games.empty((len(self), width), np.int64)
+            actions = self._hardware.game_device.empty((len(self), width), np.int64)
             legal = self._fill(write_slot_actions, width, bool, actions)
             self._slots = tensor(actions), tensor(legal)
         return self._slots
@@ -111,7 +113,7 @@ class Positions:
         return by_action.gather(1, actions) * legal
 
     def _fill(self, body: Callable[..., None], width: int | None, kind: Any, *more: Any) -> Buffer:
-        device = self._hardware.games
+        device = self._hardware.game_device
         result = device.empty(len(self) if width is None else (len(self), width), kind)
         device.run(body, len(self), self.rules, self.views, *more, result)
         return result
@@ -119,21 +121,25 @@ class Positions:
 
 def pack(hardware: Hardware, games: Buffer) -> Tensor:
     """The games' positions as (games, 48) bytes. A game's record begins with its view."""
-    return hardware.bytes(games)[:, : VIEW.itemsize].to(hardware.network, copy=True).contiguous()
+    return (
+        hardware.bytes(games)[:, : VIEW.itemsize]
+        .to(hardware.network_device, copy=True)
+        .contiguous()
+    )
 
 
-def _decode(rules: Rules, lit: Array) -> Array:
+def _decode(rules: Rules, is_set: Array) -> Array:
     geometry = rules.geometry
     rows, columns = np.array([geometry.cell(square) for square in geometry.squares]).T
     bits = np.array([1 << geometry.bit_index(square) for square in geometry.squares], np.uint64)
-    boards = (lit[:, rows, columns].transpose(2, 0, 1) @ bits).view(np.int64)
-    views = np.zeros(len(lit), VIEW)
+    boards = (is_set[:, rows, columns].transpose(2, 0, 1) @ bits).view(np.int64)
+    views = np.zeros(len(is_set), VIEW)
     views["own"] = boards[encoding.OWN_MEN] | boards[encoding.OWN_KINGS]
     views["foe"] = boards[encoding.FOE_MEN] | boards[encoding.FOE_KINGS]
     views["kings"] = boards[encoding.OWN_KINGS] | boards[encoding.FOE_KINGS]
     views["jumper"], views["blockers"] = boards[encoding.JUMPER], boards[encoding.BLOCKERS]
-    views["repeats"] = lit[:, 0, 0, encoding.REPEATED]
-    counted = lit[..., encoding.COUNTDOWN].sum(axis=(1, 2))
+    views["repeats"] = is_set[:, 0, 0, encoding.REPEATED]
+    counted = is_set[..., encoding.COUNTDOWN].sum(axis=(1, 2))
     views["plies_left"] = rule_masks_array(rules)["countdown_length"] - counted
     return views
 

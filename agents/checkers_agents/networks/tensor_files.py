@@ -56,7 +56,7 @@ def read_versioned(
         raise ValueError(f"{path} has an entry that is not JSON: {error}") from None
 
 
-def misfit(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str | None:
+def shape_mismatch(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> str | None:
     """The first name that is missing or extra, or whose tensor has another shape or type."""
     for name in sorted(found.keys() | expected.keys()):
         one, other = found.get(name), expected.get(name)

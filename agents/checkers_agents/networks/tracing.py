@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from checkers_agents.hardware import Hardware
 from checkers_agents.networks.evaluator import eval_mode, evaluate, inference
 from checkers_agents.networks.model import Output
-from checkers_agents.networks.network import BuiltInNetwork, Network, NnueNetwork
+from checkers_agents.networks.network import Network
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import Hardware
 from checkers_env import Board, Games
 
 _LAYERS = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.MultiheadAttention)
@@ -26,7 +26,9 @@ class Trace(NamedTuple):
 
 def trace(network: Network, hardware: Hardware) -> Trace:
     games = Games.from_boards([Board(network.rules)] * _ROWS)
-    positions = Positions.of_games(network.rules, hardware, hardware.games.upload(games.records))
+    positions = Positions.of_games(
+        network.rules, hardware, hardware.game_device.upload(games.records)
+    )
     layers = [module for module in network.modules() if isinstance(module, _LAYERS)]
     inputs: list[tuple[nn.Module, Tensor]] = []
     sizes = [0]
@@ -41,11 +43,8 @@ def trace(network: Network, hardware: Hardware) -> Trace:
         output = evaluate(network, positions)
     if not (output.head.requires_grad or output.values.requires_grad):
         raise ValueError("the network has nothing to train: its outputs depend on no free weight")
-    hidden = _between(inputs)
-    if isinstance(network, BuiltInNetwork):  # whose convolutional value head has two layers
-        hidden = [weight for weight in network.blocks.parameters() if weight.dim() > 1]
-    elif isinstance(network, NnueNetwork):  # whose layers are never called
-        hidden = [network.first.weight, network.second.weight]
+    if (hidden := network.hidden_weights()) is None:
+        hidden = _between(inputs)
     # Once more, since a module that still held a graph's tensors could not be copied.
     with inference(network), hardware.autocast():
         output = evaluate(network, positions)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from checkers_agents.settings import Settings
+from checkers_agents.runtime.settings import Settings
 from checkers_env.engine.records import Array, Float32, dtype_of
 
 MAX_SIMULATIONS = 1_000_000

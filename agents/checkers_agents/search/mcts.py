@@ -9,7 +9,6 @@ import torch
 from pydantic import ValidationError
 from torch import Tensor
 
-from checkers_agents.hardware import Hardware, side_by_side
 from checkers_agents.networks.evaluator import (
     Evaluator,
     check_games,
@@ -22,11 +21,12 @@ from checkers_agents.networks.evaluator import (
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, require_finite
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import Hardware, side_by_side
+from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
 from checkers_agents.search.selection import halving_schedule
 from checkers_agents.search.simulation import begin_search, simulate, summarize
 from checkers_agents.search.tree import EDGE, NODE, TREE, tree_bytes, tree_size
-from checkers_agents.settings import explain
 from checkers_env import Games, Rules
 from checkers_env.devices.base import Buffer
 from checkers_env.engine.game import VIEW
@@ -101,7 +101,7 @@ class TreeSearch:
         return found
 
     def _search(self, games: Games) -> list[Tensor]:
-        hardware, device = self._hardware, self._hardware.games
+        hardware, device = self._hardware, self._hardware.game_device
         records = device.upload(games.records)
         rngs = device.upload(new_rngs(self._rng, len(games))) if self._noise else None
         roots = BatchSearch(
@@ -147,7 +147,7 @@ class BatchSearch:
         hardware: Hardware,
         rngs: Buffer | None = None,
     ) -> None:
-        count, device, slots = len(games), hardware.games, slot_count(rules)
+        count, device, slots = len(games), hardware.game_device, slot_count(rules)
         self._evaluator, self._hardware = evaluator, hardware
         self._results = [
             device.empty(count, np.int64),
@@ -176,13 +176,13 @@ class BatchSearch:
 
     def evaluations(self) -> int:
         """Positions whose evaluation the searches so far have used. Finished games need none."""
-        download = self._hardware.games.download
+        download = self._hardware.game_device.download
         return sum(int(download(share.trees)["evaluations"].sum()) for share in self._shares)
 
 
 def shares(evaluator: Evaluator, games: int, hardware: Hardware) -> list[slice]:
     """The games that each thread searches."""
-    threads = torch.get_num_threads() if hardware.network.type == "cpu" else 1
+    threads = torch.get_num_threads() if hardware.network_device.type == "cpu" else 1
     count = len(replicas(evaluator, min(threads, games // _FEWEST_GAMES_IN_A_SHARE)))
     return [slice(n * games // count, (n + 1) * games // count) for n in range(count)]
 
@@ -201,7 +201,7 @@ class _Share:
     ) -> None:
         self._rules, self._hardware = rules, hardware
         self._games, self._simulations, self._results = games, config.simulations, results
-        count, device = len(games), hardware.games
+        count, device = len(games), hardware.game_device
         nodes, edges = tree_size(rules, config.simulations)
         self.trees = device.upload(np.zeros(count, TREE))
         self._nodes = device.empty((count, nodes), NODE)
@@ -248,4 +248,4 @@ class _Share:
         return output
 
     def _launch(self, body: Callable[..., None], *arguments: Buffer) -> None:
-        self._hardware.games.run(body, len(self._games), self._rules, *arguments)
+        self._hardware.game_device.run(body, len(self._games), self._rules, *arguments)

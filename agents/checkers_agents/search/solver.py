@@ -13,20 +13,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from checkers_agents.checks import checked_seconds
-from checkers_agents.interrupts import spread_interruptibly
-from checkers_agents.networks.compiled import (
-    Activations,
-    Layers,
-    can_compile,
-    forward,
-    layers_of,
-    new_activations,
-)
-from checkers_agents.networks.evaluator import Evaluator, evaluate, hardware_for
-from checkers_agents.networks.features import slot_count
+from checkers_agents.networks.compiled import Activations, CompiledNetwork, Weights, forward
+from checkers_agents.networks.evaluator import Evaluator, evaluate, hardware_for, inference
+from checkers_agents.networks.features import slot_count, write_features
 from checkers_agents.networks.model import require_finite
+from checkers_agents.networks.packed import Outputs
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.checks import checked_seconds
+from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_agents.search.config import MAX_SIMULATIONS, Options, SearchConfig, kernel_options
 from checkers_agents.search.selection import puct
 from checkers_agents.search.tree import (
@@ -100,7 +94,7 @@ class SolverTree:
     def arrays(self) -> tuple[Array, Array, Array, Array]:
         return self.game, self.counts, self.nodes, self.edges
 
-    def goes_on(self, simulations: int, deadline: float) -> bool:
+    def should_continue(self, simulations: int, deadline: float) -> bool:
         unspent = self.simulations < simulations and time.perf_counter() < deadline
         return unspent and not self.nodes["proof"][0]
 
@@ -149,8 +143,9 @@ def solve(evaluator: Any, games: Games, budget: Budget) -> list[SolverTree]:
     """Grow a new tree for each game."""
     deadline = time.perf_counter() + budget.seconds
     trees = [SolverTree(games.rules, game, budget.simulations) for game in games.records[:, None]]
-    grow = _grow_in_kernel if can_compile(evaluator) else _grow_in_batches
-    grow(evaluator, games.rules, trees, budget.simulations, deadline)
+    grow = _grow_in_kernel if isinstance(evaluator, CompiledNetwork) else _grow_in_batches
+    with inference(evaluator):
+        grow(evaluator, games.rules, trees, budget.simulations, deadline)
     for tree in trees:
         require_finite(tree.children(0)["prior"], tree.children(0)["q"])
     return trees
@@ -174,23 +169,29 @@ def _grow_in_batches(
         for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
             if stop > start:
                 answers = logits[start:stop], output.by_slot, values[start:stop]
-                _absorb(masks, _OPTIONS, tree.nodes, tree.edges, leaves[start:stop], *answers)
-        trees = [tree for tree in trees if tree.goes_on(simulations, deadline)]
+                _back_up_all(masks, _OPTIONS, tree.nodes, tree.edges, leaves[start:stop], *answers)
+        trees = [tree for tree in trees if tree.should_continue(simulations, deadline)]
 
 
 def _grow_in_kernel(
-    network: Any, rules: Rules, trees: list[SolverTree], simulations: int, deadline: float
+    network: CompiledNetwork,
+    rules: Rules,
+    trees: list[SolverTree],
+    simulations: int,
+    deadline: float,
 ) -> None:
     """The same rounds, a tree at a time, with no call into torch."""
-    shared = rule_masks_array(rules), _OPTIONS, layers_of(network)
 
     def grow(start: int, stop: int) -> Iterator[None]:
         leaves, views = np.empty(_MOST_LEAVES, np.int64), np.empty(_MOST_LEAVES, VIEW)
-        own = new_activations(network, _MOST_LEAVES), leaves, views
+        features = np.empty((_MOST_LEAVES, network.feature_count), np.float32)
+        activations = network.new_activations(_MOST_LEAVES)
+        outputs = network.new_outputs(_MOST_LEAVES)
+        given = rule_masks_array(rules), _OPTIONS, network.weights, activations, features, outputs
         for tree in trees[start:stop]:
-            yield _run_rounds(*shared, *own, *tree.arrays, simulations)
-            while tree.goes_on(simulations, deadline):
-                yield _run_rounds(*shared, *own, *tree.arrays, simulations)
+            yield _run_rounds(*given, leaves, views, *tree.arrays, simulations)
+            while tree.should_continue(simulations, deadline):
+                yield _run_rounds(*given, leaves, views, *tree.arrays, simulations)
 
     spread_interruptibly(Cpu(torch.get_num_threads()), grow, len(trees))
 
@@ -199,8 +200,10 @@ def _grow_in_kernel(
 def _run_rounds(
     rule_masks: Array,
     all_options: Array,
-    layers: Layers,
-    found: Activations,
+    weights: Weights,
+    activations: Activations,
+    features: Array,
+    outputs: Outputs,
     leaves: Array,
     views: Array,
     games: Array,
@@ -215,9 +218,11 @@ def _run_rounds(
         count = _gather(
             rule_masks, all_options, games, trees, nodes, edges, simulations, leaves, views
         )
-        forward(rule_masks[0], layers, views[:count], found)
-        _absorb(
-            rule_masks, all_options, nodes, edges, leaves[:count], found.logits, True, found.values
+        for row in range(count):
+            write_features(row, rule_masks[0], views, features)
+        forward(weights, activations, features[:count], outputs)
+        _back_up_all(
+            rule_masks, all_options, nodes, edges, leaves[:count], outputs[0], True, outputs[2]
         )
 
 
@@ -269,7 +274,7 @@ def _gather(
 
 
 @kernel
-def _absorb(
+def _back_up_all(
     rule_masks: Array,
     all_options: Array,
     nodes: Array,

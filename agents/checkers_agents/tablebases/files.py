@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 from checkers_agents.tablebases.index import Material, entry_count, slices_of
 from checkers_agents.tablebases.probe import SCORE
 from checkers_env.engine.records import Array

@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkers_agents.memory import require_memory
-from checkers_agents.progress import progress_bar
+from checkers_agents.runtime.memory import require_memory
+from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile, megabytes
 from checkers_agents.tablebases.index import (
     MAX_PIECES,

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
+from checkers_agents.runtime.time_limits import clock_stopped
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.generate import load_or_build
 from checkers_agents.tablebases.index import MAX_PIECES, entry_count
@@ -21,7 +22,6 @@ from checkers_agents.tablebases.probe import (
     plies_of,
     probe_game,
 )
-from checkers_agents.time_limits import clock_stopped
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count

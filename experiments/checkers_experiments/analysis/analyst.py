@@ -5,12 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from checkers_agents import AlphaBeta, Tablebase, describe, load_agent
-from checkers_agents.saved_weights import checkpoint_of, holding_weights
+from checkers_agents import AlphaBeta, Tablebase
+from checkers_agents.players.loading import holding_weights
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import AnyAgent, as_player
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_env import VARIANTS, Agent, Board, PdnGame, Rules
-from checkers_env.options import Option, join_options, split_options, whole_number
+from checkers_env.options import Option, whole_number
+from checkers_env.playing.player import Player
 from checkers_experiments.analysis.endgames import largest_stored, may_be_late
 from checkers_experiments.analysis.positions import PositionReport, board_after, final_verdict
 from checkers_experiments.analysis.reviews import GameReview, MoveReview, mark_for
@@ -19,11 +23,8 @@ from checkers_experiments.analysis.searches import (
     ask_alphabeta,
     ask_network,
 )
-from checkers_experiments.evaluation.players import Player, aids_of, as_agent, rules_for
 
 DEFAULT_CHAMPION, DEFAULT_BOT = "champion:nodes=50000", "alphabeta:nodes=50000"
-
-_BUDGETS = ("sims", "seconds", "nodes", "depth")
 
 
 class Analyst:
@@ -40,7 +41,7 @@ class Analyst:
 
     def __init__(
         self,
-        agent: Player | None = None,
+        agent: AnyAgent | None = None,
         *,
         sims: int | None = None,
         seconds: float | None = None,
@@ -88,7 +89,7 @@ class Analyst:
     def agent_for(self, rules: Rules) -> Agent:
         """ValueError if the agent was made for other rules."""
         if self.agent is not None:
-            rules_for([self.agent], rules)
+            rules_for([Player(self.agent).profile], rules)
             return self.agent
         name = DEFAULT_CHAMPION if rules in VARIANTS.values() else DEFAULT_BOT
         if "sims" in self._budget and rules == VARIANTS["american"]:
@@ -107,36 +108,33 @@ class Analyst:
 
     def _report(self, board: Board, with_line: bool = False) -> PositionReport:
         agent, tables = self.agent_for(board.rules), self._tables_for(board.rules)
+        description, aids, *_, checkpoint = Player(agent).profile
         if ended := final_verdict(board):
-            return PositionReport(board, describe(agent), ended, checkpoint=checkpoint_of(agent))
+            return PositionReport(board, description, ended, checkpoint=checkpoint)
         if isinstance(agent, AlphaBeta):
             report = ask_alphabeta(agent, board, with_line)
         else:
             report = ask_network(agent, board)
-        aids = aids_of(agent)
         if tables and tables.covers(board):
             report, aids = add_tables(tables, report), (*aids, "endgame tables")
-        return replace(report, aids=tuple(dict.fromkeys(aids)), checkpoint=checkpoint_of(agent))
+        return replace(report, aids=tuple(dict.fromkeys(aids)), checkpoint=checkpoint)
 
-    def _load(self, player: Any) -> Agent:
-        named = isinstance(player, str | os.PathLike)
-        if self._budget and not named:
+    def _load(self, given: Any) -> Agent:
+        if isinstance(given, str | os.PathLike):
+            given = AgentSpec.parse(given)
+        elif self._budget:
             raise ValueError(
                 "sims and seconds go with an agent's name; an agent has its own budget"
             )
-        agent = as_agent(player, seed=0)
-        if not isinstance(agent, AlphaBeta) and not hasattr(agent, "analyze"):
+        player = as_player(given)
+        if not isinstance(agent := player.agent, AlphaBeta) and not player.analyzes:
             raise ValueError(
-                f"{describe(agent)} gives moves but no values; "
+                f"{player.profile.description} gives moves but no values; "
                 "analyze with champion, pretrained, a checkpoint, alphabeta or perfect"
             )
-        if not self._budget:
-            return agent
         if isinstance(agent, AlphaBeta) and "sims" in self._budget:
             raise ValueError(
                 f"sims are for a network, and the agent here is {agent.name}; "
                 f"give seconds, or an agent such as {DEFAULT_CHAMPION}"
             )
-        name, options = split_options(os.fspath(player))
-        kept = {option: value for option, value in options.items() if option not in _BUDGETS}
-        return load_agent(join_options(name, kept | self._budget))
+        return as_player(given.with_budget(**self._budget)).agent if self._budget else agent

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from checkers_agents.saved_weights import CheckpointInfo
 from checkers_agents.tablebases.tablebase import Probe, Result
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Board, Move, Rules, variant_name
 from checkers_env.pdn.customs import custom_of
 

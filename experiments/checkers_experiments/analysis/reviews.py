@@ -4,7 +4,7 @@ import io
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from checkers_agents.saved_weights import CheckpointInfo
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Move, PdnGame, Rules, read_pdn, variant_name
 from checkers_env.rules import Color
 from checkers_experiments.analysis.marking import marked_text

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from checkers_agents import AlphaBeta, Analysis, Tablebase, describe
 from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE
 from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import Board, Games, Move
+from checkers_env.playing.decision import Limits
 from checkers_experiments.analysis.endgames import exact_moves, preference
 from checkers_experiments.analysis.positions import (
     Candidate,
@@ -45,8 +45,8 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
     """One search for each move, since a search of the position gives the best move's score only."""
     name, legal = describe(bot), board.legal_moves()
     if (seconds := bot.seconds) is not None:  # which are for the whole position
-        bot, searches = copy(bot), len(legal) + with_line * (LINE_PLIES - 1)
-        bot.seconds = seconds / searches
+        searches = len(legal) + with_line * (LINE_PLIES - 1)
+        bot = bot.with_limits(Limits(bot.depth, bot.nodes, seconds / searches))
     replies = {move: board_after(board, move) for move in legal}
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
     found = bot.search(Games.from_boards(going_on.values()))["value"].tolist() if going_on else []

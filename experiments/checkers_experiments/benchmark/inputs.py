@@ -9,7 +9,8 @@ from typing import Any, Self
 import checkers_agents
 import checkers_env
 import checkers_experiments
-from checkers_agents.paths import find_weights, user_path
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.weights.shipped import find_weights
 from checkers_env.saving import write_atomically
 from checkers_experiments.cluster.cache import digest
 from checkers_experiments.cluster.snapshots import is_users_file, named_weights
@@ -103,7 +104,7 @@ class InputRecorder:
         new = [name for name in new if name not in self._seen]
         self._seen.update(new)
         files = [file for name in new if self._is_users(file := Path(name).absolute())]
-        files += named_weights("", [file for file in files if file.suffix == ".py"])
+        files += named_weights((), [file for file in files if file.suffix == ".py"])
         if names := set(map(str, files)) - self._digests.keys():
             self._digests |= current_digests(sorted(names))
             self._write()

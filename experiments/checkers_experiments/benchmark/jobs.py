@@ -7,10 +7,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.learners.registry import forget_learner_files
 from checkers_agents.networks.checkpoint import read_training
-from checkers_agents.saved_weights import holding_weights
+from checkers_agents.players.loading import holding_weights
+from checkers_agents.players.timed import as_player
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_env.variants import corrections
@@ -23,7 +24,6 @@ from checkers_experiments.cluster.cache import digest, load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
-from checkers_experiments.evaluation.players import aids_of
 from checkers_experiments.exam import take_exam
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
@@ -121,7 +121,7 @@ def _measure(
     folder: RunFolder, run: Run, measures: Measures, panel: Sequence[AgentSnapshot]
 ) -> dict[str, Any]:
     """The run's seed chooses the openings, so that their luck is part of the spread over seeds."""
-    device = str(choose_hardware(run.settings["device"]).network)
+    device = str(choose_hardware(run.settings["device"]).network_device)
     curve, openings = [], standard_openings(run.variant, measures.curve_pairs, run.seed)
     for path in kept_checkpoints(folder.path).values():
         agent, spent = _load(run, path, measures.sims[0], device)
@@ -135,7 +135,14 @@ def _measure(
         if measures.exam_positions:
             marks = take_exam(agent, positions=measures.exam_positions, pieces=measures.exam_pieces)
             exam = marks.metrics()
-        final.append({"sims": sims, "aids": list(aids_of(agent)), "panel": matches, "exam": exam})
+        final.append(
+            {
+                "sims": sims,
+                "aids": list(as_player(agent).profile.aids),
+                "panel": matches,
+                "exam": exam,
+            }
+        )
     machine = f"{processor_name()}, device {device.partition(':')[0]}"
     spending = {name: spent[name] for name in SPENDING}
     return spending | {"machine": machine, "final": final, "curve": curve}
@@ -144,7 +151,8 @@ def _measure(
 def _play_panel(
     agent: Agent, panel: Sequence[AgentSnapshot], openings: list[Board], seed: int
 ) -> list[dict[str, Any]]:
-    matches = [(agent, opponent.load(seed + 1), openings) for opponent in panel]
+    player = as_player(agent)
+    matches = [(player, as_player(opponent.load(seed + 1)), openings) for opponent in panel]
     return [_tally(match) for match in play_matches(matches, seed)]
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from checkers_agents import load_agent
-from checkers_agents.paths import user_path
-from checkers_agents.saved_weights import checkpoint_of
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.timed import as_player
+from checkers_agents.runtime.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
 from checkers_env.variants import corrections
@@ -36,7 +36,6 @@ from checkers_experiments.cluster.snapshots import (
     AgentSnapshot,
     snapshot_agents,
 )
-from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import testset
 from checkers_experiments.training.config import agent_labels
 from checkers_experiments.training.run_folder import RunFolder
@@ -87,7 +86,7 @@ def run_suite(
 
 def check_opponents(suite: Suite) -> None:
     """Refuse a bad one before any training."""
-    opponents = [load_agent(name) for name in suite.evaluation.opponents]
+    opponents = [as_player(name).profile for name in suite.evaluation.opponents]
     for variant in suite.variants:
         rules_for(opponents, variant)
 
@@ -120,7 +119,7 @@ class _Jobs:
         results = [kept_result(self._out, run, key) for run in runs]
         self._note_reuse(runs, results, versions)
         for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
-            if checkpoint := checkpoint_of(agent):
+            if checkpoint := as_player(agent).profile.checkpoint:
                 self.note(f"The opponent {label} has {checkpoint}.")
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from checkers_agents.hub.client import without_engines
-from checkers_agents.paths import user_path
+from checkers_agents.players.spec import without_engines
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.settings import Settings, explain
 from checkers_agents.search.config import MAX_SIMULATIONS
-from checkers_agents.settings import Settings, explain
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.options import unknown_name, whole_number

@@ -13,19 +13,21 @@ from typing import Annotated
 import tyro
 from rich.console import Console
 
-from checkers_agents.paths import user_path
-from checkers_agents.progress import progress_bar
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import files_named
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Board, PdnGame, read_pdn
 from checkers_env.options import whole_number
+from checkers_env.playing.player import Player
 from checkers_env.saving import file_kind
 from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.cli.arguments import read_options
-from checkers_experiments.evaluation.players import rules_for
-from checkers_experiments.files import files_named, files_opened
+from checkers_experiments.files import files_opened
 from checkers_experiments.outputs import Output, refuse_input
 from checkers_experiments.user_text import printable
 
@@ -86,7 +88,7 @@ def main(arguments: list[str]) -> int | None:
     out = Output(target, options.overwrite or options.in_place, inputs) if target else None
     picture = Output(options.picture, options.overwrite, inputs) if options.picture else None
     if is_position:
-        rules = rules_for([analyst.agent] if analyst.agent else [], options.variant)
+        rules = rules_for([Player(analyst.agent).profile] if analyst.agent else [], options.variant)
         board = Board(rules) if text.lower() == "start" else Board.from_fen(text.strip(), rules)
         _position(options, analyst, board, picture)
         return None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import tyro
 
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 
 Options = TypeVar("Options")
 

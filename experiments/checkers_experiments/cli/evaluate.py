@@ -3,17 +3,18 @@
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 from rich.console import Console
 
 from checkers_agents import Tablebase
-from checkers_env.options import split_options
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import open_player
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import checked_size
-from checkers_experiments.evaluation.players import Asker, agent_for, limiting_moves, rules_for
 from checkers_experiments.evaluation.rating import DEFAULT_PAIRS, Evaluation, evaluate
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
@@ -61,8 +62,9 @@ def main(arguments: list[str]) -> None:
 def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
     """The agent is loaded once, since its files may change while it is measured."""
     checked_size(options.pairs, options.seed)
-    with limiting_moves(options.move_timeout), agent_for(options.agent, options.seed) as agent:
-        rules = rules_for([agent], options.variant)
+    spec = AgentSpec.parse(options.agent)
+    with open_player(spec, options.seed, options.move_timeout) as agent:
+        rules = rules_for([agent.profile], options.variant)
         positions, pieces = options.exam_positions, options.exam_pieces
         if not options.no_exam:  # first, so that tables which cannot be had waste no games
             Tablebase.open(rules, check_exam(rules, positions, pieces))
@@ -70,8 +72,7 @@ def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
             evaluation = evaluate(agent, rules, options.pairs, options.seed, on_game=on_game)
         if options.no_exam:
             return evaluation, None
-        if reseed := getattr(agent, "reseed", None):  # the games must not sway the exam
-            with Asker(agent).asking("reseed()"):
-                reseed(split_options(options.agent.lower())[1].get("seed", options.seed))
+        seed: Any = spec.options.get("seed", options.seed)
+        agent.reseed(seed)  # the games must not sway the exam
         with Console(stderr=True).status("Endgame exam"):
             return evaluation, take_exam(agent, rules, positions=positions, pieces=pieces)

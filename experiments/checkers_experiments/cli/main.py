@@ -93,7 +93,9 @@ def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
 
 def _report(error: BaseException) -> str:
     """One line for a refusal, and the traceback for users' own code. Nothing for a bug of ours."""
-    user_code = sys.modules.get("checkers_agents.user_code")  # slow to import, so only if in use
+    user_code = sys.modules.get(
+        "checkers_agents.runtime.user_code"
+    )  # slow to import, so only if in use
     trace = user_code.user_traceback(error) if user_code else ""
     if isinstance(error, ValueError | OSError | MemoryError):
         return f"{trace}error: {_cause(error)}\n"

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 from rich.console import Console
@@ -49,6 +49,8 @@ class Options:
     """Let --pdn replace a file that exists."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
     """The most time for a move, or inf. By default 5 minutes."""
+    illegal: Literal["raise", "forfeit"] = "raise"
+    """What an illegal move does: stop the match with an error, or lose that game."""
     json: bool = False
     """Print one JSON object in place of the table."""
 
@@ -84,5 +86,6 @@ def _play(options: Options) -> MatchResult:
             pdn=options.pdn,
             overwrite=options.overwrite,
             move_timeout=options.move_timeout,
+            illegal=options.illegal,
             on_game=on_game,
         )

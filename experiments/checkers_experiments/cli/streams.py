@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from rich.console import Console
 
+from checkers_agents.players.spec import AgentSpec
 from checkers_experiments.cluster import Failure, open_pool
-from checkers_experiments.cluster.snapshots import runs_user_code
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,7 @@ def run_guarded(
     job: Callable[[], Result], agents: Iterable[str], move_timeout: float | None, strict: bool
 ) -> Result:
     """With users' code, the job goes to a worker, which can be stopped even in compiled code."""
-    if move_timeout == math.inf or not any(map(runs_user_code, agents)):
+    if move_timeout == math.inf or not any(AgentSpec.parse(a).runs_user_code for a in agents):
         with chatter_to_stderr(strict):
             return job()
     try:

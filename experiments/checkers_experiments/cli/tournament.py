@@ -9,11 +9,11 @@ from typing import Annotated
 import tyro
 from rich.console import Console
 
-from checkers_agents.progress import progress_bar
+from checkers_agents.players.spec import files_named
+from checkers_agents.runtime.progress import progress_bar
 from checkers_env.saving import file_kind
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
-from checkers_experiments.files import files_named
 from checkers_experiments.outputs import Output
 from checkers_experiments.tournament import (
     Tournament,

@@ -7,7 +7,7 @@ from pathlib import Path
 import tyro
 from rich.console import Console
 
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 from checkers_experiments.cli.training_progress import live_progress
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress

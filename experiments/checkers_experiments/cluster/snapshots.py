@@ -3,7 +3,7 @@
 import ast
 import shutil
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from checkers_agents import AgentError, describe, load_agent
-from checkers_agents.hub.client import starts_an_engine
-from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import find_weights, full_path, user_path
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.paths import full_path, user_path
+from checkers_agents.weights.shipped import PRETRAINED, find_weights
 from checkers_env import Agent
 from checkers_env.options import split_options
 from checkers_experiments.cluster.cache import digest
@@ -23,18 +23,11 @@ NETWORK_PLAY_VERSION = 3  # goes up whenever the same weights and options would 
 _WEIGHTS_SUFFIXES = (".safetensors", ".onnx", ".pt", ".pth", ".h5", ".keras", ".gguf")
 
 
-def runs_user_code(name: str) -> bool:
-    """Whether the name is an agent file's or an engine's, or has an option such as network=a.py."""
-    base, options = split_options(name)
-    names_a_file = any(str(part).lower().endswith(".py") for part in (base, *options.values()))
-    return names_a_file or starts_an_engine(base)
-
-
 @dataclass(frozen=True)
 class AgentSnapshot:
     """An agent's name, from `snapshot_agents`. It pickles, so a job can take it to a worker."""
 
-    name: str
+    spec: AgentSpec
     weights: Path | None = None  # a copy, which training cannot replace
     inputs: dict[str, str] = field(default_factory=dict)  # digests of what users' code has read
 
@@ -43,7 +36,7 @@ class AgentSnapshot:
         agent = self._load(seed)
         for file, before in self.inputs.items():
             if not Path(file).is_file() or digest(Path(file).read_bytes()) != before:
-                raise AgentError(f"{self.name} is no longer the same agent: {file} has changed")
+                raise AgentError(f"{self.spec} is no longer the same agent: {file} has changed")
         return agent
 
     def first_load(self, seed: int = 0) -> tuple[Self, Agent]:
@@ -51,13 +44,15 @@ class AgentSnapshot:
 
         Those are the files that Python opened, and the weights that its options or its code name.
         """
-        if not runs_user_code(self.name):
+        if not self.spec.runs_user_code:
             return self, self._load(seed)
         with files_opened() as opened:
             agent = self._load(seed)
         read = [file for file, only_read in opened.items() if only_read]
         files = [file for file in (Path(file).absolute() for file in read) if is_users_file(file)]
-        files += named_weights(self.name, [file for file in files if file.suffix == ".py"])
+        files += named_weights(
+            self.spec.options.values(), [file for file in files if file.suffix == ".py"]
+        )
         inputs = {str(file): digest(file.read_bytes()) for file in files}
         return replace(self, inputs=inputs), agent
 
@@ -67,19 +62,18 @@ class AgentSnapshot:
         None for users' code, whose results must be neither kept nor reused. It may read files
         through a C library, the environment or a server, so it is never known to be unchanged.
         """
-        if runs_user_code(self.name):
+        if self.spec.runs_user_code:
             return None
-        if weights := self.weights or _weights_of(self.name):
+        if weights := (PRETRAINED if self.spec.kind == "pretrained" else self.weights):
             return f"{describe(agent)} {digest(weights.read_bytes())} {NETWORK_PLAY_VERSION}"
         return describe(agent)
 
     def _load(self, seed: int) -> Agent:
         if self.weights is None:
-            return load_agent(self.name, seed)
-        copy, original = str(self.weights), str(_weights_of(self.name))
-        options = self.name.strip().removeprefix(split_options(self.name)[0])
+            return load_agent(self.spec, seed)
+        copy, original = str(self.weights), str(self.spec.checkpoint)
         try:
-            agent: Any = load_agent(copy + options, seed)
+            agent: Any = load_agent(replace(self.spec, base=copy), seed)
         except ValueError as error:
             error.args = (str(error).replace(copy, original),)
             raise
@@ -89,7 +83,7 @@ class AgentSnapshot:
 
 @contextmanager
 def snapshot_agents(
-    names: Sequence[str], shared: Path | None = None
+    names: Sequence[str | AgentSpec], shared: Path | None = None
 ) -> Iterator[list[AgentSnapshot]]:
     """Copy the weights that the names stand for, until the block ends.
 
@@ -99,14 +93,14 @@ def snapshot_agents(
     with ExitStack() as stack:
         snapshots, folder = [], None
         copies: dict[Path, Path] = {}  # one for each file, however many names stand for it
-        for index, name in enumerate(names):
-            weights, copy = _weights_of(name), None
-            if weights and weights.is_file() and split_options(name)[0].lower() not in NAMED_AGENTS:
+        for index, spec in enumerate(map(AgentSpec.parse, names)):
+            weights, copy = spec.checkpoint, None
+            if weights and weights.is_file():
                 folder = folder or stack.enter_context(TemporaryDirectory("", ".weights-", shared))
                 if (original := full_path(weights)) not in copies:
                     copies[original] = _copied(weights, Path(folder, str(index)))
                 copy = copies[original]
-            snapshots.append(AgentSnapshot(name, copy and copy.absolute()))
+            snapshots.append(AgentSnapshot(spec, copy and copy.absolute()))
         yield snapshots
 
 
@@ -118,15 +112,9 @@ def _copied(weights: Path, folder: Path) -> Path:
     return Path(shutil.copyfile(weights, folder / weights.name))
 
 
-def _weights_of(name: str) -> Path | None:
-    base = split_options(name)[0]
-    is_bot = base.lower() in NAMED_AGENTS.keys() - {"pretrained"}  # whose version fixes its play
-    return None if is_bot else find_weights(base)
-
-
-def named_weights(name: str, sources: Sequence[Path]) -> list[Path]:
+def named_weights(options: Iterable[object], sources: Sequence[Path]) -> list[Path]:
     """C libraries open weights unseen, so take each option or string that names such a file."""
-    texts = {(Path.cwd(), str(value)) for value in split_options(name)[1].values()}
+    texts = {(Path.cwd(), str(value)) for value in options}
     for source in sources:
         nodes = ast.walk(ast.parse(source.read_bytes()))
         strings = [n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str]

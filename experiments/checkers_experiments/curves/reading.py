@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 from checkers_env.engine.records import Array
 from checkers_env.options import unknown_name
 from checkers_env.text_files import FilePath, read_text

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from checkers_agents import Random
-from checkers_agents.decision import Decision, checked_decision, one_hot, speaks_for_its_play
-from checkers_agents.hop_by_hop import HopByHop
-from checkers_env import Agent, BatchEnv, Games, Rules, games_to_arrays, read_pdn, variant_name
+from checkers_env import BatchEnv, Rules, games_to_arrays, read_pdn, variant_name
 from checkers_env.engine.records import Array
 from checkers_env.envs.starts import Plies
+from checkers_env.playing.arena import Arena
+from checkers_env.playing.decision import RESIGN
+from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
-from checkers_experiments.evaluation.players import Asker
 
 Rows = dict[str, Array]
 
@@ -51,41 +49,35 @@ class Recorded:
 
 
 def self_play(
-    agent: Agent, rules: Rules, positions: int, random_plies: Plies, seed: int
+    player: Player, rules: Rules, positions: int, random_plies: Plies, seed: int
 ) -> Iterator[Rows]:
     """It never ends. `positions` only keeps a small dataset from costing many games."""
     games = min(_MOST_GAMES_AT_ONCE, -(-positions // _ROWS_IN_A_SHORT_GAME))
-    env, asker = BatchEnv(games, rules, seed, random_plies=random_plies), Asker(agent)
+    env = BatchEnv(games, rules, seed, random_plies=random_plies)
     for first in count(0, games):
         env.reset()
-        rows = _play_out(asker, env.games())
+        with Arena(rules, env.games().records) as arena:
+            rows = _play_out(player, arena)
         yield rows | {"game": rows["game"] + first}
 
 
-def _play_out(asker: Asker, games: Games) -> Rows:
-    player, most_hops = HopByHop(asker.agent), None if games.rules.ply_limit else _ENDLESS_HOPS
+def _play_out(player: Player, games: Arena) -> Rows:
+    most_hops = None if games.rules.ply_limit else _ENDLESS_HOPS
     steps: list[Rows] = []
+    games.admit(player)
     while len(playing := np.flatnonzero(~games.finished)) and len(steps) != most_hops:
-        actions = np.zeros(len(games), np.int64)
-        observation, mask = games.select(playing).observe()
-        step = {"observation": observation, "action_mask": mask, "to_play": games.to_play[playing]}
-        with asker.asking("a game of self-play", len(playing)):
-            decision = _decide(player, games, playing, mask)
-            actions[playing] = decision.action
-            games.step(actions)
-        steps.append(step | decision._asdict() | {"action": actions[playing], "game": playing})
+        now = games.select(playing)
+        observation, mask = now.observe()
+        reply, policy, value = player.explain(now)
+        games.apply(player, playing, reply)
+        games.end_games(playing[games.over(playing)])
+        step = {"observation": observation, "action_mask": mask, "to_play": now.to_play}
+        steps.append(
+            step | {"action": reply.actions, "policy": policy, "value": value, "game": playing}
+        )
     rows = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
     results = np.where(games.finished[:, None], games.rewards, np.float32(np.nan))
     rows["result"] = results[rows["game"], rows["to_play"]]
     order = np.argsort(rows["game"], kind="stable")
+    order = order[rows["action"][order] != RESIGN]
     return {name: column[order] for name, column in rows.items()}
-
-
-def _decide(player: HopByHop, games: Games, rows: Array, masks: Array) -> Decision:
-    agent: Any = player.agent
-    if speaks_for_its_play(agent, "decide"):
-        return checked_decision(agent.decide(games.select(rows)), masks)
-    action, value = player.actions(games, rows), np.full(len(rows), np.nan, np.float32)
-    if isinstance(agent, Random) and speaks_for_its_play(agent, "policy"):
-        return Decision(action, agent.policy(games.select(rows)), value)
-    return Decision(action, one_hot(games.rules, action), value)

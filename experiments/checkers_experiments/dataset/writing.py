@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from checkers_agents import describe
-from checkers_agents.checks import checked_number
-from checkers_agents.loading import NAMED_AGENTS, loaded_as
-from checkers_agents.paths import user_path
-from checkers_agents.progress import progress_bar
-from checkers_agents.saved_weights import CheckpointInfo, checkpoint_of
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import BUILT_IN, files_named
+from checkers_agents.players.timed import AnyAgent, as_player
+from checkers_agents.runtime.checks import checked_number
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.progress import progress_bar
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import variant_name
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.encoding import ENCODING_VERSION, REPEATED
@@ -24,8 +25,6 @@ from checkers_env.saving import file_kind, naming_failures
 from checkers_env.variants import Variant
 from checkers_experiments.dataset.npz import NpzWriter
 from checkers_experiments.dataset.sources import Recorded, Rows, self_play
-from checkers_experiments.evaluation.players import Player, as_agent, rules_for
-from checkers_experiments.files import files_named
 from checkers_experiments.outputs import Output
 
 FORMAT_VERSION = 1
@@ -52,7 +51,7 @@ class Dataset:
 
 
 def write_dataset(
-    source: Player,
+    source: AnyAgent,
     out: str | Path,
     positions: int | None = None,
     *,
@@ -75,7 +74,7 @@ def write_dataset(
     dataset = Dataset(user_path(out))
     test_share = checked_number("test_share", test_share, 1)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
-    name = str(source) if isinstance(source, str | Path) else loaded_as(source)
+    name = str(source) if isinstance(source, str | Path) else as_player(source).name
     recorded = Recorded(user_path(name), variant) if _is_record(source) else None
     if positions is None:
         positions = _MAX_POSITIONS if recorded else DEFAULT_POSITIONS
@@ -87,10 +86,10 @@ def write_dataset(
     if recorded:
         batches = recorded
     else:
-        agent = as_agent(source, seed)
-        name, rules = describe(agent), rules_for([agent], variant)
-        dataset.checkpoint = checkpoint_of(agent)
-        batches = self_play(agent, rules, positions, random_plies, seed)
+        player = as_player(source, seed)
+        name, dataset.checkpoint = player.profile.description, player.profile.checkpoint
+        rules = rules_for([player.profile], variant)
+        batches = self_play(player, rules, positions, random_plies, seed)
     with (
         naming_failures(dataset.path),
         NpzWriter(dataset.path.parent) as writer,
@@ -121,11 +120,11 @@ def write_dataset(
     return dataset
 
 
-def _is_record(source: Player) -> bool:
+def _is_record(source: AnyAgent) -> bool:
     if not isinstance(source, str | Path):
         return False
     path = user_path(source)
-    is_agent = path.suffix.lower() in (".py", ".safetensors") or str(source).lower() in NAMED_AGENTS
+    is_agent = path.suffix.lower() in (".py", ".safetensors") or str(source).lower() in BUILT_IN
     return path.suffix.lower() == ".pdn" or (path.exists() and not path.is_dir() and not is_agent)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from checkers_agents import load_agent
+from checkers_agents.players.timed import as_player
 from checkers_env import VARIANTS, Rules, get_rules, variant_name
 from checkers_env.saving import write_atomically
 from checkers_env.variants import Variant, corrections
@@ -69,7 +69,7 @@ def measure_ladder(variant: Variant, pairs: int | None = None) -> list[int]:
     """The ratings of `rungs_of`, from one Bradley-Terry fit to seeded matches of neighbours."""
     rules = get_rules(variant)
     pairs = pairs or (_STORED_PAIRS if variant_name(rules) in VARIANTS else _DERIVED_PAIRS)
-    bots = [load_agent(name, seed) for seed, name in enumerate(rungs_of(rules))]
+    bots = [as_player(name, seed) for seed, name in enumerate(rungs_of(rules))]
     points = np.zeros((len(bots), len(bots)))
     for low, bot in enumerate(bots[:-1]):
         above = range(low + 1, min(low + 1 + _NEIGHBOURS, len(bots)))

@@ -4,15 +4,19 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from checkers_agents import AgentError, Tablebase, describe
-from checkers_agents.loading import loaded_as
-from checkers_agents.paths import user_path
-from checkers_agents.saved_weights import checkpoint_of, holding_weights
-from checkers_env import Agent, Board
+from checkers_agents import AgentError, Tablebase
+from checkers_agents.players.loading import holding_weights
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import files_named
+from checkers_agents.players.timed import AnyAgent, open_player
+from checkers_agents.runtime.paths import user_path
+from checkers_env import Board
 from checkers_env.options import whole_number
+from checkers_env.playing.decision import Illegal
+from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.openings import (
     DEFAULT_PAIRS,
@@ -21,18 +25,11 @@ from checkers_experiments.evaluation.openings import (
     pair_openings,
     standard_openings,
 )
-from checkers_experiments.evaluation.players import (
-    Player,
-    agent_for,
-    aids_of,
-    limiting_moves,
-    rules_for,
-)
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
 from checkers_experiments.evaluation.records import recording
 from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt, next_look
-from checkers_experiments.files import files_named, files_opened
+from checkers_experiments.files import files_opened
 
 _MAX_PAIRS = 100_000
 _SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
@@ -42,8 +39,8 @@ Progress = Callable[[PlayedGame, int], object]  # a finished game, and how many 
 
 
 def play_match(
-    a: Player,
-    b: Player,
+    a: AnyAgent,
+    b: AnyAgent,
     variant: Variant | None = None,
     pairs: int | None = None,
     seed: int = 0,
@@ -55,6 +52,7 @@ def play_match(
     pdn: str | Path | None = None,
     overwrite: bool = False,
     move_timeout: float | None = None,
+    illegal: Illegal = "raise",
     on_game: Progress | None = None,
 ) -> MatchResult:
     """Play A against B with both colours from each opening.
@@ -74,14 +72,16 @@ def play_match(
         pdn: A file to which each game is written as it ends.
         overwrite: Lets `pdn` replace a file, once the match is over. It never replaces an input.
         move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
+        illegal: An illegal move stops the match with an error, or with "forfeit" loses that game.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
     seed = whole_number("seed", seed, 0, _MAX_SEED)
-    with limiting_moves(move_timeout), ExitStack() as stack:
+    with ExitStack() as stack:
         with files_opened() as opened, holding_weights([a, b]):
-            first = stack.enter_context(agent_for(a, seed))
-            second = stack.enter_context(agent_for(b, seed + 1))
-            rules = rules_for([first, second], variant)
+            first = second = stack.enter_context(open_player(a, seed, move_timeout, illegal))
+            if b is not first.agent:
+                second = stack.enter_context(open_player(b, seed + 1, move_timeout, illegal))
+            rules = rules_for([first.profile, second.profile], variant)
             boards = None if openings is None else given_openings(rules, openings)
         if pairs is None:
             pairs = len(boards) if boards else _SPRT_PAIRS if sprt else DEFAULT_PAIRS
@@ -90,8 +90,7 @@ def play_match(
         starts = pair_openings(boards, pairs, seed, shuffled=sprt is not None)
         write, scores = None, []
         if pdn is not None:
-            names = (str(p) if isinstance(p, str | Path) else loaded_as(p) for p in (a, b))
-            inputs = [*opened, *chain.from_iterable(map(files_named, names))]
+            inputs = [*opened, *files_named(first.name), *files_named(second.name)]
             write = stack.enter_context(recording(user_path(pdn), overwrite, inputs))
 
         def play_round(boards: Sequence[Board], report: Progress | None) -> MatchResult:
@@ -115,7 +114,7 @@ def play_match(
 
 
 def play_matches(
-    matches: Sequence[tuple[Agent, Agent, Sequence[Board]]],
+    matches: Sequence[tuple[Player, Player, Sequence[Board]]],
     seed: int,
     max_plies: int | None = None,
     on_game: Progress | None = None,
@@ -138,17 +137,7 @@ def play_matches(
             on_game(game, len(fixtures))
     games = (finished[index] for index in range(len(fixtures)))
     return [
-        MatchResult(
-            describe(a),
-            describe(b),
-            rules,
-            seed,
-            tuple(islice(games, 2 * len(starts))),
-            aids_a=aids_of(a),
-            aids_b=aids_of(b),
-            checkpoint_a=checkpoint_of(a),
-            checkpoint_b=checkpoint_of(b),
-        )
+        MatchResult.between(a.profile, b.profile, rules, seed, islice(games, 2 * len(starts)))
         for a, b, starts in matches
     ]
 

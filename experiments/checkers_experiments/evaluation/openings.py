@@ -1,6 +1,7 @@
 """The positions from which the games of a match start."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from checkers_env import Board, Games, Rules, get_rules
 from checkers_env.envs.starts import open_board
 from checkers_env.pdn import read_openings
 from checkers_env.variants import Variant
+from checkers_experiments.evaluation.random_lines import are_calm, random_lines
 from checkers_experiments.evaluation.three_move import THREE_MOVE_OPENINGS
 
 Openings = Iterable[Board | str] | str | Path
@@ -37,15 +39,15 @@ def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 
     rules = get_rules(variant)
     if seed == 0:
         return short_openings(rules, count, seed)
-    return list(islice(_level_openings(rules, seed, _LONG_FIRST, set()), count)) or [Board(rules)]
+    return list(islice(_level_openings(rules, seed, _LONG_FIRST, []), count)) or [Board(rules)]
 
 
 def short_openings(rules: Rules, count: int, seed: int) -> list[Board]:
     """Official openings while they last, then the shortest level ones. Seeds share many of them."""
-    official = _official_openings(rules)
+    official = [board.copy() for board in _official_openings(rules)]
     if count <= len(official):
         return _sample(official, count, seed)
-    seeded = _level_openings(rules, seed, _SHORT_FIRST, {board.fen() for board in official})
+    seeded = _level_openings(rules, seed, _SHORT_FIRST, official)
     return [*official, *islice(seeded, count - len(official))] or [Board(rules)]
 
 
@@ -73,6 +75,7 @@ def _sample(openings: list[Board], count: int, seed: int) -> list[Board]:
     return [openings[index] for index in sorted(chosen)]
 
 
+@cache
 def _official_openings(rules: Rules) -> list[Board]:
     """The approved three-move openings where pieces move as in American checkers, or none."""
     american = get_rules("american")
@@ -88,40 +91,26 @@ def _official_openings(rules: Rules) -> list[Board]:
 
 
 def _level_openings(
-    rules: Rules, seed: int, lengths: Iterable[int], seen: set[str]
+    rules: Rules, seed: int, lengths: Iterable[int], known: list[Board]
 ) -> Iterator[Board]:
     """New positions after random moves, equal in material, where a search finds no gain."""
     rng, judge, start = np.random.default_rng(seed), AlphaBeta(_LEVEL_DEPTH), Board(rules)
+    seen = set(Games.from_boards(known).keys.tolist() if known else ())
     for plies in lengths:
         found = _CANDIDATES
         while found >= _FEW:
-            candidates = []
-            for _ in range(_CANDIDATES):
-                board = _wander(start.copy(), plies, rng)
-                if _is_calm(board) and board.fen() not in seen:
-                    seen.add(board.fen())
-                    candidates.append(board)
+            games, actions = random_lines(start, rng.random((_CANDIDATES, plies)))
+            keys, candidates = games.keys.tolist(), []
+            for row in np.flatnonzero(are_calm(games)).tolist():
+                if keys[row] not in seen:
+                    seen.add(keys[row])
+                    candidates.append(row)
             if not candidates:
                 break
-            values = judge.search(Games.from_boards(candidates))["value"]
-            level = [b for b, v in zip(candidates, values, strict=True) if abs(v) <= _LEVEL_VALUE]
+            values = judge.search(games.select(candidates))["value"]
+            level = np.compress(abs(values) <= _LEVEL_VALUE, candidates)
             found = len(level)
-            yield from level
-
-
-def _wander(board: Board, plies: int, rng: np.random.Generator) -> Board:
-    for fraction in rng.random(plies):
-        if moves := board.legal_moves():
-            board.push(moves[int(fraction * len(moves))])
-    return board
-
-
-def _is_calm(board: Board) -> bool:
-    """Whether the game is open, with as many men on each side, no king and nothing to capture."""
-    pieces = list(board.pieces().values())
-    return (
-        not board.outcome()
-        and not board.legal_moves()[0].captures
-        and not any(piece.king for piece in pieces)
-        and 2 * sum(piece.color == "black" for piece in pieces) == len(pieces)
-    )
+            for row in level:
+                board = start.copy()
+                board.replay(actions[row])
+                yield board

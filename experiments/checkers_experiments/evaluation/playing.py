@@ -1,44 +1,50 @@
-"""Plays many games side by side, asking each agent for all of its moves at once."""
+"""A match's games: who sits where, when a game is stopped, and what is kept of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from functools import cached_property
 from typing import NamedTuple
 
-from checkers_agents import Tablebase, describe
-from checkers_agents.time_limits import agent_time
-from checkers_env import Agent, Board, Move, Outcome, Rules
+import numpy as np
+
+from checkers_agents import Tablebase
+from checkers_agents.tablebases.probe import covered
+from checkers_env import Board, Move, Outcome, Rules
+from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
-from checkers_env.rules import Color
-from checkers_experiments.evaluation.players import Asker, keeps_games_apart
+from checkers_env.outcome import outcome_by_rule
+from checkers_env.playing.arena import Arena
+from checkers_env.playing.player import Player
+from checkers_env.rules import Color, opposite
 
 _ENDLESS_RULES_CAP = 600  # plies, for rules with no ply limit of their own
 _MAX_CAP = 1_000_000_000
-_GAMES_AT_ONCE = 512  # a board in play keeps about 2 kB a ply
+_GAMES_AT_ONCE = 512  # part of what a seed plays, since a bot's rngs follow the order of asking
 
 
 class Fixture(NamedTuple):
     """A game to play. `a` has `color`, and `b` the other."""
 
     opening: Board
-    a: Agent
-    b: Agent
+    a: Player
+    b: Player
     color: Color
 
 
 @dataclass(frozen=True)
 class PlayedGame:
-    """A finished game. `moves` follow those of the opening."""
+    """A finished game. `actions` and `moves` follow those of the opening."""
 
     number: int  # its place among the games played together, from 0
     opening: Board
-    moves: tuple[Move, ...]
+    actions: tuple[int, ...]
     outcome: Outcome | None  # None if it was stopped, which scores as a draw
     black: str
     white: str
     color: Color  # A's
-    adjudicated: bool = False  # stopped by the tables, and not by the cap on plies
-    seconds: tuple[float, ...] = field(default=(), compare=False)  # for each of `moves`
+    adjudicated: bool  # stopped by the tables, and not by the cap on plies
+    log: Array = field(compare=False, repr=False)  # a `LoggedHop` for each action
+    searches: dict[int, dict[str, float]] = field(compare=False, repr=False)  # by hop
 
     @property
     def score(self) -> float:
@@ -53,11 +59,24 @@ class PlayedGame:
             return self.outcome.reason
         return "adjudicated" if self.adjudicated else "capped"
 
+    @cached_property
+    def moves(self) -> tuple[Move, ...]:
+        return self.board().moves[len(self.opening.moves) :]
+
+    @property
+    def seconds(self) -> tuple[float, ...]:
+        """The wall time for each of `moves`. A forced move that nobody was asked about took 0."""
+        turns = np.cumsum(np.diff(self.log["player"], prepend=-1) != 0) - 1
+        return tuple(
+            np.bincount(turns, np.nan_to_num(self.log["seconds"]))[: len(self.moves)].tolist()
+        )
+
     def board(self) -> Board:
         """The final position, with every move from the opening's first."""
         board = self.opening.copy()
-        for move in self.moves:
-            board.push(move)
+        board.replay(self.actions)
+        if self.outcome and self.outcome.winner and self.ending in ("resignation", "forfeit"):
+            board.resign(opposite(self.outcome.winner))
         return board
 
 
@@ -72,61 +91,62 @@ def play_games(
     fixtures: Sequence[Fixture], cap: int | None, referee: Tablebase | None = None
 ) -> Iterator[PlayedGame]:
     """Each game as soon as it ends. A `referee` stops those that neither side can win."""
-    askers = {id(agent): Asker(agent) for game in fixtures for agent in (game.a, game.b)}
-    size = 1 if any(keeps_games_apart(asker.agent) for asker in askers.values()) else _GAMES_AT_ONCE
+    players = {player for game in fixtures for player in (game.a, game.b)}
+    size = 1 if any(player.one_game_at_a_time for player in players) else _GAMES_AT_ONCE
     for first in range(0, len(fixtures), size):
-        wave = dict(enumerate(fixtures[first : first + size], first))
-        boards = {index: fixture.opening.copy() for index, fixture in wave.items()}
-        agents = {id(agent): agent for game in wave.values() for agent in (game.a, game.b)}
-        seconds: dict[int, list[float]] = {index: [] for index in wave}
-        for index in [i for i, board in boards.items() if _is_dead_draw(referee, board)]:
-            yield _finish(index, wave[index], boards.pop(index), True, [])
-        told = list(product(map(askers.__getitem__, agents), boards.values())) if size == 1 else []
-        for asker, board in told:
-            asker.tell("start_game", board)
-        while boards:
-            for agent in agents.values():
-                due = [i for i, board in boards.items() if _mover(wave[i], board) is agent]
-                answers = _timed_moves(askers[id(agent)], [boards[i] for i in due])
-                for index, (move, taken) in zip(due, answers, strict=True):
-                    board = boards[index]
-                    board.push(move)
-                    seconds[index].append(taken)
-                    adjudicated = _is_dead_draw(referee, board)
-                    if board.outcome() or adjudicated or len(seconds[index]) == cap:
-                        del boards[index]
-                        yield _finish(index, wave[index], board, adjudicated, seconds[index])
-        for asker, board in told:
-            asker.tell("end_game", board)
+        yield from _play_together(fixtures[first : first + size], first, cap, referee)
 
 
-def _timed_moves(asker: Asker, boards: list[Board]) -> Iterator[tuple[Move, float]]:
-    start = agent_time()
-    moves = asker.moves(boards)
-    share = (agent_time() - start) / max(len(boards), 1)
-    for _ in boards:
-        start = agent_time()
-        move = next(moves)
-        yield move, share + agent_time() - start
-
-
-def _is_dead_draw(referee: Tablebase | None, board: Board) -> bool:
-    """A table's win is played out, since the count of moves may yet turn it into a draw."""
-    if referee is None or not referee.covers(board) or board.outcome():
-        return False
-    return referee.probe(board).result == "draw"
-
-
-def _mover(fixture: Fixture, board: Board) -> Agent:
-    return fixture.a if board.turn == fixture.color else fixture.b
-
-
-def _finish(
-    number: int, fixture: Fixture, board: Board, adjudicated: bool, seconds: list[float]
-) -> PlayedGame:
-    opening, a, b, color = fixture
-    black, white = map(describe, (a, b) if color == "black" else (b, a))
-    moves = board.moves[len(opening.moves) :]
-    return PlayedGame(
-        number, opening, moves, board.outcome(), black, white, color, adjudicated, tuple(seconds)
+def _play_together(
+    fixtures: Sequence[Fixture], first: int, cap: int | None, referee: Tablebase | None
+) -> Iterator[PlayedGame]:
+    players = list(dict.fromkeys(player for game in fixtures for player in (game.a, game.b)))
+    colors, numbers = fixtures[0].opening.rules.colors, {p: n for n, p in enumerate(players)}
+    seats = np.array(
+        [
+            (numbers[a], numbers[b]) if color == colors[0] else (numbers[b], numbers[a])
+            for _, a, b, color in fixtures
+        ]
     )
+    names = [player.profile.description for player in players]
+    plies, adjudicated = np.zeros(len(fixtures), np.int64), np.zeros(len(fixtures), bool)
+
+    def finished(rows: Array) -> Iterator[PlayedGame]:
+        """Those of the rows that have ended, or that are to be stopped now."""
+        if referee:
+            adjudicated[drawn := _dead_draws(referee, arena, rows[~arena.over(rows)])] = True
+            arena.stop(drawn)
+        if cap:
+            arena.stop(rows[(plies[rows] == cap) & ~arena.over(rows)])
+            plies[rows] += 1
+        arena.end_games(rows := rows[arena.over(rows)])
+        for row in rows.tolist():
+            log, by_color = arena.log(row), dict(zip(colors, seats[row].tolist(), strict=True))
+            yield PlayedGame(
+                first + row,
+                fixtures[row].opening,
+                tuple(log["action"].tolist()),
+                outcome_by_rule(arena.rules, arena.records[row : row + 1]),
+                names[by_color["black"]],
+                names[by_color["white"]],
+                fixtures[row].color,
+                bool(adjudicated[row]),
+                log,
+                arena.searches.get(row, {}),
+            )
+
+    with Arena.from_boards(game.opening for game in fixtures) as arena:
+        yield from finished(np.arange(len(arena)))
+        told = players if len(arena) == 1 and not arena.finished[0] else []
+        for player in told:
+            player.start_game(fixtures[0].opening)
+        for rows in arena.turns(players, seats):
+            yield from (last := list(finished(rows)))
+        for player in told:
+            player.end_game(last[0].board())
+
+
+def _dead_draws(referee: Tablebase, arena: Arena, rows: Array) -> Array:
+    """A table's win is played out, since the count of moves may yet turn it into a draw."""
+    rows = rows[covered(referee.lookup, arena.select(rows))]
+    return rows[referee.probe_batch(arena.select(rows)).values == 0]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from checkers_agents import load_agent
-from checkers_agents.saved_weights import CheckpointInfo
-from checkers_env import Agent, Board, Rules, variant_name
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.timed import AnyAgent, as_player, open_player
+from checkers_agents.weights.saved import CheckpointInfo
+from checkers_env import Board, Rules, variant_name
+from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.ladder import BOTS, ladder_of, ladder_version
 from checkers_experiments.evaluation.match import Progress, checked_size, play_matches
 from checkers_experiments.evaluation.openings import short_openings, standard_openings
-from checkers_experiments.evaluation.players import Player, agent_for, limiting_moves, rules_for
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.evaluation.results import FORMAT_VERSION, MatchResult
 from checkers_experiments.evaluation.statistics import performance, score_interval
@@ -73,7 +74,7 @@ class Evaluation:
 
 
 def evaluate(
-    agent: Player,
+    agent: AnyAgent,
     variant: Variant | None = None,
     pairs: int = DEFAULT_PAIRS,
     seed: int = 0,
@@ -87,8 +88,8 @@ def evaluate(
     `bots_only` leaves out the rungs that use a network. The other arguments are `play_match`'s.
     """
     pairs, seed = checked_size(pairs, seed)
-    with limiting_moves(move_timeout), agent_for(agent, seed) as player:
-        rules = rules_for([player], variant)
+    with open_player(agent, seed, move_timeout) as player:
+        rules = rules_for([player.profile], variant)
         ladder = [rung for rung in ladder_of(rules) if rung[0] in BOTS or not bots_only]
         climb = _Climb(player, rules, ladder, pairs, seed, on_game)
         rungs = climb.matches_around(climb.placement())
@@ -109,7 +110,7 @@ def evaluate(
 
 @dataclass
 class _Climb:
-    player: Agent
+    player: Player
     rules: Rules
     ladder: Sequence[tuple[str, int]]
     pairs: int
@@ -152,7 +153,7 @@ class _Climb:
 
         ratings = [self.ladder[step][1] for step in openings]
         meetings = [
-            (self.player, load_agent(self.ladder[step][0], self.seed + 1 + step), boards)
+            (self.player, as_player(self.ladder[step][0], self.seed + 1 + step), boards)
             for step, boards in openings.items()
         ]
         self.games += 2 * sum(map(len, openings.values()))

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import IO
 
-from checkers_env.pdn import PdnGame, write_pdn
+from checkers_env.pdn import Comment, PdnGame, write_pdn
 from checkers_env.saving import naming_failures
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.files import files_opened
@@ -76,4 +76,12 @@ def _record(game: PlayedGame) -> PdnGame:
         tags["Termination"] = "adjudicated by endgame tables"
     elif game.outcome is None:
         tags["Termination"] = f"stopped {len(game.moves)} plies after the opening"
-    return PdnGame.from_board(game.board(), tags, result=None if game.outcome else "draw")
+    elif game.ending in ("resignation", "forfeit"):
+        tags["Termination"] = "resignation" if game.ending == "resignation" else "illegal move"
+    record = PdnGame.from_board(game.board(), tags, result=None if game.outcome else "draw")
+    hops = 0
+    for played, move in enumerate(game.moves if game.searches else (), len(game.opening.moves) + 1):
+        if search := game.searches.get(hops):
+            record.notes[played] = [Comment(", ".join(f"{k} {v}" for k, v in search.items()))]
+        hops += len(move.path) - 1
+    return record

@@ -8,8 +8,8 @@ from itertools import count
 from rich.table import Table
 from rich.text import Text
 
-from checkers_agents.progress import progress_bar
-from checkers_agents.saved_weights import CheckpointInfo
+from checkers_agents.runtime.progress import progress_bar
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import variant_name
 from checkers_experiments.evaluation.ladder import ladder_version
 from checkers_experiments.evaluation.match import Progress
@@ -23,6 +23,8 @@ _ENDINGS = {
     "repetition": "by repetition",
     "ply_limit": "by the ply limit",
     "ending": "by an endgame rule",
+    "resignation": "by resignation",
+    "forfeit": "forfeited by an illegal move",
     "capped": "stopped at the cap on plies",
     "adjudicated": "adjudicated by the endgame tables",
 }
@@ -45,8 +47,10 @@ def match_table(match: MatchResult) -> Table:
         "Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
     }
     rows["Endings"] = ", ".join(f"{n} {_ENDINGS[reason]}" for reason, n in match.endings.items())
-    if match.seconds_a is not None and match.seconds_b is not None:
-        rows["Time a move"] = f"A {_duration(match.seconds_a)}, B {_duration(match.seconds_b)}"
+    if match.illegal_a or match.illegal_b:
+        rows["Illegal moves"] = f"A {match.illegal_a}, B {match.illegal_b}"
+    rows["Time per move"] = _durations(match.seconds_a, match.seconds_b)
+    rows["CPU time per move"] = _durations(match.cpu_seconds_a, match.cpu_seconds_b)
     if sprt := match.sprt:
         rows["Sequential test"] = {
             "H0": f"H0 accepted: A's lead is less than {sprt.elo1:+g} Elo",
@@ -124,7 +128,14 @@ def elo_range(low: float | None, high: float | None, sign: str = "+") -> str:
     return f"at least {least}" if least else f"at most {most}" if most else "unknown"
 
 
+def _durations(a: float | None, b: float | None) -> str:
+    known = {side: seconds for side, seconds in (("A", a), ("B", b)) if seconds is not None}
+    return ", ".join(f"{side} {_duration(seconds)}" for side, seconds in known.items())
+
+
 def _duration(seconds: float) -> str:
+    if seconds < 0.0009995:
+        return f"{1e6 * seconds:.3g} us"
     return f"{seconds:,.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 

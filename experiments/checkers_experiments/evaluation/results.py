@@ -1,12 +1,18 @@
 """The result of a match, and what can be concluded from it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from checkers_agents.saved_weights import CheckpointInfo
-from checkers_env import Move, Rules, variant_name
+import numpy as np
+
+from checkers_agents.weights.saved import CheckpointInfo
+from checkers_env import Games, Rules, variant_name
+from checkers_env.engine.records import Array
+from checkers_env.playing.arena import LOGGED_HOP
+from checkers_env.playing.player import Profile
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.evaluation.sequential import Sprt, Verdict
 from checkers_experiments.evaluation.statistics import elo_of, score_interval
@@ -15,9 +21,12 @@ FORMAT_VERSION = 1
 
 _SUMMARY = (
     *("a", "b", "seed", "games", "distinct_games", "openings", "capped", "adjudicated"),
-    *("wins", "draws", "losses", "endings", "pair_counts"),
+    *("wins", "draws", "losses", "endings", "pair_counts", "illegal_a", "illegal_b"),
     *("score", "score_low", "score_high", "elo", "elo_low", "elo_high"),
 )
+
+
+_TIMES = ("seconds_a", "seconds_b", "cpu_seconds_a", "cpu_seconds_b")
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,13 @@ class MatchResult:
     aids_b: tuple[str, ...] = ()
     checkpoint_a: CheckpointInfo | None = None  # how far A was trained, if it is a checkpoint
     checkpoint_b: CheckpointInfo | None = None
+
+    @classmethod
+    def between(
+        cls, a: Profile, b: Profile, rules: Rules, seed: int, played: Iterable[PlayedGame]
+    ) -> Self:
+        facts = None, a.aids, b.aids, a.checkpoint, b.checkpoint
+        return cls(a.description, b.description, rules, seed, tuple(played), *facts)
 
     @property
     def games(self) -> int:
@@ -60,6 +76,15 @@ class MatchResult:
     def adjudicated(self) -> int:
         """Draws that came from the endgame tables."""
         return sum(game.adjudicated for game in self.played)
+
+    @property
+    def illegal_a(self) -> int:
+        """The games that A forfeited by an illegal move."""
+        return sum(game.ending == "forfeit" and game.score == 0 for game in self.played)
+
+    @property
+    def illegal_b(self) -> int:
+        return sum(game.ending == "forfeit" and game.score == 1 for game in self.played)
 
     @property
     def endings(self) -> dict[str, int]:
@@ -114,12 +139,21 @@ class MatchResult:
 
     @property
     def seconds_a(self) -> float | None:
-        """The mean time for a move, of which a batch has many. None if it never had to move."""
-        return self._mean_seconds(of_a=True)
+        """The mean wall time for a move that A was asked about. None if there was none."""
+        return self._mean_time("seconds", of_a=True)
 
     @property
     def seconds_b(self) -> float | None:
-        return self._mean_seconds(of_a=False)
+        return self._mean_time("seconds", of_a=False)
+
+    @property
+    def cpu_seconds_a(self) -> float | None:
+        """The same in CPU time, summed over its threads."""
+        return self._mean_time("cpu_seconds", of_a=True)
+
+    @property
+    def cpu_seconds_b(self) -> float | None:
+        return self._mean_time("cpu_seconds", of_a=False)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -133,24 +167,33 @@ class MatchResult:
         summary["checkpoint_a"] = self.checkpoint_a and self.checkpoint_a.to_dict()
         summary["checkpoint_b"] = self.checkpoint_b and self.checkpoint_b.to_dict()
         if timed:
-            summary |= {"seconds_a": self.seconds_a, "seconds_b": self.seconds_b}
+            summary |= {name: getattr(self, name) for name in _TIMES}
         if self.sprt:
             state = {"log_ratio": self.sprt.log_ratio(self.evidence), "verdict": self.verdict}
             summary["sprt"] = asdict(self.sprt) | {"bounds": list(self.sprt.bounds)} | state
         return {"format": FORMAT_VERSION, "variant": variant_name(self.rules)} | summary
 
-    def _mean_seconds(self, of_a: bool) -> float | None:
-        times = [
-            seconds
-            for game in self.played
-            for seconds in game.seconds[(game.opening.turn == game.color) != of_a :: 2]
-        ]
-        return sum(times) / len(times) if times else None
+    def _mean_time(self, clock: str, of_a: bool) -> float | None:
+        hops, turns, by_a = self._asked_hops
+        own = by_a == of_a
+        moves = len(np.unique(turns[own]))
+        return float(hops[clock][own].sum(dtype=np.float64)) / moves if moves else None
+
+    @cached_property
+    def _asked_hops(self) -> tuple[Array, Array, Array]:
+        """The hops that an agent was asked about, the numbers of their turns, and which are A's."""
+        hops = np.frombuffer(b"".join(game.log.tobytes() for game in self.played), LOGGED_HOP)
+        seats = np.array([self.rules.colors.index(game.color) for game in self.played])
+        games = np.repeat(np.arange(self.games), [len(game.log) for game in self.played])
+        turns = np.cumsum(np.diff(2 * games + hops["player"], prepend=-1) != 0)
+        asked = ~np.isnan(hops["seconds"])
+        return hops[asked], turns[asked], (hops["player"] == seats[games])[asked]
 
     @cached_property
     def _interval(self) -> tuple[float, float]:
         return score_interval(self.evidence)
 
     @cached_property
-    def _lines(self) -> list[tuple[str, tuple[Move, ...]]]:
-        return [(game.opening.fen(), game.moves) for game in self.played]
+    def _lines(self) -> list[tuple[int, tuple[int, ...]]]:
+        starts = Games.from_boards(game.opening for game in self.played).keys.tolist()
+        return [(start, game.actions) for start, game in zip(starts, self.played, strict=True)]

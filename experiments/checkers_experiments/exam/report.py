@@ -6,7 +6,7 @@ from typing import Any, Self
 from rich.table import Table
 from rich.text import Text
 
-from checkers_agents.saved_weights import CheckpointInfo
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
 from checkers_experiments.evaluation.reports import agent_lines

@@ -10,6 +10,7 @@ from checkers_agents.tablebases import Tablebase
 from checkers_agents.tablebases.sampling import random_endgame_games
 from checkers_env import Board, Games, Rules, get_rules
 from checkers_env.engine.records import Array
+from checkers_env.playing.player import Player
 from checkers_experiments.exam.playout import PerfectPlayer
 
 VERSION = 1  # goes up with any change to the positions, the opponent or the marking
@@ -62,7 +63,7 @@ def build_test_set(rules: Rules, pieces: int, positions: int) -> TestSet:
         name: Games.from_boards([board])
         for name, board in _classics_within(perfect.tablebase).items()
     }
-    in_time = (perfect.play_out(perfect, game)[1][0] for game in classics.values())
+    in_time = (perfect.play_out(Player(perfect), game)[1][0] for game in classics.values())
     return TestSet(perfect, wins, draws, losses, dict(compress(classics.items(), in_time)))
 
 
@@ -82,7 +83,7 @@ def _suitable(perfect: PerfectPlayer, games: Games, value: int) -> Games:
         # The second test matters where a capture can start a shorter count.
         plies = perfect.tablebase.probe_batch(games).plies
         games = games.select(plies <= games.records["plies_left"])
-        games = games.select(perfect.play_out(perfect, games)[1])
+        games = games.select(perfect.play_out(Player(perfect), games)[1])
     return games
 
 

@@ -1,16 +1,12 @@
 """The engine's side of the conversation."""
 
-import copy
 import sys
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from itertools import takewhile
 from queue import SimpleQueue
 from threading import Event, Lock, Thread
-from typing import Any
 
-from checkers_agents import AlphaBeta, HubAgent
-from checkers_agents.agent_files import FileAgent, blamed
 from checkers_agents.hub.protocol import (
     Message,
     line_of,
@@ -20,12 +16,15 @@ from checkers_agents.hub.protocol import (
     read_position,
 )
 from checkers_agents.hub.variants import hub_names, rules_named
-from checkers_agents.loading import loaded_as
-from checkers_agents.time_limits import agent_time
-from checkers_agents.user_code import user_traceback
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.time_limits import agent_time
+from checkers_agents.runtime.user_code import user_traceback
 from checkers_env import VARIANTS, Board, Rules, variant_name
-from checkers_experiments.evaluation.players import Asker, rules_for
-from checkers_experiments.hub_engine.thinking import Level, think
+from checkers_env.games import new_ids
+from checkers_env.playing.decision import Limits
+from checkers_env.playing.player import Player
+from checkers_experiments.hub_engine.thinking import limits_of, think
 
 _SECONDS_TO_QUIT = 3
 
@@ -37,14 +36,15 @@ class Session:
 
     Args:
         rules: Those that it starts with. If they are derived, it plays no others.
-        follows_levels: Whether `level` sets the agent's budget.
         write: Sends one line.
     """
 
     def __init__(
-        self, agent: Any, rules: Rules, follows_levels: bool, write: Callable[[str], object]
+        self, player: Player, spec: AgentSpec, rules: Rules, write: Callable[[str], object]
     ) -> None:
-        self._agent, self._follows_levels, self._write = agent, follows_levels, write
+        self._player, self._write = player, write
+        self._is_ours = spec.kind not in ("file", "hub")
+        self._follows_levels = self._is_ours and not spec.has_budget
         self._rules = rules
         self._only_rules = None if rules in VARIANTS.values() else rules
         self._refusal: str | None = None  # of the variant that the other program asked for last
@@ -54,7 +54,8 @@ class Session:
         self._last_seen: Board | None = None  # of the game that the agent has been told of
         self._requests: SimpleQueue[Message | None] = SimpleQueue()
         self._stops = 0  # that have been heard, and whose turn has not yet come
-        self._lock, self._done = Lock(), Event()
+        self._lock, self._done, self._stop = Lock(), Event(), Event()
+        self._game_id = new_ids(1)
 
     def serve(self, lines: Iterable[str], give_up: Callable[[], object]) -> None:
         """Until `quit`, or the end of the input. If the agent hangs then, `give_up` is called."""
@@ -94,8 +95,7 @@ class Session:
     def _count_stops(self, change: int) -> None:
         with self._lock:
             self._stops += change
-            if isinstance(self._agent, AlphaBeta):
-                self._agent.must_stop = self._stops > 0
+            (self._stop.set if self._stops > 0 else self._stop.clear)()
 
     def _introduce(self, _arguments: Arguments) -> None:
         self._say("id", name="checkers-env", version=version("checkers-env"))
@@ -115,7 +115,7 @@ class Session:
         if self._only_rules and rules != self._only_rules:
             own, asked = variant_name(self._only_rules), variant_name(rules)
             raise ValueError(f"this engine was started for {own}, and cannot play {asked}")
-        rules_for([self._agent], rules)
+        rules_for([self._player.profile], rules)
 
     def _set_parameter(self, arguments: Arguments) -> None:
         if arguments.get("name") != "variant":
@@ -130,15 +130,17 @@ class Session:
     def _initialize(self, _arguments: Arguments) -> None:
         """Our own agents compile now, and not on the clock."""
         try:
-            if not isinstance(self._agent, FileAgent | HubAgent):
-                think(copy.copy(self._agent), Board(self._rules), Level(nodes=1))
+            if self._is_ours:
+                think(self._player, Board(self._rules), Limits(nodes=1), new_ids(1))
         finally:
             self._say("ready")
 
     def _end_game(self, _arguments: Arguments) -> None:
         board, self._last_seen = self._last_seen, None
         if board:
-            Asker(self._agent).tell("end_game", board)
+            self._game_id = new_ids(1)
+            self._player.end_games()
+            self._player.end_game(board)
 
     def _set_position(self, arguments: Arguments) -> None:
         self._board = None  # after a bad position, `go` must not search the one before it
@@ -156,7 +158,7 @@ class Session:
         """As in Scan, the lines before one search add up. They hold until the next `level`."""
         self._limits = self._limits | arguments if self._has_new_limits else arguments
         self._has_new_limits = True
-        Level.of(self._limits)  # to report a bad number at once
+        limits_of(self._limits)  # to report a bad number at once
 
     def _go(self, arguments: Arguments) -> None:
         """Every `go` gets its `done`, so that the other program does not wait for ever."""
@@ -165,16 +167,17 @@ class Session:
             self._say("done")
 
     def _move(self, _arguments: Arguments) -> None:
-        level = Level.of(self._limits) if self._follows_levels else None
         if self._refusal:
             raise ValueError(self._refusal)
         if (board := self._board) is None or not board.legal_moves():
             raise ValueError("there is no position with a legal move to search")
         if self._last_seen is None:
-            Asker(self._agent).tell("start_game", board)
+            self._player.start_game(board)
         self._last_seen = board
-        with blamed(loaded_as(self._agent), board):
-            move, info = think(self._agent, board, level)
+        limits = limits_of(self._limits)._replace(stop=self._stop) if self._follows_levels else None
+        if not limits and self._is_ours and self._player.budget_seconds:
+            limits = Limits(stop=self._stop)
+        move, info = think(self._player, board, limits, self._game_id)
         self._say("info", **info, pv=move_text(move))
         self._say("done", move=move_text(move))
 

@@ -1,7 +1,6 @@
 """What a network and the endgame tables make of a position, and of a whole game."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from checkers_agents import AlphaBeta
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_env import Board, Games, get_rules
+from checkers_env.playing.decision import Limits
 from checkers_experiments.analysis.positions import Verdict, final_verdict, move_name
 from checkers_experiments.analysis.searches import ask_alphabeta
 from checkers_experiments.play.games import Game, Json, move_json
@@ -47,7 +47,8 @@ def _nnue_json(agent: AlphaBeta, board: Board, nodes: int) -> Json:
 
     if not board.legal_moves():
         raise ValueError(f"there is no move to analyze ({board.outcome()})")
-    report = ask_alphabeta(_with_budget(agent, nodes, MAX_SECONDS), board, with_line=True)
+    agent = agent.with_limits(Limits(nodes=nodes, seconds=MAX_SECONDS))
+    report = ask_alphabeta(agent, board, with_line=True)
     return judged(report.verdict) | {
         "line": [move_name(board.rules, move) for move in report.line],
         "moves": [move_json(board.rules, one.move) | judged(one.search) for one in report.moves],
@@ -58,14 +59,9 @@ def nnue_values(agent: AlphaBeta, boards: Sequence[Board], nodes: int) -> list[f
     """For each mover, by a search, since an NNUE knows only positions with nothing to capture."""
     endings = [final_verdict(board) for board in boards]
     games = Games.from_boards(boards).select([ending is None for ending in endings])
-    found = iter(np.tanh(_with_budget(agent, nodes).search(games)["value"] / SCORE_SCALE))
+    scores = agent.with_limits(Limits(nodes=nodes)).search(games)["value"]
+    found = iter(np.tanh(scores / SCORE_SCALE))
     return [float(ending.value if ending else next(found)) for ending in endings]
-
-
-def _with_budget(agent: AlphaBeta, nodes: int, seconds: float | None = None) -> AlphaBeta:
-    twin = copy(agent)
-    twin.depth, twin.nodes, twin.seconds = None, nodes, seconds
-    return twin
 
 
 def _mcts_json(agent: Any, board: Board, sims: int) -> Json:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from checkers_agents.settings import Settings
+from checkers_agents.runtime.settings import Settings
 from checkers_env import VARIANTS, Board, Rules, get_rules, variant_name
 from checkers_env.rules import Color
 from checkers_experiments.analysis.positions import move_name
@@ -86,7 +86,9 @@ class Api:
     def move(self, asked: Turn) -> Json:
         board = asked.game.unfinished()
         move = self._roster.choose(self._seat(asked.player, asked.game), board)
-        return {"move": move_name(board.rules, move)}
+        return (
+            {"move": move_name(board.rules, move)} if move else {"ending": f"{board.turn}_resigns"}
+        )
 
     def draw(self, asked: Offer) -> Json:
         seat = self._seat(asked.player, asked.game)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from checkers_agents.settings import Settings
+from checkers_agents.runtime.settings import Settings
 from checkers_env import Board, IllegalMoveError, Move, Rules, get_rules, variant_name
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import routes

@@ -11,13 +11,15 @@ from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, Literal, NamedTuple
 
-from checkers_agents.agent_files import FileAgent
-from checkers_agents.bots.champion import Champion, NnueSearch
-from checkers_agents.transfer import misfit_with
+from checkers_agents.nnue.champion import NnueSearch
+from checkers_agents.players.rule_sets import why_unfit
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import TimedPlayer
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
-from checkers_env.options import Option, join_options, split_options, unknown_name
+from checkers_env.options import Option, unknown_name
+from checkers_env.playing.arena import moves_of
+from checkers_env.playing.player import Player
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
-from checkers_experiments.evaluation.players import Asker
 from checkers_experiments.play.endgames import Endgames
 from checkers_experiments.play.titles import short_titles
 
@@ -39,8 +41,7 @@ class Entry:
     transfer: bool = False
 
     def plays(self, rules: Rules) -> bool:
-        fits = (not misfit_with(rules, own, self.transfer) for own in self.rule_sets)
-        return not self.rule_sets or any(fits)
+        return not why_unfit(self.rule_sets, self.transfer, rules)
 
     @property
     def usual_level(self) -> int:
@@ -54,8 +55,13 @@ class Seat(NamedTuple):
     level: int
 
     def __str__(self) -> str:
-        name, options = split_options(self.entry.name)
-        return join_options(name, options | self.entry.levels[self.level].options)
+        return str(self.spec)
+
+    @property
+    def spec(self) -> AgentSpec:
+        return AgentSpec.parse(self.entry.name).with_options(
+            **self.entry.levels[self.level].options
+        )
 
 
 def _simulations(*counts: int) -> tuple[Level, ...]:
@@ -131,57 +137,56 @@ class Roster:
             raise ValueError(f"{entry.name} has levels 0 to {len(entry.levels) - 1}, not {level}")
         return Seat(entry, entry.usual_level if level is None else level)
 
-    def choose(self, seat: Seat, board: Board) -> Move:
+    def choose(self, seat: Seat, board: Board) -> Move | None:
+        """None if the agent resigns."""
         with self.player(seat, board.rules) as agent:
-            return Asker(agent).move(board)
+            return moves_of(TimedPlayer(agent), [board])[0]
 
     @contextmanager
     def player(self, seat: Seat, rules: Rules) -> Iterator[Any]:
-        name = str(seat)
+        spec = seat.spec
         if seat.entry.id == "perfect":  # left to itself, it would build large tables
             if not (pieces := self.endgames.reach(rules)):
                 raise ValueError(f"there are no endgame tables for {variant_name(rules)}")
-            name += f",tables={pieces}"
-        with self._borrowed("play", seat.entry, name) as agent:
+            spec = spec.with_options(tables=pieces)
+        with self._borrowed("play", seat.entry, spec) as agent:
             yield agent
 
     @contextmanager
     def analyst(self, entry: Entry) -> Iterator[Any]:
         """An agent apart from the players, so that it need not wait for their searches."""
-        with self._borrowed("analysis", entry, entry.name) as agent:
+        with self._borrowed("analysis", entry, AgentSpec.parse(entry.name)) as agent:
             yield agent
 
     @contextmanager
-    def _borrowed(self, purpose: str, entry: Entry, name: str) -> Iterator[Any]:
-        slot = self._slots.setdefault((purpose, entry.id, name), _Slot())
+    def _borrowed(self, purpose: str, entry: Entry, spec: AgentSpec) -> Iterator[Any]:
+        slot = self._slots.setdefault((purpose, entry.id, str(spec)), _Slot())
         with slot.lock:
             if slot.agent is None:
-                snapshot = replace(entry.snapshot or AgentSnapshot(name), name=name)
+                snapshot = replace(entry.snapshot or AgentSnapshot(spec), spec=spec)
                 slot.agent = snapshot.load(self._seed)
             yield slot.agent
 
     def _entry_for(self, snapshot: AgentSnapshot) -> Entry:
-        name = snapshot.name
+        spec, name = snapshot.spec, str(snapshot.spec)
         for entry in _BUILT_IN:
-            if name.strip().lower() == entry.name:
+            if name == entry.name:
                 return entry
-        base, options = split_options(name)
         snapshot, agent = snapshot.first_load(self._seed)
         agent_id = "named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
-        self._slots["play", agent_id, join_options(base, options)] = _Slot(agent)
-        rules = getattr(agent, "rules", None)
-        rule_sets = (rules,) if isinstance(rules, Rules) else ()
-        is_network = hasattr(agent, "evaluator") and not isinstance(agent, FileAgent)
+        self._slots["play", agent_id, name] = _Slot(agent)
+        player = Player(agent)
+        is_network = player.analyzes and spec.kind != "file"
         is_nnue = isinstance(agent, NnueSearch)
         levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
-        has_budget = not options.keys() <= _NO_BUDGETS
+        has_budget = not spec.options.keys() <= _NO_BUDGETS
         return Entry(
             id=agent_id,
             title=name,
             name=name,
             levels=Entry.levels if has_budget else levels,
-            rule_sets=tuple(VARIANTS.values()) if isinstance(agent, Champion) else rule_sets,
+            rule_sets=player.profile.rule_sets,
             analysis="mcts" if is_network else "nnue" if is_nnue else None,
             snapshot=snapshot,
-            transfer=bool(getattr(agent, "transfer", False)),
+            transfer=bool(player.profile.transfer),
         )

@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from checkers_agents.settings import Settings, explain
+from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.play import api, records
 from checkers_experiments.play.games import Json
 from checkers_experiments.play.guards import OwnPageOnly, read_body

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.text import Text
 
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 from checkers_env import Board, write_pdn
 from checkers_env.options import unknown_name
 from checkers_env.rules import Color, opposite
@@ -94,13 +94,16 @@ class TerminalGame:
 
     def _let_agent_move(self) -> None:
         seat = self._seats[self._board.turn]
-        move = self._board.push(self._roster.choose(seat, self._board))
-        self._say(f"\n{seat} plays {move}")
+        if move := self._roster.choose(seat, self._board):
+            self._say(f"\n{seat} plays {self._board.push(move)}")
+        else:
+            self._board.resign()
         self._show()
 
     def _hint(self) -> None:
         board = self._unfinished()
-        self._say(f"Try {self._roster.choose(self._seats[opposite(board.turn)], board)}")
+        move = self._roster.choose(self._seats[opposite(board.turn)], board)
+        self._say(f"Try {move}" if move else "It would resign here")
 
     def _undo(self) -> None:
         board, outcome = self._board.copy(), self._board.outcome()

@@ -11,7 +11,7 @@ from statistics import median
 import torch
 from torch.autograd.profiler import profile
 
-from checkers_agents.hardware import choose_hardware, torch_threads
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import variant_name
 from checkers_experiments.speed.plan import Plan, Work, time_in_turns
 from checkers_experiments.speed.report import Growth

@@ -5,11 +5,11 @@ from functools import partial
 
 import torch
 
-from checkers_agents.hardware import Hardware, choose_hardware, side_by_side, torch_threads
 from checkers_agents.learners import AlphaZero, Setup
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.network import BuiltInNetwork, Network, make_network
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import Hardware, choose_hardware, side_by_side, torch_threads
 from checkers_agents.search.mcts import shares
 from checkers_env import Rules
 from checkers_experiments.speed import plain_mlp
@@ -96,7 +96,7 @@ class SelfPlay(AlphaZero):
         if self._quantized:
             return partial(self._quantized.evaluate_packed, positions)
         features = positions.features(network.config.exposure)
-        return lambda: network.output(positions, features, *network.heads(features))
+        return partial(network.evaluate_features, positions, features)
 
 
 def _opinionated_network(rules: Rules, config: RunConfig) -> Network:

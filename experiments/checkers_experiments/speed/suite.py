@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from statistics import median
 
-from checkers_agents.memory import require_memory
+from checkers_agents.runtime.memory import require_memory
 from checkers_env import VARIANTS, get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS, available_cores
 from checkers_env.devices.select import open_device

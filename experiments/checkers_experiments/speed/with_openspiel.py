@@ -109,7 +109,7 @@ class _Evaluator(mcts.Evaluator):
     def evaluate(self, state: Any) -> tuple[float, float]:
         player = state.current_player()
         position = self._observe(state, player)
-        logits, value_logits = self._network(self._features)
+        logits, value_logits, _ = self._network(self._features)
         values = value_logits.tanh()
         self.logits[position] = logits.numpy()[0]
         self.evaluations += 1

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations, count
 from pathlib import Path
 from typing import NamedTuple
 
-from checkers_agents import describe
-from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import user_path
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import AnyAgent, as_player
 from checkers_env import Agent
-from checkers_env.options import join_options, split_options, unknown_name
+from checkers_env.options import unknown_name
 from checkers_experiments.checkpoints import FOLDER, kept_checkpoints
-from checkers_experiments.evaluation.players import Player, as_agent
 
 _MAX_ENTRANTS = 100
 
@@ -24,7 +23,7 @@ class Entrant(NamedTuple):
     agent: Agent | None = None  # if it was given as an object
 
 
-def list_entrants(agents: Sequence[Player], checkpoints: bool) -> list[Entrant]:
+def list_entrants(agents: Sequence[AnyAgent], checkpoints: bool) -> list[Entrant]:
     """With `checkpoints`, or if it is the only agent, a run folder stands for its checkpoints."""
     agents = [agents] if isinstance(agents, str | Path) else agents
     entrants: list[Entrant] = []
@@ -34,8 +33,9 @@ def list_entrants(agents: Sequence[Player], checkpoints: bool) -> list[Entrant]:
             entrants += _expand(name) if checkpoints or len(agents) == 1 else [Entrant(name, name)]
             continue
         taken = [entrant.name for entrant in entrants] + [a for a in agents if isinstance(a, str)]
-        name = _free_name(describe(as_agent(agent, seed=0)), taken)
-        entrants.append(Entrant(name, name, agent=agent))
+        player = as_player(agent)
+        name = _free_name(player.profile.description, taken)
+        entrants.append(Entrant(name, name, agent=player.agent))
     if not 2 <= len(entrants) <= _MAX_ENTRANTS:
         raise ValueError(
             f"a tournament takes from 2 to {_MAX_ENTRANTS} agents, or a run folder with as many "
@@ -58,7 +58,7 @@ def list_meetings(entrants: Sequence[Entrant], gauntlet: bool) -> list[tuple[int
     return [(a, b) for a, b in meetings if runs_it[a] != runs_it[b]]
 
 
-def find_anchor(entrants: Sequence[Entrant], anchor: Player) -> int:
+def find_anchor(entrants: Sequence[Entrant], anchor: AnyAgent) -> int:
     for index, entrant in enumerate(entrants):
         if anchor is entrant.agent or str(anchor).strip() in (entrant.name, entrant.source):
             return index
@@ -72,11 +72,12 @@ def _free_name(description: str, taken: Sequence[str]) -> str:
 
 
 def _expand(name: str) -> list[Entrant]:
-    base, options = split_options(name)
-    folder = user_path(base)
-    if not base or base.lower() in NAMED_AGENTS or not folder.is_dir():
+    spec = AgentSpec.parse(name)
+    if not (spec.checkpoint and (folder := spec.path).is_dir()):
         return [Entrant(name, name)]
     files = kept_checkpoints(folder)
     if not files:
         raise FileNotFoundError(f"there are no checkpoints in {folder / FOLDER}")
-    return [Entrant(join_options(str(file), options), name, steps) for steps, file in files.items()]
+    return [
+        Entrant(str(replace(spec, base=str(file))), name, steps) for steps, file in files.items()
+    ]

@@ -3,19 +3,20 @@
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from checkers_agents import Champion, describe
-from checkers_agents.loading import close_agent
-from checkers_agents.paths import user_path
-from checkers_agents.saved_weights import CheckpointInfo, checkpoint_of
+from checkers_agents.players.rule_sets import rules_for
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import AnyAgent, as_player, checked_timeout, loading
+from checkers_agents.runtime.paths import user_path
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores
+from checkers_env.playing.player import Player, Profile
 from checkers_env.variants import Variant, corrections
 from checkers_experiments.cluster import Failure, Pool, open_pool
 from checkers_experiments.cluster.cache import (
@@ -25,16 +26,9 @@ from checkers_experiments.cluster.cache import (
     result_file,
     save_result,
 )
-from checkers_experiments.cluster.snapshots import AgentSnapshot, runs_user_code, snapshot_agents
+from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
 from checkers_experiments.evaluation.match import checked_size, play_match
 from checkers_experiments.evaluation.openings import OPENINGS_VERSION, given_openings
-from checkers_experiments.evaluation.players import (
-    Player,
-    aids_of,
-    limiting_moves,
-    loading,
-    rules_for,
-)
 from checkers_experiments.locking import sole_use
 from checkers_experiments.tournament.entrants import (
     Entrant,
@@ -57,18 +51,13 @@ class _Checked(NamedTuple):
     """What the first load of an agent showed."""
 
     source: _Source
-    description: str
-    rules: Rules | None
-    transfer: bool | None
-    aids: tuple[str, ...]
-    checkpoint: CheckpointInfo | None
-    is_champion: bool
+    profile: Profile
     cache_key: str | None
 
     def facts(self, side: str) -> dict[str, Any]:
         """For a match's record, since one that an earlier release kept may lack them."""
-        checkpoint = self.checkpoint and self.checkpoint.to_dict()
-        return {f"aids_{side}": list(self.aids), f"checkpoint_{side}": checkpoint}
+        checkpoint = self.profile.checkpoint and self.profile.checkpoint.to_dict()
+        return {f"aids_{side}": list(self.profile.aids), f"checkpoint_{side}": checkpoint}
 
 
 class _Terms(NamedTuple):
@@ -89,14 +78,14 @@ class _Meeting(NamedTuple):
 
 
 def play_tournament(
-    agents: Sequence[Player],
+    agents: Sequence[AnyAgent],
     variant: Variant | None = None,
     pairs: int = DEFAULT_PAIRS,
     seed: int = 0,
     *,
     gauntlet: bool = False,
     checkpoints: bool = False,
-    anchor: Player | None = None,
+    anchor: AnyAgent | None = None,
     openings: str | Path | None = None,
     out: str | Path | None = None,
     workers: int | None = None,
@@ -122,16 +111,17 @@ def play_tournament(
         on_match: Called as each match ends, with how many have ended and how many there are.
     """
     pairs, seed = checked_size(pairs, seed)
+    checked_timeout(move_timeout)
     entrants = list_entrants(agents, checkpoints)
     names, meetings = [entrant.name for entrant in entrants], list_meetings(entrants, gauntlet)
     anchor_index = None if anchor is None else find_anchor(entrants, anchor)
-    loadable = [entrant.name for entrant in entrants if entrant.agent is None]
+    loadable = [AgentSpec.parse(entrant.name) for entrant in entrants if entrant.agent is None]
     if workers is None:
         workers = min(available_cores(), len(meetings))
-    elif workers == 0 and move_timeout != math.inf and any(map(runs_user_code, loadable)):
+    elif workers == 0 and move_timeout != math.inf and any(s.runs_user_code for s in loadable):
         workers = 1
     folder = None if out is None else user_path(out)
-    with limiting_moves(move_timeout), ExitStack() as stack:
+    with ExitStack() as stack:
         if folder:  # it may be a run's, which has a lock of its own
             stack.enter_context(sole_use(folder, "playing a tournament", ".tournament.lock"))
             discard_unfinished_results(folder)
@@ -140,8 +130,7 @@ def play_tournament(
         pool = stack.enter_context(open_pool(workers, scheduler))
         sources = [next(snapshots) if e.agent is None else e.agent for e in entrants]
         checked, hung = _check_all(pool, sources, seed, move_timeout)
-        champions = [Champion(transfer=bool(c.transfer)) for c in checked.values() if c.is_champion]
-        rules = rules_for([*checked.values(), *champions], variant)
+        rules = rules_for([agent.profile for agent in checked.values()], variant)
         openings_key = _openings(rules, openings, seed)[1]
         terms = _Terms(variant_name(rules), pairs, seed, openings, openings_key, move_timeout)
 
@@ -154,8 +143,9 @@ def play_tournament(
             for a, b in due
             if (a, b) not in kept
         }
+        objects = [pair for pair in jobs if any(entrants[i].agent is not None for i in pair)]
         outcomes: dict[_Pair, Any] = {}
-        for meeting, outcome in chain(lost.items(), kept.items(), _run(pool, jobs)):
+        for meeting, outcome in chain(lost.items(), kept.items(), _run(pool, jobs, objects)):
             if meeting in jobs and isinstance(outcome, _Meeting):
                 cache.save(meeting, outcome)
             outcomes[meeting] = outcome
@@ -227,9 +217,10 @@ def _sort_out(
     return played, tuple(preamble + failure.message for preamble, failure in failed.items())
 
 
-def _run(pool: Pool, jobs: Mapping[_Key, partial[Any]]) -> Iterator[tuple[_Key, Any]]:
-    """As `pool.run`, except that the jobs with an agent object run in this process."""
-    here = [key for key, job in jobs.items() if any(hasattr(arg, "choose") for arg in job.args)]
+def _run(
+    pool: Pool, jobs: Mapping[_Key, partial[Any]], here: Sequence[_Key]
+) -> Iterator[tuple[_Key, Any]]:
+    """As `pool.run`, but the jobs `here` have an agent object, and so run in this process."""
     with open_pool(0) as this_process:
         for runner, keys in (
             (pool, [key for key in jobs if key not in here]),
@@ -248,7 +239,8 @@ def _check_all(
     """
     checked, hung = {}, {}
     jobs = {i: partial(_check, source, seed, move_timeout) for i, source in enumerate(sources)}
-    for index, outcome in _run(pool, jobs):
+    objects = [i for i, source in enumerate(sources) if not isinstance(source, AgentSnapshot)]
+    for index, outcome in _run(pool, jobs, objects):
         if not isinstance(outcome, Failure):
             checked[index] = outcome
         elif outcome.timed_out:
@@ -259,16 +251,11 @@ def _check_all(
 
 
 def _check(source: _Source, seed: int, move_timeout: float | None) -> _Checked:
-    if isinstance(source, AgentSnapshot):
-        with limiting_moves(move_timeout), loading(source.name):
-            source, agent = source.first_load(seed)
-        key = source.cache_key(agent)
-    else:
-        agent, key = source, None
-    rules = getattr(agent, "rules", None)
-    rules, transfer = rules if isinstance(rules, Rules) else None, getattr(agent, "transfer", None)
-    facts = aids_of(agent), checkpoint_of(agent), isinstance(agent, Champion)
-    return _Checked(source, describe(agent), rules, transfer, *facts, key)
+    if not isinstance(source, AgentSnapshot):
+        return _Checked(source, Player(source).profile, None)
+    with loading(str(source.spec), move_timeout):
+        source, agent = source.first_load(seed)
+    return _Checked(source, Player(agent).profile, source.cache_key(agent))
 
 
 def _openings(
@@ -290,9 +277,8 @@ def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
     if key != terms.openings_key:
         raise ValueError(f"{terms.openings} has changed since the tournament began")
     with (
-        limiting_moves(terms.move_timeout),
-        _loaded(a, terms.seed) as one,
-        _loaded(b, terms.seed + 1) as other,
+        _loaded(a, terms.seed, terms.move_timeout) as one,
+        _loaded(b, terms.seed + 1, terms.move_timeout) as other,
         _one_torch_thread(),
     ):
         match = play_match(one, other, terms.variant, terms.pairs, terms.seed, boards)
@@ -304,23 +290,21 @@ def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
 
 
 @contextmanager
-def _loaded(source: _Source, seed: int) -> Iterator[Agent]:
+def _loaded(source: _Source, seed: int, move_timeout: float | None) -> Iterator[Player]:
     if not isinstance(source, AgentSnapshot):
-        yield source
+        yield as_player(source, move_timeout=move_timeout)
         return
-    with loading(source.name):
+    with loading(str(source.spec), move_timeout):
         agent = source.load(seed)
-    try:
-        yield agent
-    finally:
-        close_agent(agent)
+    with closing(as_player(agent, move_timeout=move_timeout)) as player:
+        yield player
 
 
 def _one_torch_thread() -> AbstractContextManager[None]:
     """Fix the order of a network's sums, so that its moves do not depend on the free cores."""
     if "torch" not in sys.modules:  # bots never load it
         return nullcontext()
-    from checkers_agents.hardware import torch_threads
+    from checkers_agents.runtime.hardware import torch_threads
 
     return torch_threads(1)
 
@@ -342,6 +326,6 @@ def _standings(
             for own, mirrored in (("wins", "losses"), ("draws", "draws"), ("losses", "wins"))
         )
         known = checked.get(player)
-        aids, checkpoint = (known.aids, known.checkpoint) if known else ((), None)
+        aids, checkpoint = (known.profile.aids, known.profile.checkpoint) if known else ((), None)
         standings.append(Standing(*entrant[:3], *rating, wins, draws, losses, aids, checkpoint))
     return tuple(sorted(standings, key=lambda row: (row.rating is None, -(row.rating or 0))))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from checkers_agents.saved_weights import CheckpointInfo
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env.engine.records import Array
 from checkers_experiments.evaluation.statistics import bradley_terry, fit_ratings
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from checkers_agents.user_code import sources_run
+from checkers_agents.runtime.user_code import sources_run
 from checkers_env.saving import write_atomically
 
 

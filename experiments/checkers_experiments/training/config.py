@@ -11,19 +11,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, create_model, field_validator
 
-from checkers_agents.hub.client import without_engines
 from checkers_agents.learners.base import LearnerConfig
 from checkers_agents.learners.league import OpponentsConfig
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.registry import LEARNERS, find_learner
 from checkers_agents.networks.checkpoint import read_architecture
 from checkers_agents.networks.network import BUILT_IN_KEYS, NetworkConfig
-from checkers_agents.paths import find_weights
-from checkers_agents.settings import Settings, explain, plain_key
+from checkers_agents.players.spec import AgentSpec, without_engines
+from checkers_agents.runtime.settings import Settings, explain, plain_key
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
-from checkers_env.options import join_options, split_options
+from checkers_env.options import join_options
 from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.toml_text import MAX_DEPTH
 
@@ -339,8 +339,8 @@ def short_name(value: Any) -> str:
 def agent_labels(names: tuple[str, ...]) -> tuple[str, ...]:
     """Agents' names without their files' folders, unless only those tell two apart."""
     labels = [
-        join_options(short_name(base), {key: _short_option(v) for key, v in options.items()})
-        for base, options in map(split_options, names)
+        join_options(short_name(spec.base), {k: _short_option(v) for k, v in spec.options.items()})
+        for spec in map(AgentSpec.parse, names)
     ]
     uses = Counter(labels)
     return tuple(

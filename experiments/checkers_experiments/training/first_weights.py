@@ -6,7 +6,7 @@ from typing import Any
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.evaluator import check_rules
 from checkers_agents.networks.network import Network, make_network
-from checkers_agents.paths import find_weights
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import get_rules, variant_name
 from checkers_experiments.training.config import RunConfig, require_same_shape
 

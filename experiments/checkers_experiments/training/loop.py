@@ -13,8 +13,8 @@ import torch
 
 from checkers_agents.learners import Learner, Report, Setup
 from checkers_agents.learners.registry import find_learner
-from checkers_agents.saved_weights import holding_weights
-from checkers_agents.time_limits import agent_time
+from checkers_agents.players.loading import holding_weights
+from checkers_agents.runtime.time_limits import agent_time
 from checkers_env import get_rules
 from checkers_experiments.training.code_copies import CodeCopies
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
@@ -104,7 +104,7 @@ def run_plan(
         group = stack.enter_context(join_process_group(config.device, config.threads))
         stack.enter_context(_gpu_memory_explained())
         # The run seeds torch's own generators, for dropout and the like. The caller's come back.
-        device = group.hardware.network
+        device = group.hardware.network_device
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         require_one_run(folder.path, config.seed, group)
         snapshot = None
@@ -166,6 +166,8 @@ class _Run:
     def open_folder(
         self, stack: ExitStack, observer: Observer | None, say: Callable[[str], object]
     ) -> None:
+        if self.learner.league:
+            stack.callback(self.learner.league.close)
         self._write_state()
         if self.group.leads:
             self._observer = observer
@@ -303,5 +305,5 @@ class _Run:
 
     def _seed_torch(self) -> None:
         torch.default_generator.manual_seed(self._seed(_TORCH))
-        if self.group.hardware.network.type == "cuda":
+        if self.group.hardware.network_device.type == "cuda":
             torch.cuda.manual_seed(self._seed(_TORCH))

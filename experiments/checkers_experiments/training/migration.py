@@ -1,7 +1,7 @@
 """Run states of older formats.
 
 Format 1 kept tensors as plain bytes and actions as slots. In formats 1 and 2, a game's history held
-hashes, and past networks were PPO's alone.
+hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from checkers_agents.learners import DQN, PPO, AlphaZero, Batch, Learner
+from checkers_agents.learners import DQN, NNUE, PPO, AlphaZero, Batch, Learner
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
@@ -63,7 +63,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
     if not are_sound(learner.rules, position.numpy().view(VIEW)):
         raise ValueError("the saved run's 'views' holds an impossible position")
     rows = Batch(
-        learner.rules, learner.hardware, {"position": position.to(learner.hardware.network)}
+        learner.rules, learner.hardware, {"position": position.to(learner.hardware.network_device)}
     )
     actions, legal = (table.cpu().unflatten(0, action.shape) for table in rows.positions.slots())
     scalars, count = state["replay.reward"], state["replay.steps_written"]
@@ -109,6 +109,16 @@ def learner_of_format_2(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         if league:
             _fill_league(league, pool.flatten(), iterations)
         state |= league
+    return learner_of_format_3(state, learner)
+
+
+def learner_of_format_3(saved: dict[str, Tensor], learner: Learner) -> dict[str, Tensor]:
+    """The columns of the NNUE's ring had no axis for games."""
+    state = dict(saved)
+    if isinstance(learner, NNUE) and "replay_written" in state:
+        for name in state.keys() & {"replay.position", "replay.value_target"}:
+            state[name] = torch.atleast_1d(state[name]).unsqueeze(1)
+        state["replay.steps_written"] = state.pop("replay_written")
     return state
 
 

@@ -7,10 +7,11 @@ import torch
 from checkers_agents import ModelAgent, NnueAgent, load_agent
 from checkers_agents.networks.checkpoint import holds_nnue
 from checkers_agents.networks.network import Network
-from checkers_agents.saved_weights import holding_weights
+from checkers_agents.players.loading import holding_weights
+from checkers_agents.players.rule_sets import rules_for
 from checkers_env import Agent, Rules
+from checkers_env.playing.player import Player
 from checkers_experiments.evaluation import play_match
-from checkers_experiments.evaluation.players import rules_for
 from checkers_experiments.exam import take_exam
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training.config import MonitorConfig, agent_labels
@@ -26,7 +27,7 @@ def require_possible(rules: Rules, config: MonitorConfig) -> None:
 def load_opponents(rules: Rules, names: tuple[str, ...]) -> dict[str, Agent]:
     """By their labels. ValueError if one cannot play these rules."""
     agents = dict(zip(agent_labels(names), map(load_agent, names), strict=True))
-    rules_for(list(agents.values()), rules)
+    rules_for([Player(agent).profile for agent in agents.values()], rules)
     return agents
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.paths import full_path
+from checkers_agents.runtime.paths import full_path
 from checkers_env import read_openings
 from checkers_experiments.training.config import (
     BUDGETS,
@@ -74,7 +74,7 @@ def plan_resume(
     if source and full_path(source) != full_path(folder.config):
         stated = _stated(layers)
         asked = flatten(parse_config(merge(*layers.values(), changes)).model_dump(mode="json"))
-        wanted = _taking(_edited_keys(origin.source, stated, asked), asked, wanted)
+        wanted = _with_keys_from(_edited_keys(origin.source, stated, asked), asked, wanted)
 
     if (learner := learner_name(wanted, changes)) != learner_name(saved):
         raise _refusal(folder, [_change("learner.name", learner_name(saved), learner)])
@@ -135,7 +135,7 @@ def _with_own_edits(folder: RunFolder, snapshot: Snapshot) -> dict[str, Any]:
         return _in_full(saved)
     written = read_settings(folder.config)
     edited = differing_keys(saved, written)
-    return _in_full(_taking(edited, with_full_paths(written, folder.path), saved))
+    return _in_full(_with_keys_from(edited, with_full_paths(written, folder.path), saved))
 
 
 def _stated(layers: dict[Path, dict[str, Any]]) -> dict[str, Any]:
@@ -162,7 +162,7 @@ def _edited_keys(
     return keys if set(keys).isdisjoint(BUDGETS) else [*keys, *BUDGETS]
 
 
-def _taking(keys: list[str], new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+def _with_keys_from(keys: list[str], new: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
     """`old` with `keys` as they are in `new`. One that is absent there goes back to its default."""
     kept = {key: value for key, value in old.items() if key not in keys}
     return kept | {key: new[key] for key in keys if key in new}

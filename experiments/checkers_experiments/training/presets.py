@@ -1,13 +1,15 @@
 """Run settings from TOML: the presets that ship with the package, and users' own files."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS, find_learner
-from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import SHIPPED, find_weights, full_path, user_path
-from checkers_env.options import join_options, split_options, unknown_name
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.paths import full_path, user_path
+from checkers_agents.weights.shipped import SHIPPED
+from checkers_env.options import unknown_name
 from checkers_env.text_files import read_text
 from checkers_experiments.training.config import (
     SHAPE_KEYS,
@@ -105,13 +107,17 @@ def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def agent_in_full(name: str, folder: Path) -> str:
     """With those of its files that are found from `folder`. A built-in name outranks a file."""
-    base, options = split_options(name)
-    path = folder / user_path(base)
+    spec = AgentSpec.parse(name)
+    path = folder / spec.path
     found = path.is_file() or (path / "model.safetensors").is_file()
-    full_base = _file_in_full(base, folder) if found and base.lower() not in NAMED_AGENTS else base
-    files = {key: _file_in_full(file, folder) for key, file in _network_option(options).items()}
-    is_same = full_base == base and options | files == options
-    return name if is_same else join_options(full_base, options | files)
+    is_own = found and spec.kind in ("file", "checkpoint")
+    files = {
+        key: _file_in_full(str(v), folder) for key, v in spec.options.items() if key == "network"
+    }
+    full = replace(
+        spec.with_options(**files), base=_file_in_full(spec.base, folder) if is_own else spec.base
+    )
+    return name if full == spec else str(full)
 
 
 def code_files(values: Mapping[str, Any]) -> set[Path]:
@@ -123,19 +129,13 @@ def code_files(values: Mapping[str, Any]) -> set[Path]:
     for opponent in (
         name for agents in lists if isinstance(agents, list | tuple) for name in agents
     ):
-        base, options = split_options(str(opponent))
-        names += _network_option(options).values()
-        if Path(base).suffix.lower() == ".py":
-            names.append(base)
+        names += AgentSpec.parse(str(opponent)).code_files
     return {full_path(name) for name in names if isinstance(name, str)}
 
 
 def opponents_weights(names: Iterable[str]) -> list[Path]:
     """The checkpoints among these agents. Shipped ones have versions, and are left out."""
-    bases = (split_options(name)[0] for name in names)
-    return [
-        file for base in bases if base.lower() not in NAMED_AGENTS if (file := find_weights(base))
-    ]
+    return [file for name in names if (file := AgentSpec.parse(name).checkpoint)]
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -175,10 +175,6 @@ def _in_full(key: str, value: Any, folder: Path) -> Any:
 def _file_in_full(name: str, folder: Path) -> str:
     path = folder / user_path(name)
     return str(full_path(path.absolute())) if path.exists() else name
-
-
-def _network_option(options: Mapping[str, Any]) -> dict[str, str]:
-    return {key: str(file) for key, file in options.items() if key.lower() == "network"}
 
 
 def _names_a_file(key: str, name: str) -> bool:

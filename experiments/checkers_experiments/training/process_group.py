@@ -12,8 +12,8 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from checkers_agents.hardware import Hardware, choose_hardware, torch_threads
 from checkers_agents.learners.optimizer import in_process_group
+from checkers_agents.runtime.hardware import Hardware, choose_hardware, torch_threads
 from checkers_env.devices.cpu import available_cores
 
 _PATIENCE = timedelta(minutes=30)  # the others wait while rank 0 plays its checks
@@ -36,7 +36,7 @@ class ProcessGroup:
         """Each number, summed over the ranks."""
         if self.size == 1:
             return list(numbers)
-        device = self.hardware.network if self.hardware.all_on_gpu else "cpu"
+        device = self.hardware.network_device if self.hardware.all_on_gpu else "cpu"
         sums = torch.tensor(numbers, dtype=torch.float64, device=device)
         distributed.all_reduce(sums)
         return sums.tolist()

@@ -14,7 +14,7 @@ import tomli_w
 
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import Network
-from checkers_agents.paths import user_path
+from checkers_agents.runtime.paths import user_path
 from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.locking import sole_use

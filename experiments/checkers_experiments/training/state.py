@@ -9,18 +9,19 @@ from pydantic import Field, NonNegativeFloat, ValidationError
 from torch import Tensor, nn
 
 from checkers_agents.learners import Learner
-from checkers_agents.networks.tensor_files import misfit, read_versioned, write_tensors
-from checkers_agents.settings import Settings, explain
+from checkers_agents.networks.tensor_files import read_versioned, shape_mismatch, write_tensors
+from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.migration import (
     current_settings,
     learner_of_format_1,
     learner_of_format_2,
+    learner_of_format_3,
     optimizer_of_format_1,
 )
 
-_FORMAT, _VERSION = "checkers-env run state", 3
-_MIGRATIONS = {1: learner_of_format_1, 2: learner_of_format_2}
+_FORMAT, _VERSION = "checkers-env run state", 4
+_MIGRATIONS = {1: learner_of_format_1, 2: learner_of_format_2, 3: learner_of_format_3}
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -121,7 +122,7 @@ class Snapshot:
         write_tensors(path, _FORMAT, _VERSION, tensors, facts)
 
     def restore_network(self, network: nn.Module) -> None:
-        if (wrong := misfit(self.network, network.state_dict())) is not None:
+        if (wrong := shape_mismatch(self.network, network.state_dict())) is not None:
             raise ValueError(f"the saved network's {wrong!r} does not fit the run's settings")
         network.load_state_dict(self.network)
 

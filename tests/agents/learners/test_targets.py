@@ -5,11 +5,11 @@ import math
 import pytest
 import torch
 
-from checkers_agents.hardware import choose_hardware
 from checkers_agents.learners import DQN, KLENT, PPO, AlphaZero, Setup, lambda_returns
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.learners.returns import outcome_chances
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_env import Board, get_rules
 
 DOUBLE_JUMP = "W:W18:B6,14"  # 18x9x2 wins

@@ -1,19 +1,17 @@
-"""The forward pass that the solver runs in its kernel, against torch."""
+"""The forward pass that the solver and the raw policy run as a kernel, against torch."""
 
 import numpy as np
 import pytest
 import torch
 
-from checkers_agents import ModelAgent
-from checkers_agents.hardware import choose_hardware
-from checkers_agents.networks.compiled import can_compile, forward, layers_of, new_activations
-from checkers_agents.networks.features import slot_count
+from checkers_agents import ModelAgent, load_agent
+from checkers_agents.networks.compiled import compile_network
 from checkers_agents.networks.network import NetworkConfig, make_network
 from checkers_agents.networks.positions import Positions
+from checkers_agents.players import model_agent
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_agents.search import solver
 from checkers_env import BatchEnv, Board, Games, get_rules
-from checkers_env.engine.compiling import kernel
-from checkers_env.engine.rule_masks import rule_masks_of
 
 SHAPES = [
     ("american", {"body": "gated", "width": 48, "blocks": 2, "exposure": True, "wdl": True}),
@@ -37,25 +35,45 @@ def random_games(variant, count=40):
     return Games(env.rules, env.records).copy()
 
 
-@kernel
-def _forward(rules, layers, views, found):
-    forward(rules, layers, views, found)
-
-
 @pytest.mark.parametrize(("variant", "shape"), SHAPES)
 def test_it_answers_as_torch_does_and_a_position_alone_as_in_company(variant, shape):
     network, games = random_network(variant, shape), random_games(variant)
-    positions = Positions.of_games(games.rules, choose_hardware(), games.records)
-    shared = rule_masks_of(games.rules), layers_of(network)
-    found, alone = new_activations(network, len(games)), new_activations(network, 1)
-    _forward(*shared, positions.views, found)
-    expected = network.evaluate_packed(positions)
-    np.testing.assert_allclose(
-        found.logits[:, : slot_count(games.rules)], expected.head.detach(), atol=1e-4
+    positions, last = (
+        Positions.of_games(games.rules, choose_hardware(), records)
+        for records in (games.records, games.records[-1:])
     )
-    np.testing.assert_allclose(found.values, expected.values.detach(), atol=1e-4)
-    _forward(*shared, positions.views[-1:], alone)
-    assert alone.logits[0].tolist() == found.logits[-1].tolist()
+    compiled = compile_network(network)
+    found, expected = compiled.evaluate_packed(positions), network.evaluate_packed(positions)
+    for read in (lambda o: o.head, lambda o: o.values, lambda o: o.extras):
+        torch.testing.assert_close(read(found), read(expected), atol=1e-4, rtol=0)
+    assert torch.equal(compiled.evaluate_packed(last).head[0], found.head[-1])
+
+
+@pytest.mark.parametrize(("variant", "shape"), SHAPES)
+def test_the_raw_policy_plays_torchs_best_actions_even_among_ties(variant, shape):
+    network, games = random_network(variant, shape), random_games(variant, 100)
+    agent = ModelAgent(network, sims=0)
+    for scale in (1, 1e-3, 1e-5, 0):
+        for weight in network.policy.parameters():
+            weight.data *= scale
+        with torch_threads(2):
+            assert agent.choose_actions(games).tolist() == agent.policy(games).argmax(1).tolist()
+
+
+def test_a_loaded_raw_policy_neither_calls_torch_nor_looks_for_new_weights(monkeypatch):
+    agent, games = load_agent("pretrained:sims=0"), Games.from_boards([Board()])
+    expected = agent.decide(games).action
+    monkeypatch.setattr(model_agent, "evaluate", None)
+    monkeypatch.setattr(model_agent, "compile_network", None)
+    assert agent.choose_actions(games) == expected
+
+
+@pytest.mark.parametrize("head", ["policy", "value"])
+def test_the_raw_policy_refuses_outputs_that_are_not_finite(head):
+    network = random_network(*SHAPES[0])
+    getattr(network, head).bias.data[:] = np.nan
+    with pytest.raises(ValueError, match="not finite"):
+        ModelAgent(network, sims=0).choose(Board())
 
 
 def test_the_solver_grows_the_same_trees_with_it_and_calls_no_torch(monkeypatch):
@@ -73,10 +91,20 @@ def test_an_agent_follows_its_networks_weights():
     assert agent.analyze(board).value < before - 0.3  # each mover now expects to win
 
 
+def test_a_loaded_agent_follows_changes_to_its_evaluator():
+    agent = load_agent("pretrained:sims=0")
+    network, favourite = agent.evaluator, agent.choose(Board())
+    for weight in network.policy.parameters():
+        weight.data *= -1
+    assert agent.choose(Board()) != favourite
+    network.policy.register_forward_hook(lambda _layer, _inputs, logits: -logits)
+    assert agent.choose(Board()) == favourite
+
+
 def test_other_networks_stay_with_torch():
-    assert not can_compile(random_network("american", {"body": "conv", "width": 8}))
-    assert not can_compile(random_network(*SHAPES[0]).double())
+    assert not compile_network(random_network("american", {"body": "conv", "width": 8}))
+    assert not compile_network(random_network(*SHAPES[0]).double())
     whole, shortened, hooked = (random_network(*SHAPES[0]) for _ in range(3))
     shortened.blocks = shortened.blocks[:1]
     hooked.neck.register_forward_hook(lambda *_: None)
-    assert [can_compile(network) for network in (whole, shortened, hooked)] == [True, False, False]
+    assert compile_network(whole) and not compile_network(shortened) and not compile_network(hooked)

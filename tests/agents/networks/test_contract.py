@@ -5,13 +5,12 @@ import pytest
 import torch
 
 from checkers_agents import ModelAgent, TreeSearch, load_agent, load_network
-from checkers_agents.hardware import choose_hardware
 from checkers_agents.learners import DQN, PPO, AlphaZero, Setup
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.networks.evaluator import evaluate
 from checkers_agents.networks.network import BuiltInNetwork, Network, NetworkConfig
 from checkers_agents.networks.positions import Positions
-from checkers_agents.search import solver
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_env import VARIANTS, BatchEnv, Board, PdnGame, games_to_arrays, get_rules
 
 
@@ -62,9 +61,9 @@ def test_packed_positions_and_slots_give_what_observations_and_actions_do(varian
 
 
 @pytest.mark.parametrize("variant", ["american", "international"])
-def test_a_network_a_module_and_a_function_search_alike(variant, monkeypatch):
+def test_a_network_a_module_and_a_function_search_alike(variant):
     network, games = scrambled(variant), late_games(variant, 24)
-    monkeypatch.setattr(solver, "can_compile", lambda _: False)  # see test_compiled.py
+    network.neck.register_forward_hook(lambda *_: None)  # which keeps the solver on torch
     for search in (
         lambda evaluator: TreeSearch(evaluator, 8, "gumbel").run(games),
         lambda evaluator: TreeSearch(evaluator, 8, "puct").run(games),

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from checkers_agents import ModelAgent
-from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.networks.model import entropy, masked_log_softmax
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import VARIANTS, BatchEnv, Board, Games, choose_moves
 
 
@@ -136,7 +136,7 @@ def test_the_device_gpu_is_pointed_to_cuda():
 
 def test_auto_says_why_it_takes_the_cpu(monkeypatch, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_hardware("auto").network.type == "cpu"
+    assert choose_hardware("auto").network_device.type == "cpu"
     assert "Using the CPU: torch" in caplog.text
 
 

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from checkers_agents import TreeSearch
-from checkers_agents.hardware import choose_hardware, torch_threads
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.selection import halving_schedule

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from checkers_agents import load_agent
+from checkers_agents import ModelAgent, load_agent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_experiments.benchmark import jobs, load_suite, run_suite, running
 from checkers_experiments.benchmark.summary import select
@@ -219,10 +219,9 @@ def test_a_released_folder_opens_and_is_never_pooled_with_new_runs():
 
 def test_the_report_and_the_terminal_name_differences_and_aids(monkeypatch, capsys):
     def aids(agent):
-        return ("<a hint>", "tables") if hinted.pop() else ()
+        return ("<a hint>", "tables") if "mine" in agent.description else ()
 
-    hinted = [True, False] * 2  # plain is measured first
-    monkeypatch.setattr(jobs, "aids_of", aids)
+    monkeypatch.setattr(ModelAgent, "aids", property(aids))
     Path("suite.toml").write_text(SUITE.format(mine="learner.clip = 0.3", opponent="random"))
     assert main(["benchmark", "suite.toml", "--out", "out", "--workers", "0"]) == 0
     assert "Aids of mine (raw policy): <a hint>, tables\n" in capsys.readouterr().out

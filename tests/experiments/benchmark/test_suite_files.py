@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from checkers_agents.paths import PRETRAINED
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_experiments.benchmark import Suite, load_suite
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.cli.main import main

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import AgentError, AlphaBeta, load_agent
-from checkers_agents.paths import find_weights
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import read_pdn
 from checkers_experiments.cli.main import main
 from checkers_experiments.dataset import write_dataset

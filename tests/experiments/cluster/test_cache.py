@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from checkers_agents import AgentError, describe, load_agent
-from checkers_agents.paths import find_weights
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.weights.shipped import find_weights
 from checkers_experiments.cluster.cache import digest, load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
 
@@ -27,18 +28,18 @@ def test_only_a_whole_result_with_the_same_key_is_loaded(tmp_path):
 def test_a_bot_is_known_by_its_version(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "random").mkdir()
-    assert key_of(AgentSnapshot("random")) == "random:version=1"
+    assert key_of(AgentSnapshot(AgentSpec.parse("random"))) == "random:version=1"
 
 
 @pytest.mark.parametrize("name", ["A.PY:depth=2", "pretrained:network=my_net.py"])
 def test_users_code_is_never_known(name):
-    assert AgentSnapshot(name).cache_key(load_agent("random")) is None
+    assert AgentSnapshot(AgentSpec.parse(name)).cache_key(load_agent("random")) is None
 
 
 def test_a_snapshot_outlasts_its_model(tmp_path):
     model, name = tmp_path / "model.safetensors", f"{tmp_path}:sims=0"
     shutil.copyfile(find_weights("pretrained"), model)
-    description, key = describe(load_agent(name)), key_of(AgentSnapshot(name))
+    description, key = describe(load_agent(name)), key_of(AgentSnapshot(AgentSpec.parse(name)))
     assert key.startswith(f"{description} {digest(model.read_bytes())} ")  # 0.1.0's key ended there
     with snapshot_agents([name], tmp_path) as (snapshot,):
         model.write_bytes(b"newer")
@@ -63,7 +64,9 @@ def test_an_agent_file_whose_inputs_change_is_refused(changed, tmp_path, monkeyp
     (tmp_path / "run").mkdir()
     for name in ("weights.txt", "named.onnx", "run/model.safetensors"):
         (tmp_path / name).write_text("1")
-    snapshot, _ = AgentSnapshot("agent.py:model=named.onnx,log=log.txt").first_load()
+    snapshot, _ = AgentSnapshot(
+        AgentSpec.parse("agent.py:model=named.onnx,log=log.txt")
+    ).first_load()
     assert snapshot.load().depth == 1
     with (tmp_path / changed).open("a") as file:
         file.write("\n")
@@ -79,7 +82,7 @@ def test_a_files_inputs_are_seen_below_pythons_prefix_and_through_os_open(tmp_pa
         "import os\nfrom checkers_agents import Random as make_agent\n"
         f"os.close(os.open({str(data)!r}, os.O_RDONLY))"
     )
-    snapshot, _ = AgentSnapshot(str(file)).first_load()
+    snapshot, _ = AgentSnapshot(AgentSpec.parse(str(file))).first_load()
     data.write_text("2")
     with pytest.raises(AgentError, match=r"data\.bin has changed"):
         snapshot.load()

@@ -9,7 +9,6 @@ from checkers_agents import AgentError, load_agent
 from checkers_env import VARIANTS, BatchAgent, Board, get_rules, read_pdn
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import match_table, play_match
-from checkers_experiments.evaluation.players import aids_of
 
 WON_BY_MOVER = "B:W18:B14"
 KINGS = "B:WK32:BK1"
@@ -95,8 +94,8 @@ def test_a_report_names_the_aids_and_the_time_for_a_move(capsys):
     assert record["seconds_a"] < 0.025 < 0.05 <= record["seconds_b"]
     Console().print(match_table(match))
     assert "a [red] book, patience" in capsys.readouterr().out
-    assert aids_of(load_agent("perfect")) == ("endgame tables",)
-    assert aids_of(load_agent("alphabeta")) == ()
+    bots = play_match("perfect:tables=2", "alphabeta", pairs=1, max_plies=1)
+    assert (bots.aids_a, bots.aids_b) == (("endgame tables",), ())
 
 
 def test_numpy_integers_leave_plain_json():

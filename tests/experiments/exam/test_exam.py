@@ -149,7 +149,7 @@ def test_unusable_values_are_blamed_on_the_agent(values):
 
 @pytest.mark.parametrize("values", [lambda: 0, lambda games: {}, lambda games: sys.exit()])
 def test_values_that_fail_are_blamed_on_the_agent(values):
-    with pytest.raises(AgentError, match=r"failed in values\(\): (TypeError|SystemExit)"):
+    with pytest.raises(AgentError, match=r"failed in values\(\) at .:W.*: (TypeError|SystemExit)"):
         take_exam(Valuer(values), positions=10, play_out=False)
 
 

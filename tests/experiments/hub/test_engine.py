@@ -8,14 +8,18 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
+import numpy as np
 import pytest
 
-from checkers_agents import AgentError, AlphaBeta, load_agent
+from checkers_agents import AgentError, AlphaBeta, ModelAgent, load_agent
 from checkers_agents.hub.protocol import parse
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.timed import as_player
 from checkers_env import Board, get_rules
+from checkers_env.playing.decision import Limits
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.hub_engine.session import Session
-from checkers_experiments.hub_engine.thinking import Level, think
+from checkers_experiments.hub_engine.thinking import limits_of, think
 
 COMMAND = [sys.executable, "-m", "checkers_experiments", "hub"]
 
@@ -23,7 +27,9 @@ COMMAND = [sys.executable, "-m", "checkers_experiments", "hub"]
 class Conversation:
     def __init__(self, name, variant="international"):
         self.heard, self.said, self.agent = SimpleQueue(), SimpleQueue(), load_agent(name)
-        session = Session(self.agent, get_rules(variant), True, self.said.put)
+        session = Session(
+            as_player(self.agent), AgentSpec.parse(name), get_rules(variant), self.said.put
+        )
         Thread(target=session.serve, args=(iter(self.heard.get, None), list), daemon=True).start()
 
     def ask(self, lines, last):
@@ -78,12 +84,12 @@ def test_a_long_search_answers_ping_and_stop():
 
 def test_the_seconds_are_for_a_whole_turn():
     class Timed(AlphaBeta):
-        def search(self, games):
+        def choose_actions(self, games):
             given.append(self.seconds)
-            return super().search(games)
+            return super().choose_actions(games)
 
     given, board = [], Board.from_fen("W:WK23:B9,10,11,18,19")
-    think(Timed(), board, Level(seconds=0.2))
+    think(as_player(Timed()), board, Limits(seconds=0.2), np.zeros(1, int))
     assert len(given) > 1 and given[0] <= 0.2 and given[1] < given[0]
 
 
@@ -161,7 +167,13 @@ def test_the_levels_of_one_search_add_up_and_a_bad_one_gets_no_move():
     assert engine.ask("level nodes=5000;go think", "done")["info"]["nodes"] == "5000"
 
 
-def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules():
+def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules(monkeypatch):
+    def choose_actions(agent, games, choose=ModelAgent.choose_actions):
+        budgets.append(agent.budget.simulations)
+        return choose(agent, games)
+
+    budgets = []
+    monkeypatch.setattr(ModelAgent, "choose_actions", choose_actions)
     engine = Conversation("pretrained", "american")
     assert engine.ask("hub", "wait")["param"]["values"] == "american"
     assert (
@@ -169,7 +181,7 @@ def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules():
         in engine.ask("set-param name=variant value=normal", "error")["error"]["message"]
     )
     engine.ask("set-param name=variant value=american;level nodes=7;go think", "done")
-    assert engine.agent.budget.simulations == 7
+    assert budgets == [7] and engine.agent.budget.simulations == 64
 
 
 @pytest.mark.parametrize(
@@ -184,4 +196,4 @@ def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules():
     ],
 )
 def test_levels(line, level):
-    assert Level.of(parse(line).arguments) == level
+    assert limits_of(parse(line).arguments)[:3] == level

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from checkers_agents import load_agent
-from checkers_agents.loading import NAMED_AGENTS
-from checkers_agents.paths import PRETRAINED
+from checkers_agents.players.spec import BOTS
 from checkers_agents.tablebases.files import stored_tables
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
 from checkers_experiments.play import records
 from checkers_experiments.play.games import MAX_PLIES
@@ -18,7 +18,7 @@ from tests.experiments.play.support import FIRST_POSITION, serving
 SHUFFLE = {"fen": "B:WK32:BK1", "moves": ["1-5", "32-28", "5-1", "28-32"] * 2}
 RECORDED = b'[Event "Club"] [Result "0-1"] 1. 11-15 {early} 23-19 2. 8-11 {late} 22-17 0-1'
 
-BUILT_IN = [name for name in NAMED_AGENTS if name != "hub"]  # a page never starts a program
+BUILT_IN = [*BOTS, "pretrained"]  # a page never starts a program
 
 
 def test_every_agent_and_rule_set_is_offered(client):

@@ -73,6 +73,13 @@ def test_two_agents_are_watched_to_the_end(terminal):
     assert game.end().outcome() and len(game.moves) == shown.count(" plays ")
 
 
+def test_an_agent_may_resign(terminal, tmp_path):
+    (file := tmp_path / "meek.py").write_text(
+        "class Meek:\n    def choose(self, board):\n        return 'resign'\nmake_agent = Meek"
+    )
+    assert "Black wins: White resigned" in terminal(["11-15"], str(file))
+
+
 def test_an_agent_that_fails_leaves_the_record(capsys, tmp_path):
     agent = tmp_path / "broken.py"
     agent.write_text("class A:\n  def choose(self, board): return 1 / 0\nmake_agent = lambda: A()")

@@ -76,6 +76,16 @@ def test_the_side_that_is_shown_to_move_resigns(tab):
     expect(tab["#detail"]).to_have_text("Black resigned.")
 
 
+def test_an_agent_may_resign(tab, tmp_path):
+    (file := tmp_path / "meek.py").write_text(
+        "class Meek:\n    def choose(self, board):\n        return 'resign'\nmake_agent = Meek"
+    )
+    with serving(file) as client:
+        tab.visit(client.url)
+        tab.click(9, 13)
+        expect(tab["#detail"]).to_have_text("White resigned.")
+
+
 def test_variations_are_played_and_marks_are_symbols(tab):
     better, worse = "+=", "\N{MINUS-OR-PLUS SIGN}"
     tab.load(STUDY)

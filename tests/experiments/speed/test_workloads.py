@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from checkers_agents.hardware import Hardware, choose_hardware
 from checkers_agents.networks.network import BuiltInNetwork, make_network
 from checkers_agents.networks.quantized import QuantizedNetwork
+from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_env import VARIANTS, BatchEnv, CheckersEnv, get_rules
 from checkers_experiments.speed.plan import AMERICAN, ROUNDS, Plan, time_in_turns
 from checkers_experiments.speed.scaling import peak_bytes
@@ -114,7 +114,7 @@ def test_the_inference_only_is_the_8_bit_copy_where_the_search_uses_that(monkeyp
     config = load_config("quick", {"learner.games": 8, "learner.search.simulations": 4})
     alone = SelfPlay(AMERICAN, config, choose_hardware("cpu", 1)).inference_only()
     rows = []
-    monkeypatch.setattr(QuantizedNetwork, "_evaluate", lambda _, *given: rows.append(len(given[0])))
+    monkeypatch.setattr(QuantizedNetwork, "_forward", lambda _, *given: rows.append(len(given[0])))
     assert alone() == {"evaluations": 8 * 5}
     assert rows == [8] * 5
 

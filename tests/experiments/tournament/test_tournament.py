@@ -13,7 +13,7 @@ from PIL import Image
 from rich.console import Console
 
 from checkers_agents import load_agent
-from checkers_agents.paths import find_weights
+from checkers_agents.weights.shipped import find_weights
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.tournament import play_tournament, standings_table

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from checkers_agents.networks.checkpoint import load_network
-from checkers_agents.paths import PRETRAINED
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import BatchEnv
 from checkers_experiments.training import load_config, resume, train
 from checkers_experiments.training.first_weights import initial_network

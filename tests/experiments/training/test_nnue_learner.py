@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from checkers_agents import load_agent
-from checkers_agents.hardware import choose_hardware
 from checkers_agents.learners import NNUE, Setup, Trajectory
 from checkers_agents.networks.network import make_network
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_env import VARIANTS, Board, Games, get_rules
 from checkers_experiments.benchmark import Suite
 from checkers_experiments.benchmark.folder import MARKER
@@ -43,6 +44,18 @@ def test_the_seed_decides_the_weights_and_a_resume_is_exact(tmp_path):
     assert weights(tmp_path / "split") != weights(tmp_path / "whole")
     assert resume(tmp_path / "split").finished
     assert weights(tmp_path / "split") == weights(tmp_path / "whole")
+
+
+def test_a_replay_buffer_smaller_than_a_rollout_keeps_the_newest_quiet_positions():
+    config = tiny(learner__replay_positions=10)
+    network, hardware = make_network(get_rules("american"), config.network), choose_hardware()
+    learner = NNUE(config.learner, Setup(network, config.optimizer, hardware, 0))
+    played = learner.collect()
+    played = played.with_columns(learner.targets(played))
+    learner.update(played)
+    held = learner.replay.trajectory().flatten().columns
+    assert held.keys() == {"position", "value_target"}
+    assert all(held[name].equal(played.columns[name][played.quiet][-10:]) for name in held)
 
 
 def test_targets_look_past_neither_a_random_action_nor_a_cut():
@@ -103,7 +116,9 @@ def test_a_suite_gives_it_a_node_for_each_simulation(tmp_path):
     suite = Suite(algorithms=["nnue"], seeds=1, steps=256, settings=settings, evaluation=measures)
     (tmp_path / MARKER).touch()
     (run,) = plan_runs(suite)
-    result = complete_run(tmp_path, run, suite.evaluation, [AgentSnapshot("random")], {})
+    result = complete_run(
+        tmp_path, run, suite.evaluation, [AgentSnapshot(AgentSpec.parse("random"))], {}
+    )
     assert len(result["curve"]) == 1
     assert result["final"][1]["aids"] == ["alpha-beta search with 40 nodes"]
 
@@ -111,9 +126,9 @@ def test_a_suite_gives_it_a_node_for_each_simulation(tmp_path):
 @pytest.mark.parametrize(
     ("preset", "changes", "message"),
     [
-        ("nnue", {"network.body": "mlp"}, "go only with each other"),
-        ("nnue", {"learner.name": "ppo"}, "go only with each other"),
-        ("nnue", {"init": "pretrained"}, "go only with each other"),
+        ("nnue", {"network.body": "mlp"}, "nnue trains the network.body nnue, and not mlp"),
+        ("nnue", {"learner.name": "ppo"}, "ppo trains the network.body .*, and not nnue"),
+        ("nnue", {"init": "pretrained"}, "and not gated. The weights of `init` bring their own"),
         ("nnue", {"network.width": 100}, "multiple of 64"),
         ("nnue", {"network.wdl": True}, "wdl does not go with the body nnue"),
         ("quick", {"network.buckets": 2}, "buckets does not go with the body gated"),

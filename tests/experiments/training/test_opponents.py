@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from checkers_agents import AgentError, load_agent
-from checkers_agents.hardware import choose_hardware
 from checkers_agents.learners import PPO, Setup
 from checkers_agents.learners.league import OpponentsConfig, pfsp_chances
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.networks.network import NetworkConfig, make_network
-from checkers_agents.paths import PRETRAINED
+from checkers_agents.runtime.hardware import choose_hardware
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import BatchAgent, Board, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config, resume, train
@@ -123,7 +123,7 @@ def test_an_illegal_action_is_blamed_on_its_agent():
         def choose_actions(self, games):
             return np.zeros(len(games), int)
 
-    with pytest.raises(AgentError, match="cheat chose the illegal action 0"), torch.no_grad():
+    with pytest.raises(AgentError, match=r"cheat failed in .* action 0 is illegal"), torch.no_grad():
         learner_against({"cheat": Cheat()}).collect()
 
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from checkers_agents import load_agent, load_network
-from checkers_agents.hardware import choose_hardware
 from checkers_agents.networks.network import NetworkConfig, make_network
 from checkers_agents.networks.tracing import trace
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_env import VARIANTS, Board
 from checkers_experiments.analysis import Analyst
 from checkers_experiments.cli.main import main

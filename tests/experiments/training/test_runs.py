@@ -185,7 +185,9 @@ def test_the_other_learners_runs_of_the_first_format_resume_with_all_they_held(n
     assert resume(tmp_path, {"steps": 2 * steps}).counters.steps == 2 * steps
 
 
-@pytest.mark.parametrize("name", ["run_format_2", "ppo_format_2", "run_format_3"])
+@pytest.mark.parametrize(
+    "name", ["run_format_2", "ppo_format_2", "run_format_3", "nnue_format_3", "nnue_format_4"]
+)
 def test_a_run_of_a_later_format_resumes_with_all_it_held(name, tmp_path):
     shutil.copytree(FIRST_FORMAT.with_name(name), tmp_path, dirs_exist_ok=True)
     before, steps = load_file(tmp_path / "state.safetensors"), resume(tmp_path).counters.steps
@@ -196,6 +198,8 @@ def test_a_run_of_a_later_format_resumes_with_all_it_held(name, tmp_path):
         past = [after[f"rank0/league.past.{n}.{layer}"] for n in (0, 1) for layer in layers]
         assert before.pop("rank0/pool").tobytes() == b"".join(map(np.ndarray.tobytes, past))
         assert before.pop("rank0/iterations") == after["rank0/league.rollouts"] > 0
+    if name == "nnue_format_3":
+        assert before.pop("rank0/replay_written") == after["rank0/replay.steps_written"] > 50
     kept = [key for key in before if not key.startswith("rank0/_opponent.")]
     assert all(before[key].tobytes() == after[key].tobytes() for key in kept)
     assert resume(tmp_path, {"steps": 2 * steps}).counters.steps == 2 * steps

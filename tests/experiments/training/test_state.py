@@ -15,11 +15,11 @@ KIND = "checkers-env run state"
 def state(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     train(tiny("dqn", learner__window=2), folder, stop_after(1))
-    return read_tensors(folder / "state.safetensors", KIND, 3)
+    return read_tensors(folder / "state.safetensors", KIND, 4)
 
 
 def assert_refused(folder, tensors, facts, cause):
-    write_tensors(folder / "state.safetensors", KIND, 3, tensors, facts)
+    write_tensors(folder / "state.safetensors", KIND, 4, tensors, facts)
     with pytest.raises(ValueError, match=cause):
         resume(folder)
 

@@ -232,9 +232,10 @@ export class Session {
     try {
       const pause = once ? 0 : this.people.length ? REPLY_PAUSE : WATCHING_PAUSE;
       const ready = once || this.people.length ? Promise.resolve() : this.readyToMoveOn();
-      const [move] = await Promise.all([this.#search(before, player), ready.then(() => wait(pause))]);
-      if (!move || (this.paused && !once)) return;
-      await this.#revise(before, { moves: [...before.moves, move] }, { slide: true, keepPly: true });
+      const [reply] = await Promise.all([this.#search(before, player), ready.then(() => wait(pause))]);
+      if (!reply || (this.paused && !once)) return;
+      if (reply.ending) await this.#revise(before, reply, { keepPly: true });
+      else await this.#revise(before, { moves: [...before.moves, reply.move] }, { slide: true, keepPly: true });
     } catch (error) {
       if (before !== this.record) return;
       this.#failedIn = before;
@@ -250,12 +251,12 @@ export class Session {
   }
 
   /**
-   * The agent's move, or null if the game has moved on. An abandoned search runs to its end, and a
+   * The agent's reply, or null if the game has moved on. An abandoned search runs to its end, and a
    * pile of them would take all the connections that a browser allows, so each waits here instead.
    */
   #search(record, player) {
     const agent = JSON.stringify([player.agent, player.level]);
-    const search = async () => (record === this.record ? (await ask("move", record, { player })).move : null);
+    const search = async () => (record === this.record ? await ask("move", record, { player }) : null);
     const found = (this.#searches.get(agent) ?? Promise.resolve()).then(search);
     this.#searches.set(agent, found.catch(() => {}));
     return found;

@@ -6,7 +6,9 @@ from threading import Event
 from checkers_env.devices.cpu import Cpu
 
 
-def spread_interruptibly(cpu: Cpu, work: Callable[[int, int], Iterator[None]], count: int) -> None:
+def spread_interruptibly(
+    cpu: Cpu, work: Callable[[int, int], Iterator[None]], count: int, grain: int = 1
+) -> None:
     """As `Cpu.spread`. After Ctrl-C or an error, each `work` stops at its next `yield`."""
     abandoned = Event()
 
@@ -20,6 +22,6 @@ def spread_interruptibly(cpu: Cpu, work: Callable[[int, int], Iterator[None]], c
             raise
 
     try:
-        cpu.spread(run, count)
+        cpu.spread(run, count, grain)
     finally:
         abandoned.set()

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
-from checkers_agents.memory import require_memory
+from checkers_agents.runtime.memory import require_memory
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
 from checkers_env.devices.select import open_device
@@ -32,33 +33,33 @@ if hasattr(os, "register_at_fork"):
 class Hardware:
     """On CUDA both are the same GPU. With any other torch device, the games stay on the CPU."""
 
-    games: Device
-    network: torch.device
+    game_device: Device
+    network_device: torch.device
     low_precision: bool = False  # on a CPU that gains by it; a GPU always does
 
     @property
     def all_on_gpu(self) -> bool:
-        return self.network.type == "cuda" and self.games.name != "cpu"
+        return self.network_device.type == "cuda" and self.game_device.name != "cpu"
 
     def tensor(self, buffer: Buffer) -> Tensor:
         """A kernel's buffer for the network to read. It is copied only across devices."""
-        return torch.as_tensor(buffer, device=self.network)
+        return torch.as_tensor(buffer, device=self.network_device)
 
     def buffer(self, tensor: Tensor) -> Buffer:
         """A tensor for kernels to read. It is copied only across devices."""
-        if self.games.name == "cpu":  # in one call, since threads trade the GIL at each
+        if self.game_device.name == "cpu":  # in one call, since threads trade the GIL at each
             return np.asarray(tensor.numpy(force=True), order="C")
         return tensor.detach().contiguous()
 
     def bytes(self, records: Buffer) -> Tensor:
         """A buffer of records as (records, bytes), in the same memory."""
-        if self.games.name != "cpu":
+        if self.game_device.name != "cpu":
             return records.data
         return torch.from_numpy(records.view(np.uint8).reshape(-1, records.itemsize))
 
     def records(self, rows: Tensor, dtype: np.dtype[Any]) -> Buffer:
         """The inverse of `bytes`. It is copied only across devices."""
-        if self.games.name == "cpu":
+        if self.game_device.name == "cpu":
             return self.buffer(rows).reshape(-1).view(dtype)
         from checkers_env.devices.cuda_kernels import Records  # loads numba-cuda
 
@@ -66,41 +67,44 @@ class Hardware:
 
     def as_current(self) -> AbstractContextManager[Any]:
         """Within the block, torch's current GPU is ours. The caller's comes back afterwards."""
-        return torch.cuda.device(self.network) if self.network.type == "cuda" else nullcontext()
+        return (
+            torch.cuda.device(self.network_device)
+            if self.network_device.type == "cuda"
+            else nullcontext()
+        )
 
     def autocast(self) -> AbstractContextManager[Any]:
         """Casts are not cached, since a graph must see new weights."""
         if not self.uses_bf16:
             return nullcontext()
-        return torch.autocast(self.network.type, torch.bfloat16, cache_enabled=False)
+        return torch.autocast(self.network_device.type, torch.bfloat16, cache_enabled=False)
 
     @property
     def uses_bf16(self) -> bool:
-        if self.network.type == "cuda":
-            return torch.cuda.get_device_capability(self.network) >= (8, 0)
-        return self.low_precision and self.network.type == "cpu" and cpu_has("avx512_bf16")
+        if self.network_device.type == "cuda":
+            return torch.cuda.get_device_capability(self.network_device) >= (8, 0)
+        return self.low_precision and self.network_device.type == "cpu" and cpu_has("avx512bf16")
 
     @property
     def prefers_int8(self) -> bool:
-        return self.low_precision and self.network.type == "cpu"
+        return self.low_precision and self.network_device.type == "cpu"
 
     def graphed(
         self, work: Callable[[], object], generator: torch.Generator | None = None
     ) -> Callable[[], object]:
         """On a GPU, replay `work` as one CUDA graph. It must use the same buffers in every call."""
-        return _Graphed(work, self.network, generator) if self.all_on_gpu else work
+        return _Graphed(work, self.network_device, generator) if self.all_on_gpu else work
 
     def require_memory(self, size: int, purpose: str) -> None:
         """Refuse, before it is taken, memory that the games' device does not have."""
-        gpu = torch.cuda.get_device_properties(self.network) if self.all_on_gpu else None
+        gpu = torch.cuda.get_device_properties(self.network_device) if self.all_on_gpu else None
         require_memory(size, purpose, gpu.total_memory if gpu else None)
 
 
 @cache
 def cpu_has(instructions: str) -> bool:
-    """Without them, torch emulates low precision, far more slowly than it runs float32."""
-    check = getattr(torch.cpu, f"_is_{instructions}_supported", None)
-    return check is not None and check()
+    """By LLVM's name. Without them, torch emulates low precision, more slowly than float32."""
+    return get_host_cpu_features().get(instructions, False)
 
 
 class _Graphed:

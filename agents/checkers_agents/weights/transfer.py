@@ -3,7 +3,7 @@
 from checkers_env import Rules, variant_name
 
 
-def misfit_with(rules: Rules, own: Rules, transfer: bool | None) -> str | None:
+def transfer_refusal(rules: Rules, own: Rules, transfer: bool | None) -> str | None:
     """The end of a refusal that begins "X was trained for", or None if X may play `rules`.
 
     `transfer` is None for an agent that has no such option.

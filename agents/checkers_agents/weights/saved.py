@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from checkers_agents.paths import find_weights, full_path
-from checkers_env.options import split_options
+from checkers_agents.runtime.paths import full_path
+from checkers_agents.weights.shipped import find_weights
 from checkers_env.text_files import read_text
 
 _MAX_CONFIG = 10_000  # characters. A run writes far fewer, and tomllib can take quadratic memory.
@@ -53,20 +53,10 @@ class CheckpointInfo:
         return text + ", saved while its run was unfinished" * (self.finished is False)
 
 
-def checkpoint_of(agent: object) -> CheckpointInfo | None:
-    """None for an agent that was not loaded from a checkpoint, or that has a version instead."""
-    info = getattr(agent, "checkpoint_info", None)
-    return info if isinstance(info, CheckpointInfo) else None
-
-
 @contextmanager
-def holding_weights(agents: Iterable[object]) -> Iterator[None]:
-    """Within the block, the checkpoints that these agents' names stand for are read only once."""
-    files: dict[Path, list[Any]] = {}
-    for name in (str(agent) for agent in agents if isinstance(agent, str | Path)):
-        with suppress(ValueError, OSError):  # loading will say what is wrong with the name
-            if file := find_weights(name) or find_weights(split_options(name)[0]):
-                files[full_path(file)] = []
+def holding_files(paths: Iterable[Path]) -> Iterator[None]:
+    """Within the block, each of these checkpoints is read only once."""
+    files: dict[Path, list[Any]] = {full_path(path): [] for path in paths}
     token = _held.set(files | (_held.get() or {}))
     try:
         yield

@@ -3,7 +3,7 @@
     pieces -> feature transformer, from each side's view -> two small layers -> a value
 
 The transformer sums a row of weights for each piece, clips the sums to [0, 1], and multiplies their
-two halves. Any pattern inputs join the first small layer. `nnue_quantized.py` runs the same weights
+two halves. Any pattern inputs join the first small layer. `quantized.py` runs the same weights
 inside the search.
 """
 
@@ -16,8 +16,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_agents.networks.nnue_quantized import bucket_of, input_of
-from checkers_agents.networks.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_agents.networks.vectors import (
     SHORTS,
     WORDS,
@@ -29,6 +27,8 @@ from checkers_agents.networks.vectors import (
     store,
     sum_of_lanes,
 )
+from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
+from checkers_agents.nnue.quantized import bucket_of, input_of
 from checkers_env import Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import lowest, without_lowest
@@ -55,7 +55,7 @@ class _Layers(NamedTuple):
 
 
 class _Activations(NamedTuple):
-    """What each layer gives, or the gradients of that, with a row for each position."""
+    """Each layer's outputs, or their gradients, with a row for each position."""
 
     arrangements: Array
     clipped: Array  # the mover's accumulator, and then the other side's
@@ -85,28 +85,28 @@ class NnuePass(torch.autograd.Function):
             (rows, _new_activations(layers, len(rows))) for rows in np.array_split(views, threads)
         ]
         _in_threads([partial(_forward, *shared, *share, windows.digits) for share in shares])
-        return torch.from_numpy(np.concatenate([found.output[:, 0] for _, found in shares]))
+        return torch.from_numpy(np.concatenate([saved.output[:, 0] for _, saved in shares]))
 
     @staticmethod
-    def backward(context: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, *output_grads: Tensor) -> tuple[Tensor | None, ...]:
         """Each thread sums the gradients of its own share of the positions."""
         shared: tuple[RuleMasks, int, _Layers] = context.shared
         shares: list[tuple[Array, _Activations]] = context.shares
         layers, weights = shared[-1], context.saved_tensors
         totals = [_Layers(*(np.zeros(w.shape, np.float32) for w in weights)) for _ in shares]
-        slopes = np.array_split(given[0].contiguous().numpy(), len(shares))
+        grads = np.array_split(output_grads[0].contiguous().numpy(), len(shares))
         _in_threads(
             [
-                partial(_backward, *shared, *share, slope, total, _new_activations(layers, 1))
-                for share, slope, total in zip(shares, slopes, totals, strict=True)
+                partial(_backward, *shared, *share, grad, total, _new_activations(layers, 1))
+                for share, grad, total in zip(shares, grads, totals, strict=True)
             ]
         )
-        gradients = (reduce(iadd, parts) for parts in zip(*totals, strict=True))
-        return None, None, None, *map(torch.from_numpy, gradients)
+        weight_grads = (reduce(iadd, parts) for parts in zip(*totals, strict=True))
+        return None, None, None, *map(torch.from_numpy, weight_grads)
 
 
 def _in_threads(kernels: Sequence[Callable[[Array], None]]) -> None:
-    """Each is given room to list a position's inputs."""
+    """Each is given scratch space in which to list a position's inputs."""
 
     def run(start: int, stop: int) -> None:
         for each in kernels[start:stop]:
@@ -130,7 +130,7 @@ def _forward(
     most_pieces: int,
     layers: _Layers,
     views: Array,
-    found: _Activations,
+    saved: _Activations,
     digits: Array,
     inputs: Array,
 ) -> None:
@@ -138,17 +138,17 @@ def _forward(
     for row in range(len(views)):
         pieces = _list_inputs(rules, views[row], inputs)
         for view in range(2):
-            sums = found.clipped[row, view * width : (view + 1) * width]
+            sums = saved.clipped[row, view * width : (view + 1) * width]
             _accumulate(layers.transformer, layers.transformer_bias, inputs[view, :pieces], sums)
-            _clip_and_multiply(sums, found.products[row, view * width // 2 :])
+            _clip_and_multiply(sums, saved.products[row, view * width // 2 :])
         bucket = bucket_of(pieces, most_pieces, len(layers.output))
-        first, second = found.first[row], found.second[row]
-        _linear(layers.first, layers.first_bias, bucket, found.products[row], first, -np.inf)
+        first, second = saved.first[row], saved.second[row]
+        _linear(layers.first, layers.first_bias, bucket, saved.products[row], first, -np.inf)
         if len(layers.patterns):
-            _arrange(digits, inputs[0, :pieces], found.arrangements[row])
-        _add_patterns_and_relu(layers.patterns, found.arrangements[row], first)
+            _find_arrangements(digits, inputs[0, :pieces], saved.arrangements[row])
+        _add_patterns_and_relu(layers.patterns, saved.arrangements[row], first)
         _linear(layers.second, layers.second_bias, bucket, first, second, 0.0)
-        _linear(layers.output, layers.output_bias, bucket, second, found.output[row], -np.inf)
+        _linear(layers.output, layers.output_bias, bucket, second, saved.output[row], -np.inf)
 
 
 @kernel
@@ -157,57 +157,34 @@ def _backward(
     most_pieces: int,
     layers: _Layers,
     views: Array,
-    found: _Activations,
-    given: Array,
+    saved: _Activations,
+    output_grads: Array,
     totals: _Layers,
-    slopes: _Activations,
+    grads: _Activations,
     inputs: Array,
 ) -> None:
-    """Add each position's gradients to `totals`. `slopes` and `inputs` are room to work in."""
-    width = len(layers.transformer_bias)
-    output, second, first = slopes.output[0], slopes.second[0], slopes.first[0]
-    products, sums = slopes.products[0], slopes.clipped[0, :width]
+    """Add each position's gradients to `totals`. `grads` and `inputs` are scratch space."""
+    width, half = len(layers.transformer_bias), len(layers.transformer_bias) // 2
+    output, second, first = grads.output[0], grads.second[0], grads.first[0]
+    products, sums = grads.products[0], grads.clipped[0, :width]
+    output_layer = layers.output, totals.output, totals.output_bias
+    second_layer = layers.second, totals.second, totals.second_bias
+    first_layer = layers.first, totals.first, totals.first_bias
     for row in range(len(views)):
         pieces = _list_inputs(rules, views[row], inputs)
-        bucket, output[0] = bucket_of(pieces, most_pieces, len(layers.output)), given[row]
-        _linear_backward(
-            layers.output,
-            totals.output,
-            totals.output_bias,
-            bucket,
-            found.second[row],
-            output,
-            second,
-        )
-        _linear_backward(
-            layers.second,
-            totals.second,
-            totals.second_bias,
-            bucket,
-            found.first[row],
-            second,
-            first,
-        )
-        _linear_backward(
-            layers.first,
-            totals.first,
-            totals.first_bias,
-            bucket,
-            found.products[row],
-            first,
-            products,
-        )
-        _spread_to_patterns(totals.patterns, found.arrangements[row], first)
+        bucket, output[0] = bucket_of(pieces, most_pieces, len(layers.output)), output_grads[row]
+        _linear_backward(output_layer, bucket, saved.second[row], output, second)
+        _linear_backward(second_layer, bucket, saved.first[row], second, first)
+        _linear_backward(first_layer, bucket, saved.products[row], first, products)
+        _patterns_backward(totals.patterns, saved.arrangements[row], first)
         for view in range(2):
-            clipped = found.clipped[row, view * width : (view + 1) * width]
-            low, high, own = (
-                clipped[: width // 2],
-                clipped[width // 2 :],
-                products[view * width // 2 :],
+            clipped = saved.clipped[row, view * width : (view + 1) * width]
+            low, high, own = clipped[:half], clipped[half:], products[view * half :]
+            _product_backward(own, low, high, sums[:half])
+            _product_backward(own, high, low, sums[half:])
+            _accumulate_backward(
+                totals.transformer, totals.transformer_bias, inputs[view, :pieces], sums
             )
-            _factor_slopes(own, low, high, sums[: width // 2])
-            _factor_slopes(own, high, low, sums[width // 2 :])
-            _spread(totals.transformer, totals.transformer_bias, inputs[view, :pieces], sums)
 
 
 @inlined
@@ -235,11 +212,10 @@ def _accumulate(weight: Array, bias: Array, inputs: Array, sums: Array) -> None:
 
 
 @inlined
-def _spread(weight: Array, bias: Array, inputs: Array, slopes: Array) -> None:
-    """The backward pass of `_accumulate`."""
+def _accumulate_backward(weight: Array, bias: Array, inputs: Array, grads: Array) -> None:
     for start in range(0, len(bias), 4 * WORDS):
-        a, b = load(slopes, start), load(slopes, start + WORDS)
-        c, d = load(slopes, start + 2 * WORDS), load(slopes, start + 3 * WORDS)
+        a, b = load(grads, start), load(grads, start + WORDS)
+        c, d = load(grads, start + 2 * WORDS), load(grads, start + 3 * WORDS)
         for index in range(len(inputs) + 1):
             row = weight[inputs[index]] if index < len(inputs) else bias
             store(row, start, add(a, load(row, start)))
@@ -249,7 +225,7 @@ def _spread(weight: Array, bias: Array, inputs: Array, slopes: Array) -> None:
 
 
 @inlined
-def _arrange(digits: Array, inputs: Array, arrangements: Array) -> None:
+def _find_arrangements(digits: Array, inputs: Array, arrangements: Array) -> None:
     total, one = splat(np.int16(0)), splat(np.int16(1))
     for index in range(len(inputs)):
         total = multiply_add(total, one, load(digits, inputs[index] * SHORTS))
@@ -259,19 +235,19 @@ def _arrange(digits: Array, inputs: Array, arrangements: Array) -> None:
 @inlined
 def _add_patterns_and_relu(patterns: Array, arrangements: Array, sums: Array) -> None:
     for start in range(0, len(sums), WORDS):
-        seen = splat(np.float32(0))
+        patterns_sum = splat(np.float32(0))
         for window in range(len(patterns)):
-            seen = add(seen, load(patterns[window, arrangements[window]], start))
-        store(sums, start, relu(multiply_add(load(sums, start), seen, splat(PATTERN_GAIN))))
+            patterns_sum = add(patterns_sum, load(patterns[window, arrangements[window]], start))
+        store(sums, start, relu(multiply_add(load(sums, start), patterns_sum, splat(PATTERN_GAIN))))
 
 
 @inlined
-def _spread_to_patterns(totals: Array, arrangements: Array, slopes: Array) -> None:
-    for start in range(0, len(slopes), WORDS):
-        slope = load(slopes, start)
+def _patterns_backward(totals: Array, arrangements: Array, grads: Array) -> None:
+    for start in range(0, len(grads), WORDS):
+        grad = load(grads, start)
         for window in range(len(totals)):
             row = totals[window, arrangements[window]]
-            store(row, start, multiply_add(load(row, start), slope, splat(PATTERN_GAIN)))
+            store(row, start, multiply_add(load(row, start), grad, splat(PATTERN_GAIN)))
 
 
 @inlined
@@ -284,46 +260,41 @@ def _clip_and_multiply(sums: Array, products: Array) -> None:
 
 
 @inlined
-def _factor_slopes(given: Array, factor: Array, other: Array, slopes: Array) -> None:
-    """A factor that was clipped to 1 has none. `_linear_backward` has seen to those at 0."""
-    for unit in range(len(slopes)):
-        slope = given[unit] * other[unit]
-        slopes[unit] = slope if factor[unit] < 1 else np.float32(0)
+def _product_backward(product_grads: Array, factor: Array, other: Array, grads: Array) -> None:
+    """A factor that was clipped to 1 gets no gradient. `_linear_backward` handles those at 0."""
+    for unit in range(len(grads)):
+        grad = product_grads[unit] * other[unit]
+        grads[unit] = grad if factor[unit] < 1 else np.float32(0)
 
 
 @outlined
 def _linear(
-    weight: Array, bias: Array, bucket: int, given: Array, result: Array, least: float
+    weight: Array, bias: Array, bucket: int, inputs: Array, outputs: Array, floor: float
 ) -> None:
-    """With `least` at 0, a ReLU follows."""
-    for unit in range(len(result)):
-        row, total = bucket * len(result) + unit, splat(np.float32(0))
-        for start in range(0, len(given), WORDS):
-            total = multiply_add(total, load(weight[row], start), load(given, start))
-        result[unit] = max(sum_of_lanes(total) + bias[row], np.float32(least))
+    """With `floor` at 0, a ReLU follows."""
+    for unit in range(len(outputs)):
+        row, total = bucket * len(outputs) + unit, splat(np.float32(0))
+        for start in range(0, len(inputs), WORDS):
+            total = multiply_add(total, load(weight[row], start), load(inputs, start))
+        outputs[unit] = max(sum_of_lanes(total) + bias[row], np.float32(floor))
 
 
 @outlined
 def _linear_backward(
-    weight: Array,
-    weight_total: Array,
-    bias_total: Array,
-    bucket: int,
-    given: Array,
-    slopes: Array,
-    given_slopes: Array,
+    layer: tuple[Array, ...], bucket: int, inputs: Array, output_grads: Array, input_grads: Array
 ) -> None:
-    """Every layer's input has been clipped at 0, so an input that is 0 gets no slope."""
-    for start in range(0, len(given), WORDS):
-        store(given_slopes, start, splat(np.float32(0)))
-    for unit in range(len(slopes)):
-        if slopes[unit] != 0:
-            row, slope = bucket * len(slopes) + unit, splat(slopes[unit])
-            own, total = weight[row], weight_total[row]
-            bias_total[row] += slopes[unit]
-            for at in range(0, len(given), WORDS):
-                store(total, at, multiply_add(load(total, at), slope, load(given, at)))
-                store(given_slopes, at, multiply_add(load(given_slopes, at), slope, load(own, at)))
-    for unit in range(len(given)):
-        kept = given_slopes[unit]
-        given_slopes[unit] = kept if given[unit] > 0 else np.float32(0)
+    """Every layer's input has been clipped at 0, so an input that is 0 gets no gradient."""
+    weight, weight_grads, bias_grads = layer
+    for start in range(0, len(inputs), WORDS):
+        store(input_grads, start, splat(np.float32(0)))
+    for unit in range(len(output_grads)):
+        if output_grads[unit] != 0:
+            row, grad = bucket * len(output_grads) + unit, splat(output_grads[unit])
+            own, total = weight[row], weight_grads[row]
+            bias_grads[row] += output_grads[unit]
+            for at in range(0, len(inputs), WORDS):
+                store(total, at, multiply_add(load(total, at), grad, load(inputs, at)))
+                store(input_grads, at, multiply_add(load(input_grads, at), grad, load(own, at)))
+    for unit in range(len(inputs)):
+        kept = input_grads[unit]
+        input_grads[unit] = kept if inputs[unit] > 0 else np.float32(0)

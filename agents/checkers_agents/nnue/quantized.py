@@ -1,6 +1,6 @@
 """The efficiently updatable network (NNUE) in integers, one position at a time.
 
-`nnue.py` has the same network in floats. The accumulators follow the difference from the
+`passes.py` has the same network in floats. The accumulators follow the difference from the
 last position that was evaluated, so a search need not tell them of its moves. Integer sums are
 exact, so a value never depends on which position that was.
 """
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkers_agents.networks.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_agents.networks.vectors import (
     SHORTS,
     WORDS,
@@ -27,6 +26,7 @@ from checkers_agents.networks.vectors import (
     sum_of_lanes,
     to_floats,
 )
+from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_env import Rules
 from checkers_env.engine.bits import count, lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined
@@ -49,8 +49,8 @@ class Quantized(NamedTuple):
     second_width: int
     buckets: int
     most_pieces: int
-    bits: int
-    unit: float  # of the first hidden layer's integer sums
+    bits: int  # after the binary point, in an accumulator
+    first_scale: float  # turns the first hidden layer's integer sums into floats
     inputs: Array  # int16 (input, width), and then the biases
     first: Array  # int16 (bucket, block of outputs, pair of activations, output, 2)
     floats: Array  # by bucket: first biases, second biases, its (input, output), output, its bias
@@ -108,7 +108,7 @@ def quantize(rules: Rules, layers: Mapping[str, Array], windows: Windows) -> Qua
         buckets=buckets,
         most_pieces=2 * rules.men_per_side,
         bits=bits,
-        unit=float(1 / (scale * 2**_ACTIVATION_BITS)),
+        first_scale=float(1 / (scale * 2**_ACTIVATION_BITS)),
         inputs=aligned(np.rint(np.vstack([inputs, biases]) * 2**bits), np.int16),
         first=aligned(np.rint(by_pair * scale), np.int16),
         floats=aligned(np.hstack([part.reshape(buckets, -1) for part in floats]), np.float32),
@@ -152,9 +152,9 @@ def forward(rules: RuleMasks, inference: Inference, position: Position) -> float
     """The network's output. Its tanh is the mover's value."""
     weights = inference.weights
     listed = _list_changes(rules, inference, position)
-    _transform(rules, inference, listed)
+    _update_accumulators(rules, inference, listed)
     if weights.windows.total:
-        _rearrange(rules, inference, listed)
+        _update_arrangements(rules, inference, listed)
     bucket = bucket_of(count(position.own | position.foe), weights.most_pieces, weights.buckets)
     first, second = weights.first_width, weights.second_width
     floats = bucket * (first + (first + 2) * second + WORDS)
@@ -195,7 +195,7 @@ def _list_pieces(
 
 
 @inlined
-def _transform(rules: RuleMasks, inference: Inference, listed: int) -> None:
+def _update_accumulators(rules: RuleMasks, inference: Inference, listed: int) -> None:
     """Update both accumulators, and multiply the clipped halves of each, a vector at a time."""
     weights, sums = inference.weights, inference.accumulators
     inputs, width, half = weights.inputs, weights.width, weights.width >> 1
@@ -221,7 +221,7 @@ def _transform(rules: RuleMasks, inference: Inference, listed: int) -> None:
 
 
 @inlined
-def _rearrange(rules: RuleMasks, inference: Inference, listed: int) -> None:
+def _update_arrangements(rules: RuleMasks, inference: Inference, listed: int) -> None:
     """Update the windows' arrangements, from both views."""
     digits, arrangements = inference.weights.windows.digits, inference.arrangements
     own, last_row = inference.last[_VIEW] * SHORTS, (PIECE_KINDS * rules.square_count - 1) * SHORTS
@@ -249,13 +249,13 @@ def _first_layer(inference: Inference, bucket: int, biases: int) -> None:
     weights, pairs = inference.weights, inference.pairs
     for output in range(0, weights.first_width, WORDS):
         block = (bucket * weights.first_width + output) * weights.width
-        seen, total = _sum_of_patterns(inference, output), splat(np.int32(0))
+        patterns, total = _sum_of_patterns(inference, output), splat(np.int32(0))
         for pair in range(len(pairs)):
             column = load(weights.first, block + pair * SHORTS)
             total = add_pair_products(total, column, splat(pairs[pair]))
-        bias, unit = load(weights.floats, biases + output), splat(np.float32(weights.unit))
-        bias = multiply_add(bias, seen, splat(PATTERN_GAIN))
-        store(inference.hidden, output, relu(multiply_add(bias, to_floats(total), unit)))
+        bias, scale = load(weights.floats, biases + output), splat(np.float32(weights.first_scale))
+        bias = multiply_add(bias, patterns, splat(PATTERN_GAIN))
+        store(inference.hidden, output, relu(multiply_add(bias, to_floats(total), scale)))
 
 
 @inlined

@@ -1,8 +1,8 @@
-"""Paths as users type them."""
+"""The weights that ship, and the file that a name of weights stands for."""
 
-import os
 from pathlib import Path
 
+from checkers_agents.runtime.paths import user_path
 from checkers_env import VARIANTS, Rules, get_rules, variant_name
 from checkers_env.options import split_options
 from checkers_env.variants import Variant
@@ -11,18 +11,6 @@ SHIPPED = ("pretrained", "champion")  # names of weights, which outrank those of
 CHAMPIONS = Path(__file__).with_name("champions")
 PRETRAINED = Path(__file__).with_name("pretrained") / "american.safetensors"
 PRETRAINED_VERSION = 2  # goes up with new weights, so that a score keeps its meaning
-
-
-def user_path(name: str | os.PathLike[str]) -> Path:
-    """With a leading `~` expanded. As in a shell, one that is nobody's home stays as it is."""
-    if "\0" in os.fspath(name):
-        raise ValueError(f"a path cannot hold a null character, as {os.fspath(name)!r} does")
-    return Path(os.path.expanduser(name))  # noqa: PTH111, since `Path.expanduser` would raise
-
-
-def full_path(name: str | os.PathLike[str]) -> Path:
-    """The same from any folder. Unlike `Path.resolve`, it survives links that run in a circle."""
-    return Path(os.path.realpath(user_path(name)))
 
 
 def find_weights(name: str, variant: Variant = "american") -> Path | None:

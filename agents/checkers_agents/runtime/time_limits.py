@@ -9,16 +9,18 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import perf_counter
-from typing import Any
+from time import perf_counter, process_time
+from typing import Any, cast
 
 from numba.core import event
 
-from checkers_agents.running_time import running_time
-from checkers_agents.user_code import AgentError
+from checkers_agents.runtime.running_time import running_time
+from checkers_agents.runtime.user_code import AgentError
 
 _LONGEST = 10**8  # seconds; the system's timers take no more
 _ALARM_INTERVAL = 1.0  # it rings again after a pause, or if the agent swallowed it
+
+Message = Callable[[], str]  # worded only if it is needed
 
 # Told the seconds that are left, infinite if no limit is running, and what to say after them.
 watchdog: Callable[[float, str], None] | None = None
@@ -34,37 +36,44 @@ class _TimeIsUp(BaseException):
 
 class _Clock(event.Listener):
     def __init__(self) -> None:
-        self.deadline, self.message = math.inf, ""
-        self._lock, self._pauses, self._paused_at, self._lost = threading.RLock(), 0, 0.0, 0.0
+        self.deadline, self.message = math.inf, cast(Message, str)
+        self._lock, self._pauses = threading.RLock(), 0
+        self._paused_at, self._lost = (0.0, 0.0), (0.0, 0.0)
+
+    def times(self) -> tuple[float, float]:
+        """Wall time, and the CPU time of all the process's threads."""
+        with self._lock:
+            wall, cpu = self._paused_at if self._pauses else (running_time(), process_time())
+            return wall - self._lost[0], cpu - self._lost[1]
 
     def now(self) -> float:
-        with self._lock:
-            return (self._paused_at if self._pauses else running_time()) - self._lost
+        return self.times()[0]
 
-    def set(self, deadline: float, message: str) -> None:
+    def set(self, deadline: float, message: Message) -> None:
         with self._lock:
             self.deadline, self.message = deadline, message
             if watchdog:
-                watchdog(math.inf if self._pauses else deadline - self.now(), message)
+                watchdog(math.inf if self._pauses else deadline - self.now(), message())
 
     def on_start(self, _event: Any = None) -> None:
         with self._lock:
-            self._paused_at = self._paused_at if self._pauses else running_time()
             self._pauses += 1
             if self._pauses == 1:
+                self._paused_at = running_time(), process_time()
                 self.set(self.deadline, self.message)
 
     def on_end(self, _event: Any = None) -> None:
         with self._lock:
+            wall, cpu = self.times()
             self._pauses -= 1
             if not self._pauses:
-                self._lost += running_time() - self._paused_at
+                self._lost = running_time() - wall, process_time() - cpu
                 self.set(self.deadline, self.message)
 
 
 _clock = _Clock()
 event.register("numba:compiler_lock", _clock)  # held to compile a kernel, or to load a cached one
-agent_time = _clock.now
+agent_time, agent_times = _clock.now, _clock.times
 
 
 @contextmanager
@@ -78,7 +87,7 @@ def clock_stopped() -> Iterator[None]:
 
 
 @contextmanager
-def time_limit(seconds: float, message: str) -> Iterator[None]:
+def time_limit(seconds: float, message: Message) -> Iterator[None]:
     """AgentTimeoutError if the block takes longer. Within another limit, only that one counts."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     if seconds > _LONGEST or not in_main_thread or _clock.deadline < math.inf:
@@ -93,11 +102,11 @@ def time_limit(seconds: float, message: str) -> Iterator[None]:
             finally:
                 _clock.deadline = math.inf
     except _TimeIsUp as where:
-        raise AgentTimeoutError(message) from where
+        raise AgentTimeoutError(message()) from where
     finally:
-        _clock.set(math.inf, "")
+        _clock.set(math.inf, str)
     if _clock.now() > deadline:
-        raise AgentTimeoutError(message)
+        raise AgentTimeoutError(message())
 
 
 @contextmanager

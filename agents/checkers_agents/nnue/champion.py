@@ -1,56 +1,34 @@
 """Alpha-beta with an NNUE, and the shipped networks that make it the strongest bot."""
 
 import json
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from safetensors import safe_open
 
-from checkers_agents.alphabeta import nnue
-from checkers_agents.alphabeta.search import search_kernel
-from checkers_agents.alphabeta.selectivity import NNUE_FLYING_KINGS, NNUE_STEPPING_KINGS
+from checkers_agents.alphabeta.search import Evaluation
 from checkers_agents.bots.alphabeta import AlphaBeta
-from checkers_agents.checks import checked_switch
-from checkers_agents.networks.nnue_quantized import Quantized, quantize
-from checkers_agents.networks.patterns import windows_of
-from checkers_agents.paths import champion_weights, named_rules
-from checkers_agents.transfer import misfit_with
-from checkers_env import Rules
-from checkers_env.engine.records import Array
+from checkers_agents.bots.base import forwards_options
+from checkers_agents.nnue.evaluation import nnue_evaluation
+from checkers_agents.nnue.patterns import windows_of
+from checkers_agents.nnue.quantized import Quantized, quantize
+from checkers_agents.runtime.checks import checked_switch
+from checkers_agents.weights.shipped import champion_weights, named_rules
+from checkers_agents.weights.transfer import transfer_refusal
+from checkers_env import VARIANTS, Rules
 from checkers_env.options import Option
 
 
 class NnueSearch(AlphaBeta):
-    """`AlphaBeta` with an NNUE for its evaluation, and the pruning that suits one.
+    """The base of the players whose evaluation is an NNUE.
 
     However small its budget, it has 2,000 nodes in which to finish depth 1. The values of `search`
     are 125 times the network's output before its tanh.
     """
 
-    _first_iteration_nodes = 2000
-
-    def __init__(
-        self,
-        depth: int | None = None,
-        *,
-        nodes: int | None = None,
-        seconds: float | None = None,
-        tables: int | bool | None = None,
-        transfer: bool = False,
-        seed: int = 0,
-        threads: int | None = None,
-        version: int | None = None,
-    ) -> None:
-        super().__init__(
-            depth,
-            nodes=nodes,
-            seconds=seconds,
-            tables=tables,
-            seed=seed,
-            threads=threads,
-            version=version,
-        )
+    @forwards_options(AlphaBeta)
+    def __init__(self, depth: int | None = None, *, transfer: bool = False, **options: Any) -> None:
+        super().__init__(depth, **options)
         self.transfer = checked_switch("transfer", transfer)
 
     @property
@@ -63,15 +41,6 @@ class NnueSearch(AlphaBeta):
     def _budget(self) -> dict[str, Option]:
         return super()._budget() | ({"transfer": True} if self.transfer else {})
 
-    def _weights_for(self, rules: Rules) -> Quantized:
-        raise NotImplementedError
-
-    def _selectivity(self, rules: Rules) -> Array:
-        return NNUE_STEPPING_KINGS if rules.kings == "step" else NNUE_FLYING_KINGS
-
-    def _evaluation(self, rules: Rules) -> tuple[Callable[..., None], Any]:
-        return search_kernel(nnue.evaluate), nnue.new_evaluation(rules, self._weights_for(rules))
-
 
 class Champion(NnueSearch):
     """Plays each named rule set with the network that `checkers train nnue` made for it.
@@ -80,6 +49,7 @@ class Champion(NnueSearch):
     """
 
     name, version = "champion", 1
+    rule_sets = tuple(VARIANTS.values())
 
     @property
     def aids(self) -> tuple[str, ...]:
@@ -87,15 +57,16 @@ class Champion(NnueSearch):
 
     def trained_for(self, rules: Rules) -> Rules:
         """The rules of the network with which it plays these. ValueError if it has none."""
-        own = named_rules(rules)
-        if why := misfit_with(rules, own, self.transfer):
+        is_named = VARIANTS.get(rules.name) == rules  # `named_rules` is too slow for every hop
+        own = rules if is_named else named_rules(rules)
+        if why := transfer_refusal(rules, own, self.transfer):
             raise ValueError(
                 f"champion was trained for {why}. `checkers train nnue --variant` trains another"
             )
         return own
 
-    def _weights_for(self, rules: Rules) -> Quantized:
-        return _shipped_weights(self.trained_for(rules))
+    def _evaluation(self, rules: Rules) -> Evaluation:
+        return nnue_evaluation(rules, _shipped_weights(self.trained_for(rules)))
 
 
 @cache

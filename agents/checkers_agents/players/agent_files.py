@@ -3,26 +3,15 @@
 import inspect
 import os
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.user_code import AgentError, imports_of, run_file
+from checkers_agents.runtime.user_code import AgentError, blamed, imports_of, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
-
-
-@contextmanager
-def blamed(agent: str, where: str | Board) -> Iterator[None]:
-    """Whatever the block raises becomes the cause of an AgentError that names agent and place."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        if isinstance(error, AgentError) and str(error).startswith(agent):
-            raise
-        place = where if isinstance(where, str) else where.fen()
-        raise AgentError(f"{agent} failed in {place}: {type(error).__name__}: {error}") from error
+from checkers_env.playing.decision import checked_move
+from checkers_env.playing.player import Player
 
 
 class FileAgent:
@@ -45,12 +34,16 @@ class FileAgent:
             wants_seed = "seed" in inspect.signature(make_agent).parameters
             self._agent = make_agent(**({"seed": seed} | options if wants_seed else options))
             self.description = _own_description(self._agent) or self.loaded_as
-        if not callable(getattr(self._agent, "choose", None)):
+        try:
+            close = Player(self._agent).hook("close")
+        except TypeError:
             raise AgentError(
                 f"make_agent in {path} must return an object with choose(board), "
                 f"not {type(self._agent).__name__}"
-            )
-        if callable(close := getattr(self._agent, "close", None)):
+            ) from None
+        if "seconds" in options:
+            self.seconds = options["seconds"]
+        if close:
             # It runs once, and at the latest when this agent is collected or the program ends.
             self.close = weakref.finalize(
                 self, _call_in, os.getpid(), self._imports.active()(close)
@@ -60,9 +53,9 @@ class FileAgent:
     def wrapped(self) -> Any:
         return self._agent
 
-    def choose(self, board: Board) -> Move:
+    def choose(self, board: Board) -> Move | str:
         with blamed(self.loaded_as, board), self._imports.active():
-            return board.parse_move(self._agent.choose(board.copy()))
+            return checked_move(board, self._agent.choose(board.copy())) or "resign"
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

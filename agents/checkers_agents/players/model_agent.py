@@ -1,15 +1,15 @@
 """Any evaluator as a player."""
 
+import copy
 import math
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from checkers_agents.checks import checked_number, checked_switch
-from checkers_agents.decision import Decision
-from checkers_agents.hardware import choose_hardware
+from checkers_agents.bots.rng import PositionRngs
 from checkers_agents.networks.checkpoint import aids_in_training, load_network
+from checkers_agents.networks.compiled import CompiledNetwork, compile_network
 from checkers_agents.networks.evaluator import (
     Evaluator,
     check_games,
@@ -22,13 +22,15 @@ from checkers_agents.networks.evaluator import (
 from checkers_agents.networks.model import require_finite
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.positions import Positions
-from checkers_agents.rng import PositionRngs
-from checkers_agents.saved_weights import CheckpointInfo
+from checkers_agents.runtime.checks import checked_number, checked_switch
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_agents.search.analysis import Analysis, read_analysis
+from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_agents.search.mcts import TreeSearch, parts
 from checkers_agents.search.solver import Budget, solve
 from checkers_agents.search.tree import play_forced
-from checkers_agents.transfer import transfer_aid
+from checkers_agents.weights.saved import CheckpointInfo
+from checkers_agents.weights.transfer import transfer_aid
 from checkers_env import BatchAgent, Board, Games, Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
@@ -36,6 +38,7 @@ from checkers_env.engine.game import NO_MOVES
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.options import Option, join_options, unknown_name, whole_number
+from checkers_env.playing.decision import Decision, Limits
 
 Rule = Literal["solver", "gumbel", "puct"]
 
@@ -76,10 +79,12 @@ class ModelAgent(BatchAgent):
             raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
         self.temperature = checked_number("temperature", temperature, _MAX_TEMPERATURE)
         sims = DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
-        self.evaluator, self.rules = evaluator, rules_of(evaluator)
+        self._evaluator, self.rules = evaluator, rules_of(evaluator)
         self.budget, self.rule = Budget.checked(sims, seconds), rule
         self.transfer: bool | None = getattr(evaluator, "transfer", None)
         self._device = device
+        self._compiled: CompiledNetwork | None = None
+        self._may_change = True  # whether anyone else holds the evaluator
         self._hardware = hardware_for(evaluator)
         self._aids_in_training: tuple[str, ...] = ()
         self.checkpoint_info: CheckpointInfo | None = None
@@ -113,7 +118,7 @@ class ModelAgent(BatchAgent):
         """
         model, training = load_network(path, None if network is None else str(network))
         model.transfer = checked_switch("transfer", transfer)
-        model.to(choose_hardware(str(device)).network)
+        model.to(choose_hardware(str(device)).network_device)
         if (sims, rule, seconds) == (None, None, None) and not _searches(training):
             sims = 0
         agent = cls(
@@ -128,14 +133,22 @@ class ModelAgent(BatchAgent):
         )
         agent._aids_in_training = aids_in_training(training)
         agent.checkpoint_info = CheckpointInfo.of_training(training, path)
+        agent._compiled = compile_network(model)
+        agent._may_change = cls is not ModelAgent  # a subclass may have kept the model
         if network is not None:
             agent.description += f",network={network}"
         return agent
 
     @property
+    def evaluator(self) -> Evaluator:
+        """The agent follows any change to its weights."""
+        self._may_change = True
+        return self._evaluator
+
+    @property
     def aids(self) -> tuple[str, ...]:
         """The help that it has beyond the observations, for reports to name."""
-        (simulations, seconds), evaluator = self.budget, self.evaluator
+        (simulations, seconds), evaluator = self.budget, self._evaluator
         budget = (
             f"{seconds:g} seconds" if math.isfinite(seconds) else f"{simulations:,} simulations"
         )
@@ -148,18 +161,42 @@ class ModelAgent(BatchAgent):
             aids[transfer_aid(self.rules)] = True
         return tuple(aid for aid, has in aids.items() if has)
 
+    @property
+    def seconds(self) -> float | None:
+        """Its budget of time for each decision, if it has one."""
+        return self.budget.seconds if math.isfinite(self.budget.seconds) else None
+
+    @property
+    def wants_forced_moves(self) -> bool:
+        """Only if it samples, since its rngs depend on how many positions it has been shown."""
+        return self.temperature > 0
+
+    def with_limits(self, limits: Limits) -> Self:
+        """A copy that takes a node for a simulation. A raw policy stays one."""
+        agent, sims = copy.copy(self), limits.nodes and min(limits.nodes, MAX_SIMULATIONS)
+        if self.budget.simulations and (sims or limits.seconds):
+            agent.budget = Budget.checked(sims, limits.seconds)
+        return agent
+
     def reseed(self, seed: int) -> None:
         self._rngs = PositionRngs(whole_number("seed", seed, 0, 2**64 - 1))
 
     def choose_actions(self, games: Games) -> Array:
-        return self._drawn(games, self._decide(games))
+        is_greedy = not (self.budget.simulations or self.temperature)
+        if not (is_greedy and (compiled := self._current_compiled())):
+            return self._sample(games, self._decide(games))
+        check_games(self._evaluator, games, self.description)
+        actions = compiled.best_actions(games)
+        if (near_ties := actions < 0).any():  # torch settles them, as it does for `decide`
+            actions[near_ties] = self._decide(games.select(near_ties)).action
+        return actions
 
     def decide(self, games: Games) -> Decision:
         """What `choose_actions` and `policy` give, and the value, from one search."""
         found = self._decide(games)
         if (forced := np.isnan(found.value)).any():
             found.value[forced] = self.values(games.select(forced))
-        return found._replace(action=self._drawn(games, found))
+        return found._replace(action=self._sample(games, found))
 
     def policy(self, games: Games) -> Array:
         """(games, actions) probabilities: the search's, or with no search the evaluator's own.
@@ -170,7 +207,7 @@ class ModelAgent(BatchAgent):
 
     def values(self, games: Games) -> Array:
         """The evaluator's value for each mover, from -1 to 1, after any forced hops."""
-        check_rules(self.evaluator, games.rules, self.description)
+        check_rules(self._evaluator, games.rules, self.description)
         ahead = games.copy()
         Cpu().run(_play_forced, len(ahead), games.rules, ahead.records)
         decided = ahead.records["verdict"] == NO_MOVES
@@ -184,15 +221,20 @@ class ModelAgent(BatchAgent):
     ) -> Analysis:
         """Search with the solver. Either budget, if given, replaces both of the agent's."""
         games = Games.from_boards([board])
-        check_rules(self.evaluator, games.rules, self.description)
+        check_rules(self._evaluator, games.rules, self.description)
         if not board.legal_moves():
             raise ValueError(f"there is no move to analyze ({board.outcome()})")
         budget = self.budget if sims is None and seconds is None else Budget.checked(sims, seconds)
-        with inference(self.evaluator):
-            (tree,) = solve(self.evaluator, games, budget)
+        (tree,) = solve(self._current_compiled() or self._evaluator, games, budget)
         return read_analysis(tree, board, float(self.values(games)[0]))
 
-    def _drawn(self, games: Games, found: Decision) -> Array:
+    def _current_compiled(self) -> CompiledNetwork | None:
+        """Looking for changes costs several forward passes, so it is skipped if none can occur."""
+        if self._may_change:
+            self._compiled = compile_network(self._evaluator, self._compiled)
+        return self._compiled
+
+    def _sample(self, games: Games, found: Decision) -> Array:
         if not self.temperature:
             return found.action
         running = found.policy.cumsum(axis=1, dtype=np.float64)
@@ -201,8 +243,9 @@ class ModelAgent(BatchAgent):
 
     def _decide(self, games: Games) -> Decision:
         """With each game's best action. Forced hops cost no evaluation, and get no value."""
-        check_games(self.evaluator, games, self.description)
-        policy = self._positions(games.rules, games.records).masks().astype(np.float32)
+        check_games(self._evaluator, games, self.description)
+        masks = Positions.of_games(games.rules, self._hardware, games.records).masks()
+        policy = masks.astype(np.float32)
         actions, choosing = policy.argmax(axis=1), policy.sum(axis=1) > 1
         values = np.full(len(games), np.nan, np.float32)
         if choosing.any():
@@ -218,7 +261,7 @@ class ModelAgent(BatchAgent):
         if sims and self.rule != "solver":
             options: dict[str, Any] = {"noise": False, "device": self._device}
             options["candidates"] = _candidates(games.rules, sims)
-            found = TreeSearch(self.evaluator, sims, self.rule, **options).run(games)
+            found = TreeSearch(self._evaluator, sims, self.rule, **options).run(games)
             return Decision(found.action, found.policy, found.value)
         policy, values = self._solve(games) if sims else self._evaluate(games)
         return Decision(policy.argmax(axis=1), policy, values)
@@ -227,26 +270,24 @@ class ModelAgent(BatchAgent):
         policy = np.zeros((len(games), games.rules.num_actions), np.float32)
         rows, values = np.arange(len(games)), np.empty(len(games), np.float32)
         timed = math.isfinite(self.budget.seconds)  # then each game has the whole time
-        with inference(self.evaluator):
-            for part in rows[:, None] if timed else parts(games, self.budget.simulations):
-                trees = solve(self.evaluator, games.select(part), self.budget)
-                for row, tree in zip(rows[part], trees, strict=True):
-                    policy[row, tree.actions], values[row] = tree.policy(), tree.value()
+        evaluator = self._current_compiled() or self._evaluator
+        for part in rows[:, None] if timed else parts(games, self.budget.simulations):
+            trees = solve(evaluator, games.select(part), self.budget)
+            for row, tree in zip(rows[part], trees, strict=True):
+                policy[row, tree.actions], values[row] = tree.policy(), tree.value()
         return policy, values
 
     def _evaluate(self, games: Games) -> tuple[Array, Array]:
         """The raw policy and the values."""
         policy = np.empty((len(games), games.rules.num_actions), np.float32)
         values = np.empty(len(games), np.float32)
-        with inference(self.evaluator):
+        with inference(self._evaluator):
             for part in parts(games, 0):
-                output = evaluate(self.evaluator, self._positions(games.rules, games.records[part]))
+                positions = Positions.of_games(games.rules, self._hardware, games.records[part])
+                output = evaluate(self._evaluator, positions)
                 policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
         require_finite(policy, values)
         return policy, values
-
-    def _positions(self, rules: Rules, games: Array) -> Positions:
-        return Positions.of_games(rules, self._hardware, games)
 
 
 def _searches(training: dict[str, object]) -> bool:

@@ -1,0 +1,1 @@
+"""The efficiently updatable neural network (NNUE), as an evaluation for the alpha-beta search."""

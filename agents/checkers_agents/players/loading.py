@@ -1,0 +1,98 @@
+"""From an agent's name, `NAME[:key=value,...]`, to the agent."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from checkers_agents.bots.alphabeta import AlphaBeta
+from checkers_agents.bots.base import require_version
+from checkers_agents.bots.greedy import Greedy
+from checkers_agents.bots.noisy import Noisy
+from checkers_agents.bots.perfect import Perfect
+from checkers_agents.bots.random import Random
+from checkers_agents.bots.uct import Mcts
+from checkers_agents.hub.client import HubAgent
+from checkers_agents.nnue.champion import Champion
+from checkers_agents.players.agent_files import FileAgent
+from checkers_agents.players.spec import BUILT_IN, AgentSpec
+from checkers_agents.weights.saved import holding_files
+from checkers_agents.weights.shipped import PRETRAINED, PRETRAINED_VERSION, find_weights
+from checkers_env import Agent
+from checkers_env.options import unknown_name
+
+_BOTS = {bot.name: bot for bot in (Random, Greedy, Noisy, Mcts, AlphaBeta, Perfect, Champion)}
+
+
+def _pretrained(version: int | None = None, **options: Any) -> Agent:
+    require_version("pretrained", PRETRAINED_VERSION, version)
+    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, "version")
+    agent.description += f",version={PRETRAINED_VERSION}"
+    agent.checkpoint_info = None  # the version identifies its weights
+    return agent
+
+
+def load_agent(name: str | os.PathLike[str] | AgentSpec, seed: int = 0) -> Agent:
+    """A bot, a checkpoint, a run folder or a Python file, with options as in "mcts:sims=100".
+
+    A `seed` among the options outranks the argument.
+    """
+    spec = AgentSpec.parse(name)
+    if spec.kind == "file":
+        return FileAgent(spec.path, spec.options, seed)
+    if spec.kind == "hub":
+        return HubAgent(**spec.options)  # type: ignore[arg-type]
+    options = {"seed": seed} | spec.options
+    if spec.kind == "bot":
+        return _build(_BOTS[spec.base], spec.base, options)
+    if spec.kind == "pretrained":
+        return _pretrained(**options)  # type: ignore[arg-type]
+    if spec.checkpoint:
+        return _load_checkpoint(spec.checkpoint, str(spec.checkpoint), options)
+    raise ValueError(_why_unknown(spec.base))
+
+
+def holding_weights(agents: Iterable[object]) -> AbstractContextManager[None]:
+    """Within the block, the checkpoints that these agents' names stand for are read only once."""
+    files = []
+    for name in (str(agent) for agent in agents if isinstance(agent, str | Path | AgentSpec)):
+        with suppress(ValueError, OSError):  # loading will say what is wrong with the name
+            files.append(find_weights(name) or AgentSpec.parse(name).checkpoint)
+    return holding_files(filter(None, files))
+
+
+def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *taken: str) -> Agent:
+    """`taken` names the options that the caller has already dealt with."""
+    parameters = inspect.signature(make).parameters.values()
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        known = [*(parameter.name for parameter in parameters), *taken]
+        for option in options:
+            if option not in known:
+                raise ValueError(f"{name}: {unknown_name('option', option, known)}")
+    return make(**options)
+
+
+def _load_checkpoint(path: Path, name: str, options: dict[str, Any], *taken: str) -> Agent:
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no checkpoint at {path}")
+    from checkers_agents.networks.checkpoint import holds_nnue
+    from checkers_agents.nnue.agent import NnueAgent
+    from checkers_agents.players.model_agent import ModelAgent  # loads torch
+
+    with holding_files([path]):
+        load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
+        agent: Any = _build(partial(load, path), name, options, *taken)
+    agent.description = name + agent.description.removeprefix(str(path))
+    return agent
+
+
+def _why_unknown(name: str) -> str:
+    before, colon, after = name.rpartition(":")
+    if colon and (before.lower() in BUILT_IN or before.endswith((".py", ".safetensors"))):
+        return f"expected key=value after {before + colon!r}, found {after!r}"
+    if len(Path(name).parts) > 1 or Path(name).suffix:
+        return f"{name} is not a run folder, a .safetensors checkpoint or a .py agent file"
+    return unknown_name("agent", name, BUILT_IN)

@@ -1,0 +1,126 @@
+"""The player of every command: it is timed, held to a time limit, and named when it fails."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from checkers_agents.players.loading import load_agent
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.time_limits import AgentTimeoutError, agent_times, time_limit
+from checkers_agents.runtime.user_code import AgentError, blame
+from checkers_env import Agent, Games, IllegalMoveError
+from checkers_env.engine.records import Array
+from checkers_env.playing.decision import Illegal
+from checkers_env.playing.player import Player
+
+AnyAgent = Agent | str | Path | AgentSpec | Player
+
+_DEFAULT_SECONDS = 300
+_SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
+_MOVES_TO_LOAD, _LEAST_SECONDS_TO_LOAD = 10, 30  # importing a library takes a while
+
+
+class TimedPlayer(Player):
+    """A failure or a hang becomes an AgentError that names the agent and the position.
+
+    A hung batch looks like a slow one, so a batch's time follows the agent's pace so far. To learn
+    that pace, no batch has more games than all the earlier ones together.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        move_timeout: float | None = None,
+        illegal: Illegal = "raise",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(agent, illegal, name)
+        self._timeout = checked_timeout(move_timeout) or _DEFAULT_SECONDS
+        self._games, self._seconds = 0, 0.0
+
+    def refuse(self, error: IllegalMoveError, fen: str) -> None:
+        if not self.forfeits:
+            blame(self.name, fen, error)
+
+    def _batch_size(self, count: int) -> int:
+        return count if self._timeout == math.inf else min(count, max(1, self._games))
+
+    def _in_batches(
+        self, method: Callable[[Games], Any], games: Games, rows: Array | None = None
+    ) -> Iterator[tuple[slice, Any]]:
+        try:
+            yield from super()._in_batches(method, games, rows)
+        except AgentTimeoutError:
+            raise
+        except AgentError:
+            rows = np.arange(len(games)) if rows is None else rows
+            for row in rows[:, None] if len(rows) > 1 else ():  # find the position to blame
+                self._ask(method, games, row)
+            raise
+
+    def _call(self, call: Callable[[], Any], games: int, place: Callable[[], str]) -> Any:
+        further = min(self._timeout, _SLOWDOWN * self._seconds / max(1, self._games))
+        seconds = self._timeout + 2 * games * self.budget_seconds + max(games - 1, 0) * further
+        try:
+            with time_limit(
+                seconds, lambda: _late(self.name, f"gave no move in {place()}", seconds)
+            ):
+                elsewhere, (began, cpu_began) = self.cpu_seconds_elsewhere(), agent_times()
+                answer = call()
+                ended, cpu_ended = agent_times()
+                elsewhere = max(self.cpu_seconds_elsewhere() - elsewhere, 0)
+        except (Exception, SystemExit) as error:
+            blame(self.name, place(), error)
+        self._games += games
+        self._seconds += ended - began
+        shares = max(games, 1)
+        self._elapsed = (ended - began) / shares, (cpu_ended - cpu_began + elsewhere) / shares
+        return answer
+
+
+def as_player(
+    agent: AnyAgent, seed: int = 0, move_timeout: float | None = None, illegal: Illegal = "raise"
+) -> Player:
+    """A name is loaded with the seed, an object is adapted, and a player stays as it is."""
+    if isinstance(agent, Player):
+        return agent
+    if isinstance(agent, str | Path | AgentSpec):
+        with loading(str(agent), move_timeout):
+            agent = load_agent(agent, seed)
+    return TimedPlayer(agent, move_timeout, illegal)
+
+
+@contextmanager
+def open_player(
+    agent: AnyAgent, seed: int = 0, move_timeout: float | None = None, illegal: Illegal = "raise"
+) -> Iterator[Player]:
+    """`as_player`. An agent that is loaded here is closed here, and any other by its owner."""
+    player = as_player(agent, seed, move_timeout, illegal)
+    try:
+        yield player
+    finally:
+        if agent is not player and agent is not player.agent:
+            player.close()
+
+
+def loading(name: str, move_timeout: float | None) -> AbstractContextManager[None]:
+    """A block that loads the agent, within the time limit."""
+    limit = checked_timeout(move_timeout)
+    seconds = max(_LEAST_SECONDS_TO_LOAD, _MOVES_TO_LOAD * limit) if limit else _DEFAULT_SECONDS
+    return time_limit(seconds, lambda: _late(name, "was not loaded", seconds))
+
+
+def checked_timeout(move_timeout: float | None) -> float | None:
+    if move_timeout is not None and not move_timeout > 0:
+        raise ValueError(f"the move timeout must be more than 0 seconds, not {move_timeout!r}")
+    return move_timeout
+
+
+def _late(name: str, what: str, seconds: float) -> str:
+    return (
+        f"{name} timed out: it {what} within {round(seconds, 1):g} s; --move-timeout sets the limit"
+    )

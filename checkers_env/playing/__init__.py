@@ -1,0 +1,1 @@
+"""How the project plays games: any agent as a `Player`, and the `Arena` in which players move."""
