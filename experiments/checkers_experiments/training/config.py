@@ -145,8 +145,10 @@ class RunConfig(Settings):
 
         This config stands to them as a preset does: a new `init` replaces its network's shape.
         """
-        own, changes = self.as_layer(), flatten(changes)
-        return resolve([without_inherited_shape(own), changes], changes)
+        changes = flatten(changes)
+        same_weights = changes.keys().isdisjoint(("init", "network.name"))
+        added = shape_beside_init(self.as_layer(only_set=True)) if same_weights else set()
+        return resolve([self.as_layer(), changes], changes.keys() | added)
 
     def as_layer(self, only_set: bool = False) -> dict[str, Any]:
         """Flat. Pydantic alone would leave out the keys that a learner's own `Config` adds."""
@@ -187,12 +189,11 @@ def require_same_shape(config: RunConfig, weights: NetworkConfig) -> None:
             )
 
 
-def without_inherited_shape(whole: dict[str, Any]) -> dict[str, Any]:
-    """A whole config, less what it has from `init`, whose shape may depend on the rule set."""
+def shape_beside_init(whole: dict[str, Any]) -> set[str]:
+    """The keys in which a whole config's network differs from that of its `init`."""
     weights = _architecture_of_init(whole)
     shape = flatten(weights.model_dump(), "network.") if weights else {}
-    inherited = {key for key in shape if key in whole and is_same(shape[key], whole[key])}
-    return {key: value for key, value in whole.items() if key not in inherited}
+    return {key for key in shape if key in whole and not is_same(shape[key], whole[key])}
 
 
 def is_same(one: Any, other: Any) -> bool:

@@ -117,7 +117,7 @@ def plan_resume(
 
 
 def _checked(config: RunConfig) -> RunConfig:
-    """One that was built by hand has not been resolved yet, and says which of its keys were set."""
+    """`resolve` sets `format_version`. Without it, the config was built by hand and is resolved."""
     given = _in_full(config.as_layer(only_set=True))
     learner = {key: value for key, value in config.as_layer().items() if key.startswith("learner.")}
     layer = learner | given

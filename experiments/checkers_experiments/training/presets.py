@@ -19,7 +19,7 @@ from checkers_experiments.training.config import (
     learner_defaults,
     learner_name,
     resolve,
-    without_inherited_shape,
+    shape_beside_init,
 )
 from checkers_experiments.training.idle import ruled_out, switched_off
 from checkers_experiments.training.migration import current_settings
@@ -56,14 +56,13 @@ def load_config(
     changes = with_full_paths(flatten(overrides or {}), Path())
     source = preset_for(changes.get("learner.name")) if source is None else source
     files = read_layers(source)
-    layers, given = [], set(changes)
+    given = set(changes)
     try:
         for path, values in files.items():
             is_whole = "format_version" in values and "monitor.save_seconds" in values
-            layers.append(without_inherited_shape(values) if is_whole else values)
             if path not in presets().values():
-                given.update(_chosen_keys(layers[-1], path) if is_whole else values)
-        return resolve([*layers, changes], given)
+                given.update(_chosen_keys(values, path) if is_whole else values)
+        return resolve([*files.values(), changes], given)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
@@ -75,9 +74,10 @@ def _chosen_keys(whole: dict[str, Any], path: Path) -> set[str]:
     chosen = {
         key
         for key, value in whole.items()
-        if (key in SHAPE_KEYS and whole.get("init"))
-        or not any(key in layer and is_same(layer[key], value) for layer in usual)
+        if not any(key in layer and is_same(layer[key], value) for layer in usual)
     }
+    if whole.get("init"):
+        chosen = chosen.difference(SHAPE_KEYS) | shape_beside_init(whole)
     if path.with_name("model.safetensors").exists():  # it is a record, of whichever release
         chosen -= ruled_out(defaults | whole).keys()
     return chosen - switched_off(defaults | whole).keys()

@@ -175,6 +175,9 @@ def test_first_weights_decide_the_shape_in_each_rule_set():
     assert config.network == load_network("champion")[0].config
     russian = load_network("champion", variant="russian")[0].config
     assert config.updated({"variant": "russian"}).network == russian != config.network
+    assert config.updated({"init": None}).network == config.network
+    grown = config.updated({"variant": "russian", "network.patterns": (3, 4)})
+    assert grown.updated({"steps": 1}).network.patterns == (3, 4)
 
 
 def test_a_config_that_is_built_by_hand_is_held_to_the_same(tmp_path):
