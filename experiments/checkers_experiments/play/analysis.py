@@ -7,8 +7,9 @@ import numpy as np
 
 from checkers_agents import AlphaBeta
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
-from checkers_env import Board, Games, get_rules
+from checkers_env import Board, Games
 from checkers_env.playing.decision import Limits
+from checkers_experiments.analysis.endgames import exact_moves, may_be_late
 from checkers_experiments.analysis.positions import Verdict, final_verdict, move_name
 from checkers_experiments.analysis.searches import ask_alphabeta
 from checkers_experiments.play.games import Game, Json, move_json
@@ -35,10 +36,9 @@ def search_json(roster: Roster, entry: Entry, board: Board, level: int) -> Json:
     budgets = _LEVELS[str(entry.analysis)][1]
     if level not in range(len(budgets)):
         raise ValueError(f"an analysis has levels 0 to {len(budgets) - 1}, not {level}")
+    search = _mcts_json if entry.analysis == "mcts" else _nnue_json
     with roster.analyst(entry) as agent:
-        return (_mcts_json if entry.analysis == "mcts" else _nnue_json)(
-            agent, board, budgets[level]
-        )
+        return search(agent, board, budgets[level])
 
 
 def _nnue_json(agent: AlphaBeta, board: Board, nodes: int) -> Json:
@@ -87,15 +87,15 @@ def _mcts_json(agent: Any, board: Board, sims: int) -> Json:
 
 def tablebase_json(roster: Roster, board: Board) -> Json:
     """Results are for the side to move. `verdict` is None beyond the tables' `reach`."""
-    reach, verdicts = roster.endgames.reach(board.rules), roster.endgames.verdicts(board)
-    if not verdicts:
+    reach, tables = roster.endgames.reach(board.rules), roster.endgames.covering(board)
+    if not (tables and (verdicts := exact_moves(tables, board))):
         return {"reach": reach, "verdict": None}
     best = next(iter(verdicts.values()))
     moves = [
         move_json(board.rules, move) | {"result": exact.result, "plies": exact.plies}
         for move, exact in verdicts.items()
     ]
-    late = roster.endgames.may_be_late(board, best)
+    late = may_be_late(tables, board, best)
     verdict = {"result": best.result, "plies": best.plies, "may_be_late": late}
     return {"reach": reach, "verdict": verdict | {"moves": moves}}
 
@@ -112,10 +112,3 @@ def curve(roster: Roster, entry: Entry, game: Game) -> list[float]:
         round(float(value if board.turn == "white" else -value), 3)
         for board, value in zip(boards, values, strict=True)
     ]
-
-
-def network_entry(roster: Roster, agent_id: str, game: Game) -> Entry:
-    entry = roster.seat(agent_id, None, get_rules(game.variant)).entry
-    if not entry.analysis:
-        raise ValueError(f"{entry.name} is not a network, and only a network analyses")
-    return entry

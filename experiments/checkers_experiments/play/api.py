@@ -11,7 +11,7 @@ from checkers_env.rules import Color
 from checkers_experiments.analysis.positions import move_name
 from checkers_experiments.play import analysis, records
 from checkers_experiments.play.draws import answer_offer
-from checkers_experiments.play.games import Game, Json, Name, game_json
+from checkers_experiments.play.games import Game, Json, Name, game_json, unfinished
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.roster import Entry, Roster, Seat
 
@@ -84,23 +84,21 @@ class Api:
         return game_json(asked.game)
 
     def move(self, asked: Turn) -> Json:
-        board = asked.game.unfinished()
-        move = self._roster.choose(self._seat(asked.player, asked.game), board)
-        return (
-            {"move": move_name(board.rules, move)} if move else {"ending": f"{board.turn}_resigns"}
-        )
+        board = unfinished(asked.game.end())
+        if move := self._roster.choose(self._seat(asked.player, asked.game), board):
+            return {"move": move_name(board.rules, move)}
+        return {"ending": f"{board.turn}_resigns"}
 
     def draw(self, asked: Offer) -> Json:
         seat = self._seat(asked.player, asked.game)
-        return answer_offer(self._roster, seat, asked.game.unfinished(), asked.color)._asdict()
+        return answer_offer(self._roster, seat, unfinished(asked.game.end()), asked.color)._asdict()
 
     def search(self, asked: Search) -> Json:
-        entry = analysis.network_entry(self._roster, asked.network, asked.game)
-        return analysis.search_json(self._roster, entry, asked.game.end(), asked.level)
+        network = self._network(asked)
+        return analysis.search_json(self._roster, network, asked.game.end(), asked.level)
 
     def curve(self, asked: Curve) -> Json:
-        entry = analysis.network_entry(self._roster, asked.network, asked.game)
-        return {"values": analysis.curve(self._roster, entry, asked.game)}
+        return {"values": analysis.curve(self._roster, self._network(asked), asked.game)}
 
     def tablebase(self, asked: AboutGame) -> Json:
         return analysis.tablebase_json(self._roster, asked.game.end())
@@ -113,6 +111,12 @@ class Api:
 
     def _seat(self, player: Player, game: Game) -> Seat:
         return self._roster.seat(player.agent, player.level, get_rules(game.variant))
+
+    def _network(self, asked: Curve) -> Entry:
+        entry = self._seat(Player(agent=asked.network), asked.game).entry
+        if not entry.analysis:
+            raise ValueError(f"{entry.name} is not a network, and only a network analyses")
+        return entry
 
 
 def _variant_json(rules: Rules) -> Json:
@@ -137,13 +141,12 @@ def _variant_json(rules: Rules) -> Json:
 
 
 def _entry_json(entry: Entry, offered: list[Rules]) -> Json:
+    playable = [variant_name(rules) for rules in offered if entry.plays(rules)]
     return {
         "id": entry.id,
         "title": entry.title,
         "name": entry.name,
-        "variants": [variant_name(r) for r in offered if entry.plays(r)]
-        if entry.rule_sets
-        else None,
+        "variants": playable if entry.rule_sets else None,
         "levels": [level.label for level in entry.levels],
         "usual_level": entry.usual_level,
         "analysis_levels": analysis.level_labels(entry),

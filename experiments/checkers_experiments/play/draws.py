@@ -5,6 +5,7 @@ from typing import NamedTuple
 from checkers_agents import AlphaBeta
 from checkers_env import Board, Games
 from checkers_env.rules import Color
+from checkers_experiments.analysis.endgames import exact_moves
 from checkers_experiments.play.analysis import nnue_values
 from checkers_experiments.play.roster import Roster, Seat
 
@@ -20,8 +21,8 @@ class Answer(NamedTuple):
 
 def answer_offer(roster: Roster, seat: Seat, board: Board, color: Color) -> Answer:
     """The answer of `seat`, which plays `color`, in a game that is not over."""
-    if verdicts := roster.endgames.verdicts(board):
-        result = next(iter(verdicts.values())).result
+    if tables := roster.endgames.covering(board):
+        result = next(iter(exact_moves(tables, board).values())).result
         if result == "draw":
             return Answer(True, "the endgame tables call it a draw")
         if (result == "win") == (board.turn == color):

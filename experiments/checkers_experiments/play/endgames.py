@@ -7,9 +7,8 @@ from checkers_agents import Tablebase
 from checkers_agents.tablebases.files import solved_rules, stored_tables
 from checkers_agents.tablebases.index import entry_count
 from checkers_agents.tablebases.tablebase import table_pieces
-from checkers_env import VARIANTS, Board, Move, Rules
-from checkers_experiments.analysis.endgames import exact_moves, largest_stored, may_be_late
-from checkers_experiments.analysis.positions import Verdict
+from checkers_env import VARIANTS, Board, Rules
+from checkers_experiments.analysis.endgames import largest_stored
 
 _QUICK_ENTRIES = 8_000_000  # four pieces on 8x8, and three on 10x10
 
@@ -26,16 +25,8 @@ class Endgames:
         """The most pieces for which there is a verdict, or 0."""
         return max(self._stored(solved_rules(rules)), _quickly_built(rules))
 
-    def verdicts(self, board: Board) -> dict[Move, Verdict]:
-        """Each move's worth to the mover, the best first. Empty beyond the tables' reach."""
-        tables = self._covering(board)
-        return exact_moves(tables, board) if tables else {}
-
-    def may_be_late(self, board: Board, verdict: Verdict) -> bool:
-        tables = self._covering(board)
-        return tables is not None and may_be_late(tables, board, verdict)
-
-    def _covering(self, board: Board) -> Tablebase | None:
+    def covering(self, board: Board) -> Tablebase | None:
+        """None beyond the tables' reach."""
         rules, pieces = solved_rules(board.rules), max(len(board.pieces()), 2)
         if pieces > self.reach(board.rules):
             return None

@@ -53,11 +53,11 @@ class Game(Settings):
         *_, board = self.boards()
         return board
 
-    def unfinished(self) -> Board:
-        board = self.end()
-        if outcome := board.outcome():
-            raise ValueError(f"the game is over ({outcome})")
-        return board
+
+def unfinished(board: Board) -> Board:
+    if outcome := board.outcome():
+        raise ValueError(f"the game is over ({outcome})")
+    return board
 
 
 def game_json(game: Game) -> Json:

@@ -27,7 +27,8 @@ def line_up(
     own_rules = next((e.rule_sets[0] for e in playing if len(e.rule_sets) == 1), "american")
     rules = get_rules(variant or own_rules)
     start = Board(rules) if fen is None else Board.from_fen(fen, rules)
-    seats = [roster.seat(entry.id, None, rules) for entry in playing or roster.fitting(rules)[:1]]
+    default = next(entry for entry in roster.entries.values() if entry.plays(rules))
+    seats = [roster.seat(entry.id, None, rules) for entry in playing or [default]]
     for seat in seats:
         with roster.player(seat, rules):  # so that a failure to load shows before the game
             pass

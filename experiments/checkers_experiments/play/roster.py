@@ -6,7 +6,7 @@ A request gives an entry's id and a level. Nothing that it says reaches `load_ag
 import hashlib
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, Literal, NamedTuple
@@ -120,10 +120,6 @@ class Roster:
         self.named = [replace(entry, title=titles[entry.title]) for entry in named]
         self.entries = {entry.id: entry for entry in (*self.named, *_BUILT_IN)}
 
-    def fitting(self, rules: Rules) -> list[Entry]:
-        """Those that play these rules, the default opponent first."""
-        return [entry for entry in self.entries.values() if entry.plays(rules)]
-
     def seat(self, agent_id: str, level: int | None, rules: Rules) -> Seat:
         if agent_id not in self.entries:
             raise ValueError(unknown_name("agent", agent_id, self.entries))
@@ -142,21 +138,17 @@ class Roster:
         with self.player(seat, board.rules) as agent:
             return moves_of(TimedPlayer(agent), [board])[0]
 
-    @contextmanager
-    def player(self, seat: Seat, rules: Rules) -> Iterator[Any]:
+    def player(self, seat: Seat, rules: Rules) -> AbstractContextManager[Any]:
         spec = seat.spec
         if seat.entry.id == "perfect":  # left to itself, it would build large tables
             if not (pieces := self.endgames.reach(rules)):
                 raise ValueError(f"there are no endgame tables for {variant_name(rules)}")
             spec = spec.with_options(tables=pieces)
-        with self._borrowed("play", seat.entry, spec) as agent:
-            yield agent
+        return self._borrowed("play", seat.entry, spec)
 
-    @contextmanager
-    def analyst(self, entry: Entry) -> Iterator[Any]:
+    def analyst(self, entry: Entry) -> AbstractContextManager[Any]:
         """An agent apart from the players, so that it need not wait for their searches."""
-        with self._borrowed("analysis", entry, AgentSpec.parse(entry.name)) as agent:
-            yield agent
+        return self._borrowed("analysis", entry, AgentSpec.parse(entry.name))
 
     @contextmanager
     def _borrowed(self, purpose: str, entry: Entry, spec: AgentSpec) -> Iterator[Any]:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import PurePath
 from threading import Event
 from types import FrameType
-from typing import Any
+from typing import get_type_hints
 
 import uvicorn
 from pydantic import ValidationError
@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from checkers_agents.runtime.settings import Settings, explain
+from checkers_agents.runtime.settings import explain
 from checkers_experiments.play import api, records
 from checkers_experiments.play.games import Json
 from checkers_experiments.play.guards import OwnPageOnly, read_body
@@ -85,25 +85,19 @@ class PlayServer(uvicorn.Server):
 
     def _routes(self, answers: api.Api) -> list[Route]:
         questions = {
-            "game": _question(self._replays, api.AboutGame, answers.game),
-            "move": _question(self._searches, api.Turn, answers.move),
-            "draw": _question(self._searches, api.Offer, answers.draw),
-            "search": _question(self._searches, api.Search, answers.search),
-            "curve": _question(self._searches, api.Curve, answers.curve),
-            "tablebase": _question(self._searches, api.AboutGame, answers.tablebase),
-            "pdn/write": _question(
-                self._replays, api.Download, answers.download, api.MAX_PDN_BYTES
-            ),
+            "game": _question(self._replays, answers.game),
+            "move": _question(self._searches, answers.move),
+            "draw": _question(self._searches, answers.draw),
+            "search": _question(self._searches, answers.search),
+            "curve": _question(self._searches, answers.curve),
+            "tablebase": _question(self._searches, answers.tablebase),
+            "pdn/write": _question(self._replays, answers.download, api.MAX_PDN_BYTES),
             "pdn/list": _upload(self._replays, records.list_games),
             "pdn/open/{number:int}": _upload(self._replays, records.open_game),
         }
-        return [
-            *_static_routes(),
-            Route(
-                "/api/setup", _constant(json.dumps(answers.setup()).encode(), "application/json")
-            ),
-            *(Route(f"/api/{path}", ask, methods=["POST"]) for path, ask in questions.items()),
-        ]
+        setup = _constant(json.dumps(answers.setup()).encode(), "application/json")
+        posts = [Route(f"/api/{path}", ask, methods=["POST"]) for path, ask in questions.items()]
+        return [*_static_routes(), Route("/api/setup", setup), *posts]
 
 
 def _listen(port: int) -> socket.socket:
@@ -136,11 +130,11 @@ def _constant(content: bytes, media_type: str) -> Endpoint:
 
 
 def _question(
-    workers: Workers,
-    model: type[Settings],
-    answer: Callable[[Any], Json],
-    limit: int = MAX_JSON_BYTES,
+    workers: Workers, answer: Callable[..., Json], limit: int = MAX_JSON_BYTES
 ) -> Endpoint:
+    """The request's body is read as the type that `answer` declares for `asked`."""
+    model = get_type_hints(answer)["asked"]
+
     async def endpoint(request: Request) -> Response:
         body = await read_body(request, "application/json", limit)
         return await workers.run(lambda: _json(answer(model.model_validate_json(body))))

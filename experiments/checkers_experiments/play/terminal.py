@@ -6,10 +6,12 @@ from rich.console import Console
 from rich.text import Text
 
 from checkers_agents.runtime.paths import user_path
-from checkers_env import Board, write_pdn
+from checkers_env import Board, Piece, write_pdn
 from checkers_env.options import unknown_name
 from checkers_env.rules import Color, opposite
+from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.play.draws import answer_offer
+from checkers_experiments.play.games import unfinished
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.records import played_game
 from checkers_experiments.play.roster import Roster
@@ -24,7 +26,7 @@ Type a move, such as {example}. A capture may give only its ends.
   save FILE  write the game to a new PDN file
   help       show this                 quit    leave"""
 _LIGHT, _DARK, _MOVED = "#e3c9a0", "#a9784e", "#9a9a45"
-_INKS = {"black": "#000000", "white": "#ffffff"}
+_DISCS = {"black": "bold #ffffff on #000000", "white": "bold #000000 on #ffffff"}
 
 
 class TerminalGame:
@@ -35,7 +37,7 @@ class TerminalGame:
         self._flipped = self._person == "black"
         self._recorded: str | None = None  # the game as it was last printed or saved
         self._commands: dict[str, Callable[[], None]] = {
-            "moves": lambda: self._say(" ".join(map(str, self._unfinished().legal_moves()))),
+            "moves": lambda: self._say(" ".join(map(str, unfinished(self._board).legal_moves()))),
             "hint": self._hint,
             "undo": self._undo,
             "flip": self._flip,
@@ -87,7 +89,7 @@ class TerminalGame:
         elif line.lower() in self._commands:
             self._commands[line.lower()]()
         elif any(map(str.isdigit, line)):
-            self._unfinished().push(line)
+            unfinished(self._board).push(line)
             self._show()
         elif line:
             raise ValueError(unknown_name("command", line[:40], [*self._commands, "save", "quit"]))
@@ -101,23 +103,19 @@ class TerminalGame:
         self._show()
 
     def _hint(self) -> None:
-        board = self._unfinished()
+        board = unfinished(self._board)
         move = self._roster.choose(self._seats[opposite(board.turn)], board)
         self._say(f"Try {move}" if move else "It would resign here")
 
     def _undo(self) -> None:
-        board, outcome = self._board.copy(), self._board.outcome()
+        board, outcome = self._board, self._board.outcome()
         if outcome and outcome.reason in ("resignation", "agreement"):
-            board = board.root()
-            for move in self._board.moves:
-                board.push(move)
+            plies = 0  # only the ending is taken back
         else:
-            if len(board.moves) < (2 if board.turn == self._person else 1):
-                raise ValueError("you have no move to take back")
-            board.pop()
-            if board.turn != self._person:
-                board.pop()
-        self._board = board
+            plies = 2 if board.turn == self._person else 1
+        if len(board.moves) < plies:
+            raise ValueError("you have no move to take back")
+        self._board = board_after(board.root(), *board.moves[: len(board.moves) - plies])
         self._show()
 
     def _flip(self) -> None:
@@ -125,7 +123,7 @@ class TerminalGame:
         self._show()
 
     def _offer_draw(self) -> None:
-        board = self._unfinished()
+        board = unfinished(self._board)
         color = opposite(board.turn)
         answer = answer_offer(self._roster, self._seats[color], board, color)
         self._say(
@@ -136,7 +134,7 @@ class TerminalGame:
             self._say(str(board.outcome()))
 
     def _resign(self) -> None:
-        self._unfinished().resign(self._person)
+        unfinished(self._board).resign(self._person)
         self._say(str(self._board.outcome()))
 
     def _save(self, name: str) -> None:
@@ -156,11 +154,6 @@ class TerminalGame:
             if board.turn != self._person:
                 board.push(board.legal_moves()[0])
         self._say(_HELP.format(example=next(iter(board.legal_moves()), "9-13")))
-
-    def _unfinished(self) -> Board:
-        if outcome := self._board.outcome():
-            raise ValueError(f"the game is over ({outcome})")
-        return self._board
 
     def _names(self) -> dict[Color, str]:
         return {color: str(seat) for color, seat in self._seats.items()}
@@ -193,29 +186,27 @@ def board_picture(board: Board, flipped: bool, colour: bool) -> Text:
         names, marks = Text(), Text()
         for column in order:
             square = geometry.square_at(row, column)
-            ground = (
-                _MOVED if square in moved else _DARK if geometry.is_dark(row, column) else _LIGHT
-            )
             name, piece = geometry.name(square) if square else "", pieces.get(square or 0)
-            if colour:
-                mark = "" if not piece else "(K)" if piece.king else "( )"
-                disc = (
-                    f"bold {_INKS[opposite(piece.color)]} on {_INKS[piece.color]}"
-                    if piece
-                    else f"on {ground}"
-                )
-                names.append(f"{name:<5}", f"#4a2f18 on {ground}")
-                marks.append(" ", f"on {ground}").append(f"{mark:3}", disc).append(
-                    " ", f"on {ground}"
-                )
-            else:
-                letter = (
-                    "." if not piece else piece.color[0].upper() if piece.king else piece.color[0]
-                )
-                names.append(f"{name:>3}:{letter}" if square else " " * 5)
+            if not colour:
+                names.append(f"{name:>3}:{_letter(piece)}" if square else " " * 5)
+                continue
+            shade = _DARK if geometry.is_dark(row, column) else _LIGHT
+            ground = f"on {_MOVED if square in moved else shade}"
+            names.append(f"{name:<5}", f"#4a2f18 {ground}")
+            marks.append(Text.assemble(" ", _disc(piece), " ", style=ground))
         for line in (names, marks) if colour else (names,):
             picture.append("\n").append(line)
     return picture
+
+
+def _letter(piece: Piece | None) -> str:
+    return "." if not piece else piece.color[0].upper() if piece.king else piece.color[0]
+
+
+def _disc(piece: Piece | None) -> Text:
+    if not piece:
+        return Text("   ")
+    return Text("(K)" if piece.king else "( )", _DISCS[piece.color])
 
 
 def _has_colour(console: Console) -> bool:
