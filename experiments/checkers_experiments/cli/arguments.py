@@ -20,3 +20,8 @@ def read_options(kind: type[Options], command: str, arguments: list[str]) -> Opt
         if isinstance(value := getattr(options, field.name), Path):
             setattr(options, field.name, user_path(value))
     return options
+
+
+def all_but(options: object, *names: str) -> dict[str, Any]:
+    """The other options, for a function whose parameters have the same names."""
+    return {name: value for name, value in vars(options).items() if name not in names}

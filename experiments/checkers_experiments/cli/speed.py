@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rich.console import Console
 
 from checkers_env import VARIANTS
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import all_but, read_options
 from checkers_experiments.speed.report import as_markdown, for_terminal
 from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_speed
 
@@ -45,12 +45,7 @@ def main(arguments: list[str]) -> None:
     progress = Console(stderr=True, style="dim", highlight=False, quiet=not sys.stderr.isatty())
     with redirect_stdout(sys.stderr):  # what a peer prints must not land among the results
         report = measure_speed(
-            options.measures,
-            options.variants,
-            options.seconds,
-            options.device,
-            games=options.games,
-            threads=options.threads,
+            **all_but(options, "no_peers", "json", "markdown"),
             peers=not options.no_peers,
             on_measure=lambda measure: progress.print(f"measuring {measure}"),
         )

@@ -12,15 +12,10 @@ from rich.console import Console
 from checkers_agents.players.spec import files_named
 from checkers_agents.runtime.progress import progress_bar
 from checkers_env.saving import file_kind
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import all_but, read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.outputs import Output
-from checkers_experiments.tournament import (
-    Tournament,
-    cross_table,
-    play_tournament,
-    standings_table,
-)
+from checkers_experiments.tournament import cross_table, play_tournament, standings_table
 from checkers_experiments.tournament.playing import DEFAULT_PAIRS
 from checkers_experiments.user_text import printable
 
@@ -67,8 +62,10 @@ class Options:
 def main(arguments: list[str]) -> int | None:
     options = read_options(Options, "tournament", arguments)
     plot = _plot_file(options, options.plot) if options.plot else None
+    terms = all_but(options, "plot", "overwrite", "json")
     try:
-        tournament = _play(options)
+        with chatter_to_stderr(strict=options.json), progress_bar("Matches") as show:
+            tournament = play_tournament(**terms, on_match=show)
     except KeyboardInterrupt:
         advice = "The same command goes on" if options.out else "--out DIR would keep the matches"
         raise KeyboardInterrupt(f"{advice}.") from None
@@ -97,22 +94,3 @@ def _plot_file(options: Options, path: Path) -> Output:
         path.parent.mkdir(parents=True, exist_ok=True)
     named = (file for agent in options.agents for file in files_named(agent))
     return Output(path, options.overwrite, [options.openings, *named])
-
-
-def _play(options: Options) -> Tournament:
-    with chatter_to_stderr(strict=options.json), progress_bar("Matches") as show:
-        return play_tournament(
-            options.agents,
-            options.variant,
-            options.pairs,
-            options.seed,
-            gauntlet=options.gauntlet,
-            checkpoints=options.checkpoints,
-            anchor=options.anchor,
-            openings=options.openings,
-            out=options.out,
-            workers=options.workers,
-            scheduler=options.scheduler,
-            move_timeout=options.move_timeout,
-            on_match=show,
-        )
