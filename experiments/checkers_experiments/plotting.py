@@ -1,12 +1,14 @@
 """What all plots share. They need no display, and leave Matplotlib's own settings alone."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from checkers_env.saving import file_kind, replacing
 from checkers_env.text_files import FilePath
@@ -45,10 +47,17 @@ class _Figure(Figure):
 
 
 @contextmanager
-def new_figure(width: float, height: float) -> Iterator[Figure]:
-    """Sizes are in inches."""
+def new_figure(width: float, height: float, legend: Sequence[str] = ()) -> Iterator[Figure]:
+    """Sizes are in inches. The `legend` names each `look` in turn, and adds to the height."""
+    across = max(1, min(len(legend), int(13 * width) // (max(map(len, legend), default=0) + 8)))
+    height += 0.22 * math.ceil(len(legend) / across)
     with mpl.rc_context(_STYLE):
-        yield _Figure((width, height), _DOTS_PER_INCH, layout="constrained")
+        figure = _Figure((width, height), _DOTS_PER_INCH, layout="constrained")
+        if legend:
+            looks = map(look, range(len(legend)))
+            keys = [Line2D([], [], color=color, marker=marker, ms=4) for color, marker in looks]
+            figure.legend(keys, legend, loc="outside lower center", ncols=across)
+        yield figure
 
 
 def save_figure(figure: Figure, path: FilePath) -> None:

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from checkers_env.engine.records import Array
@@ -108,10 +107,7 @@ def _panels(
 ) -> Iterator[tuple[Figure, Array]]:
     """A grid of axes above the algorithms' legend."""
     labels = [shorten(name, _LABEL_LENGTH) for name in result.algorithms]
-    across = max(1, min(len(labels), 120 // (max(map(len, labels)) + 8)))
-    with new_figure(_WIDTH, 3.1 * rows + 0.22 * -(-len(labels) // across)) as figure:
-        keys = [Line2D([], [], color=c, marker=m) for c, m in map(look, range(len(labels)))]
-        figure.legend(keys, labels, loc="outside lower center", ncols=across)
+    with new_figure(_WIDTH, 3.1 * rows, labels) as figure:
         yield figure, figure.subplots(rows, columns, sharey=sharey, squeeze=False)
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, ScalarFormatter
 
 from checkers_env.engine.records import Array
@@ -120,21 +119,14 @@ def _title(metric: str) -> str:
 
 def _draw(panels: list[tuple[str, list[_Series]]], x: Unit, title: str | None) -> Figure:
     labels = list(dict.fromkeys(one.label for _, series in panels for one in series if one.label))
-    names = [shorten(label, 60) for label in labels]
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows, width = -(-len(panels) // columns), (6.4, 8.4, 10.5)[columns - 1]
-    across = max(1, min(len(names), int(13 * width) // (max(map(len, names), default=0) + 8)))
-    height = rows * (3.4 if len(panels) == 1 else 2.9) + 0.22 * -(-len(names) // across)
-    with new_figure(width, height) as figure:
+    height = rows * (3.4 if len(panels) == 1 else 2.9)
+    with new_figure(width, height, [shorten(label, 60) for label in labels]) as figure:
         for place, (heading, series) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, place)
             _draw_curves(axes, series, x, labels)
             _finish(axes, heading, x, scores=bool(_SCORE.fullmatch(series[0].metric)))
-        if names:
-            keys = [
-                Line2D([], [], color=c, marker=m, ms=4) for c, m in map(look, range(len(names)))
-            ]
-            figure.legend(keys, names, loc="outside lower center", ncols=across)
         if title:
             figure.suptitle(printable(title, keep="\n"), wrap=True)
     return figure
