@@ -4,20 +4,18 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from checkers_experiments.benchmark.jobs import SPENDING
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Suite
+from checkers_experiments.benchmark.summary import Row, identity
 from checkers_experiments.curves.reading import RunLog, matching_metrics, metric_names, read_runs
 
 POINTS = 25
 MAX_METRICS = 24
 
 
-def logged_points(
-    suite: Suite, out: Path, runs: Sequence[Run]
-) -> tuple[list[dict[str, Any]], list[str]]:
+def logged_points(suite: Suite, out: Path, runs: Sequence[Run]) -> tuple[list[Row], list[str]]:
     """A row for each run, metric and point, and a sentence for each wish that was not met."""
     if not (suite.evaluation.metrics and runs):
         return [], []
@@ -31,7 +29,7 @@ def logged_points(
     if len(names := list(dict.fromkeys(names))) > MAX_METRICS:
         notes.append(f"Only the first {MAX_METRICS} of {len(names)} metrics were drawn.")
     rows = [
-        {"variant": run.variant, "algorithm": run.algorithm, "seed": run.seed} | point
+        identity(run) | point
         for name in names[:MAX_METRICS]
         for run, log in zip(runs, logs, strict=True)
         for point in _points(suite, log, name)
@@ -39,7 +37,7 @@ def logged_points(
     return rows, notes
 
 
-def _points(suite: Suite, log: RunLog, metric: str) -> Iterator[dict[str, Any]]:
+def _points(suite: Suite, log: RunLog, metric: str) -> Iterator[Row]:
     """The n-th is the mean over the iterations that ended in the n-th share of the budget."""
     shares: dict[int, list[dict[str, float]]] = {}
     for row in log.rows:

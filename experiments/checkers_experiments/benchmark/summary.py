@@ -172,14 +172,15 @@ def summarise(
         key=lambda r: (suite.variants.index(r[0].variant), algorithms.index(r[0].algorithm)),
     )
     runs = [
-        _who(run)
+        identity(run)
         | {key: result[key] for key in (*SPENDING, "machine")}
         | {"folder": run.folder.as_posix()}
         for run, result in finished
     ]
     scores = [row for run, result in finished for row in _scores(suite, run, result)]
     checkpoints = [row for run, result in finished for row in _checkpoints(suite, run, result)]
-    matches = [_who(a) | {"opponent": b.algorithm} | match for a, b, own in played for match in own]
+    matches = [identity(a) | {"opponent": b.algorithm} | row for a, b, own in played for row in own]
+    both_sides = [*matches, *map(_mirrored, matches)]
     return SuiteResult(
         suite,
         algorithms,
@@ -191,17 +192,9 @@ def summarise(
         scores,
         checkpoints,
         matches,
-        summary=[
-            key | _over_seeds(rows, "value") | _totals(rows)
-            for key, rows in _grouped(scores, "variant", "algorithm", "sims", "measure")
-        ],
+        summary=_summary(scores, "value", "variant", "algorithm", "sims", "measure"),
         curves=_curves(checkpoints, "score", "variant", "algorithm"),
-        head_to_head=[
-            key | _over_seeds(rows, "score") | _totals(rows)
-            for key, rows in _grouped(
-                [*matches, *map(_mirrored, matches)], "variant", "sims", "algorithm", "opponent"
-            )
-        ],
+        head_to_head=_summary(both_sides, "score", "variant", "sims", "algorithm", "opponent"),
         comparisons=list(_comparisons(scores)),
         profiles=list(_profiles(scores)),
         metrics=logged,
@@ -209,7 +202,7 @@ def summarise(
     )
 
 
-def _who(run: Run) -> Row:
+def identity(run: Run) -> Row:
     return {"variant": run.variant, "algorithm": run.algorithm, "seed": run.seed}
 
 
@@ -225,7 +218,7 @@ def _aids(finished: Sequence[tuple[Run, Row]]) -> list[Row]:
 
 def _scores(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
     for final in result["final"]:
-        who, panel = _who(run) | {"sims": final["sims"]}, final["panel"]
+        who, panel = identity(run) | {"sims": final["sims"]}, final["panel"]
         yield who | {"measure": PANEL, "value": _mean_score(panel)} | _totals(panel)
         for name, match in zip(agent_labels(suite.evaluation.opponents), panel, strict=True):
             yield who | {"measure": AGAINST + name, "value": match["score"]} | _totals([match])
@@ -237,13 +230,10 @@ def _checkpoints(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
     """The n-th point is the first checkpoint by which n shares of the budget were spent."""
     points = suite.evaluation.curve_points
     for point in range(1, points + 1):
-        for kept in result["curve"]:
-            if suite.spent_share(kept) * points >= point:
-                spending = {name: kept[name] for name in SPENDING}
-                yield (
-                    _who(run) | {"point": point} | spending | {"score": _mean_score(kept["panel"])}
-                )
-                break
+        due = (kept for kept in result["curve"] if suite.spent_share(kept) * points >= point)
+        if kept := next(due, None):
+            spending, score = {name: kept[name] for name in SPENDING}, _mean_score(kept["panel"])
+            yield identity(run) | {"point": point} | spending | {"score": score}
 
 
 def _comparisons(scores: list[Row]) -> Iterator[Row]:
@@ -255,6 +245,10 @@ def _comparisons(scores: list[Row]) -> Iterator[Row]:
         for a, b in permutations(samples, 2):
             chance, low, high = probability_of_improvement(samples[a], samples[b])
             yield key | {"algorithm": a, "opponent": b, "chance": chance, "low": low, "high": high}
+
+
+def _summary(rows: list[Row], column: str, *keys: str) -> list[Row]:
+    return [key | _over_seeds(own, column) | _totals(own) for key, own in _grouped(rows, *keys)]
 
 
 def _curves(points: list[Row], column: str, *keys: str) -> list[Row]:

@@ -49,10 +49,8 @@ class _ThisProcess:
 
 class _LocalPool:
     def __init__(self, workers: int) -> None:
-        self._workers, self._threads = (
-            WorkerPool(_share_cores(workers)),
-            ThreadPoolExecutor(workers),
-        )
+        self._workers = WorkerPool(_share_cores(workers))
+        self._threads = ThreadPoolExecutor(workers)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         futures = {

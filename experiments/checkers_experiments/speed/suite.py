@@ -3,6 +3,7 @@
 import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from statistics import median
 
@@ -15,16 +16,9 @@ from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.options import unknown_name
 from checkers_env.variants import Variant
 from checkers_experiments.machine import processor_name
+from checkers_experiments.speed import workloads
 from checkers_experiments.speed.plan import Plan, Trial, time_in_turns
-from checkers_experiments.speed.report import Figure, Growth, SpeedReport
-from checkers_experiments.speed.workloads import (
-    aec_trials,
-    alphabeta_trials,
-    batch_trials,
-    first_move_seconds,
-    match_trials,
-    perft_trials,
-)
+from checkers_experiments.speed.report import Figure, SpeedReport
 
 DEFAULT_SECONDS, MAX_SECONDS = 0.5, 600
 _CPU_GAMES, _GPU_GAMES = (256, 4096, 16_384, 65_536), (4096, 65_536, 262_144)
@@ -36,19 +30,14 @@ def _selfplay_trials(plan: Plan) -> Iterator[Trial]:
     return selfplay_trials(plan)
 
 
-def _scaling(plan: Plan) -> list[Growth]:
-    from checkers_experiments.speed.scaling import measure_scaling  # loads torch
-
-    return list(measure_scaling(plan))
-
-
-_TRIALS = {
-    "perft": perft_trials,
-    "aec": aec_trials,
-    "batch": batch_trials,
-    "alphabeta": alphabeta_trials,
+_MATCH = "Match, depth {} against {}".format(*workloads.MATCH_DEPTHS)
+_TRIALS: dict[str, Callable[[Plan], Iterator[Trial]]] = {
+    "perft": partial(workloads.one_case, "Perft", workloads.count_leaves),
+    "aec": workloads.aec_trials,
+    "batch": workloads.batch_trials,
+    "alphabeta": partial(workloads.one_case, "Alpha-beta", workloads.search_positions),
     "selfplay": _selfplay_trials,
-    "match": match_trials,
+    "match": partial(workloads.one_case, _MATCH, workloads.play_pairs),
 }
 MEASURES = (*_TRIALS, "scaling", "startup")
 
@@ -88,9 +77,11 @@ def measure_speed(
         if on_measure:
             on_measure(measure)
         if measure == "scaling":
-            report.scaling = _scaling(plan)
+            from checkers_experiments.speed.scaling import measure_scaling  # loads torch
+
+            report.scaling = list(measure_scaling(plan))
         elif measure == "startup":
-            report.first_move_seconds = first_move_seconds()
+            report.first_move_seconds = workloads.first_move_seconds()
         else:
             for trial in _TRIALS[measure](plan):
                 report.figures += _time(measure, trial, plan)

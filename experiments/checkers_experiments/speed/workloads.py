@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from random import Random
 from statistics import median
@@ -42,7 +42,7 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 
 _POSITIONS, _NODES = 32, 8000
-_PAIRS, _DEPTHS = 16, (4, 2)
+_PAIRS, MATCH_DEPTHS = 16, (4, 2)
 
 
 @cache
@@ -67,8 +67,9 @@ def settle(env: BatchEnv) -> None:
     env.load_state_dict(state | {"streams": env.device.download(env.rngs).copy()})
 
 
-def perft_trials(plan: Plan) -> Iterator[Trial]:
-    yield {"Perft": {(rules, OURS): count_leaves(rules) for rules in plan.variants}}
+def one_case(case: str, build: Callable[[Rules], Work], plan: Plan) -> Iterator[Trial]:
+    """The same work in each rule set, with no peer."""
+    yield {case: {(rules, OURS): build(rules) for rules in plan.variants}}
 
 
 def count_leaves(rules: Rules) -> Work:
@@ -173,21 +174,12 @@ def first_move_seconds() -> float:
     return median(once() for _ in range(3))
 
 
-def alphabeta_trials(plan: Plan) -> Iterator[Trial]:
-    yield {"Alpha-beta": {(rules, OURS): search_positions(rules) for rules in plan.variants}}
-
-
 def search_positions(rules: Rules) -> Work:
     bot, games = AlphaBeta(nodes=_NODES, threads=1), settled_games(rules, _POSITIONS)
     return lambda: {"nodes": int(bot.search(games)["nodes"].sum())}
 
 
-def match_trials(plan: Plan) -> Iterator[Trial]:
-    case = "Match, depth {} against {}".format(*_DEPTHS)
-    yield {case: {(rules, OURS): play_pairs(rules) for rules in plan.variants}}
-
-
 def play_pairs(rules: Rules) -> Work:
-    a, b = (AlphaBeta(depth, threads=1) for depth in _DEPTHS)
+    a, b = (AlphaBeta(depth, threads=1) for depth in MATCH_DEPTHS)
     openings = standard_openings(rules, _PAIRS)
     return lambda: {"games": play_match(a, b, rules, openings=openings).games}
