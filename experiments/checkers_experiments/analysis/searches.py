@@ -56,10 +56,8 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
     for move, reply in replies.items():
         score, men = scores.get(move, 0), None
         if ended := final_verdict(reply):
-            verdict, score = (
-                ended.before_move(),
-                {"loss": math.inf, "win": -math.inf}.get(ended.result or "", 0),
-            )
+            verdict = ended.before_move()
+            score = verdict.value * math.inf if verdict.value else 0
         elif abs(score) >= DECIDED:
             verdict = Verdict.certain("win" if score > 0 else "loss")
         else:

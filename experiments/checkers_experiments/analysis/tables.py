@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from rich.console import Group, RenderableType
 from rich.jupyter import JupyterMixin
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from checkers_env import variant_name
@@ -15,7 +15,7 @@ from checkers_experiments.analysis.positions import (
     move_name,
 )
 from checkers_experiments.analysis.reviews import MARKS, GameReview, MoveReview
-from checkers_experiments.evaluation.reports import agent_lines
+from checkers_experiments.evaluation.reports import agent_lines, figure_column
 from checkers_experiments.user_text import printable
 
 _MARK_STYLES = {"??": "bold red", "?": "dark_orange", "?!": "yellow"}
@@ -48,10 +48,7 @@ def position_table(report: PositionReport) -> RenderableType:
     lines.append(f"Expected play: {line}")
 
     shown = {name: cell for name, cell in _COLUMNS.items() if any(map(cell, report.moves))}
-    table = Table()
-    table.add_column("Move", overflow="fold")
-    for heading in shown:
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = Table(Column("Move", overflow="fold"), *map(figure_column, shown))
     for move in report.moves:
         cells = (str(cell(move) or "") for cell in shown.values())
         style = "bold" if move is report.moves[0] else None

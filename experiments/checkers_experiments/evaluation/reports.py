@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from checkers_agents.runtime.progress import progress_bar
@@ -76,6 +76,10 @@ def labelled_rows(rows: dict[str, str]) -> Table:
     return table
 
 
+def figure_column(heading: str) -> Column:
+    return Column(heading, justify="right", no_wrap=True)
+
+
 def score_text(match: MatchResult) -> str:
     return f"{match.score:.3f} (95%: {match.score_low:.3f} to {match.score_high:.3f})"
 
@@ -89,12 +93,11 @@ def evaluation_table(evaluation: Evaluation) -> Table:
     for line in agent_lines(evaluation.checkpoint, evaluation.aids):
         title.append("\n" + line, "not bold")
     table = Table(
+        Column("Opponent", overflow="fold"),
+        *map(figure_column, ("Rating", "W-D-L", "Score", "95%")),
         title=title,
         caption=Text(f"Rating {rating} on ladder {ladder}, where random is 0", "bold"),
     )
-    table.add_column("Opponent", overflow="fold")
-    for heading in ("Rating", "W-D-L", "Score", "95%"):
-        table.add_column(heading, justify="right", no_wrap=True)
     for rung, match in evaluation.rungs:
         table.add_row(
             Text(re.sub(r".version=\d+", "", match.b)),  # the ladder's version fixes the bots'

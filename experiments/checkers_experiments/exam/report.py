@@ -3,20 +3,19 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
-from checkers_experiments.evaluation.reports import agent_lines
+from checkers_experiments.evaluation.reports import agent_lines, figure_column
 
-_MARKS = ("moves_kept", "wins_converted", "draws_held", "value_error")
-
-_SHARES = {
+_MARKS = {
     "moves_kept": "Results kept (1 move)",
     "wins_converted": "Wins converted",
     "draws_held": "Draws held",
+    "value_error": "Value error",
 }
 
 
@@ -100,9 +99,8 @@ class ExamResult:
 
     def _marks(self) -> dict[str, Any]:
         marks = {name: getattr(self, name) for name in _MARKS}
-        return {name: mark and asdict(mark) for name, mark in marks.items()} | {
-            "classics": dict(self.classics)
-        }
+        figures = {name: mark and asdict(mark) for name, mark in marks.items()}
+        return figures | {"classics": dict(self.classics)}
 
 
 def exam_table(exam: ExamResult) -> Table:
@@ -111,17 +109,14 @@ def exam_table(exam: ExamResult) -> Table:
     heading = Text(title, "bold")
     for line in agent_lines(exam.checkpoint, exam.aids):
         heading.append("\n" + line, "not bold")
-    table = Table(title=heading, caption="95% intervals in brackets")
-    table.add_column("")
-    table.add_column("Positions", justify="right")
     columns = [exam, exam.random] if exam.random else [exam]
-    for name in ("Agent", "Random")[: len(columns)]:
-        table.add_column(name, justify="right", no_wrap=True)
-    for name, label in _SHARES.items():
+    headings = map(figure_column, ("Agent", "Random")[: len(columns)])
+    positions = Column("Positions", justify="right")
+    table = Table("", positions, *headings, title=heading, caption="95% intervals in brackets")
+    for name, label in _MARKS.items():
         if mark := getattr(exam, name):
-            table.add_row(label, str(mark.count), *(_share(getattr(s, name)) for s in columns))
-    if mark := exam.value_error:
-        table.add_row("Value error", str(mark.count), *(_error(s.value_error) for s in columns))
+            text = _error if name == "value_error" else _share
+            table.add_row(label, str(mark.count), *(text(getattr(s, name)) for s in columns))
     table.add_section()
     for name in exam.classics:
         table.add_row(name, "1", *("solved" if s.classics[name] else "failed" for s in columns))

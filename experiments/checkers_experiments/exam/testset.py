@@ -1,8 +1,8 @@
 """The exam's test set. It follows from the rules, the number of pieces and `VERSION` alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
 
 import numpy as np
 
@@ -59,12 +59,7 @@ def build_test_set(rules: Rules, pieces: int, positions: int) -> TestSet:
     wins, draws, losses = (
         Games.concatenate(parts).select(slice(positions)) for parts in found.values()
     )
-    classics = {
-        name: Games.from_boards([board])
-        for name, board in _classics_within(perfect.tablebase).items()
-    }
-    in_time = (perfect.play_out(Player(perfect), game)[1][0] for game in classics.values())
-    return TestSet(perfect, wins, draws, losses, dict(compress(classics.items(), in_time)))
+    return TestSet(perfect, wins, draws, losses, dict(_classics(perfect)))
 
 
 def _unseen(games: Games, seen: set[tuple[int, int, int]]) -> Games:
@@ -95,9 +90,13 @@ def _can_go_wrong(perfect: PerfectPlayer, games: Games, value: int) -> Array:
     return np.isin(np.arange(len(games)), parents[-perfect.values(children) != value])
 
 
-def _classics_within(tablebase: Tablebase) -> dict[str, Board]:
-    """The book endings that these tables cover."""
-    if not tablebase.serves(get_rules("american")):
-        return {}
-    boards = {name: Board.from_fen(fen, tablebase.rules) for name, fen in CLASSICS.items()}
-    return {name: board for name, board in boards.items() if tablebase.covers(board)}
+def _classics(perfect: PerfectPlayer) -> Iterator[tuple[str, Games]]:
+    """The book endings that the tables cover, and in which perfect play is in time."""
+    tables = perfect.tablebase
+    if not tables.serves(get_rules("american")):
+        return
+    for name, fen in CLASSICS.items():
+        board = Board.from_fen(fen, tables.rules)
+        game = Games.from_boards([board])
+        if tables.covers(board) and perfect.play_out(Player(perfect), game)[1][0]:
+            yield name, game

@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
 from checkers_agents.players.timed import AnyAgent, as_player, checked_timeout, loading
@@ -221,11 +223,9 @@ def _run(
     pool: Pool, jobs: Mapping[_Key, partial[Any]], here: Sequence[_Key]
 ) -> Iterator[tuple[_Key, Any]]:
     """As `pool.run`, but the jobs `here` have an agent object, and so run in this process."""
+    elsewhere = [key for key in jobs if key not in here]
     with open_pool(0) as this_process:
-        for runner, keys in (
-            (pool, [key for key in jobs if key not in here]),
-            (this_process, here),
-        ):
+        for runner, keys in (pool, elsewhere), (this_process, here):
             for index, outcome in runner.run([jobs[key] for key in keys]):
                 yield keys[index], outcome
 
@@ -282,10 +282,7 @@ def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
         _one_torch_thread(),
     ):
         match = play_match(one, other, terms.variant, terms.pairs, terms.seed, boards)
-    games = [game.score for game in match.played]
-    pair_scores = [
-        (first + second) / 2 for first, second in zip(games[::2], games[1::2], strict=True)
-    ]
+    pair_scores = np.reshape([game.score for game in match.played], (-1, 2)).mean(axis=1).tolist()
     return _Meeting(match.to_dict(timed=False), pair_scores, sum(match.evidence) / terms.pairs)
 
 
@@ -317,14 +314,14 @@ def _standings(
 ) -> tuple[Standing, ...]:
     scores = {key: meeting.pair_scores for key, meeting in played.items()}
     ratings = rate(len(entrants), scores, anchor, min(m.distinct for m in played.values()))
+    tallies = np.zeros((len(entrants), 3), int)
+    for (a, b), meeting in played.items():
+        tally = [meeting.match[key] for key in ("wins", "draws", "losses")]
+        tallies[a] += tally
+        tallies[b] += tally[::-1]
     standings = []
     for player, (entrant, rating) in enumerate(zip(entrants, ratings, strict=True)):
-        as_a = [meeting.match for (a, _), meeting in played.items() if a == player]
-        as_b = [meeting.match for (_, b), meeting in played.items() if b == player]
-        wins, draws, losses = (
-            sum(match[own] for match in as_a) + sum(match[mirrored] for match in as_b)
-            for own, mirrored in (("wins", "losses"), ("draws", "draws"), ("losses", "wins"))
-        )
+        wins, draws, losses = tallies[player].tolist()
         known = checked.get(player)
         aids, checkpoint = (known.profile.aids, known.profile.checkpoint) if known else ((), None)
         standings.append(Standing(*entrant[:3], *rating, wins, draws, losses, aids, checkpoint))

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from checkers_experiments.evaluation.reports import agent_lines, elo_range
+from checkers_experiments.evaluation.reports import agent_lines, elo_range, figure_column
 from checkers_experiments.tournament.ratings import Standing
 from checkers_experiments.user_text import printable
 
@@ -63,22 +63,18 @@ class Tournament:
 def standings_table(tournament: Tournament) -> Table:
     """The ratings, for `rich.print`."""
     games = sum(match["games"] for match in tournament.matches)
-    table = Table(title=Text(f"{tournament.variant}, {games:,} games", "bold"))
-    table.add_column("#", justify="right", no_wrap=True)
-    table.add_column("Agent", overflow="fold")
-    for heading in ("Elo", "95%", "W-D-L", "Score"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    figures = map(figure_column, ("Elo", "95%", "W-D-L", "Score"))
+    title = Text(f"{tournament.variant}, {games:,} games", "bold")
+    table = Table(figure_column("#"), Column("Agent", overflow="fold"), *figures, title=title)
     for rank, row in enumerate(tournament.standings, 1):
-        agent = Text(printable(row.label))
+        agent, is_anchor = Text(printable(row.label)), row.agent == tournament.anchor
         for line in agent_lines(row.checkpoint, row.aids):
             agent.append("\n" + line, "dim")
         table.add_row(
             str(rank),
             agent,
             "" if row.rating is None else f"{round(row.rating):+}",
-            "anchor"
-            if row.agent == tournament.anchor
-            else elo_range(row.rating_low, row.rating_high),
+            "anchor" if is_anchor else elo_range(row.rating_low, row.rating_high),
             f"{row.wins}-{row.draws}-{row.losses}",
             "" if row.score is None else f"{row.score:.3f}",
         )
