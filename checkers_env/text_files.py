@@ -4,7 +4,6 @@ import codecs
 import io
 import math
 import os
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -16,11 +15,8 @@ FilePath = str | os.PathLike[str]
 Source = FilePath | IO[Any]
 
 _BLOCK = 1 << 16
-_HEAD = 1024  # bytes from which the kind of file is judged
-_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ")
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_CODE_PAGES = ["cp1252", "cp1251"]
-_LINE_NOT_UTF8 = re.compile(r"^[^\n\udc80-\udcff]*+[\udc80-\udcff].*", re.MULTILINE)
+_HEAD = 1 << 20  # bytes that decide the encoding, so that a longer file takes no more memory
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 
 
 def read_text(path: Source, limit: int) -> str:
@@ -56,37 +52,25 @@ def source_name(source: Source) -> str:
 
 
 def _decode(file: IO[Any]) -> Iterator[str]:
-    head = file.read(_BLOCK)
-    while 0 < len(head) < _HEAD and (more := file.read(_BLOCK)):  # a pipe may give little at a time
+    if isinstance(first := file.read(_BLOCK), str):
+        yield from chain([first], iter(lambda: file.read(_BLOCK), ""))
+        return
+    head, rest = bytearray(first), iter(lambda: file.read(_BLOCK), b"")
+    while len(head) < _HEAD and (more := next(rest, b"")):
         head += more
-    blocks = chain([head], iter(lambda: file.read(_BLOCK), head[:0]))
-    if isinstance(head, str):
-        return blocks
-    if head.startswith(_ARCHIVES):
-        raise ValueError(f"{source_name(file)} is compressed, not plain text; unpack it first")
-    if b"\0" not in head[:_HEAD].rstrip(b"\0"):
-        return map(_in_code_page, codecs.iterdecode(blocks, "utf_8", "surrogateescape"))
-    if encoding := _encoding(head[: len(head) // 4 * 4], _WIDE):
-        return codecs.iterdecode(blocks, encoding, "replace")
-    raise ValueError(f"{source_name(file)} is not a text file")
-
-
-def _in_code_page(text: str) -> str:
-    """Only the lines that are not UTF-8 are judged: among many moves, a few names would be lost."""
-    if not (lines := _LINE_NOT_UTF8.findall(text)):
-        return text
-    encoding = _encoding(_bytes("\n".join(lines)), _CODE_PAGES, most_mess=math.inf) or "latin_1"
-    return _LINE_NOT_UTF8.sub(lambda line: _bytes(line[0]).decode(encoding), text)
-
-
-def _encoding(sample: bytes, choices: list[str], most_mess: float = 0.2) -> str | None:
-    """The choice that reads best, and of equals the first."""
-    if not sample:
-        return None
-    found = from_bytes(sample, cp_isolation=choices, threshold=most_mess)
-    best = min(found, key=lambda match: (match.chaos, choices.index(match.encoding)), default=None)
-    return best.encoding if best else None
-
-
-def _bytes(text: str) -> bytes:
-    return text.replace("\N{BYTE ORDER MARK}", "").encode("utf_8", "surrogateescape")
+    cut = next((end for end in range(_HEAD, 0, -4) if head[end - 2 : end].isascii()), 0)
+    sample = bytes(head[:cut])  # which does not end within a character
+    steps = len(sample) // 128 or 1  # all of it, in short chunks: names are few among the moves
+    found = from_bytes(sample, steps, len(sample) // steps - 1, math.inf, _ENCODINGS)
+    # `found.best()` can put a code page above valid UTF-8, and gives a tie to Cyrillic.
+    ranked = sorted(found, key=lambda m: (m.encoding != "utf_8", m.chaos, m.encoding == "cp1251"))
+    if not ranked or "\0" in str(ranked[0])[:1024].rstrip("\0"):
+        raise ValueError(
+            f"{source_name(file)} is not a text file. Unpack it if it is compressed, or save it "
+            "as UTF-8"
+        )
+    blocks = (head[start : start + _BLOCK] for start in range(0, len(head), _BLOCK))
+    try:
+        yield from codecs.iterdecode(chain(blocks, rest), ranked[0].encoding)
+    except UnicodeDecodeError:
+        raise ValueError(f"{source_name(file)} mixes encodings. Save it as UTF-8") from None

@@ -82,7 +82,7 @@ def test_games_do_not_depend_on_how_the_bytes_arrive(size):
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_file():
     def peak(count):
-        file = io.BytesIO((f'[Site "{"a" * 1000}"]\n{GOOD_GAME}' * count).encode())
+        file = io.BytesIO((f'[Site "{"a" * 4000}"]\n{GOOD_GAME}' * count).encode())
         tracemalloc.start()
         try:
             assert sum(game.error is None for game in read_pdn(file)) == count
@@ -91,4 +91,4 @@ def test_memory_does_not_grow_with_the_file():
             tracemalloc.stop()
 
     read_one(GOOD_GAME)
-    assert peak(2500) < 1.2 * peak(250)
+    assert peak(2500) < 1.2 * peak(500)

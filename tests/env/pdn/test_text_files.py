@@ -14,8 +14,7 @@ def decoded(data, limit=10**7):
     return read_text(io.BytesIO(data), limit)
 
 
-@pytest.mark.parametrize("encoding", UNICODE)
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(("encoding", "mark"), [("utf-8", ""), *((e, "\ufeff") for e in UNICODE)])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", ""])
 def test_unicode_of_any_length(encoding, mark, line_end):
     text = (WESTERN + CYRILLIC + "高𝄞\n") * 2000
@@ -37,10 +36,16 @@ def test_code_pages(text, encoding):
     assert decoded((preamble + text).encode(encoding)) == preamble + text
 
 
-def test_a_collection_joined_from_utf8_and_a_code_page():
-    parts = [(CYRILLIC, "utf-8-sig"), (CYRILLIC * 3, "cp1251"), (WESTERN, "utf-8")] * 2
-    data = b"".join(text.encode(encoding) for text, encoding in parts)
-    assert decoded(data) == "".join(text for text, _ in parts)
+@pytest.mark.parametrize("text", ["", "½-½", "15\xd722", "ÀÉÎÕÜ", "♔♕→±∞", "# coding: cp1251\né"])
+def test_utf8_is_never_taken_for_a_code_page(text):
+    assert decoded(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_character_may_straddle_the_end_of_the_judged_bytes(encoding, shift):
+    text = "a" * shift + "𝄞𝄞𝄞𝄞 and a move\n" * 40_000
+    assert decoded(text.encode(encoding)) == text
 
 
 def test_paths_open_files_and_mixed_line_ends(tmp_path):
@@ -56,7 +61,7 @@ def test_a_long_file_is_refused_unread():
     file = io.BytesIO(b"a" * 10**7)
     with pytest.raises(ValueError, match="longer than 100 characters"):
         read_text(file, 100)
-    assert file.tell() < 10**6
+    assert file.tell() < 2 * 10**6
 
 
 @pytest.mark.parametrize(
@@ -65,7 +70,10 @@ def test_a_long_file_is_refused_unread():
         (gzip.compress(b"text", mtime=0), "compressed"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"\x0064", "not a text file"),
+        (WESTERN.encode("utf-16-le"), "save it as UTF-8"),
+        (b"plain\n" * 200_000 + b"Caf\xe9\n", "mixes encodings"),
     ],
+    ids=["gzip", "png", "nul", "no BOM", "late code page"],
 )
 def test_other_kinds_of_file(data, cause):
     with pytest.raises(ValueError, match=cause):
