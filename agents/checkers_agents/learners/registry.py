@@ -60,10 +60,6 @@ def _learner_in(path: Path) -> type[Learner]:
     steps = learner.collect is not Learner.collect and learner.loss is not Learner.loss
     if not steps and learner.iterate is Learner.iterate:
         raise ValueError(f"in {path}, the learner must define `collect` and `loss`, or `iterate`")
-    if inspect.isfunction(getattr(learner, "memory", None)):
-        raise ValueError(
-            f"in {path}, `memory` would never be saved: add its tensors to `state_dict`"
-        )
     return learner
 
 

@@ -232,7 +232,6 @@ class Mine(AlphaZero):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("class Mine(PPO):\n    def memory(self): pass", "add its tensors to `state_dict`"),
         ("class Mine(Learner): pass", "must define `collect` and `loss`, or `iterate`"),
         ("class One(PPO): pass\nclass Two(PPO): pass", "one subclass of Learner, not 2"),
     ],
