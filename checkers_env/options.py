@@ -25,7 +25,7 @@ def split_options(text: str) -> tuple[str, dict[str, Option]]:
             raise ValueError(f"expected key=value in {text!r}, found {item!r}")
         if key in options:
             raise ValueError(f"{key} is given twice in {text!r}")
-        options[key] = _parse_value(value)
+        options[key] = parse_value(value)
     return text[: start.start()].strip(), options
 
 
@@ -56,7 +56,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
 
 
-def _parse_value(text: str) -> Option:
+def parse_value(text: str) -> Option:
     for number in (int, float):
         try:
             return number(text)

@@ -12,7 +12,7 @@ from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.benchmark.suite import Measures, Suite
 from checkers_experiments.training import load_config
-from checkers_experiments.training.command_line import parse_command_line
+from checkers_experiments.training.command_line import CommandLine
 from checkers_experiments.training.config import flatten, parse_config
 from tests.fuzz.mutations import ODD_VALUES, confined, saved, spoiled, variant_text
 
@@ -105,7 +105,7 @@ def read_input(given):
     elif kind == "config":
         assert_storable(load_config("given.toml"))
     else:
-        line = parse_command_line(content)
+        line = CommandLine(content)
         assert_storable(load_config(line.source or "quick", line.changes()))
 
 

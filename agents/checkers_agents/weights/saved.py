@@ -1,6 +1,5 @@
 """Which weights an agent has, and keeping them the same while their run goes on saving."""
 
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -10,10 +9,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from checkers_agents.runtime.paths import full_path
+from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.weights.shipped import find_weights
-from checkers_env.text_files import read_text
 
-_MAX_CONFIG = 10_000  # characters. A run writes far fewer, and tomllib can take quadratic memory.
 _Contents = TypeVar("_Contents")
 
 # For each file, a list that is empty until the file's first read, and then holds its contents.
@@ -76,8 +74,8 @@ def read_or_held(path: Path, read: Callable[[], _Contents]) -> _Contents:
 def _spent_budget(training: dict[str, Any], source: str | Path) -> bool | None:
     """By the config of the run whose latest model this is, if it still lies in that folder."""
     if (model := find_weights(str(source))) and model.name == "model.safetensors":
-        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-            config = tomllib.loads(read_text(model.with_name("config.toml"), _MAX_CONFIG))
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            config = read_toml(model.with_name("config.toml"))
             spent = training | {"minutes": training["seconds"] / 60}
             budgets = config.keys() & {"minutes", "steps", "evaluations"}
             return max(spent[unit] >= config[unit] for unit in budgets if config[unit])

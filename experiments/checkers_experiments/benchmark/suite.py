@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from checkers_agents.players.spec import without_engines
 from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.settings import Settings, explain
+from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
@@ -17,7 +18,7 @@ from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
 from checkers_experiments.training.migration import current_settings
-from checkers_experiments.training.presets import agent_in_full, presets, read_toml, with_full_paths
+from checkers_experiments.training.presets import agent_in_full, presets, with_full_paths
 
 MAX_RUNS = 2000
 

@@ -4,15 +4,14 @@ import os
 import shlex
 from pathlib import Path
 
-import tyro
 from rich.console import Console
 
 from checkers_agents.runtime.paths import user_path
 from checkers_experiments.cli.training_progress import live_progress
 from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
-from checkers_experiments.training import RunConfig, RunResult
-from checkers_experiments.training.command_line import CommandLine, parse_command_line
+from checkers_experiments.training import RunConfig, RunResult, load_config
+from checkers_experiments.training.command_line import CommandLine, Flags
 from checkers_experiments.training.config import BUDGETS, flatten
 from checkers_experiments.training.loop import run_plan
 from checkers_experiments.training.monitor import trained_agent
@@ -25,26 +24,30 @@ from checkers_experiments.user_text import printable
 _DESCRIPTION = """Train an agent by self-play.
 
 checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
-
 checkers train --resume DIR [--trust-code] [options]
 
-The presets are {presets}; the default is {default}, or that of the --learner.name. A run goes to
-runs/PRESET, or to runs/PRESET-2 and so on if that is taken, and --resume alone goes on with the
-last of those. A budget given here (minutes, steps or evaluations) replaces the preset's.
+The presets are {presets}.
+
+The default is {default}, or that of the --learner.name. A run goes to runs/PRESET, or to
+runs/PRESET-2 and so on if that is taken, and --resume alone goes on with the last of those. A
+budget given here (minutes, steps or evaluations) replaces the preset's.
 
 A resume takes the run's saved settings, with any edits to its config.toml or to the FILE that is
 named. It may change the budget, device, threads, monitor and optimizer.learning_rate. It runs a
 learner's, network's or agent's Python file only if the command or its FILE names that file, or with
 --trust-code.
 
-Any option may also be written as KEY=VALUE, such as network.width=64."""
+Any option may also be written as KEY=VALUE, such as network.width=64. A switch such as
+--network.wdl needs no value, and --network.no-wdl turns it off."""
 
 
 def main(arguments: list[str]) -> None:
-    given = parse_command_line(arguments)
+    given = CommandLine(arguments)
     folder = RunFolder(_run_dir(given))
     if given.help:
-        _show_help(plan_new_run(given.base(), given.changes()).config)
+        about = _DESCRIPTION.format(presets=", ".join(presets()), default=DEFAULT_PRESET)
+        Flags(load_config(given.base(), given.changes()), about).print_help()
+        raise SystemExit(0)
     plan = _plan(given, folder)
     config, run_dir = plan.config, folder.path
 
@@ -75,18 +78,6 @@ def _plan(given: CommandLine, folder: RunFolder) -> Plan:
         return plan_new_run(given.base(), given.changes())
     saved = folder.read_snapshot()
     return plan_resume(folder, saved, given.changes(saved.settings), given.source, given.trust_code)
-
-
-def _show_help(config: RunConfig) -> None:
-    """List every key with its meaning and its value, and exit."""
-    description = _DESCRIPTION.format(presets=", ".join(presets()), default=DEFAULT_PRESET)
-    tyro.cli(
-        type(config),
-        default=config,
-        args=["--help"],
-        prog="checkers train",
-        description=description,
-    )
 
 
 def _run_dir(given: CommandLine) -> Path:

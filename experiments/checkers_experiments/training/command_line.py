@@ -1,20 +1,20 @@
-"""Reading the arguments of `checkers train`.
+"""The flags of `checkers train`, which argparse reads and lists. The settings check the values.
 
-Which keys exist depends on the preset and on the learner, and either may be named last. A resume
-must also know which files are named before it may load the learner that declares the keys. So the
-words are sorted first, and the settings convert and check them later.
+Unlike tyro, argparse can take keys of no known type: a network's options, and those of a learner
+whose file a resume may not run until it knows which files the command names.
 """
 
 import os
 import re
-from contextlib import suppress
-from dataclasses import dataclass, field
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from pydantic import BaseModel
 
 from checkers_agents.learners.registry import find_learner
-from checkers_agents.networks.network import NetworkConfig
-from checkers_env.options import unknown_name
+from checkers_agents.runtime.toml_text import parse_toml
+from checkers_env.options import parse_value, unknown_name
 from checkers_experiments.training.config import (
     OPTIONS,
     RunConfig,
@@ -23,139 +23,128 @@ from checkers_experiments.training.config import (
     learner_name,
     spell_key,
 )
-from checkers_experiments.training.migration import POOL_KEYS
-from checkers_experiments.training.presets import preset_for, presets, read_layers
-from checkers_experiments.training.toml_text import parse_toml
+from checkers_experiments.training.presets import preset_for, read_layers
 
-_ASSIGNMENT = re.compile(r"[A-Za-z][\w.-]*=")
+_KEY = re.compile(r"--[A-Za-z][\w.-]*|[A-Za-z][\w.-]*(?==)")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
-_NUMBERS = re.compile(r"\d+(\s*,\s*\d+)*")
+_NUMBERS = re.compile(r"\d+(\s*,\s*\d+)+")
 _SCIENTIFIC = re.compile(r"\d+(\.\d+)?e\+?\d+")  # 5e6 will do for a whole number
-_DEFAULTS = flatten(RunConfig().model_dump()) | {"network.name": None}
-_DEFAULTS = flatten(NetworkConfig(body="nnue").model_dump(), "network.") | _DEFAULTS
-_SWITCHES = ("help", "resume", "trust_code")
+_SWITCHES = ("resume", "trust_code", "help")
 
 
-@dataclass
+class Flags(ArgumentParser):
+    """One for each key of a config. The help shows that config's values."""
+
+    def __init__(self, config: RunConfig, about: str = "") -> None:
+        super().__init__(usage=SUPPRESS, description=about, conflict_handler="resolve")
+        self.formatter_class = RawDescriptionHelpFormatter
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # as from Python 3.14, for -1e-3
+        self.defaults: dict[str, Any] = {"run_dir": None} | dict.fromkeys(_SWITCHES, False)
+        self.add_argument("source", nargs="?", help=SUPPRESS)
+        self.add_argument("-h", "--help", action="store_true")
+        self.add_argument("--run-dir", metavar="DIR")
+        self.add_argument("--resume", action="store_true")
+        self.add_argument("--trust-code", action="store_true")
+        self._add_table(config)
+
+    def _add_table(self, table: BaseModel, prefix: str = "") -> None:
+        for name, field in type(table).model_fields.items():
+            if isinstance(value := getattr(table, name), BaseModel):
+                self._add_table(value, f"{prefix}{name}.")
+                continue
+            self.defaults[prefix + name] = value
+            count: Any = "*" if isinstance(value, bool | list | tuple) else 1
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else "X"
+            meaning = f"{field.description or ''} (default: {value})".replace("%", "%%")
+            flag, shown = _flag(prefix + name), "|".join(map(str, choices))
+            self.add_argument(flag, nargs=count, default=SUPPRESS, metavar=shown, help=meaning)
+
+    def read(self, arguments: list[str]) -> dict[str, Any]:
+        """`key=value` is a flag too, unless it is a file's name or the value of another flag."""
+        words, is_value = list(arguments), False
+        for place, word in enumerate(arguments):
+            found = _KEY.match(word)
+            if not found or (word[0] != "-" and (is_value or os.path.isfile(word))):  # noqa: PTH113
+                is_value = False
+                continue
+            key = spell_key(found[0].removeprefix("--")).replace("-", "_")
+            if key not in self.defaults:
+                self.add_argument(_flag(key), nargs="*", default=SUPPRESS)
+            words[place] = _flag(key) + word[found.end() :]
+            is_value = "=" not in word and self.defaults.get(_NEGATED.sub("", key)) is not False
+        return vars(self.parse_intermixed_args(words))
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
 class CommandLine:
-    source: str | None = None
-    run_dir: Path | None = None
-    resume: bool = False
-    trust_code: bool = False
-    help: bool = False
-    words: dict[str, list[str]] = field(default_factory=dict)  # after each key
+    """A preset or file, and then `--key value...`, `--key=value` or `key=value`."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        flags = Flags(RunConfig())
+        self._words = given = flags.read(arguments)  # what stays is the words after each key
+        self.source, self._defaults = given.pop("source"), flags.defaults
+        if (folder := given.pop("run_dir")) == "":
+            raise ValueError("run_dir needs a value")
+        self.run_dir = Path(folder) if folder else None
+        self.resume, self.trust_code, self.help = map(given.pop, _SWITCHES)
+        self._learner = self._words.get("learner.name", [None])[0]
 
     def base(self) -> str:
         """The preset or file that is named, or else the preset that suits the learner."""
-        return self.source or preset_for(self._learner())
+        return self.source or preset_for(self._learner)
 
     def changes(self, saved: dict[str, Any] | None = None) -> dict[str, Any]:
-        """The settings that are named, as dotted keys. A resume gives the run's `saved` ones."""
-        known = _DEFAULTS | (self._learners_keys() if saved is None else flatten(saved))
-        changes = {}
-        for key, words in self.words.items():
-            if key.startswith(OPTIONS):
-                changes[key] = _option(key, words)
-                continue
-            if not words and key not in known and _NEGATED.search(key):
+        """The settings that are given, as dotted keys. A resume passes the run's `saved` ones."""
+        if saved is None:
+            name = self._learner or learner_name(*read_layers(self.base()).values())
+            saved = learner_defaults(find_learner(name).Config)
+        known, changes = flatten(saved) | self._defaults, {}
+        for key, words in self._words.items():
+            if not (words or key in known or key.startswith(OPTIONS)) and _NEGATED.search(key):
                 key, words = _NEGATED.sub("", key), ["false"]
             # A learner's own table may take keys that its default lacks.
-            if key not in known and not (key.startswith("learner.") and key.count(".") > 1):
+            if key not in known and not re.match(r"network\.options\.|learner\..*\.", key):
                 raise ValueError(_unknown_key(key, known))
             changes[key] = _value(key, words, known.get(key))
         return changes
 
-    def _learners_keys(self) -> dict[str, Any]:
-        name = self._learner() or learner_name(*read_layers(self.base()).values())
-        return learner_defaults(find_learner(name).Config)
 
-    def _learner(self) -> str | None:
-        words = self.words.get("learner.name")
-        return None if words is None else _one_word("learner.name", words)
-
-
-def parse_command_line(arguments: list[str]) -> CommandLine:
-    """`--key value...`, `--key=value`, `key=value` and one preset or file, in any order."""
-    given, key = CommandLine(), None  # `key` may still take words
-    for word in arguments:
-        name = spell_key("help" if word == "-h" else word.removeprefix("--"))
-        if word.startswith("-") and name in _SWITCHES:
-            setattr(given, name, True)
-            key = None
-        elif not word.startswith("--") and key and not given.words[key] and not _is_switch(key):
-            given.words[key].append(word)
-        elif word.startswith("--") or (_ASSIGNMENT.match(word) and not _is_file(word)):
-            name, equals, value = word.removeprefix("--").partition("=")
-            name = spell_key(name).replace("-", "_")
-            if name in _SWITCHES:
-                raise ValueError(f"write --{name.replace('_', '-')} by itself, not {word}")
-            given.words.pop(name, None)  # the last one counts
-            given.words[name], key = ([value], None) if equals else ([], name)
-        elif key and not (word.lower() in presets() or word.lower().endswith(".toml")):
-            given.words[key].append(word)
-        elif given.source is None:
-            given.source, key = word, None
-        else:
-            raise ValueError(f"expected one preset or file, not both {given.source} and {word}")
-    if "run_dir" in given.words:
-        given.run_dir = Path(_one_word("run_dir", given.words.pop("run_dir")))
-    return given
-
-
-def _is_file(word: str) -> bool:
-    return os.path.isfile(word)  # noqa: PTH113, since `Path.is_file` raises for a long word
-
-
-def _is_switch(key: str) -> bool:
-    return isinstance(_DEFAULTS.get(_NEGATED.sub("", key)), bool)
+def _flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
 
 
 def _value(key: str, words: list[str], current: Any) -> Any:
     """Most stay text, which the settings convert. `current` is None where it tells nothing."""
-    if isinstance(current, tuple | list) or (
-        key not in _DEFAULTS and current is None and words[1:]
-    ):
+    is_option = key.startswith(OPTIONS)  # which has no type, so whatever spells a number is one
+    if is_option and not "".join(words).startswith("["):
+        values = [word if word.lower() == "none" else parse_value(word) for word in words] or [True]
+        return values if values[1:] else values[0]
+    if is_option or words[1:] or isinstance(current, tuple | list):
         return _list(key, words)
-    if not words and (isinstance(current, bool) or (current is None and key not in _DEFAULTS)):
-        return True
-    word = _one_word(key, words)
-    if word.lower() == "none":
-        return None
-    return float(word) if _SCIENTIFIC.fullmatch(word) and not isinstance(current, str) else word
-
-
-def _option(key: str, words: list[str]) -> Any:
-    """Nothing declares its type, so whatever spells a number, true or false is one."""
-    if words and words[0].startswith("["):
-        return _list(key, words)
-    if len(words) != 1:
-        return [_option(key, [word]) for word in words] if words else True
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(words[0])
-    return {"true": True, "false": False}.get(words[0].lower(), words[0])
+    if words == [""] or not (words or isinstance(current, bool | None)):
+        raise ValueError(f"{key} needs a value")
+    if not words or words[0].lower() == "none":
+        return None if words else True
+    is_number = _SCIENTIFIC.fullmatch(words[0]) and not isinstance(current, str)
+    return float(words[0]) if is_number else words[0]
 
 
 def _list(key: str, words: list[str]) -> list[Any]:
     """Separate words, numbers with commas between them, or an array as in TOML."""
     text = " ".join(words)
     if not text.startswith("["):
-        return text.split(",") if "," in text and _NUMBERS.fullmatch(text) else words
+        return text.split(",") if _NUMBERS.fullmatch(text) else words
     try:
         return parse_toml(f"list = {text}")["list"]
     except ValueError:
         raise ValueError(f"{key}: write {text[:80]} as separate words, or as in TOML") from None
 
 
-def _one_word(key: str, words: list[str]) -> str:
-    if len(words) != 1 or not words[0]:
-        raise ValueError(f"{key} takes one value, not {' '.join(words) or 'none'}")
-    return words[0]
-
-
 def _unknown_key(key: str, known: dict[str, Any]) -> str:
     """A key that is right but for its table is pointed to."""
-    last = POOL_KEYS.get(key, key).rpartition(".")[2]
+    last = key.rpartition(".")[2]
     if meant := [name for name in known if name.endswith(f".{last}") or name == f"{key}.name"]:
         return f"unknown key {key!r}; did you mean {' or '.join(map(repr, meant))}?"
-    return unknown_name("key", key, [*known, f"{OPTIONS}NAME", "run_dir", *_SWITCHES])
+    return unknown_name("key", key, known)

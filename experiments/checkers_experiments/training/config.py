@@ -19,13 +19,13 @@ from checkers_agents.networks.checkpoint import read_architecture
 from checkers_agents.networks.network import BUILT_IN_KEYS, NetworkConfig
 from checkers_agents.players.spec import AgentSpec, without_engines
 from checkers_agents.runtime.settings import Settings, explain, plain_key
+from checkers_agents.runtime.toml_text import MAX_DEPTH
 from checkers_agents.weights.shipped import find_weights
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
 from checkers_env.envs.starts import ply_range
 from checkers_env.options import join_options
 from checkers_experiments.training.idle import refuse_idle
-from checkers_experiments.training.toml_text import MAX_DEPTH
 
 BUDGETS = ("minutes", "steps", "evaluations")
 OPTIONS = "network.options."  # the keys below it are the user's own

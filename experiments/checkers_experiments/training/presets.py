@@ -8,9 +8,9 @@ from typing import Any
 from checkers_agents.learners.registry import LEARNERS, find_learner
 from checkers_agents.players.spec import AgentSpec
 from checkers_agents.runtime.paths import full_path, user_path
+from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.weights.shipped import SHIPPED
 from checkers_env.options import unknown_name
-from checkers_env.text_files import read_text
 from checkers_experiments.training.config import (
     SHAPE_KEYS,
     RunConfig,
@@ -23,10 +23,8 @@ from checkers_experiments.training.config import (
 )
 from checkers_experiments.training.idle import ruled_out, switched_off
 from checkers_experiments.training.migration import current_settings
-from checkers_experiments.training.toml_text import parse_toml
 
 DEFAULT_PRESET = "quick"
-_MAX_LENGTH = 100_000  # characters
 _MAX_EXTENDS = 8
 _AGENT_LISTS = ("monitor.opponents", "opponents.agents")
 
@@ -141,14 +139,6 @@ def opponents_weights(names: Iterable[str]) -> list[Path]:
 def read_settings(path: Path) -> dict[str, Any]:
     """A run config's own, flat."""
     return current_settings(read_toml(path))
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, _MAX_LENGTH)
-    try:
-        return parse_toml(text)
-    except ValueError as error:  # an endless number is no TOMLDecodeError
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 
 def _locate(name: str, folder: Path) -> Path:

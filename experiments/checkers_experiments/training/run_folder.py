@@ -15,11 +15,11 @@ import tomli_w
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import Network
 from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.toml_text import read_toml
 from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import RunConfig, flatten
-from checkers_experiments.training.presets import read_toml
 from checkers_experiments.training.state import Origin, Snapshot
 
 _LIBRARIES = ("checkers-env", "numba", "numpy", "safetensors", "torch")

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from checkers_experiments.training import load_config
-from checkers_experiments.training.command_line import parse_command_line
+from checkers_experiments.training.command_line import CommandLine
 from checkers_experiments.training.planning import plan_new_run
 
 
 def read(text):
-    given = parse_command_line(shlex.split(text))
+    given = CommandLine(shlex.split(text))
     return load_config(given.base(), given.changes())
 
 
@@ -25,7 +25,7 @@ def read(text):
     ],
 )
 def test_arguments_come_in_any_order_and_spelling(text):
-    given = parse_command_line(text.split())
+    given = CommandLine(text.split())
     assert (given.run_dir, given.resume) == (Path("a=1"), True)
     assert read(text) == load_config("ppo", {"seed": 3, "learner.batch_size": 64})
 
@@ -33,17 +33,19 @@ def test_arguments_come_in_any_order_and_spelling(text):
 @pytest.mark.parametrize(
     ("text", "changes"),
     [
-        ("--network.exposure quick", {"network.exposure": True}),
-        ("--network.exposure true quick", {"network.exposure": True}),
+        ("quick --network.exposure", {"network.exposure": True}),
+        ("--network.exposure true", {"network.exposure": True}),
+        ("--network.no-exposure --network.exposure", {"network.exposure": True}),
         ("network.exposure=True", {"network.exposure": True}),
         ("--network.exposure --network.no-exposure", {"network.exposure": False}),
-        ("--starts.random-plies 0 4 quick", {"starts.random_plies": (0, 4)}),
+        ("--starts.random-plies 0 4 seed=0", {"starts.random_plies": (0, 4)}),
         ("starts.random_plies=0,4", {"starts.random_plies": (0, 4)}),
         ("'starts.random_plies=[0, 4]'", {"starts.random_plies": (0, 4)}),
         ("--monitor.opponents", {"monitor.opponents": ()}),
         ("monitor.opponents=greedy", {"monitor.opponents": ["greedy"]}),
         ("""'monitor.opponents=["a", "b:c=1,d=2"]'""", {"monitor.opponents": ["a", "b:c=1,d=2"]}),
         ("--monitor.opponents a b:c=1,d=2", {"monitor.opponents": ["a", "b:c=1,d=2"]}),
+        ("--opponents.agents greedy pretrained", {"opponents.agents": ["greedy", "pretrained"]}),
         ("--variant american:ply_limit=50", {"variant": "american:ply_limit=50"}),
         ("--steps 5e6", {"steps": 5_000_000}),
         ("--steps 9 --minutes 5", {"steps": 9, "minutes": 5}),
@@ -63,17 +65,20 @@ def test_a_value_reads_as_it_would_in_a_file(text, changes):
         ("--simulations 8", "did you mean 'learner.search.simulations'"),
         ("--learner ppo", "did you mean 'learner.name'"),
         ("--resum", "did you mean 'resume'"),
-        ("resume=true", "write --resume by itself"),
+        ("resume=true", "--resume: ignored explicit argument"),
         ("--learner.name ppo --learner.clpi 1", "did you mean 'learner.clip'"),
-        ("--seed", "seed takes one value, not none"),
-        ("--seed 3 quik", "seed takes one value, not 3 quik"),
+        ("--seed", "--seed: expected 1 argument"),
+        ("--seed 3 quik", "did you mean 'quick'"),
+        ("--learner.name ppo --learner.clip", "learner.clip needs a value"),
+        ("--learner.clip 1 ppo --learner.name ppo", "learner.clip: .*'ppo'"),
         ("--seed -1", "seed: input should be greater than or equal to 0"),
-        ("--trust-code=false", "write --trust-code by itself"),
+        ("--trust-code=false", "--trust-code: ignored explicit argument"),
         ("--network.options.width 8", "network.name names none"),
         ("--network.name conv", "must be a .py file"),
         ("--network.name a.py --network.options.scale nan", "'scale' must be a finite number"),
-        ("--run-dir", "run_dir takes one value"),
-        ("ppo dqn", "not both ppo and dqn"),
+        ("--run-dir", "--run-dir: expected one argument"),
+        ("--run-dir ''", "run_dir needs a value"),
+        ("ppo dqn", "unrecognized arguments: dqn"),
     ],
 )
 def test_a_mistake_is_named(text, cause):
@@ -82,10 +87,26 @@ def test_a_mistake_is_named(text, cause):
 
 
 def test_a_networks_options_keep_their_case_and_get_their_types():
-    flags = "nHeads 4", "drop-rate 1e-2", "bias False", "norm none", "sizes 8 16", "tied"
+    flags = "nHeads 4", "drop-rate -1e-2", "bias False", "norm none", "sizes 8 16", "tied"
     text = "ppo --network.name a.py " + " ".join(f"--network.options.{flag}" for flag in flags)
-    expected = {"nHeads": 4, "drop_rate": 0.01, "bias": False, "norm": "none", "sizes": [8, 16]}
+    expected = {"nHeads": 4, "drop_rate": -0.01, "bias": False, "norm": "none", "sizes": [8, 16]}
     assert repr(read(text).network.options) == repr(expected | {"tied": True})
+
+
+def test_a_users_learner_gets_its_keys_by_their_types(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(
+        "from checkers_agents.learners import DQN\n"
+        "class Mine(DQN):\n"
+        "    class Config(DQN.Config):\n"
+        "        sizes: tuple[int, ...] = ()\n"
+        "        tag: str = ''\n"
+        "        no_op: bool = False\n"
+        "        noisy: bool = True\n"
+    )
+    flags = "--learner.sizes 8 --learner.tag 1e5 --learner.no-op --learner.no-noisy"
+    own = read(f"{flags} --learner.name mine.py").learner
+    assert (own.sizes, own.tag, own.no_op, own.noisy) == ((8,), "1e5", True, False)
 
 
 def test_a_learner_with_no_preset_named_gets_its_own(tmp_path, monkeypatch):

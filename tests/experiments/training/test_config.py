@@ -6,7 +6,7 @@ from checkers_agents.learners.alphazero import AlphaZeroConfig
 from checkers_env import VARIANTS
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.training import load_config
-from checkers_experiments.training.command_line import parse_command_line
+from checkers_experiments.training.command_line import CommandLine
 from checkers_experiments.training.presets import presets
 
 CLEAN = 'extends = "quick"  # café\nsteps = 500\n\n[network]\nwidth = 32\n'
@@ -95,7 +95,7 @@ LONG_KEY = ".".join(["a", '"b"', " 'c' "] * 2000)
         lambda folder: load_config(written(folder, f"{LONG_KEY} = 1")),
         lambda folder: load_config(written(folder, f'a = """x\\"""" # "\n{LONG_KEY} = 1')),
         lambda folder: load_suite(written(folder, f"[settings]\n{LONG_KEY} = 1")),
-        lambda _: parse_command_line([f"monitor.opponents=[]\n{LONG_KEY} = 1"]).changes(),
+        lambda _: CommandLine([f"monitor.opponents=[]\n{LONG_KEY} = 1"]).changes(),
         lambda _: load_config("quick", {f"network.options.{LONG_KEY}": 1}),
     ],
     ids=["config", "after a string", "suite", "flag's value", "flag"],

@@ -2,8 +2,12 @@
 
 import re
 import tomllib
+from pathlib import Path
 from typing import Any
 
+from checkers_env.text_files import read_text
+
+_MAX_LENGTH = 100_000  # characters
 MAX_DEPTH = 16  # of tables
 
 # A closing quote is optional, so that no text is scanned twice.
@@ -12,6 +16,14 @@ _LONG_STRING = r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}''' + r"""|'''(?:[^']|'
 _TOKEN = re.compile(
     rf"#.*|{_LONG_STRING}|(?P<deep>(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH + 1}}})|{_PART}"
 )
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_LENGTH)
+    try:
+        return parse_toml(text)
+    except ValueError as error:  # an endless number is no TOMLDecodeError
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:
