@@ -69,7 +69,7 @@ def _decode(file: IO[Any]) -> Iterator[str]:
             f"{source_name(file)} is not a text file. Unpack it if it is compressed, or save it "
             "as UTF-8"
         )
-    blocks = (head[start : start + _BLOCK] for start in range(0, len(head), _BLOCK))
+    blocks = (bytes(head[start : start + _BLOCK]) for start in range(0, len(head), _BLOCK))
     try:
         yield from codecs.iterdecode(chain(blocks, rest), ranked[0].encoding)
     except UnicodeDecodeError:
