@@ -208,7 +208,11 @@ def test_a_bad_game_opens_as_far_as_it_replays(client):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "no game"), (b"Dear reader,\nhello.", "no game"), (b"PK\x03\x04", "compressed")],
+    [
+        (b"", "no game"),
+        (b"Dear reader,\nhello.", "no game"),
+        (b"PK\3\4\x14\0\0\0\x08", "compressed"),
+    ],
     ids=["empty", "prose", "zip"],
 )
 def test_a_file_without_games_is_refused(client, data, cause):
