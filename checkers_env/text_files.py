@@ -55,7 +55,12 @@ def _decode(file: IO[Any]) -> Iterator[str]:
     if isinstance(first := file.read(_BLOCK), str):
         yield from chain([first], iter(lambda: file.read(_BLOCK), ""))
         return
-    head, rest = bytearray(first), iter(lambda: file.read(_BLOCK), b"")
+    rest = iter(lambda: file.read(_BLOCK), b"")
+    while first.isascii() and b"\0" not in first:  # which says nothing of the encoding
+        yield first.decode()
+        if not (first := next(rest, b"")):
+            return
+    head = bytearray(first)
     while len(head) < _HEAD and (more := next(rest, b"")):
         head += more
     cut = next((end for end in range(_HEAD, 0, -4) if head[end - 2 : end].isascii()), 0)

@@ -64,6 +64,12 @@ def test_a_long_file_is_refused_unread():
     assert file.tell() < 2 * 10**6
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(encoding):
+    text = "plain\n" * 400_000 + WESTERN
+    assert decoded(text.encode(encoding)) == text
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -71,9 +77,9 @@ def test_a_long_file_is_refused_unread():
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"\x0064", "not a text file"),
         (WESTERN.encode("utf-16-le"), "save it as UTF-8"),
-        (b"plain\n" * 200_000 + b"Caf\xe9\n", "mixes encodings"),
+        ("Café\n".encode() * 200_000 + b"Caf\xe9\n", "mixes encodings"),
     ],
-    ids=["gzip", "png", "nul", "no BOM", "late code page"],
+    ids=["gzip", "png", "nul", "no BOM", "mixed"],
 )
 def test_other_kinds_of_file(data, cause):
     with pytest.raises(ValueError, match=cause):

@@ -178,8 +178,8 @@ def test_networks_files_count_as_code(tmp_path, monkeypatch):
     own = {"network.name": "net.py", "monitor.opponents": ["random", "a:Network=other.py,sims=2"]}
     config = load_config("quick", own)
     assert config.network.name == str(tmp_path / "net.py")
-    assert config.monitor.opponents[1] == f"a:Network={tmp_path / 'other.py'},sims=2"
-    assert config.monitor.opponent_labels == ("random", "a:Network=other.py,sims=2")
+    assert config.monitor.opponents[1] == f"a:network={tmp_path / 'other.py'},sims=2"
+    assert config.monitor.opponent_labels == ("random", "a:network=other.py,sims=2")
     assert code_files(own) == {tmp_path / "net.py", tmp_path / "other.py"}
 
 
