@@ -21,7 +21,7 @@ from checkers_agents.networks.packed import Outputs
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.checks import checked_seconds
 from checkers_agents.runtime.interrupts import spread_interruptibly
-from checkers_agents.search.config import MAX_SIMULATIONS, Options, SearchConfig, kernel_options
+from checkers_agents.search.config import MAX_SIMULATIONS, SearchConfig, kernel_options
 from checkers_agents.search.selection import puct
 from checkers_agents.search.tree import (
     EDGE,
@@ -29,7 +29,6 @@ from checkers_agents.search.tree import (
     NONE,
     TREE,
     Node,
-    Tree,
     back_up,
     count_visit,
     expand,
@@ -43,10 +42,10 @@ from checkers_env import Games, Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
-from checkers_env.engine.game import VIEW, Game, copy_view
+from checkers_env.engine.game import VIEW, copy_view
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import RuleMasks, rule_masks_array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 
 # A trained policy is too sure of itself, and unsoftened would hide every sacrifice.
@@ -74,28 +73,35 @@ class Budget(NamedTuple):
         )
 
 
-class SolverTree:
-    """What is known of one position. `game` is an array of one engine record."""
+class SolverTree(NamedTuple):
+    """What is known of one position. Kernels take it whole."""
 
-    def __init__(self, rules: Rules, game: Array, simulations: int) -> None:
-        nodes, edges = tree_size(rules, simulations)
-        self.game, self.counts = game, np.zeros(1, TREE)
-        self.nodes: Array = np.empty(nodes, NODE)
-        self.edges: Array = np.empty(edges, EDGE)
+    # Each of these four is an array of one record.
+    rule_masks: Array
+    options: Array
+    game: Array
+    counts: Array
+
+    nodes: Array
+    edges: Array
+    actions: Array  # of the root's edges
+    max_simulations: int
+
+    @classmethod
+    def of_game(cls, rules: Rules, game: Array, max_simulations: int) -> Self:
+        node_room, edge_room = tree_size(rules, max_simulations)
+        memory = np.zeros(1, TREE), np.empty(node_room, NODE), np.empty(edge_room, EDGE)
         actions = np.empty(slot_count(rules), np.int64)
-        _begin(rule_masks_array(rules), *self.arrays, actions)
-        self.actions = actions[: self.nodes["edge_count"][0]]  # of the root's edges
+        tree = cls(rule_masks_array(rules), _OPTIONS, game, *memory, actions, max_simulations)
+        _begin(tree)
+        return tree._replace(actions=actions[: tree.nodes["edge_count"][0]])
 
     @property
     def simulations(self) -> int:
         return int(self.counts["simulations"][0])
 
-    @property
-    def arrays(self) -> tuple[Array, Array, Array, Array]:
-        return self.game, self.counts, self.nodes, self.edges
-
-    def should_continue(self, simulations: int, deadline: float) -> bool:
-        unspent = self.simulations < simulations and time.perf_counter() < deadline
+    def should_continue(self, deadline: float) -> bool:
+        unspent = self.simulations < self.max_simulations and time.perf_counter() < deadline
         return unspent and not self.nodes["proof"][0]
 
     def children(self, node: int) -> Array:
@@ -141,127 +147,105 @@ class SolverTree:
 
 def solve(evaluator: Any, games: Games, budget: Budget) -> list[SolverTree]:
     """Grow a new tree for each game."""
-    deadline = time.perf_counter() + budget.seconds
-    trees = [SolverTree(games.rules, game, budget.simulations) for game in games.records[:, None]]
-    grow = _grow_in_kernel if isinstance(evaluator, CompiledNetwork) else _grow_in_batches
+    rules, deadline = games.rules, time.perf_counter() + budget.seconds
+    trees = [SolverTree.of_game(rules, game, budget.simulations) for game in games.records[:, None]]
     with inference(evaluator):
-        grow(evaluator, games.rules, trees, budget.simulations, deadline)
+        if isinstance(evaluator, CompiledNetwork):
+            _grow_in_kernel(evaluator, trees, deadline)
+        else:
+            _grow_in_batches(evaluator, rules, trees, deadline)
     for tree in trees:
         require_finite(tree.children(0)["prior"], tree.children(0)["q"])
     return trees
 
 
 def _grow_in_batches(
-    evaluator: Evaluator, rules: Rules, trees: list[SolverTree], simulations: int, deadline: float
+    evaluator: Evaluator, rules: Rules, trees: list[SolverTree], deadline: float
 ) -> None:
     """With one call of the evaluator a round, for the leaves of all the trees."""
-    hardware, masks = hardware_for(evaluator), rule_masks_array(rules)
-    room = len(trees) * min(_MOST_LEAVES, simulations + 1)
+    hardware = hardware_for(evaluator)
+    room = sum(min(_MOST_LEAVES, tree.max_simulations + 1) for tree in trees)
     leaves, views = np.empty(room, np.int64), np.empty(room, VIEW)
     while trees:
         bounds = [0]
         for tree in trees:
-            free = leaves[bounds[-1] :], views[bounds[-1] :]
-            bounds.append(bounds[-1] + _gather(masks, _OPTIONS, *tree.arrays, simulations, *free))
+            bounds.append(bounds[-1] + _gather(tree, leaves[bounds[-1] :], views[bounds[-1] :]))
         if bounds[-1]:
             output = evaluate(evaluator, Positions(rules, hardware, views[: bounds[-1]]))
             logits, values = hardware.buffer(output.head), hardware.buffer(output.values)
-        for tree, start, stop in zip(trees, bounds, bounds[1:], strict=False):
-            if stop > start:
-                answers = logits[start:stop], output.by_slot, values[start:stop]
-                _back_up_all(masks, _OPTIONS, tree.nodes, tree.edges, leaves[start:stop], *answers)
-        trees = [tree for tree in trees if tree.should_continue(simulations, deadline)]
+        for tree, own in zip(trees, map(slice, bounds, bounds[1:]), strict=True):
+            if own.stop > own.start:
+                _back_up_all(tree, leaves[own], logits[own], output.by_slot, values[own])
+        trees = [tree for tree in trees if tree.should_continue(deadline)]
 
 
-def _grow_in_kernel(
-    network: CompiledNetwork,
-    rules: Rules,
-    trees: list[SolverTree],
-    simulations: int,
-    deadline: float,
-) -> None:
+class _Round(NamedTuple):
+    """One thread's memory, with a row for each leaf of a round."""
+
+    leaves: Array
+    views: Array
+    features: Array
+    activations: Activations
+    outputs: Outputs
+
+
+def _grow_in_kernel(network: CompiledNetwork, trees: list[SolverTree], deadline: float) -> None:
     """The same rounds, a tree at a time, with no call into torch."""
 
     def grow(start: int, stop: int) -> Iterator[None]:
-        leaves, views = np.empty(_MOST_LEAVES, np.int64), np.empty(_MOST_LEAVES, VIEW)
-        features = np.empty((_MOST_LEAVES, network.feature_count), np.float32)
-        activations = network.new_activations(_MOST_LEAVES)
-        outputs = network.new_outputs(_MOST_LEAVES)
-        given = rule_masks_array(rules), _OPTIONS, network.weights, activations, features, outputs
+        memory = _Round(
+            np.empty(_MOST_LEAVES, np.int64),
+            np.empty(_MOST_LEAVES, VIEW),
+            np.empty((_MOST_LEAVES, network.feature_count), np.float32),
+            network.new_activations(_MOST_LEAVES),
+            network.new_outputs(_MOST_LEAVES),
+        )
         for tree in trees[start:stop]:
-            yield _run_rounds(*given, leaves, views, *tree.arrays, simulations)
-            while tree.should_continue(simulations, deadline):
-                yield _run_rounds(*given, leaves, views, *tree.arrays, simulations)
+            yield _run_rounds(tree, network.weights, memory)
+            while tree.should_continue(deadline):
+                yield _run_rounds(tree, network.weights, memory)
 
     spread_interruptibly(Cpu(torch.get_num_threads()), grow, len(trees))
 
 
 @kernel
-def _run_rounds(
-    rule_masks: Array,
-    all_options: Array,
-    weights: Weights,
-    activations: Activations,
-    features: Array,
-    outputs: Outputs,
-    leaves: Array,
-    views: Array,
-    games: Array,
-    trees: Array,
-    nodes: Array,
-    edges: Array,
-    simulations: int,
-) -> None:
+def _run_rounds(tree: SolverTree, weights: Weights, memory: _Round) -> None:
     """Return after a few simulations, so that the caller can read the clock."""
-    pause = min(trees[0].simulations + _SIMULATIONS_PER_CALL, simulations)
-    while nodes[0].is_pending or (trees[0].simulations < pause and not nodes[0].proof):
-        count = _gather(
-            rule_masks, all_options, games, trees, nodes, edges, simulations, leaves, views
-        )
+    root, counts, outputs = tree.nodes[0], tree.counts[0], memory.outputs
+    pause = min(counts.simulations + _SIMULATIONS_PER_CALL, tree.max_simulations)
+    while root.is_pending or (counts.simulations < pause and not root.proof):
+        count = _gather(tree, memory.leaves, memory.views)
         for row in range(count):
-            write_features(row, rule_masks[0], views, features)
-        forward(weights, activations, features[:count], outputs)
-        _back_up_all(
-            rule_masks, all_options, nodes, edges, leaves[:count], outputs[0], True, outputs[2]
-        )
+            write_features(row, tree.rule_masks[0], memory.views, memory.features)
+        forward(weights, memory.activations, memory.features[:count], outputs)
+        _back_up_all(tree, memory.leaves[:count], outputs[0], True, outputs[2])
 
 
 @kernel
-def _begin(
-    rule_masks: Array, games: Array, trees: Array, nodes: Array, edges: Array, actions: Array
-) -> None:
-    set_root(games[0], trees[0], nodes, edges)
-    for edge in range(nodes[0].edge_count):
-        actions[edge] = action_of(rule_masks[0], load_position(games[0]), edges[edge].hop + 0)
+def _begin(tree: SolverTree) -> None:
+    rules, game = tree.rule_masks[0], tree.game[0]
+    set_root(game, tree.counts[0], tree.nodes, tree.edges)
+    for edge in range(tree.nodes[0].edge_count):
+        tree.actions[edge] = action_of(rules, load_position(game), tree.edges[edge].hop + 0)
 
 
 @kernel
-def _gather(
-    rule_masks: Array,
-    all_options: Array,
-    games: Array,
-    trees: Array,
-    nodes: Array,
-    edges: Array,
-    simulations: int,
-    leaves: Array,
-    views: Array,
-) -> int:
+def _gather(tree: SolverTree, leaves: Array, views: Array) -> int:
     """Take a round of simulations to their leaves. Returns how many are pending.
 
     Leaves chosen together cannot learn from each other, so a small tree gives few at once.
     """
-    rules, options, tree = rule_masks[0], all_options[0], trees[0]
+    nodes, edges, counts = tree.nodes, tree.edges, tree.counts[0]
     if nodes[0].is_pending:
         leaves[0] = 0
         copy_view(nodes[0], views[0])
         return 1
-    count, done = 0, tree.simulations + 0
-    for _ in range(min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, simulations - done)):
-        leaf = NONE if nodes[0].proof else _descend(rules, options, games[0], tree, nodes, edges)
+    count, done = 0, counts.simulations + 0
+    for _ in range(min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, tree.max_simulations - done)):
+        leaf = NONE if nodes[0].proof else _descend(tree)
         if leaf == NONE:
             break
-        tree.simulations += 1
+        counts.simulations += 1
         count_visit(nodes, edges, leaf)
         if nodes[leaf].is_pending:
             leaves[count] = leaf
@@ -269,36 +253,28 @@ def _gather(
             count += 1
         else:
             _prove_above(nodes, edges, leaf)
-            back_up(nodes, edges, leaf, options.lean)
+            back_up(nodes, edges, leaf, tree.options[0].lean)
     return count
 
 
 @kernel
 def _back_up_all(
-    rule_masks: Array,
-    all_options: Array,
-    nodes: Array,
-    edges: Array,
-    leaves: Array,
-    logits: Array,
-    by_slot: bool,
-    values: Array,
+    tree: SolverTree, leaves: Array, logits: Array, by_slot: bool, values: Array
 ) -> None:
     """Back up the evaluations of the leaves that `_gather` listed."""
-    rules, options = rule_masks[0], all_options[0]
+    rules, options = tree.rule_masks[0], tree.options[0]
     for index in range(len(leaves)):
-        leaf = nodes[leaves[index]]
-        children = edges[span(leaf)]
+        leaf = tree.nodes[leaves[index]]
+        children = tree.edges[span(leaf)]
         store_evaluation(rules, options, leaf, children, logits[index], by_slot, values[index])
         set_priors(children)
-        back_up(nodes, edges, leaves[index], options.lean)
+        back_up(tree.nodes, tree.edges, leaves[index], options.lean)
 
 
 @inlined
-def _descend(
-    rules: RuleMasks, options: Options, game: Game, tree: Tree, nodes: Array, edges: Array
-) -> int:
+def _descend(tree: SolverTree) -> int:
     """The next leaf, or NONE if the way to it leads only to leaves that are pending."""
+    rules, options, nodes, edges = tree.rule_masks[0], tree.options[0], tree.nodes, tree.edges
     current = 0
     while nodes[current].edge_count:
         node = nodes[current]
@@ -308,7 +284,7 @@ def _descend(
         edge = node.first_edge + choice
         if edges[edge].child == NONE:
             edges[edge].q = node.value  # until the evaluator answers
-            leaf = expand(rules, options, game, tree, nodes, edges, current, edge)
+            leaf = expand(rules, options, tree.game[0], tree.counts[0], nodes, edges, current, edge)
             if nodes[leaf].value:  # only a decided game has one yet
                 nodes[leaf].proof = rules.no_move_result
             return leaf
