@@ -58,54 +58,25 @@ class Weights:
 
 WEIGHTS = dtype_of(Weights)
 
+# With stepping kings, with flying kings on diagonals, and with flying kings on ranks and files.
 # Guided by a logistic fit to the results of this bot's games against itself.
-_STEPPING_KINGS = {
-    "king": 122,
-    "first_king": 22,
-    "early_advance": -10,
-    "late_advance": 12,
-    "back_rank": 24,
-    "bridge": 4,
-    "edge_man": 0,
-    "central_man": 0,
-    "central_king": 4,
-    "mobility": 3,
-    "support": 0,
-    "wing_imbalance": -4,
-    "runaway": 30,
-    "trade": 150,
-    "king_tropism": 6,
-    "tempo": 3,
-}
-_FLYING_KINGS = _STEPPING_KINGS | {
-    "king": 210,
-    "first_king": 90,
-    "early_advance": 6,
-    "late_advance": 12,
-    "back_rank": 16,
-    "bridge": 8,
-    "central_man": 7,
-    "edge_man": -2,
-    "central_king": 0,
-    "support": 4,
-    "wing_imbalance": -5,
-    "runaway": 60,
-    "king_tropism": 0,
-    "tempo": 5,
-}
-_RANKS_AND_FILES = _FLYING_KINGS | {
-    "king": 380,
-    "first_king": 60,
-    "early_advance": 10,
-    "late_advance": 20,
-    "back_rank": 0,
-    "bridge": 0,
-    "central_man": -8,
-    "edge_man": 14,
-    "mobility": 0,
-    "support": 1,
-    "wing_imbalance": -8,
-    "runaway": 100,
+_FEATURE_WEIGHTS = {
+    "king": (122, 210, 380),
+    "first_king": (22, 90, 60),
+    "early_advance": (-10, 6, 10),
+    "late_advance": (12, 12, 20),
+    "back_rank": (24, 16, 0),
+    "bridge": (4, 8, 0),
+    "central_man": (0, 7, -8),
+    "edge_man": (0, -2, 14),
+    "central_king": (4, 0, 0),
+    "mobility": (3, 3, 0),
+    "support": (0, 4, 1),
+    "wing_imbalance": (-4, -5, -8),
+    "runaway": (30, 60, 100),
+    "trade": (150, 150, 150),
+    "king_tropism": (6, 0, 0),
+    "tempo": (3, 5, 5),
 }
 
 
@@ -116,10 +87,8 @@ def handcrafted_evaluation(rules: Rules) -> Evaluation:
 @cache
 def weights_of(rules: Rules) -> Weights:
     """The record to pass to `evaluate`."""
-    if rules.kings == "step":
-        by_feature = _STEPPING_KINGS
-    else:
-        by_feature = _FLYING_KINGS if rules.lines == "diagonal" else _RANKS_AND_FILES
+    column = 0 if rules.kings == "step" else 1 if rules.lines == "diagonal" else 2
+    by_feature = {name: row[column] for name, row in _FEATURE_WEIGHTS.items()}
     weights = np.zeros(1, WEIGHTS)[0]
     for name, value in (by_feature | _square_masks(rules)).items():
         weights[name] = value
