@@ -67,33 +67,34 @@ class Evaluation(NamedTuple):
     first_iteration_nodes: int = 0  # allowed for finishing depth 1, however small the budget
 
 
+class Workspace(NamedTuple):
+    """What one thread's search reads and writes."""
+
+    games: Array
+    results: Array
+    weights: Any  # from `Evaluation.weights_for_thread`
+    tablebase: Lookup
+    search: Array  # of one `Search`
+    frames: Array
+    table: Array
+
+
 @cache
 def search_kernel(evaluate: Evaluate) -> Callable[..., None]:
     """The search with this evaluation built in. It is compiled at its first call."""
 
-    def run_search(
-        rules: RuleMasks,
-        weights: Any,
-        tablebase: Lookup,
-        games: Array,
-        results: Array,
-        searches: Array,
-        frames: Array,
-        table: Array,
-        stop: int,
-        node_budget: int,
-    ) -> None:
+    def run_search(rules: RuleMasks, space: Workspace, stop: int, node_budget: int) -> None:
         """Search the games before `stop`, and pause after `node_budget` nodes."""
-        search = searches[0]
+        search = space.search[0]
         while search.game < stop and node_budget > 0:
-            game = games[search.game]
+            game = space.games[search.game]
             if not search.running:
-                _begin(rules, search, frames[0], game)
+                _begin(rules, search, space.frames[0], game)
             while search.running and node_budget > 0:
                 node_budget -= 1
-                _visit(rules, evaluate, weights, tablebase, search, frames, table)
+                _visit(rules, evaluate, space)
             if not search.running:
-                result = results[search.game]
+                result = space.results[search.game]
                 result.action = action_of(rules, load_position(game), search.hop)
                 result.value, result.depth, result.nodes = search.value, search.depth, search.nodes
                 search.game += 1
@@ -119,26 +120,19 @@ def _begin(rules: RuleMasks, search: Search, root: Frame, game: Game) -> None:
 
 
 @inlined
-def _visit(
-    rules: RuleMasks,
-    evaluate: Evaluate,
-    weights: Any,
-    tablebase: Lookup,
-    search: Search,
-    frames: Array,
-    table: Array,
-) -> None:
+def _visit(rules: RuleMasks, evaluate: Evaluate, space: Workspace) -> None:
     """Enter one node, back up every value that this settles, and set up the next node."""
+    search, frames = space.search[0], space.frames
     height = search.height
     search.nodes += 1
-    value = _enter(rules, evaluate, weights, tablebase, search, table, frames[height], height)
+    value = _enter(rules, evaluate, space, frames[height])
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
         value = value if frames[height + 1].side == frame.side else -value
         value = _back_up(rules, search, frame, value)
         if value != UNKNOWN and frame.table_key:
-            store(search, table, frame, height)
+            store(search, space.table, frame)
     root = frames[0]
     if height == 0 and root.best > root.original_alpha:  # the old best hop is always tried first
         search.hop, search.value = root.best_hop, root.best
@@ -172,38 +166,30 @@ def _next_iteration(search: Search, root: Frame, value: int) -> None:
 
 
 @inlined
-def _enter(
-    rules: RuleMasks,
-    evaluate: Evaluate,
-    weights: Any,
-    tablebase: Lookup,
-    search: Search,
-    table: Array,
-    frame: Frame,
-    height: int,
-) -> int:
+def _enter(rules: RuleMasks, evaluate: Evaluate, space: Workspace, frame: Frame) -> int:
     """The frame's value if it needs no search. Otherwise UNKNOWN, with its first hop picked."""
-    position = load_position(frame)
+    search, position = space.search[0], load_position(frame)
+    frame.height = height = search.height
     hops = legal_hops(rules, position)
     if not any_hops(hops):
         return (WIN - height) * rules.no_move_result
     left, key = plies_left(rules, position, load_clocks(frame)), position_key(position)
     search.keys[HISTORY + height] = key
-    if height and (left <= 0 or _repeats(search, frame, height)):
+    if height and (left <= 0 or _repeats(search, frame)):
         return 0
-    if covers(tablebase, position) and height and not position.jumper:
-        return _tablebase_value(stored_score(rules, tablebase, position), height)
+    if covers(space.tablebase, position) and height and not position.jumper:
+        return _tablebase_value(stored_score(rules, space.tablebase, position), height)
     frame.capturing = victim_of(rules, position, next_hop(hops, NO_HOP)) != 0
     frame.table_key, frame.best_hop = 0, search.hop if height == 0 else NO_HOP
     if height and frame.depth > 0 and not position.jumper:
         frame.table_key = key ^ min(left, _NEAR_DRAW)
-        value = probe(search, table, frame, height)
+        value = probe(search, space.table, frame)
         if value != UNKNOWN:
             return value
-    frame.height, frame.static_value = height, UNKNOWN
+    frame.static_value = UNKNOWN
     if height == MAX_HEIGHT - 1 or (height and _may_stand_pat(rules, search, frame)):
         search.evaluations += 1
-        frame.static_value = value = evaluate(rules, weights, position, left)
+        frame.static_value = value = evaluate(rules, space.weights, position, left)
         at_horizon = frame.depth <= 0 or height == MAX_HEIGHT - 1
         if at_horizon or value - search.selectivity.futility_margin * frame.depth >= frame.beta:
             return value
@@ -222,9 +208,9 @@ def _tablebase_value(score: int, height: int) -> int:
 
 
 @inlined
-def _repeats(search: Search, frame: Frame, height: int) -> bool:
+def _repeats(search: Search, frame: Frame) -> bool:
     """One return counts as a draw, since whoever chose it can choose it again."""
-    at = HISTORY + height
+    at = HISTORY + frame.height
     for back in range(4, min(frame.reversible + 1, HISTORY), 2):
         if search.keys[at - back] == search.keys[at]:
             return True

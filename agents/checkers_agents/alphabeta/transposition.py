@@ -24,13 +24,13 @@ ENTRY = dtype_of(Entry)
 
 
 @inlined
-def probe(search: Search, table: Array, frame: Frame, height: int) -> int:
+def probe(search: Search, table: Array, frame: Frame) -> int:
     """The frame's value if the table gives a cutoff, or UNKNOWN. Any hit sets its best hop."""
     entry = table[frame.table_key & (len(table) - 1)]
     if entry.key != frame.table_key or entry.game != search.game + 1:
         return UNKNOWN
     frame.best_hop = entry.hop
-    value = _adjust_win_distance(entry.value + 0, -height)
+    value = _adjust_win_distance(entry.value + 0, -frame.height)
     if entry.depth >= frame.depth and (
         (entry.bound & _LOWER_BOUND and value >= frame.beta)
         or (entry.bound & _UPPER_BOUND and value <= frame.alpha)
@@ -40,13 +40,13 @@ def probe(search: Search, table: Array, frame: Frame, height: int) -> int:
 
 
 @inlined
-def store(search: Search, table: Array, frame: Frame, height: int) -> None:
+def store(search: Search, table: Array, frame: Frame) -> None:
     """Replaces any entry but a much deeper one."""
     entry = table[frame.table_key & (len(table) - 1)]
     if entry.game == search.game + 1 and entry.depth > frame.depth + 2:
         return
     entry.key, entry.game, entry.depth = frame.table_key, search.game + 1, frame.depth
-    entry.value, entry.hop = _adjust_win_distance(frame.best, height), frame.best_hop
+    entry.value, entry.hop = _adjust_win_distance(frame.best, frame.height), frame.best_hop
     entry.bound = (_LOWER_BOUND if frame.best > frame.original_alpha else 0) | (
         _UPPER_BOUND if frame.best < frame.beta else 0
     )

@@ -6,16 +6,16 @@ from copy import copy
 from functools import partial
 from threading import Event
 from time import perf_counter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE, handcrafted_evaluation
-from checkers_agents.alphabeta.search import Evaluation, search_kernel
+from checkers_agents.alphabeta.search import Evaluation, Workspace, search_kernel
 from checkers_agents.alphabeta.selectivity import FULL_WIDTH
 from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
 from checkers_agents.alphabeta.transposition import ENTRY
-from checkers_agents.bots.base import Bot
+from checkers_agents.bots.base import Bot, forwards_options
 from checkers_agents.runtime.checks import checked_seconds, require_moves
 from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_agents.tablebases.index import MAX_PIECES
@@ -54,6 +54,7 @@ class AlphaBeta(Bot):
 
     name, version = "alphabeta", 1
 
+    @forwards_options(Bot)
     def __init__(
         self,
         depth: int | None = None,
@@ -61,11 +62,9 @@ class AlphaBeta(Bot):
         nodes: int | None = None,
         seconds: float | None = None,
         tables: int | bool | None = None,
-        seed: int = 0,
-        threads: int | None = None,
-        version: int | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(seed=seed, threads=threads, version=version)
+        super().__init__(**options)
         if depth is None and nodes is None and seconds is None:
             nodes = DEFAULT_NODES
         if seconds is not None:
@@ -143,15 +142,15 @@ class AlphaBeta(Bot):
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
             search["first_iteration_nodes"] = evaluation.first_iteration_nodes
             weights, table = evaluation.weights_for_thread(), np.zeros(table_entries, ENTRY)
-            resume = partial(run_search, weights, lookup, records, results, search, frames, table)
+            space = Workspace(records, results, weights, lookup, search, frames, table)
             while (game := int(search["game"][0])) < stop:
                 search["max_nodes"] = self.nodes or _UNLIMITED
                 if self.seconds is None and self._stop is None:
-                    yield resume(stop, _NODES_PER_CALL)
+                    yield run_search(space, stop, _NODES_PER_CALL)
                     continue
                 deadline = perf_counter() + (math.inf if self.seconds is None else self.seconds)
                 while search["game"][0] == game:
-                    yield resume(game + 1, _NODES_PER_CLOCK_READING)
+                    yield run_search(space, game + 1, _NODES_PER_CLOCK_READING)
                     if (self._stop and self._stop.is_set()) or perf_counter() >= deadline:
                         search["max_nodes"] = 0
             evaluations.append(int(search["evaluations"][0]))

@@ -1,8 +1,11 @@
 """The bot that blunders at a set rate, for the levels between `random` and `alphabeta`."""
 
+from typing import Any
+
 import numpy as np
 
 from checkers_agents.bots.alphabeta import MAX_DEPTH, AlphaBeta
+from checkers_agents.bots.base import Bot, forwards_options
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.rng import PositionRngs
 from checkers_agents.runtime.checks import checked_number
@@ -17,19 +20,12 @@ class Noisy(Random):
 
     name, version = "noisy", 1
 
-    def __init__(
-        self,
-        epsilon: float = 0.5,
-        *,
-        depth: int = 1,
-        seed: int = 0,
-        threads: int | None = None,
-        version: int | None = None,
-    ) -> None:
-        super().__init__(seed=seed, threads=threads, version=version)
+    @forwards_options(Bot)
+    def __init__(self, epsilon: float = 0.5, *, depth: int = 1, **options: Any) -> None:
+        super().__init__(**options)
         self.epsilon = checked_number("noisy: epsilon", epsilon, 1)
         self.depth = self._whole("depth", depth, 1, MAX_DEPTH)
-        self._search = AlphaBeta(self.depth, threads=threads)
+        self._search = AlphaBeta(self.depth, threads=self._cpu.threads)
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)

@@ -1,5 +1,7 @@
 """Random numbers for agents, tied to positions and not to places in a batch."""
 
+from functools import cached_property
+
 import numpy as np
 
 from checkers_env import Games
@@ -22,12 +24,13 @@ class PositionRngs:
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._visit_counts: tuple[Array, Array, Array] | None = None
+
+    @cached_property
+    def _visit_counts(self) -> tuple[Array, Array, Array]:
+        state = np.append(new_rngs(self._seed, 1), 0)
+        return state, np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64)
 
     def for_games(self, games: Games) -> Array:
-        if self._visit_counts is None:
-            state = np.append(new_rngs(self._seed, 1), 0)
-            self._visit_counts = state, np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64)
         rngs = np.empty(len(games), np.int64)
         _derive_rngs(games.records, *self._visit_counts, rngs)
         return rngs

@@ -3,11 +3,11 @@
 import copy
 import math
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from checkers_agents.bots.base import StochasticBot
+from checkers_agents.bots.base import Bot, StochasticBot, forwards_options
 from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_env import Games
 from checkers_env.engine.compiling import inlined, kernel
@@ -49,15 +49,9 @@ class Mcts(StochasticBot):
 
     name, version = "mcts", 1
 
-    def __init__(
-        self,
-        sims: int = 1000,
-        *,
-        seed: int = 0,
-        threads: int | None = None,
-        version: int | None = None,
-    ) -> None:
-        super().__init__(seed=seed, threads=threads, version=version)
+    @forwards_options(Bot)
+    def __init__(self, sims: int = 1000, **options: Any) -> None:
+        super().__init__(**options)
         self.sims = self._whole("sims", sims, 1, MAX_SIMS)
 
     def _budget(self) -> dict[str, Option]:
@@ -83,8 +77,8 @@ class Mcts(StochasticBot):
             tree, simulated = np.empty(self.sims + 1, NODE), np.empty(1, GAME)
             for first in range(start, stop, stride):
                 part = slice(first, min(first + stride, stop))
-                results = (array[part] for array in found)
-                _choose(rule_masks, games.records[part], rngs[part], tree, simulated, *results)
+                own = Decision(*(array[part] for array in found))
+                _choose(rule_masks, games.records[part], rngs[part], tree, simulated, own)
                 yield
 
         spread_interruptibly(self._cpu, work, count)
@@ -93,14 +87,7 @@ class Mcts(StochasticBot):
 
 @kernel
 def _choose(
-    rules: RuleMasks,
-    games: Array,
-    rngs: Array,
-    tree: Array,
-    simulated: Array,
-    actions: Array,
-    policies: Array,
-    values: Array,
+    rules: RuleMasks, games: Array, rngs: Array, tree: Array, simulated: Array, found: Decision
 ) -> None:
     for index in range(len(games)):
         game = games[index]
@@ -117,10 +104,10 @@ def _choose(
                 _roll_out(rules, simulated[0], rngs, index)
                 _back_up(rules, tree, leaf, simulated[0])
             hop = _most_visited(tree)
-            values[index] = _summarize(rules, game, tree, policies[index])
+            found.value[index] = _summarize(rules, game, tree, found.policy[index])
         else:
-            policies[index, action_of(rules, load_position(game), hop)] = 1
-        actions[index] = action_of(rules, load_position(game), hop)
+            found.policy[index, action_of(rules, load_position(game), hop)] = 1
+        found.action[index] = action_of(rules, load_position(game), hop)
 
 
 @inlined
