@@ -14,6 +14,7 @@ from numba.extending import intrinsic, models, register_model
 from numpy.typing import ArrayLike, DTypeLike
 
 from checkers_env.engine import lanes
+from checkers_env.engine.compiling import primitive
 from checkers_env.engine.records import Array
 
 BYTES = 64
@@ -45,9 +46,27 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.count))
 
 
-def _emitting(signature: Any, emit: Callable[..., Any]) -> Any:
-    """What an intrinsic returns, for code that `emit(builder, *arguments)` builds."""
-    return signature, lambda _context, builder, _signature, values: emit(builder, *values)
+def _instruction(result: Callable[..., Any] = lambda first, *_: first) -> Callable[..., Any]:
+    """Compiled code calls the function without its `builder`, and gets the code that it builds.
+
+    `result` takes the arguments' types. By default the result has the type of the first.
+    """
+
+    def register(emit: Callable[..., Any]) -> Any:
+        return primitive(
+            lambda _context, *given: result(*given),
+            lambda _context, builder, _signature, values: emit(builder, *values),
+        )(emit)
+
+    return register
+
+
+def _holds_floats(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.FloatType)
+
+
+def _widened_product(builder: Any, left: Any, right: Any) -> Any:
+    return builder.mul(builder.sext(left, _WIDENED), builder.sext(right, _WIDENED))
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
@@ -77,92 +96,61 @@ def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _Vector(array.dtype)), generate
 
 
-@intrinsic
-def splat(_typing: Any, value: Any) -> Any:
-    """The value in every lane."""
-    vector = _Vector(value)
-    return _emitting(
-        vector(value), lambda builder, value: lanes.splat(builder, value, vector.count)
-    )
+@_instruction(_Vector)
+def splat(builder: Any, value: Any) -> Any:
+    """The int16, int32 or float32 in every lane."""
+    return lanes.splat(builder, value, SHORTS if value.type == ir.IntType(16) else WORDS)
 
 
-@intrinsic
-def add(_typing: Any, left: Any, right: Any) -> Any:
+@_instruction()
+def add(builder: Any, left: Any, right: Any) -> Any:
     """Of floats."""
-    return _emitting(left(left, left), lambda builder, one, other: builder.fadd(one, other))
+    return builder.fadd(left, right)
 
 
-@intrinsic
-def multiply_add(_typing: Any, total: Any, left: Any, right: Any) -> Any:
+@_instruction()
+def multiply_add(builder: Any, total: Any, left: Any, right: Any) -> Any:
     """`total + left * right`. Integers wrap."""
-
-    def emit(builder: Any, base: Any, one: Any, other: Any) -> Any:
-        if total.lane == types.float32:
-            return builder.fadd(base, builder.fmul(one, other))
-        return builder.add(base, builder.mul(one, other))
-
-    return _emitting(total(total, total, total), emit)
+    if _holds_floats(total):
+        return builder.fadd(total, builder.fmul(left, right))
+    return builder.add(total, builder.mul(left, right))
 
 
-@intrinsic
-def relu(_typing: Any, vector: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        compare = builder.fcmp_ordered if vector.lane == types.float32 else builder.icmp_signed
-        return builder.select(compare(">", value, value.type(None)), value, value.type(None))
-
-    return _emitting(vector(vector), emit)
+@_instruction()
+def relu(builder: Any, vector: Any) -> Any:
+    compare = builder.fcmp_ordered if _holds_floats(vector) else builder.icmp_signed
+    return builder.select(compare(">", vector, vector.type(None)), vector, vector.type(None))
 
 
-@intrinsic
-def minimum(_typing: Any, left: Any, right: Any) -> Any:
+@_instruction()
+def minimum(builder: Any, left: Any, right: Any) -> Any:
     """Of integers."""
-
-    def emit(builder: Any, one: Any, other: Any) -> Any:
-        return builder.select(builder.icmp_signed("<", one, other), one, other)
-
-    return _emitting(left(left, left), emit)
+    return builder.select(builder.icmp_signed("<", left, right), left, right)
 
 
-@intrinsic
-def multiply_high(_typing: Any, left: Any, right: Any) -> Any:
+@_instruction()
+def multiply_high(builder: Any, left: Any, right: Any) -> Any:
     """The upper halves of the products of int16 lanes."""
-
-    def emit(builder: Any, one: Any, other: Any) -> Any:
-        product = builder.mul(builder.sext(one, _WIDENED), builder.sext(other, _WIDENED))
-        return builder.trunc(builder.lshr(product, _WIDENED([16] * SHORTS)), one.type)
-
-    shorts = _Vector(types.int16)
-    return _emitting(shorts(shorts, shorts), emit)
+    product = _widened_product(builder, left, right)
+    return builder.trunc(builder.lshr(product, _WIDENED([16] * SHORTS)), left.type)
 
 
-@intrinsic
-def add_pair_products(_typing: Any, total: Any, shorts: Any, pairs: Any) -> Any:
+@_instruction()
+def add_pair_products(builder: Any, total: Any, shorts: Any, pairs: Any) -> Any:
     """Each int32 lane gains the dot product of two neighbours in `shorts` and its own pair."""
-
-    def emit(builder: Any, base: Any, one: Any, other: Any) -> Any:
-        other = builder.bitcast(other, one.type)
-        product = builder.mul(builder.sext(one, _WIDENED), builder.sext(other, _WIDENED))
-        even, odd = (_pick(builder, product, range(first, SHORTS, 2)) for first in (0, 1))
-        return builder.add(base, builder.add(even, odd))
-
-    ints = _Vector(types.int32)
-    return _emitting(ints(ints, _Vector(types.int16), ints), emit)
+    product = _widened_product(builder, shorts, builder.bitcast(pairs, shorts.type))
+    even, odd = (_pick(builder, product, range(first, SHORTS, 2)) for first in (0, 1))
+    return builder.add(total, builder.add(even, odd))
 
 
-@intrinsic
-def to_floats(_typing: Any, vector: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        return builder.sitofp(value, ir.VectorType(ir.FloatType(), WORDS))
-
-    return _emitting(_Vector(types.float32)(_Vector(types.int32)), emit)
+@_instruction(lambda _ints: _Vector(types.float32))
+def to_floats(builder: Any, ints: Any) -> Any:
+    return builder.sitofp(ints, ir.VectorType(ir.FloatType(), WORDS))
 
 
-@intrinsic
-def sum_of_lanes(_typing: Any, vector: Any) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        while half := value.type.count // 2:
-            low, high = (_pick(builder, value, range(at, at + half)) for at in (0, half))
-            value = builder.fadd(low, high)
-        return builder.extract_element(value, _INT32(0))
-
-    return _emitting(types.float32(_Vector(types.float32)), emit)
+@_instruction(lambda _floats: types.float32)
+def sum_of_lanes(builder: Any, floats: Any) -> Any:
+    while half := floats.type.count // 2:
+        low, high = (_pick(builder, floats, range(at, at + half)) for at in (0, half))
+        floats = builder.fadd(low, high)
+    return builder.extract_element(floats, _INT32(0))
