@@ -11,11 +11,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from threading import Event, Lock
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
+from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_agents.runtime.memory import require_memory
 from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile, megabytes
@@ -136,30 +137,17 @@ def _solve_stage(
 ) -> None:
     """Solve and store each material with its mirror, several at a time."""
     pairs = sorted(pairs, key=lambda m: -file.entries({m, m.mirror}))  # so threads end together
-    stop, writing = Event(), Lock()
+    writing = Lock()
 
-    def work(first: int, last: int) -> None:
-        with _set_on_failure(stop):
-            for material in pairs[first:last]:
-                if not solve(file.rules, file.pieces, scores, material, cpu, stop):
-                    return
-                with writing:
-                    for side in {material, material.mirror}:
-                        file.write_slice(side, scores)
-                        report(side)
+    def work(first: int, last: int) -> Iterator[None]:
+        for material in pairs[first:last]:
+            yield from solve(file.rules, file.pieces, scores, material, cpu)
+            with writing:
+                for side in {material, material.mirror}:
+                    file.write_slice(side, scores)
+                    report(side)
 
-    with _set_on_failure(stop):
-        cpu.spread(work, len(pairs))
-
-
-@contextmanager
-def _set_on_failure(stop: Event) -> Iterator[None]:
-    """Tells the other threads of an error or a Ctrl-C, which reaches only one of them."""
-    try:
-        yield
-    except BaseException:
-        stop.set()
-        raise
+    spread_interruptibly(cpu, work, len(pairs))
 
 
 def _reuse_slices(partial: TableFile, scores: Array) -> set[Material]:
@@ -190,22 +178,18 @@ class Unsolved(NamedTuple):
     pending: Array  # the number of other moves
 
 
-def solve(
-    rules: Rules, pieces: int, scores: Array, material: Material, cpu: Cpu, stop: Event
-) -> bool:
-    """Fill in the `scores` of `material` and its mirror. False if `stop` was set first."""
+def solve(rules: Rules, pieces: int, scores: Array, material: Material, cpu: Cpu) -> Iterator[None]:
+    """Fill in the `scores` of `material` and its mirror. It yields where it may be abandoned."""
     rule_masks, lookup = rule_masks_of(rules), lookup_of(rules, pieces, scores)
     parts: dict[Material, Unsolved] = {}
     longest = 0  # of the wins and losses that are known from the start
     for side in {material, material.mirror}:
-        if stop.is_set():
-            return False
+        yield
         entries = scores[slices_of(rules, pieces)[side]]
         parts[side] = Unsolved(side, entries, np.empty(len(entries), np.uint8))
         longest = max(longest, _initialize_slice(rule_masks, lookup, parts[side], cpu))
     for plies in range(WIN):
-        if stop.is_set():
-            return False
+        yield
         score = WIN - plies if plies % 2 != rules.giveaway else plies - WIN
         decided = sum(
             _propagate(rule_masks, lookup.layout, part, parts[side.mirror], score)
@@ -215,7 +199,6 @@ def solve(
             break
     for part in parts.values():
         part.scores[(part.pending > 0) & (part.scores < 0)] = 0
-    return True
 
 
 def _initialize_slice(rule_masks: RuleMasks, lookup: Lookup, part: Unsolved, cpu: Cpu) -> int:

@@ -19,6 +19,7 @@ from checkers_agents.tablebases.probe import (
     WIN,
     best_actions,
     lookup_of,
+    one_ply_earlier,
     plies_of,
     probe_game,
 )
@@ -104,27 +105,17 @@ class Tablebase:
         return solved_rules(rules) == solved_rules(self.rules)
 
     def probe(self, board: Board) -> Probe:
-        score = int(self._scores(Games(board.rules, board.record))[0])
-        if score == UNKNOWN:
-            raise ValueError(
-                f"{board.fen()} has {len(board.pieces())} pieces, "
-                f"and these tables reach {self.pieces}"
-            )
-        if score == 0:
-            return Probe("draw", None)
-        return Probe("win" if score > 0 else "loss", plies_of(score))
+        return _probe_of(self._score(board))
 
     def probe_moves(self, board: Board) -> dict[Move, Probe]:
         """Each legal move's result for the side that plays it, the best first."""
-        self.probe(board)
-        board, probes = board.copy(), {}
+        self._score(board)  # which refuses a board with too many pieces
+        board, scores = board.copy(), {}
         for move in board.legal_moves():
             board.push(move)
-            reply = self.probe(board)
+            scores[move] = one_ply_earlier(self._score(board))
             board.pop()
-            result: Result = "win" if reply.result == "loss" else "loss"
-            probes[move] = reply if reply.plies is None else Probe(result, reply.plies + 1)
-        return dict(sorted(probes.items(), key=lambda item: _preference(item[1])))
+        return {move: _probe_of(scores[move]) for move in sorted(scores, key=lambda m: -scores[m])}
 
     def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
         """Probe many games at once. Some may be in mid-capture, or beyond the tables."""
@@ -177,6 +168,15 @@ class Tablebase:
         reopen = partial(self.open, folder=self.path.parent, threads=self._cpu.threads)
         return reopen, (self.rules, self.pieces)
 
+    def _score(self, board: Board) -> int:
+        score = int(self._scores(Games(board.rules, board.record))[0])
+        if score == UNKNOWN:
+            raise ValueError(
+                f"{board.fen()} has {len(board.pieces())} pieces, "
+                f"and these tables reach {self.pieces}"
+            )
+        return score
+
     def _scores(self, games: Games) -> Array:
         if not self.serves(games.rules):
             raise ValueError(
@@ -212,8 +212,5 @@ def _distinct(games: Games) -> Games:
     return games.select(np.unique(states.view(f"V{states.itemsize}"), return_index=True)[1])
 
 
-def _preference(probe: Probe) -> int:
-    """Lowest for the quickest win, highest for the quickest loss."""
-    if probe.plies is None:
-        return 0
-    return probe.plies - WIN if probe.result == "win" else WIN - probe.plies
+def _probe_of(score: int) -> Probe:
+    return Probe("win" if score > 0 else "loss", plies_of(score)) if score else Probe("draw", None)
