@@ -22,10 +22,6 @@ _SECONDS_TO_QUIT = 1.0
 _POLL_SECONDS = 0.2
 
 
-class EngineError(ValueError):
-    """The engine did not keep to the protocol."""
-
-
 @contextmanager
 def _ctrl_c_blocked() -> Iterator[None]:
     """A child inherits this, and so plays on while a training run saves itself."""
@@ -72,11 +68,11 @@ class EngineProcess:
             line = self._next_line(deadline, f"sent no {last!r} within {seconds:g} s")
             output += max(len(line), 16)
             if output > _MOST_OUTPUT or len(line) > MAX_LINE:
-                raise EngineError("the engine flooded its output")
+                raise ValueError("the engine flooded its output")
             text = line.decode(errors="replace").strip()
             command, arguments = message = parse(text)
             if command == "error":
-                raise EngineError(f"the engine says: {arguments.get('message', text)[:200]}")
+                raise ValueError(f"the engine says: {arguments.get('message', text)[:200]}")
             yield message
 
     def wait_for(self, last: str, seconds: float) -> None:
@@ -128,12 +124,12 @@ class EngineProcess:
             raise self._failure(how)
         raise self._failure(lateness)
 
-    def _failure(self, how: str) -> EngineError:
+    def _failure(self, how: str) -> ValueError:
         """Its own words come first, since they are the likely cause."""
         self._complaints.join(_POLL_SECONDS)
         lines = (line.decode(errors="replace")[-200:] for line in self._last_complaints.copy())
         words = " / ".join(lines)
-        return EngineError(f"the engine says: {words}; it {how}" if words else f"the engine {how}")
+        return ValueError(f"the engine says: {words}; it {how}" if words else f"the engine {how}")
 
     def _has_exited(self, seconds: float) -> bool:
         with suppress(psutil.TimeoutExpired):

@@ -61,21 +61,20 @@ def read_position(rules: Rules, text: str) -> Board:
     return Board.from_fen(fen, rules)
 
 
-def move_text(move: Move) -> str:
+def _squares(move: Move) -> tuple[int, ...]:
     """A capture is its two ends and then the captured squares."""
-    squares = move.path[0], move.path[-1], *sorted(move.captures)
-    return ("x" if move.captures else "-").join(map(str, squares))
+    return move.path[0], move.path[-1], *sorted(move.captures)
+
+
+def move_text(move: Move) -> str:
+    return ("x" if move.captures else "-").join(map(str, _squares(move)))
 
 
 def read_move(board: Board, text: str) -> Move:
     with suppress(ValueError):
         origin, end, *captures = map(int, re.split("[-x]", text))
         for move in board.legal_moves():
-            if (move.path[0], move.path[-1], sorted(move.captures)) == (
-                origin,
-                end,
-                sorted(captures),
-            ):
+            if _squares(move) == (origin, end, *sorted(captures)):
                 return move
     legal = " ".join(dict.fromkeys(map(move_text, board.legal_moves()))) or "none"
     raise IllegalMoveError(f"{text[:80]!r} is illegal; the legal moves are {legal}")
