@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -154,8 +155,13 @@ class Cpu:
                 grain,
             )
 
-    def spread(self, work: Callable[[int, int], None], count: int, grain: int = 1) -> None:
-        """Cover `range(count)` with calls of `work(start, stop)` on this and other threads."""
+    def spread(
+        self, work: Callable[[int, int], None], count: int, grain: int = 1, failed: Event | None = None
+    ) -> None:
+        """Cover `range(count)` with calls of `work(start, stop)` on this and other threads.
+
+        After an error or Ctrl-C on this thread, `failed` is set before the others are waited for.
+        """
         threads = min(count // grain, self.threads)
         if threads < 2:
             work(0, count)
@@ -175,9 +181,17 @@ class Cpu:
                         break
                     work(share * count // shares, (share + 1) * count // shares)
 
-        helpers = [_pool().submit(take_shares, thread) for thread in range(1, threads)]
+        pool, helpers = _pool(), []
         try:
+            helpers += [pool.submit(take_shares, thread) for thread in range(1, threads)]
             take_shares(0)
+        except BaseException:
+            if failed:
+                failed.set()
+            if not helpers:  # a thread that was being started would keep Python from exiting
+                _pool.cache_clear()
+                pool.shutdown(wait=False)
+            raise
         finally:
             for queue in queues:
                 queue.clear()

@@ -21,7 +21,9 @@ def rules_for(
     rules = get_rules(next(own, usual) if variant is None else variant)
     for profile in bound:
         if why := why_unfit(profile.rule_sets, profile.transfer, rules):
-            raise ValueError(f"{profile.description} was made for {why}")
+            is_champion = len(profile.rule_sets) > 1
+            advice = ". `checkers train nnue --variant` trains another" * is_champion
+            raise ValueError(f"{profile.description} was made for {why}{advice}")
     return rules
 
 

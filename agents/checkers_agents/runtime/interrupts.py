@@ -22,6 +22,6 @@ def spread_interruptibly(
             raise
 
     try:
-        cpu.spread(run, count, grain)
+        cpu.spread(run, count, grain, abandoned)
     finally:
         abandoned.set()

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -57,3 +59,21 @@ def test_a_failure_in_any_share_reaches_the_caller():
 def test_a_batch_names_its_bad_argument(bad):
     with pytest.raises(ValueError, match=f"{next(iter(bad))} must be a whole number"):
         BatchEnv(8, **bad)
+
+
+def test_ctrl_c_while_a_thread_starts_lets_python_exit():
+    script = """
+import threading
+from checkers_env.devices.cpu import Cpu
+
+def start(thread, start=threading.Thread.start):
+    start(thread)
+    raise KeyboardInterrupt
+
+threading.Thread.start, failed = start, threading.Event()
+try:
+    Cpu(2).spread(lambda *_: failed.wait(), 2, 1, failed)
+except KeyboardInterrupt as error:
+    kept = error
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
