@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from checkers_env.engine.bits import lowest
+from checkers_env.engine.bits import lowest, widened
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import hop_of
 from checkers_env.engine.game import GAME, hops_of, play
@@ -113,5 +113,5 @@ def _replay(
 @inlined
 def _square(rules: RuleMasks, black: bool, index: int) -> int:
     """The number of the square that has this bit index in the mover's view."""
-    number = rules.number_of_bit[index] + 0
+    number = widened(rules.number_of_bit[index])
     return rules.square_count + 1 - number if black else number

@@ -156,7 +156,11 @@ class Cpu:
             )
 
     def spread(
-        self, work: Callable[[int, int], None], count: int, grain: int = 1, failed: Event | None = None
+        self,
+        work: Callable[[int, int], None],
+        count: int,
+        grain: int = 1,
+        failed: Event | None = None,
     ) -> None:
         """Cover `range(count)` with calls of `work(start, stop)` on this and other threads.
 

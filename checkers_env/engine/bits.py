@@ -46,6 +46,12 @@ def _llvm(builder: Any, name: str, bits: Any) -> Any:
     )
 
 
+@_instruction(lambda _builder, word: word)
+def widened(number: int) -> int:
+    """A narrow field as a word. Numba would compile a callee again for each width that it gets."""
+    return int(number)
+
+
 @_instruction(lambda builder, bits: _llvm(builder, "ctpop", bits))
 def count(bits: int) -> int:
     return (int(bits) & _ALL_BITS).bit_count()

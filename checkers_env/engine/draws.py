@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from checkers_env.engine.bits import count, without_lowest
+from checkers_env.engine.bits import count, widened, without_lowest
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.hops import direction_of
 from checkers_env.engine.lanes import by_lane_if, like, where
@@ -43,13 +43,12 @@ class StoredClocks:
 
 @inlined
 def load_clocks(record: StoredClocks) -> Clocks:
-    # Adding 0 widens each count to the 64 bits that all arithmetic uses.
     return Clocks(
-        record.reversible + 0,
-        record.quiet + 0,
-        record.balance + 0,
-        record.long_hunt + 0,
-        record.short_hunt + 0,
+        widened(record.reversible),
+        widened(record.quiet),
+        widened(record.balance),
+        widened(record.long_hunt),
+        widened(record.short_hunt),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from checkers_env.engine.bits import bit, lowest, shift_right, without_lowest
+from checkers_env.engine.bits import bit, lowest, shift_right, widened, without_lowest
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.game import View
 from checkers_env.engine.hops import (
@@ -27,7 +27,7 @@ OWN_MEN, OWN_KINGS, FOE_MEN, FOE_KINGS, JUMPER, BLOCKERS, REPEATED, COUNTDOWN = 
 
 @inlined
 def action_of(rules: RuleMasks, position: Position, hop: int) -> int:
-    return rules.action_between[origin_of(rules, position, hop), landing_of(hop)] + 0
+    return widened(rules.action_between[origin_of(rules, position, hop), landing_of(hop)])
 
 
 @inlined

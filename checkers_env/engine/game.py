@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.draws import (
     Clocks,
@@ -92,7 +93,7 @@ def times_in_game(rules: RuleMasks, game: Game, view: View, plies_ahead: int) ->
     last, other, kings = pieces_of(rules, load_position(view), view.player)
     last, other = where(plies_ahead & 1, (other, last), (last, other))
     change = now[0] ^ last, now[1] ^ other, now[2] ^ kings
-    return times_seen(game.history, game.reversible + 0, change, plies_ahead)
+    return times_seen(game.history, widened(game.reversible), change, plies_ahead)
 
 
 @outlined

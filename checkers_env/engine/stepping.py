@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
 from checkers_env.engine.game import ONGOING, Game, begin, copy_view, hops_of, play, reward_of
@@ -37,7 +38,7 @@ def restart(
     game, start = games[index], starts[random_below(rngs, index, len(starts))]
     attempts = 0
     while attempts == 0 or game.verdict != ONGOING:
-        begin(rules, game, load_position(start), start.player + 0)
+        begin(rules, game, load_position(start), widened(start.player))
         plies = fewest_plies + random_below(rngs, index, most_plies - fewest_plies + 1)
         attempts += 1
         while plies and game.verdict == ONGOING and attempts <= _OPENING_ATTEMPTS:
@@ -181,7 +182,7 @@ def observe_lanes(index: int, rules: RuleMasks, games: Array, cells: Array, mask
 @kernel
 def set_up(rules: RuleMasks, games: Array) -> None:
     """Complete a single game of which only the position and the player are filled in."""
-    begin(rules, games[0], load_position(games[0]), games[0].player + 0)
+    begin(rules, games[0], load_position(games[0]), widened(games[0].player))
 
 
 @kernel
@@ -195,4 +196,4 @@ def play_route(rules: RuleMasks, games: Array, hops: bytes, actions: Array) -> N
     """Play the hops of one turn in a single game, and note their actions."""
     for index in range(len(hops)):
         actions[index] = action_of(rules, load_position(games[0]), hops[index])
-        play(rules, games[0], hops[index] + 0)
+        play(rules, games[0], widened(hops[index]))

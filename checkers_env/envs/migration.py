@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from checkers_env.engine.bits import bit, lowest, without_lowest
+from checkers_env.engine.bits import bit, lowest, widened, without_lowest
 from checkers_env.engine.compiling import kernel, outlined
 from checkers_env.engine.game import GAME
 from checkers_env.engine.history import HISTORY, step_between
@@ -35,7 +35,7 @@ def games_of_version_1(rules: Rules, saved: Array) -> Array:
 def _recover_steps(rules: RuleMasks, games: Array, keys: Array) -> bool:
     for index in range(len(games)):
         game = games[index]
-        position, mover = load_position(game), game.player + 0
+        position, mover = load_position(game), widened(game.player)
         for ply in range(game.reversible, max(game.reversible - HISTORY + 1, 0), -1):
             after, mover = hand_over(rules, position), mover ^ 1
             position = _before(rules, after, keys[index, ply - 1 & HISTORY - 1])

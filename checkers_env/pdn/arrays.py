@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import play
@@ -98,4 +99,4 @@ def _unroll(
     for row in range(len(hops)):
         observe(0, rules, games, cells[row:], masks[row:])
         actions[row], players[row] = action_of(rules, load_position(game), hops[row]), game.player
-        play(rules, game, hops[row] + 0)
+        play(rules, game, widened(hops[row]))

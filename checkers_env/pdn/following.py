@@ -4,6 +4,7 @@ A short move can stand for several routes. Each is a reading of the game, and al
 side by side until later moves leave one, so no move is looked at twice.
 """
 
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.game import play
 from checkers_env.engine.hops import any_hops
@@ -92,7 +93,7 @@ def play_out(rules: RuleMasks, start: Array, turns: Array, chosen: Array, games:
         turn = turns[chosen[ply]]
         games[ply + 1] = games[ply]
         for hop in range(turn.length):
-            play(rules, games[ply + 1], turn.hops[hop] + 0)
+            play(rules, games[ply + 1], widened(turn.hops[hop]))
 
 
 @inlined
@@ -119,7 +120,7 @@ def _extend(
         stop = 2 * turn.length + 1
         path, captures = row[:stop:2], row[1 : stop if row[1] else 1 : 2]
         link.fit, link.flight = fit(path, captures, squares, no_landing), flight(path, captures)
-        best = max(best, link.fit + 0)
+        best = max(best, widened(link.fit))
         if is_among(path[0], squares[0]) and is_among(path[turn.length], squares[len(squares) - 1]):
             by_ends &= same_ends < 0 or load_position(turns[same_ends]) == load_position(turn)
             same_ends = index

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from checkers_agents.alphabeta.state import DECIDED, UNKNOWN, Frame, Search
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.records import Array, Int8, Int16, Int32, dtype_of
 
@@ -30,7 +31,7 @@ def probe(search: Search, table: Array, frame: Frame) -> int:
     if entry.key != frame.table_key or entry.game != search.game + 1:
         return UNKNOWN
     frame.best_hop = entry.hop
-    value = _adjust_win_distance(entry.value + 0, -frame.height)
+    value = _adjust_win_distance(widened(entry.value), -frame.height)
     if entry.depth >= frame.depth and (
         (entry.bound & _LOWER_BOUND and value >= frame.beta)
         or (entry.bound & _UPPER_BOUND and value <= frame.alpha)

@@ -10,6 +10,7 @@ import numpy as np
 from checkers_agents.bots.base import Bot, StochasticBot, forwards_options
 from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_env import Games
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, ONGOING, Game, begin, hops_of, play
@@ -98,7 +99,7 @@ def _choose(
                 simulated[0] = game
                 if game.plies_left <= 0 or game.repeats + 1 >= rules.repetition_limit:
                     # Nobody claimed the draw, so count afresh.
-                    begin(rules, simulated[0], load_position(game), game.player + 0)
+                    begin(rules, simulated[0], load_position(game), widened(game.player))
                     simulated[0].verdict = ONGOING
                 leaf = _select_and_expand(rules, simulated[0], tree, new_node, rngs, index)
                 _roll_out(rules, simulated[0], rngs, index)
@@ -129,7 +130,7 @@ def _select_and_expand(
         else:
             # Hops are tried in their cyclic order, from a random one.
             if node.children:
-                hop = next_hop(hops, tree[node.last_child].hop + 0)
+                hop = next_hop(hops, widened(tree[node.last_child].hop))
                 hop = next_hop(hops, hop) if hop == NO_HOP else hop
             else:
                 hop = nth_hop(hops, random_below(rngs, index, count_hops(hops)))
@@ -139,14 +140,14 @@ def _select_and_expand(
             child.hop, child.mover = hop, game.player
             node.children += 1
             at = node.last_child = new_node
-        play(rules, game, tree[at].hop + 0)
+        play(rules, game, widened(tree[at].hop))
     return at
 
 
 @inlined
 def _select_ucb1(tree: Array, node: Node) -> int:
     exploration = _EXPLORATION * math.sqrt(math.log(node.visits))
-    chosen, best, at = _NONE, -math.inf, node.last_child + 0
+    chosen, best, at = _NONE, -math.inf, widened(node.last_child)
     while at != _NONE:
         child = tree[at]
         bound = child.total / child.visits + exploration / math.sqrt(child.visits)
@@ -182,7 +183,7 @@ def _most_visited(tree: Array) -> int:
         if (tree[at].visits, tree[at].total) > (tree[chosen].visits, tree[chosen].total):
             chosen = at
         at = tree[at].sibling
-    return tree[chosen].hop + 0
+    return widened(tree[chosen].hop)
 
 
 @inlined
@@ -190,7 +191,9 @@ def _summarize(rules: RuleMasks, game: Game, tree: Array, policy: Array) -> floa
     """Write the visit shares, and return the mean result."""
     total, visits, at = 0, tree[_ROOT].visits, tree[_ROOT].last_child
     while at != _NONE:
-        policy[action_of(rules, load_position(game), tree[at].hop + 0)] = tree[at].visits / visits
+        policy[action_of(rules, load_position(game), widened(tree[at].hop))] = (
+            tree[at].visits / visits
+        )
         total += tree[at].total
         at = tree[at].sibling
     return total / visits

@@ -24,6 +24,7 @@ from checkers_agents.search.tree import (
     span,
     store_evaluation,
 )
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import copy_view
@@ -115,7 +116,7 @@ def _select(
     if node.parent != NONE:
         return gumbel_interior(options, node, children)
     visits = schedule[min(len(children), len(schedule) - 1), node.visits]
-    return gumbel_root(options, node, children, noise, visits + 0)
+    return gumbel_root(options, node, children, noise, widened(visits))
 
 
 @inlined
@@ -141,7 +142,7 @@ def summarize(
     else:
         best = gumbel_root(options, root, children, noise[index], most_visits(children))
         gumbel_policy(options, root, children)
-    actions[index] = action_of(rules, load_position(root), children[best].hop + 0)
+    actions[index] = action_of(rules, load_position(root), widened(children[best].hop))
     for slot in range(policies.shape[1]):
         policies[index, slot] = q_values[index, slot] = visits[index, slot] = 0
     weight = total = 0.0

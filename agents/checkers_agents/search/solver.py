@@ -40,6 +40,7 @@ from checkers_agents.search.tree import (
 )
 from checkers_env import Games, Rules
 from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import VIEW, copy_view
@@ -226,7 +227,7 @@ def _begin(tree: SolverTree) -> None:
     rules, game = tree.rule_masks[0], tree.game[0]
     set_root(game, tree.counts[0], tree.nodes, tree.edges)
     for edge in range(tree.nodes[0].edge_count):
-        tree.actions[edge] = action_of(rules, load_position(game), tree.edges[edge].hop + 0)
+        tree.actions[edge] = action_of(rules, load_position(game), widened(tree.edges[edge].hop))
 
 
 @kernel
@@ -240,7 +241,7 @@ def _gather(tree: SolverTree, leaves: Array, views: Array) -> int:
         leaves[0] = 0
         copy_view(nodes[0], views[0])
         return 1
-    count, done = 0, counts.simulations + 0
+    count, done = 0, widened(counts.simulations)
     for _ in range(min(1 + done // _VISITS_PER_LEAF, _MOST_LEAVES, tree.max_simulations - done)):
         leaf = NONE if nodes[0].proof else _descend(tree)
         if leaf == NONE:

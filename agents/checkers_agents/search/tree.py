@@ -11,6 +11,7 @@ import numpy as np
 from checkers_agents.networks.features import logit_column, slot_count
 from checkers_agents.search.config import MAX_FORCED, Options
 from checkers_env import Rules
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.draws import (
     StoredClocks,
@@ -120,7 +121,7 @@ def expand(
     node, origin = nodes[tree.node_count], nodes[parent]
     node.parent, node.parent_edge, node.player = parent, edge, origin.player
     node.follows_history = origin.follows_history
-    position, clocks, hop = load_position(origin), load_clocks(origin), edges[edge].hop + 0
+    position, clocks, hop = load_position(origin), load_clocks(origin), widened(edges[edge].hop)
     forced = 0
     while True:
         before, position = position, after_hop(rules, position, hop)
@@ -153,7 +154,7 @@ def _is_repeated(rules: RuleMasks, options: Options, game: Game, nodes: Array, n
     node.repeats = 0
     if node.reversible < 4:
         return False
-    repeats, earlier = 0, node.parent + 0
+    repeats, earlier = 0, widened(node.parent)
     while earlier != NONE:
         ancestor = nodes[earlier]
         if ancestor.key == node.key and ancestor.player == node.player and not ancestor.jumper:
@@ -194,7 +195,7 @@ def store_evaluation(
 ) -> None:
     leaf.value, leaf.is_pending = value, 0
     for index in range(len(children)):
-        logit = logits[logit_column(rules, leaf, children[index].hop + 0, by_slot)]
+        logit = logits[logit_column(rules, leaf, widened(children[index].hop), by_slot)]
         children[index].logit = options.prior_weight * max(logit, _LOWEST_LOGIT)
 
 

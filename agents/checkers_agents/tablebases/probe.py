@@ -10,7 +10,7 @@ import numpy as np
 
 from checkers_agents.tablebases.index import Layout, index_in_slice, layout_of, slice_start
 from checkers_env.devices.cpu import Cpu
-from checkers_env.engine.bits import count, scratch
+from checkers_env.engine.bits import count, scratch, widened
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, Game, hops_of, play
@@ -63,7 +63,7 @@ def stored_score(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     if not position.own:
         return WIN * rules.no_move_result
     start = slice_start(lookup.layout, position)
-    return lookup.scores[start + index_in_slice(rules, lookup.layout, position)] + 0
+    return widened(lookup.scores[start + index_in_slice(rules, lookup.layout, position)])
 
 
 @inlined

@@ -4,6 +4,7 @@ import numpy as np
 
 from checkers_env import Board, Games
 from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import play
@@ -60,8 +61,8 @@ def _play_lines(
                 write_row(rules, black_first == (game.player == 0), turns[each], squares[each])
             turn = turns[_at_rank(squares, turns, count, int(fraction * count))]
             for hop in turn.hops[: turn.length]:
-                actions[index, game.steps] = action_of(rules, load_position(game), hop + 0)
-                play(rules, game, hop + 0)
+                actions[index, game.steps] = action_of(rules, load_position(game), widened(hop))
+                play(rules, game, widened(hop))
 
 
 @inlined
