@@ -14,9 +14,10 @@ from safetensors.numpy import load_file
 
 from checkers_env import BatchEnv
 from checkers_experiments.benchmark import load_suite
-from checkers_experiments.benchmark.inputs import changed_inputs, first_settings, stored_inputs
+from checkers_experiments.benchmark.inputs import RunInputs
 from checkers_experiments.cli.main import main
 from checkers_experiments.dataset import write_dataset
+from checkers_experiments.fingerprints import changed_files
 
 STORED = Path(__file__).parent / "version1"
 COMMANDS = {
@@ -84,9 +85,10 @@ def test_a_suites_run_knows_its_inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("helper.py").write_bytes(b"X=2\n")
     Path("mine.py").write_text("# edited since")
-    stored = stored_inputs(STORED)
-    assert list(stored) == ["mine.py", "helper.py"] and changed_inputs(stored) == ["mine.py"]
-    assert first_settings(STORED)["learner.search.simulations"] == 12
+    stored = RunInputs.read(STORED)
+    assert list(stored.files) == ["mine.py", "helper.py"]
+    assert changed_files(stored.files) == ["mine.py"] and not stored.suite_finished
+    assert stored.settings["learner"]["search"]["simulations"] == 12
 
 
 def test_a_dataset_keeps_its_arrays_and_its_keys(tmp_path):

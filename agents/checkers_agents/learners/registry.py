@@ -11,7 +11,7 @@ from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
 from checkers_agents.runtime.paths import full_path
-from checkers_agents.runtime.user_code import imports_of, run_file
+from checkers_agents.runtime.user_code import imports_of, is_edited, run_file
 from checkers_env.options import unknown_name
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -23,7 +23,7 @@ LEARNERS: dict[str, type[Learner]] = {
 }
 
 # Settings are checked many times for one run, so a file is run again only after an edit.
-_loaded: dict[Path, tuple[ModuleType, dict[str, bytes]]] = {}
+_loaded: dict[Path, ModuleType] = {}
 
 
 def find_learner(name: str) -> type[Learner]:
@@ -42,10 +42,9 @@ def forget_learner_files() -> None:
 def _learner_in(path: Path) -> type[Learner]:
     if not path.is_file():
         raise FileNotFoundError(f"there is no learner file at {path}")
-    if path not in _loaded or _sources(_loaded[path][0]) != _loaded[path][1]:
-        module = run_file(path)
-        _loaded[path] = module, _sources(module)
-    module = _loaded[path][0]
+    if path not in _loaded or is_edited(imports_of(_loaded[path]).sources):
+        _loaded[path] = run_file(path)
+    module = _loaded[path]
     defined = {
         value
         for _, value in inspect.getmembers(module, inspect.isclass)
@@ -61,9 +60,3 @@ def _learner_in(path: Path) -> type[Learner]:
     if not steps and learner.iterate is Learner.iterate:
         raise ValueError(f"in {path}, the learner must define `collect` and `loss`, or `iterate`")
     return learner
-
-
-def _sources(module: ModuleType) -> dict[str, bytes]:
-    modules = [module, *imports_of(module).modules.values()]
-    files = [Path(file) for each in modules if (file := getattr(each, "__file__", None))]
-    return {str(file): file.read_bytes() for file in files if file.is_file()}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.user_code import sources_run
 from checkers_agents.weights.shipped import find_weights
 from checkers_env.options import Option, join_options, split_options
 
@@ -80,8 +81,9 @@ class AgentSpec:
 
     @property
     def inputs(self) -> list[str]:
-        """All that may be a file: its weights, its code and the values of its options."""
-        parts = self.base, self.checkpoint, *self.options.values()
+        """All that may be a file: its weights, its options, its code and what that imported."""
+        imported = [path for file in self.code_files for path in sources_run(file)]
+        parts = self.checkpoint, *self.code_files, *imported, *self.options.values()
         return [str(part) for part in parts if part]
 
     @property

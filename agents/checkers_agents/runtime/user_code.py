@@ -17,6 +17,7 @@ from threading import RLock
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
+from checkers_agents.runtime.paths import full_path
 from checkers_env import Board
 
 _PREFIX = "user_file_"
@@ -26,7 +27,7 @@ _module_numbers = count()
 _lock = RLock()
 _active: list["_Imports"] = []  # innermost last
 _owned: set[str] = set()  # the names under which files have had modules of their own
-_sources: dict[Path, dict[Path, bytes]] = {}  # of each file's latest run
+_sources: dict[Path, dict[Path, bytes]] = {}  # of each file's runs since the latest edit
 
 
 class AgentError(ValueError):
@@ -61,6 +62,8 @@ def run_file(path: Path) -> ModuleType:
     """
     importlib.invalidate_caches()
     name, imports = f"{_PREFIX}{next(_module_numbers)}", _Imports(path.parent)
+    if path in _sources and not is_edited(_sources[path]):  # other options may import other modules
+        imports.sources = _sources[path]
     _sources[path] = imports.sources
     spec = spec_from_file_location(name, path, loader=_Loader(name, str(path), imports))
     assert spec and spec.loader
@@ -70,9 +73,13 @@ def run_file(path: Path) -> ModuleType:
     return module
 
 
-def sources_run(path: Path) -> dict[Path, bytes]:
+def sources_run(path: str | Path) -> dict[Path, bytes]:
     """The file and the modules of its own that it has imported, as they were when it last ran."""
-    return dict(_sources.get(path, {}))
+    return dict(_sources.get(full_path(path), {}))
+
+
+def is_edited(sources: dict[Path, bytes]) -> bool:
+    return any(not path.is_file() or path.read_bytes() != text for path, text in sources.items())
 
 
 def imports_of(module: ModuleType) -> "_Imports":

@@ -8,15 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from checkers_env.saving import discard_drafts
-from checkers_experiments.benchmark.inputs import (
-    changed_inputs,
-    current_digests,
-    first_settings,
-    named_inputs,
-    stored_inputs,
-)
+from checkers_experiments.benchmark.inputs import RunInputs, named_inputs
 from checkers_experiments.benchmark.plan import Run, listed_runs
 from checkers_experiments.checkpoints import SUPERSEDED
+from checkers_experiments.fingerprints import changed_files
 from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import RunConfig, differing_keys, flatten, short_name
 from checkers_experiments.training.presets import read_settings
@@ -54,7 +49,7 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[list[str]]:
             notes.append(
                 f"The earlier {'runs and report are' if moved else 'report is'} in {aside}."
             )
-        if any(stored_inputs(out / run.folder) is None for run in begun if run not in moved):
+        if any(RunInputs.read(out / run.folder) is None for run in begun if run not in moved):
             notes.append(f"All the networks were trained by {_OLD_RELEASE}.")
         if not marker.exists() or marker.read_bytes() != _MARK:
             marker.write_bytes(_MARK)
@@ -63,14 +58,20 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[list[str]]:
         yield notes
 
 
+def mark_finished(out: Path, runs: Sequence[Run]) -> None:
+    """From now on, running the suite again is a new experiment, and not the rest of this one."""
+    for run in runs:
+        if (record := RunInputs.read(out / run.folder)) and record.suite_finished is False:
+            record.model_copy(update={"suite_finished": True}).write(out / run.folder)
+
+
 def _has_begun(folder: RunFolder) -> bool:
     return folder.config.is_file() or folder.state.is_file()
 
 
 def _stale_runs(out: Path, runs: Sequence[Run], begun: Sequence[Run]) -> dict[str, list[Run]]:
     """By the reason. ValueError if a run's inputs are the same and its settings are not."""
-    records = [stored_inputs(out / run.folder) for run in begun]
-    now = current_digests({name for record in records for name in record or ()})
+    records = [RunInputs.read(out / run.folder) for run in begun]
     # With no record, a run counts only if no file decided it and no newer run is compared with it.
     all_old = len(begun) == len(runs) and all(record is None for record in records)
     keeps_old = all_old and all(_is_whole_old_run(out, run) for run in runs)
@@ -79,26 +80,35 @@ def _stale_runs(out: Path, runs: Sequence[Run], begun: Sequence[Run]) -> dict[st
         if record is None:
             if not keeps_old:
                 stale.setdefault(f"they were trained by {_OLD_RELEASE}", []).append(run)
-        elif changed := changed_inputs(record, now):
-            stale.setdefault(f"{' and '.join(map(short_name, changed))} changed", []).append(run)
+        elif why := _why_stale(run, record):
+            stale.setdefault(why, []).append(run)
         else:
-            _require_same_settings(RunFolder(out / run.folder), run)
+            _require_same_settings(RunFolder(out / run.folder), run, record)
     return stale
+
+
+def _why_stale(run: Run, record: RunInputs) -> str | None:
+    if changed := changed_files(record.files):
+        return f"{' and '.join(map(short_name, changed))} changed"
+    if run.other_inputs is None and record.suite_finished:
+        return "their code may read files that have changed, and the suite lists no `inputs`"
+    unrecorded = [short_name(name) for name in run.other_inputs or () if name not in record.files]
+    return f"`inputs` now lists {' and '.join(unrecorded)}" if unrecorded else None
 
 
 def _is_whole_old_run(out: Path, run: Run) -> bool:
     folder, asked = RunFolder(out / run.folder), flatten(run.settings)
-    if not (folder.path / RESULT).is_file() or named_inputs(run.settings):
+    if not (folder.path / RESULT).is_file() or named_inputs(run):
         return False
     stored = _stored_settings(folder)
     differing = _differing_settings(stored, asked)
     return (stored.keys() | _DEFAULTS.keys()).isdisjoint(differing)  # but for a learner's new keys
 
 
-def _require_same_settings(folder: RunFolder, run: Run) -> None:
+def _require_same_settings(folder: RunFolder, run: Run, record: RunInputs) -> None:
     """The run may since have been resumed by hand, or had its config.toml edited."""
     asked = flatten(run.settings)
-    for stored in (first_settings(folder.path), _stored_settings(folder)):
+    for stored in (flatten(record.settings), _stored_settings(folder)):
         for key in _differing_settings(stored, asked):
             raise ValueError(
                 f"{folder.path} was trained with {key} = {stored.get(key)!r}, and the suite now "

@@ -16,15 +16,16 @@ from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_env.variants import corrections
 from checkers_experiments.benchmark.folder import MARKER, RESULT
-from checkers_experiments.benchmark.inputs import InputRecorder, require_same_code
+from checkers_experiments.benchmark.inputs import RunInputs, recording_inputs, require_unchanged
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
 from checkers_experiments.checkpoints import kept_checkpoints
-from checkers_experiments.cluster.cache import digest, load_result, save_result
+from checkers_experiments.cluster.cache import load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
+from checkers_experiments.fingerprints import digest
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import flatten, parse_config
@@ -90,17 +91,13 @@ def model_digest(out: Path, run: Run) -> str:
 
 def _train(folder: RunFolder, run: Run) -> None:
     begun, settings = folder.state.exists(), flatten(run.settings)
-    forget_learner_files()  # so that what this run's learner imports is seen
-    with InputRecorder.watching(folder.path, run.settings, begun) as recorder:
-        config = parse_config(run.settings)
-        recorder.update()
+    forget_learner_files()  # a learner's file may read its inputs as it is imported
+    with recording_inputs(folder.path, run, begun) as observer:
         if begun:  # the suite names these files, and so trusts them
-            code: dict[str, Any] = {
-                key: settings.get(key) for key in ("learner.name", "network.name")
-            }
-            trained = resume(folder.path, code, recorder.observe)
+            keys = "learner.name", "network.name", "opponents.agents"
+            trained = resume(folder.path, {key: settings.get(key) for key in keys}, observer)
         else:
-            trained = train(config, folder.path, recorder.observe)
+            trained = train(parse_config(run.settings), folder.path, observer)
     if not trained.finished:
         raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
 
@@ -113,8 +110,9 @@ def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent,
 
 
 def _require_same_network(out: Path, run: Run) -> None:
-    if run.settings["network"].get("name"):
-        require_same_code(out / run.folder)
+    """For after a user's network has been loaded again, from its file."""
+    if run.settings["network"].get("name") and (record := RunInputs.read(out / run.folder)):
+        require_unchanged({name: d for name, d in record.files.items() if name.endswith(".py")})
 
 
 def _measure(

@@ -1,6 +1,5 @@
 """The runs that a suite asks for, all checked before any of them starts."""
 
-import hashlib
 import json
 import math
 import re
@@ -14,11 +13,12 @@ from checkers_agents.learners.registry import LEARNERS, forget_learner_files
 from checkers_env import get_rules, read_openings
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
+from checkers_experiments.fingerprints import digest, fingerprint
 from checkers_experiments.training import RunConfig, load_config
 from checkers_experiments.training.config import BUDGETS, SHAPE_KEYS, flatten, short_name
 from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.idle import refuse_idle
-from checkers_experiments.training.presets import DEFAULT_PRESET, presets
+from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
 
 _MAX_ARMS = 50
 _SET_FOR_ALL = {
@@ -39,6 +39,12 @@ class Run:
     algorithm: str  # with its swept values
     seed: int
     settings: dict[str, Any]  # a whole `RunConfig`, as plain values
+    inputs: tuple[str, ...] | None = ()  # the suite's
+
+    @property
+    def other_inputs(self) -> tuple[str, ...] | None:
+        """What users' code reads in it beyond its settings' files, or None if that is unknown."""
+        return self.inputs if code_files(flatten(self.settings)) else ()
 
     @property
     def folder(self) -> Path:
@@ -62,8 +68,11 @@ def plan_runs(suite: Suite) -> list[Run]:
             raise ValueError(f"two algorithms are called {label}, whatever the case of letters")
     for variant in suite.variants if measures.exam_positions else ():
         check_exam(get_rules(variant), measures.exam_positions, measures.exam_pieces)
+    for name in suite.inputs or ():
+        if not fingerprint([name]):
+            raise FileNotFoundError(f"inputs: {name} is neither a file nor a run folder")
     return [
-        Run(variant, label, seed, settings[variant] | {"seed": seed})
+        Run(variant, label, seed, settings[variant] | {"seed": seed}, suite.inputs)
         for seed in suite.seeds
         for variant in suite.variants
         for label, settings in arms
@@ -178,4 +187,4 @@ def _folder_name(label: str) -> str:
     safe = re.sub(r"[^A-Za-z0-9_=-]+", "-", label).strip("-")[:_NAME_LENGTH]
     if safe and safe == label:
         return label
-    return f"{safe or 'run'}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+    return f"{safe or 'run'}-{digest(label.encode())[:8]}"

@@ -15,8 +15,8 @@ from checkers_agents.runtime.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
 from checkers_env.variants import corrections
-from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder
-from checkers_experiments.benchmark.inputs import changed_inputs, current_digests, stored_inputs
+from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder, mark_finished
+from checkers_experiments.benchmark.inputs import RunInputs
 from checkers_experiments.benchmark.jobs import (
     complete_run,
     is_trained,
@@ -37,6 +37,7 @@ from checkers_experiments.cluster.snapshots import (
     snapshot_agents,
 )
 from checkers_experiments.exam import testset
+from checkers_experiments.fingerprints import changed_files
 from checkers_experiments.training.config import agent_labels
 from checkers_experiments.training.run_folder import RunFolder
 
@@ -74,6 +75,8 @@ def run_suite(
     ):
         jobs = _Jobs(suite, out, pool, log)
         jobs.note(*notes)
+        if any(run.other_inputs is None for run in runs):
+            log("Without `inputs`, runs of your own code are kept only until the suite finishes.")
         finished = jobs.complete_runs(runs, panel)
         played = jobs.play_head_to_head([run for run, _ in finished])
         logged, unknown = logged_points(suite, out, [run for run, _ in finished])
@@ -81,6 +84,8 @@ def run_suite(
         failures = sorted(jobs.failures)
         result = summarise(suite, runs, finished, played, logged, failures, jobs.notes)
         write_report(result, out)
+        if not failures:
+            mark_finished(out, runs)
     return result
 
 
@@ -181,12 +186,11 @@ class _Jobs:
 
     def _with_same_inputs(self, finished: list[tuple[Run, Any]]) -> list[tuple[Run, Any]]:
         """Where runs read two versions of a file, those that read an outdated one fail."""
-        records = [stored_inputs(self._out / run.folder) or {} for run, _ in finished]
-        versions = {version for record in records for version in record.items()}
-        mixed = [name for name, n in Counter(name for name, _ in versions).items() if n > 1]
-        now, kept = current_digests(mixed), []
+        stored = (RunInputs.read(self._out / run.folder) for run, _ in finished)
+        records, kept = [record.files if record else {} for record in stored], []
+        versions = Counter(name for name, _ in set().union(*map(dict.items, records)))
         for (run, result), record in zip(finished, records, strict=True):
-            if changed := changed_inputs({n: record[n] for n in mixed if n in record}, now):
+            if changed := changed_files({n: record[n] for n in record if versions[n] > 1}):
                 self.failures.append(f"{run}: {changed[0]} changed while the suite was running")
             else:
                 kept.append((run, result))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from checkers_agents.players.spec import without_engines
-from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.settings import Settings, explain
 from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.search.config import MAX_SIMULATIONS
@@ -92,6 +92,8 @@ class Suite(Settings):
     """Training settings for all algorithms."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """Lists of values for training settings. An algorithm may have a `sweep` of its own."""
+    inputs: tuple[str, ...] | None = None
+    """All the files that your code reads and no setting names. Unset, they count as unknown."""
     evaluation: Measures = Measures()
 
     @property
@@ -129,7 +131,7 @@ class Suite(Settings):
     def _spell_variants(cls, variants: tuple[str, ...]) -> tuple[str, ...]:
         return _require_distinct(tuple(variant_name(get_rules(name.lower())) for name in variants))
 
-    _lists = field_validator("variants", mode="before")(_listed)
+    _lists = field_validator("variants", "inputs", mode="before")(_listed)
     _distinct = field_validator("seeds")(_require_distinct)
 
     @model_validator(mode="after")
@@ -156,6 +158,7 @@ def load_suite(source: str | Path) -> Suite:
     folder = path.parent
     opponents = tuple(agent_in_full(name, folder) for name in suite.evaluation.opponents)
     swept = with_full_paths(flatten(current_settings(suite.sweep), "sweep."), folder)
+    inputs = suite.inputs and tuple(str(full_path(folder / user_path(n))) for n in suite.inputs)
     located = {
         "title": suite.title if "title" in suite.model_fields_set else path.stem,
         "algorithms": {
@@ -164,6 +167,7 @@ def load_suite(source: str | Path) -> Suite:
         },
         "settings": with_full_paths(current_settings(suite.settings), folder),
         "sweep": {key.removeprefix("sweep."): values for key, values in swept.items()},
+        "inputs": inputs,
         "evaluation": suite.evaluation.model_copy(update={"opponents": opponents}),
     }
     return suite.model_copy(update=located)

@@ -27,7 +27,6 @@ from checkers_experiments.analysis import Analyst, GameReview, position_table, r
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
 from checkers_experiments.cli.arguments import read_options
-from checkers_experiments.files import files_opened
 from checkers_experiments.outputs import Output, refuse_input
 from checkers_experiments.user_text import printable
 
@@ -78,13 +77,12 @@ def main(arguments: list[str]) -> int | None:
     text, source = _read(options.source)
     is_position = _is_position(text)
     target = _checked_target(options, source, is_position)
-    with files_opened() as opened:
-        analyst = Analyst(
-            options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
-        )
+    analyst = Analyst(
+        options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
+    )
     for path in filter(None, (options.out, options.picture)):
         refuse_input(path, [source or "/dev/stdin"], "; --in-place writes over it")
-    inputs = [*opened, *files_named(options.agent or "")]
+    inputs = files_named(options.agent or "")
     out = Output(target, options.overwrite or options.in_place, inputs) if target else None
     picture = Output(options.picture, options.overwrite, inputs) if options.picture else None
     if is_position:

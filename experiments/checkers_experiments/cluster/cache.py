@@ -1,14 +1,13 @@
 """Jobs' results on disk. Each is stored with its key: plain JSON values for all that decided it."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 from checkers_env.saving import discard_drafts, write_atomically
+from checkers_experiments.fingerprints import DIGEST_LENGTH, digest
 
 _FORMAT_VERSION = 1  # whose files call the key "question" and the result "answer"
-_DIGEST_LENGTH = 24
 
 
 def load_result(path: Path, key: Any) -> Any:
@@ -33,8 +32,4 @@ def result_file(folder: Path, key: Any) -> Path:
 
 def discard_unfinished_results(folder: Path) -> None:
     """Other files in the folder may be another command's."""
-    discard_drafts(folder, "[0-9a-f]" * _DIGEST_LENGTH + ".json")
-
-
-def digest(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()[:_DIGEST_LENGTH]
+    discard_drafts(folder, "[0-9a-f]" * DIGEST_LENGTH + ".json")

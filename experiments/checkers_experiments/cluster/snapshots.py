@@ -1,9 +1,7 @@
 """Agents that jobs load many times, held to what their names stood for at the start."""
 
-import ast
 import shutil
-import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,15 +10,12 @@ from typing import Any, Self
 
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.runtime.paths import full_path, user_path
-from checkers_agents.weights.shipped import PRETRAINED, find_weights
+from checkers_agents.runtime.paths import full_path
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import Agent
-from checkers_env.options import split_options
-from checkers_experiments.cluster.cache import digest
-from checkers_experiments.files import files_opened
+from checkers_experiments.fingerprints import changed_files, digest, fingerprint
 
 NETWORK_PLAY_VERSION = 3  # goes up whenever the same weights and options would play other moves
-_WEIGHTS_SUFFIXES = (".safetensors", ".onnx", ".pt", ".pth", ".h5", ".keras", ".gguf")
 
 
 @dataclass(frozen=True)
@@ -29,31 +24,20 @@ class AgentSnapshot:
 
     spec: AgentSpec
     weights: Path | None = None  # a copy, which training cannot replace
-    inputs: dict[str, str] = field(default_factory=dict)  # digests of what users' code has read
+    inputs: dict[str, str] = field(default_factory=dict)  # the fingerprint of users' code
 
     def load(self, seed: int = 0) -> Agent:
         """As `load_agent` would have at the start. AgentError if one of `inputs` has changed."""
         agent = self._load(seed)
-        for file, before in self.inputs.items():
-            if not Path(file).is_file() or digest(Path(file).read_bytes()) != before:
-                raise AgentError(f"{self.spec} is no longer the same agent: {file} has changed")
+        if changed := changed_files(self.inputs):
+            raise AgentError(f"{self.spec} is no longer the same agent: {changed[0]} has changed")
         return agent
 
     def first_load(self, seed: int = 0) -> tuple[Self, Agent]:
-        """The agent, and a snapshot for later loads that knows which files users' code read.
-
-        Those are the files that Python opened, and the weights that its options or its code name.
-        """
-        if not self.spec.runs_user_code:
-            return self, self._load(seed)
-        with files_opened() as opened:
-            agent = self._load(seed)
-        read = [file for file, only_read in opened.items() if only_read]
-        files = [file for file in (Path(file).absolute() for file in read) if is_users_file(file)]
-        files += named_weights(
-            self.spec.options.values(), [file for file in files if file.suffix == ".py"]
-        )
-        inputs = {str(file): digest(file.read_bytes()) for file in files}
+        """The agent, and a snapshot that knows its code and the files that its options name."""
+        named = fingerprint(self.spec.options.values() if self.spec.runs_user_code else ())
+        agent = self._load(seed)
+        inputs = named | fingerprint(code=self.spec.code_files)
         return replace(self, inputs=inputs), agent
 
     def cache_key(self, agent: Agent) -> str | None:
@@ -110,31 +94,3 @@ def _copied(weights: Path, folder: Path) -> Path:
     with suppress(OSError):
         shutil.copy(weights.with_name("config.toml"), folder)
     return Path(shutil.copyfile(weights, folder / weights.name))
-
-
-def named_weights(options: Iterable[object], sources: Sequence[Path]) -> list[Path]:
-    """C libraries open weights unseen, so take each option or string that names such a file."""
-    texts = {(Path.cwd(), str(value)) for value in options}
-    for source in sources:
-        nodes = ast.walk(ast.parse(source.read_bytes()))
-        strings = [n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str]
-        texts |= {(folder, text) for folder in (Path.cwd(), source.parent) for text in strings}
-    found = []
-    for folder, text in sorted(texts):
-        with suppress(ValueError, OSError):  # most strings are no paths
-            path = folder / user_path(split_options(text)[0])
-            file = find_weights(str(path)) or path
-            if text.strip(" ./") and file.suffix in _WEIGHTS_SUFFIXES and file.is_file():
-                found.append(file)
-    return found
-
-
-def is_users_file(file: Path) -> bool:
-    """Not the system's, a library's or a cache of compiled code.
-
-    `sys.prefix` would not tell, since it may be /usr or the project's own folder.
-    """
-    is_library = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-    is_systems = any(map(file.is_relative_to, (sysconfig.get_path("stdlib"), "/proc", "/sys")))
-    is_cache = file.suffix in (".pyc", ".nbi", ".nbc")
-    return not (is_library or is_systems or is_cache) and file.is_file()

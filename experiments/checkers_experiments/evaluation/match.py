@@ -26,10 +26,9 @@ from checkers_experiments.evaluation.openings import (
     standard_openings,
 )
 from checkers_experiments.evaluation.playing import Fixture, PlayedGame, play_games, ply_cap
-from checkers_experiments.evaluation.records import recording
+from checkers_experiments.evaluation.records import pdn_record, recording
 from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt, next_look
-from checkers_experiments.files import files_opened
 
 _MAX_PAIRS = 100_000
 _SPRT_PAIRS = 1000  # the most that a sequential test plays, unless it is told otherwise
@@ -70,14 +69,14 @@ def play_match(
         sprt: Stops the match once this sequential test is decided. `pairs` is then the most that
             are played, by default 1,000 with the standard openings.
         pdn: A file to which each game is written as it ends.
-        overwrite: Lets `pdn` replace a file, once the match is over. It never replaces an input.
+        overwrite: Lets `pdn` replace a file, once the match is over. Never a known input.
         move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
         illegal: An illegal move stops the match with an error, or with "forfeit" loses that game.
         on_game: Called as each game ends, with that game and the number of games in the match.
     """
     seed = whole_number("seed", seed, 0, _MAX_SEED)
     with ExitStack() as stack:
-        with files_opened() as opened, holding_weights([a, b]):
+        with holding_weights([a, b]):
             first = second = stack.enter_context(open_player(a, seed, move_timeout, illegal))
             if b is not first.agent:
                 second = stack.enter_context(open_player(b, seed + 1, move_timeout, illegal))
@@ -88,9 +87,13 @@ def play_match(
         pairs = whole_number("pairs", pairs, 1, _MAX_PAIRS)
         boards = boards or standard_openings(rules, pairs, seed)
         starts = pair_openings(boards, pairs, seed, shuffled=sprt is not None)
+
+        def inputs() -> list[str]:
+            file = [str(openings)] if isinstance(openings, str | Path) else []
+            return file + files_named(first.name) + files_named(second.name)
+
         write, scores = None, []
         if pdn is not None:
-            inputs = [*opened, *files_named(first.name), *files_named(second.name)]
             write = stack.enter_context(recording(user_path(pdn), overwrite, inputs))
 
         def play_round(boards: Sequence[Board], report: Progress | None) -> MatchResult:
@@ -99,7 +102,7 @@ def play_match(
         def record(game: PlayedGame, total: int) -> None:
             scores.append(game.score)
             if write:
-                write(game)
+                write(pdn_record(game, first.profile, second.profile))
             if on_game:
                 on_game(game, total)
 

@@ -9,27 +9,28 @@ from pathlib import Path
 from typing import IO
 
 from checkers_env.pdn import Comment, PdnGame, write_pdn
+from checkers_env.playing.player import Profile
+from checkers_env.rules import opposite
 from checkers_env.saving import naming_failures
 from checkers_experiments.evaluation.playing import PlayedGame
-from checkers_experiments.files import files_opened
 from checkers_experiments.outputs import Output, holds_data, refuse_input
 
 
 @contextmanager
 def recording(
-    path: Path, overwrite: bool, inputs: Iterable[str]
-) -> Iterator[Callable[[PlayedGame], None]]:
+    path: Path, overwrite: bool, inputs: Callable[[], Iterable[str]]
+) -> Iterator[Callable[[PdnGame], None]]:
     """A function that writes a game. An older file stays until the block has ended well."""
-    output = Output(path, overwrite, inputs)
+    output = Output(path, overwrite, inputs())
     if not (overwrite and holds_data(path)):
         with _appending(output.destination()) as write:
             yield write
         return
     partial = output.spare
     try:
-        with files_opened() as opened, _appending(nullcontext(partial)) as write:
+        with _appending(nullcontext(partial)) as write:
             yield write
-        refuse_input(path, opened)  # an agent may open a file only once it plays
+        refuse_input(path, inputs())  # an agent may import a module only once it plays
         shutil.copymode(path, partial)
     except BaseException:
         if holds_data(partial):
@@ -42,20 +43,20 @@ def recording(
 
 
 @contextmanager
-def _appending(destination: AbstractContextManager[Path]) -> Iterator[Callable[[PlayedGame], None]]:
+def _appending(destination: AbstractContextManager[Path]) -> Iterator[Callable[[PdnGame], None]]:
     """The first game makes the file, which other commands then see to be taken."""
     file: IO[bytes] | None = None
     with ExitStack() as stack:
 
-        def write(game: PlayedGame) -> None:
+        def write(game: PdnGame) -> None:
             nonlocal file
             if file:
-                write_pdn(file, _record(game))
+                write_pdn(file, game)
                 return
             with destination as path:
                 # Unbuffered, so that a game is written whole or not at all.
                 file = stack.enter_context(path.open("ab", buffering=0))
-                write_pdn(file, _record(game))
+                write_pdn(file, game)
 
         yield write
         if file and (path := Path(file.name)).is_file():
@@ -65,13 +66,16 @@ def _appending(destination: AbstractContextManager[Path]) -> Iterator[Callable[[
                 raise FileExistsError(f"another process replaced {path} during the match")
 
 
-def _record(game: PlayedGame) -> PdnGame:
+def pdn_record(game: PlayedGame, a: Profile, b: Profile) -> PdnGame:
     tags = {
         "Event": "checkers match",
         "Round": f"{game.number // 2 + 1}.{game.number % 2 + 1}",
         "White": game.white,
         "Black": game.black,
     }
+    for color, agent in ((game.color, a), (opposite(game.color), b)):
+        if agent.checkpoint:
+            tags[f"{color.title()}Checkpoint"] = str(agent.checkpoint)
     if game.adjudicated:
         tags["Termination"] = "adjudicated by endgame tables"
     elif game.outcome is None:

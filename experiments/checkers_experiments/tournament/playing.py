@@ -22,7 +22,6 @@ from checkers_env.playing.player import Player, Profile
 from checkers_env.variants import Variant, corrections
 from checkers_experiments.cluster import Failure, Pool, open_pool
 from checkers_experiments.cluster.cache import (
-    digest,
     discard_unfinished_results,
     load_result,
     result_file,
@@ -31,6 +30,7 @@ from checkers_experiments.cluster.cache import (
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
 from checkers_experiments.evaluation.match import checked_size, play_match
 from checkers_experiments.evaluation.openings import OPENINGS_VERSION, given_openings
+from checkers_experiments.fingerprints import digest
 from checkers_experiments.locking import sole_use
 from checkers_experiments.tournament.entrants import (
     Entrant,

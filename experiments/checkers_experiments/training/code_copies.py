@@ -3,13 +3,13 @@
 `step-N` holds the files that ran from step N on and that differ from their copies before it.
 """
 
-import hashlib
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from checkers_agents.runtime.user_code import sources_run
 from checkers_env.saving import write_atomically
+from checkers_experiments.fingerprints import digest
 
 
 class CodeCopies:
@@ -46,6 +46,6 @@ class CodeCopies:
             for path, source in sources_run(file).items():
                 name = path.relative_to(file.parent if file.parent in path.parents else path.parent)
                 if owners.setdefault(name, path) != path:
-                    name = hashlib.sha256(bytes(path.parent)).hexdigest()[:8] / name
+                    name = digest(bytes(path.parent))[:8] / name
                 sources[name] = source
         return sources

@@ -1,13 +1,14 @@
 """The settings that a run begins with, and those that it goes on with after a stop."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from checkers_agents.players.spec import AgentSpec
 from checkers_agents.runtime.paths import full_path
 from checkers_env import read_openings
+from checkers_experiments.fingerprints import changed_files, digest, fingerprint
 from checkers_experiments.training.config import (
     BUDGETS,
     SHAPE_KEYS,
@@ -24,7 +25,6 @@ from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.presets import (
     code_files,
     load_config,
-    opponents_weights,
     presets,
     read_layers,
     read_settings,
@@ -50,10 +50,8 @@ def plan_new_run(source: RunConfig | str | Path, changes: Mapping[str, Any] | No
         config, stated = _checked(source), None
     else:
         config, stated = load_config(source, changes), _stated(read_layers(source))
-    return Plan(
-        config,
-        Origin(source=stated, starts=_starts_digest(config), opponents=_opponents_digests(config)),
-    )
+    weights = fingerprint(AgentSpec.parse(name).checkpoint for name in config.opponents.agents)
+    return Plan(config, Origin(source=stated, starts=_starts_digest(config), opponents=weights))
 
 
 def plan_resume(
@@ -104,9 +102,9 @@ def plan_resume(
             f"a resume cannot change starts.file, and {config.starts.file} holds other positions "
             f"than when the run began. Put them back, or begin a new run with --init {folder.path}"
         )
-    digests = _opponents_digests(config)
-    for file in (file for file, before in origin.opponents.items() if digests.get(file) != before):
-        fault = "holds other weights than when the run began" if file in digests else "is missing"
+    for file in changed_files(origin.opponents):
+        exists = Path(file).is_file()
+        fault = "holds other weights than when the run began" if exists else "is missing"
         raise ValueError(
             f"a resume cannot change opponents.agents, and {file} {fault}. Put it back, or begin "
             f"a new run with --init {folder.path}"
@@ -180,12 +178,7 @@ def _starts_digest(config: RunConfig) -> str | None:
     if not config.starts.file:
         return None
     fens = (board.fen() for board in read_openings(config.starts.file, config.variant))
-    return hashlib.sha256("\n".join(fens).encode()).hexdigest()
-
-
-def _opponents_digests(config: RunConfig) -> dict[str, str]:
-    files = filter(Path.is_file, opponents_weights(config.opponents.agents))
-    return {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    return digest("\n".join(fens).encode())
 
 
 def _change(key: str, before: Any, after: Any) -> str:

@@ -1,6 +1,6 @@
 """Run settings from TOML: the presets that ship with the package, and users' own files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -129,11 +129,6 @@ def code_files(values: Mapping[str, Any]) -> set[Path]:
     ):
         names += AgentSpec.parse(str(opponent)).code_files
     return {full_path(name) for name in names if isinstance(name, str)}
-
-
-def opponents_weights(names: Iterable[str]) -> list[Path]:
-    """The checkpoints among these agents. Shipped ones have versions, and are left out."""
-    return [file for name in names if (file := AgentSpec.parse(name).checkpoint)]
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The files of a run. One process holds a folder at a time."""
 
-import hashlib
 import json
 import platform
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.toml_text import read_toml
 from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
+from checkers_experiments.fingerprints import digest
 from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import RunConfig, flatten
 from checkers_experiments.training.state import Origin, Snapshot
@@ -77,9 +77,7 @@ class RunFolder:
                 path.unlink()
 
     def config_digest(self) -> str | None:
-        return (
-            hashlib.sha256(self.config.read_bytes()).hexdigest() if self.config.exists() else None
-        )
+        return digest(self.config.read_bytes()) if self.config.exists() else None
 
     def describe(self, config: RunConfig, precision: str) -> None:
         """Write the resolved config, and the libraries' versions with the precision, for people."""

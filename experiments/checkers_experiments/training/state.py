@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, ValidationError
+from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError
 from torch import Tensor, nn
 
 from checkers_agents.learners import Learner
 from checkers_agents.networks.tensor_files import read_versioned, shape_mismatch, write_tensors
 from checkers_agents.runtime.settings import Settings, explain
+from checkers_experiments.fingerprints import DIGEST_LENGTH
 from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.migration import (
     current_settings,
@@ -23,6 +24,7 @@ from checkers_experiments.training.migration import (
 _FORMAT, _VERSION = "checkers-env run state", 4
 _MIGRATIONS = {1: learner_of_format_1, 2: learner_of_format_2, 3: learner_of_format_3}
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
+_Digest = Annotated[str, AfterValidator(lambda text: text[:DIGEST_LENGTH])]  # once stored in full
 
 
 @dataclass
@@ -49,11 +51,11 @@ class Origin(Settings):
 
     source: dict[str, Any] | None = None
     """What the user's config files said, and under `extends` the preset that they built on."""
-    starts: str | None = None
+    starts: _Digest | None = None
     """A digest of the positions in `starts.file`."""
-    opponents: dict[str, str] = Field(default_factory=dict)
+    opponents: dict[str, _Digest] = Field(default_factory=dict)
     """A digest of each checkpoint among `opponents.agents`."""
-    replaced_config: str | None = None
+    replaced_config: _Digest | None = None
     """A digest of the run's config.toml, from a state's write until that file has caught up."""
 
 

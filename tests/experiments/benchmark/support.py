@@ -11,6 +11,7 @@ title = "<script>small</script>"
 variants = ["american6"]
 seeds = [3, 5]
 steps = 1024
+inputs = []
 
 [algorithms]
 zero.learner.search.simulations = 4

@@ -1,5 +1,6 @@
 """What a suite keeps when it is run again, after its inputs have changed or not."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,7 @@ SUITE = """
 variants = ["american6"]
 seeds = 2
 steps = 16
+{inputs}
 algorithms.plain.extends = "ppo"
 algorithms.mine = {{ extends = "ppo", {mine} }}
 
@@ -61,8 +63,8 @@ def folder(tmp_path, monkeypatch):
         monkeypatch.setattr(f"checkers_experiments.benchmark.report.{plot}", lambda _: {})
 
 
-def run(mine=MINE, opponent="random", log=lambda _: None):
-    Path("suite.toml").write_text(SUITE.format(mine=mine, opponent=opponent))
+def run(mine=MINE, opponent="random", log=lambda _: None, inputs='inputs = "data.txt"'):
+    Path("suite.toml").write_text(SUITE.format(mine=mine, opponent=opponent, inputs=inputs))
     return run_suite("suite.toml", "out", workers=0, log=log)
 
 
@@ -100,12 +102,55 @@ def test_a_learners_files_decide_whether_its_runs_are_kept():
     assert "Trained again, since data.txt changed" in Path("out/report.html").read_text()
 
 
-def test_a_teacher_that_only_a_learners_code_names_is_an_input():
-    new_model("teacher")
-    Path("mine.py").write_text(LEARNER + 'TEACHER = "teacher"')
+def test_code_whose_inputs_are_not_listed_goes_on_but_is_not_reused_once_finished():
+    def interrupt(line):
+        if "2/4" in line:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(inputs="", log=interrupt)
+    (note,) = run(inputs="").notes
+    assert note.endswith("scores: plain on american6, seed 0; mine on american6, seed 0.")
+    assert "mine on american6, seeds 0, 1" in run(inputs="inputs = []").notes[0]
+    old, (again, _, reused, *_) = models("mine"), run(inputs="").notes
+    assert again.startswith("Trained again, since their code may read files that have changed")
+    assert reused == PLAIN_REUSED and models("mine", "out/superseded/1") == old
+
+
+def test_a_record_of_all_that_the_code_opened_needs_no_list():
     run()
+    for file in Path("out").rglob("inputs.json"):  # as releases wrote it that watched the code
+        record = json.loads(file.read_text())
+        del record["suite_finished"]
+        file.write_text(json.dumps(record))
+    for _ in range(2):
+        assert not any("again" in note for note in run(inputs="").notes)
+    append("data.txt")
+    assert run(inputs="").notes[0].startswith("Trained again, since data.txt changed: mine")
+
+
+def test_a_listed_teacher_is_an_input():
+    with pytest.raises(FileNotFoundError, match=r"inputs: .*teacher is neither"):
+        run(inputs='inputs = "teacher"')
+    run()
+    new_model("teacher")
+    assert "`inputs` now lists teacher: mine on" in run(inputs='inputs = "teacher"').notes[0]
     new_model("teacher", seed=1)
-    assert run().notes[0].startswith("Trained again, since model.safetensors changed: mine on")
+    assert "since teacher changed: mine on" in run(inputs='inputs = "teacher"').notes[0]
+
+
+def test_a_run_against_an_agent_file_resumes_while_its_options_file_is_the_same(monkeypatch):
+    Path("foe.py").write_text(
+        "from checkers_agents import Random\ndef make_agent(book): return Random()"
+    )
+    mine = 'opponents.agents = ["foe.py:book=data.txt"], opponents.agents_share = 0.5'
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "_measure", lambda *_: 1 / 0)
+        run(mine, inputs="")
+    result = run(mine, inputs="")
+    assert not result.failures and result.notes[0].startswith("Resumed: ")
+    append("data.txt")
+    assert run(mine, inputs="").notes[0].startswith("Trained again, since data.txt changed: mine")
 
 
 def test_other_first_weights_are_never_pooled_with_the_old():
@@ -222,7 +267,9 @@ def test_the_report_and_the_terminal_name_differences_and_aids(monkeypatch, caps
         return ("<a hint>", "tables") if "mine" in agent.description else ()
 
     monkeypatch.setattr(ModelAgent, "aids", property(aids))
-    Path("suite.toml").write_text(SUITE.format(mine="learner.clip = 0.3", opponent="random"))
+    Path("suite.toml").write_text(
+        SUITE.format(mine="learner.clip = 0.3", opponent="random", inputs="")
+    )
     assert main(["benchmark", "suite.toml", "--out", "out", "--workers", "0"]) == 0
     assert "Aids of mine (raw policy): <a hint>, tables\n" in capsys.readouterr().out
     page = Path("out/report.html").read_text()

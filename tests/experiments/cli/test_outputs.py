@@ -22,11 +22,10 @@ import policy
 
 class Agent:
     def choose(self, board):
-        open("late.txt").close()
+        import late
         return board.legal_moves()[0]
 
 def make_agent(book=None):
-    open("weights.txt").close()
     return Agent()
 """
 
@@ -40,7 +39,7 @@ def _files(tmp_path, monkeypatch):
     row = dict.fromkeys(("iterations", "steps", "evaluations", "seconds", "losses/loss"), 1)
     Path("run/metrics.jsonl").write_text(json.dumps(row) + "\n")
     Path("agent.py").write_text(AGENT)
-    for name in ("policy.py", "weights.txt", "late.txt", "book.bin"):
+    for name in ("policy.py", "late.py", "book.bin"):
         Path(name).write_text("# mine")
 
 
@@ -70,7 +69,7 @@ def test_a_file_is_replaced_only_with_overwrite(command, capsys):
         "analyze game.pdn --agent run --out run/model.safetensors",
         *(
             f"match agent.py:book=book.bin random {SMALL} --move-timeout inf --pdn {name}"
-            for name in ("agent.py", "policy.py", "weights.txt", "late.txt", "book.bin")
+            for name in ("agent.py", "policy.py", "late.py", "book.bin")
         ),
     ],
 )
@@ -79,6 +78,18 @@ def test_an_input_is_never_replaced(command, capsys):
     assert main([*command.split(), "--overwrite"]) == 2
     assert "is an input" in capsys.readouterr().err
     assert Path(command.split()[-1]).read_bytes() == before
+
+
+def test_a_matchs_record_says_how_far_each_checkpoint_was_trained():
+    result = play_match("greedy", "run:sims=0", pairs=1, max_plies=2, pdn="m.pdn")
+    checkpoint = result.to_dict()["checkpoint_b"]
+    colors = set()
+    for game in read_pdn("m.pdn"):
+        (tag,) = (tag for tag in game.tags if tag.endswith("Checkpoint"))
+        colors.add(color := tag.removesuffix("Checkpoint"))
+        assert game.tags[color].startswith("run")
+        assert game.tags[tag].startswith(f"{checkpoint['steps']:,} training steps")
+    assert colors == {"Black", "White"}
 
 
 def test_the_checkpoint_of_an_agent_object_is_an_input():

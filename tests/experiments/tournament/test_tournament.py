@@ -106,7 +106,7 @@ def test_a_model_that_is_replaced_meanwhile_plays_with_its_first_weights(tmp_pat
     assert result == expected and not result.failures
 
 
-def test_an_agent_file_is_never_rated_from_two_sets_of_weights(tmp_path, monkeypatch, capsys):
+def test_the_matches_of_an_agent_file_are_never_reused(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(
         "from checkers_agents import AlphaBeta\n"
@@ -119,8 +119,27 @@ def test_an_agent_file_is_never_rated_from_two_sets_of_weights(tmp_path, monkeyp
     again = play(out="kept")
     assert again == play() and again.reused == (("random", "greedy"),)
     assert "reusing 1 of 3 matches from kept" in capsys.readouterr().err
-    (failure,) = play(on_match=lambda *_: Path("depth").write_text("2")).failures
-    assert failure.startswith("mine.py against greedy") and failure.endswith("depth has changed")
+
+
+@pytest.mark.parametrize("changed", ["mine.py", "policy.py", "book.txt", "run/model.safetensors"])
+def test_an_agent_file_whose_inputs_change_plays_no_more(changed, tmp_path, monkeypatch):
+    def edit(*_):
+        Path(changed).write_text(Path(changed).read_text() + "\n")
+
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("from policy import make_agent\n")
+    Path("policy.py").write_text(
+        "from checkers_agents import Random\n"
+        "def make_agent(book, teacher, log):\n"
+        "    with open(log, 'a') as file: return Random(file.write('loaded'))"
+    )
+    Path("run").mkdir()
+    for name in ("book.txt", "run/model.safetensors"):
+        Path(name).write_text("1")
+    field = ["mine.py:book=book.txt,teacher=run,log=new.txt", "random", "greedy"]
+    (failure,) = play_tournament(field, "american6", 1, on_match=edit, **IN_PROCESS).failures
+    assert "against greedy" in failure
+    assert failure.endswith(f"{changed.partition('/')[0]} has changed")
 
 
 def test_an_interrupted_tournament_plays_only_the_rest(round_robin, tmp_path, monkeypatch):

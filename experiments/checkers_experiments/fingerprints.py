@@ -1,0 +1,42 @@
+"""Whether the files that decided a result still hold the same."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.user_code import sources_run
+from checkers_agents.weights.shipped import find_weights
+
+DIGEST_LENGTH = 24
+
+
+def digest(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:DIGEST_LENGTH]
+
+
+def fingerprint(names: Iterable[object] = (), code: Iterable[str | Path] = ()) -> dict[str, str]:
+    """A digest by each name that stands for a file, a run or shipped weights. Others are left out.
+
+    The users' Python files in `code` add the sources that they ran, with their own imports.
+    """
+    digests = {str(name): digest(file.read_bytes()) for name in names if (file := _file_of(name))}
+    ran = (source for file in code for source in sources_run(file).items())
+    return {str(path): digest(source) for path, source in ran} | digests
+
+
+def changed_files(stored: Mapping[str, str | None]) -> list[str]:
+    """The names in a fingerprint whose files are now different or missing."""
+    now = fingerprint(stored)
+    return [name for name, before in stored.items() if now.get(name) != before]
+
+
+def _file_of(name: object) -> Path | None:
+    if isinstance(name, str | Path):
+        with suppress(ValueError, OSError):  # a setting or an option may be any text
+            file = find_weights(str(name)) or user_path(name)
+            found = file if file.is_file() else AgentSpec.parse(name).checkpoint
+            return found if found and found.is_file() else None
+    return None
