@@ -48,7 +48,8 @@ class AgentSnapshot:
         """
         if self.spec.runs_user_code:
             return None
-        if weights := (PRETRAINED if self.spec.kind == "pretrained" else self.weights):
+        named = PRETRAINED if self.spec.kind == "pretrained" else self.spec.checkpoint
+        if weights := self.weights or named:
             return f"{describe(agent)} {digest(weights.read_bytes())} {NETWORK_PLAY_VERSION}"
         return describe(agent)
 

@@ -206,7 +206,7 @@ def test_an_opponent_that_is_still_training_is_held_for_one_command(monkeypatch)
         return [tensor.tolist() for tensor in load_network(agent)[0].parameters()]
 
     def load(name, seed):
-        met.append(weights_of(name.removesuffix(":sims=0")))
+        met.append(weights_of(name.base))
         return load_agent(name, seed)
 
     new_model("foe")

@@ -1,6 +1,8 @@
 """Training against fixed agents and past networks."""
 
+import hashlib
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import BatchAgent, Board, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config, resume, train
+from checkers_experiments.training.state import Snapshot
 from tests.experiments.training.tiny import flags, rows, stop_after, tiny, weights
 
 MIX = {
@@ -137,6 +140,15 @@ def test_an_agent_file_is_run_on_a_resume_only_if_it_is_trusted(tmp_path):
     with pytest.raises(ValueError, match=r"would run .*last\.py"):
         resume(tmp_path / "a", {"steps": 512})
     assert resume(tmp_path / "a", {"steps": 512}, trust_code=True).finished
+
+
+def test_a_run_that_stored_its_opponents_digest_in_full_resumes(tmp_path):
+    old = shutil.copy(PRETRAINED, tmp_path / "old.safetensors")
+    train(tiny("ppo", steps=1, opponents__agents=[f"{old}:sims=0"]), tmp_path / "run")
+    snapshot = Snapshot.read(state := tmp_path / "run" / "state.safetensors")
+    in_full = {str(old): hashlib.sha256(old.read_bytes()).hexdigest()}
+    replace(snapshot, origin=snapshot.origin.model_copy(update={"opponents": in_full})).write(state)
+    assert resume(tmp_path / "run", {"steps": 512}).finished
 
 
 def test_a_resume_notices_that_an_opponent_has_other_weights(tmp_path):
