@@ -55,7 +55,7 @@ def named_inputs(run: Run) -> dict[str, str]:
 @contextmanager
 def recording_inputs(run_dir: Path, run: Run, begun: bool) -> Iterator[Callable[..., None]]:
     """An observer for the run, which adds each module that users' code imports to its record."""
-    new = RunInputs(files=named_inputs(run), settings=run.settings)
+    new = RunInputs(files={**named_inputs(run)}, settings=run.settings)
     if not (record := RunInputs.read(run_dir) if begun else new):
         raise ValueError(f"{run_dir} has no record of the files that it was trained from")
     require_unchanged(record.files)

@@ -131,7 +131,7 @@ def test_an_agent_file_whose_inputs_change_plays_no_more(changed, tmp_path, monk
     Path("policy.py").write_text(
         "from checkers_agents import Random\n"
         "def make_agent(book, teacher, log):\n"
-        "    with open(log, 'a') as file: return Random(file.write('loaded'))"
+        "    with open(log, 'a') as file: return Random(seed=file.write('loaded'))"
     )
     Path("run").mkdir()
     for name in ("book.txt", "run/model.safetensors"):
