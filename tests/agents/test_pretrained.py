@@ -2,8 +2,7 @@
 
 import pytest
 
-from checkers_agents import describe, load_agent
-from checkers_agents.networks.checkpoint import load_network
+from checkers_agents import describe, load_agent, load_network
 from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import Board
 from checkers_experiments.evaluation import play_match

@@ -7,12 +7,20 @@ import numpy as np
 import pytest
 from numba.cpython import slicing
 
-from checkers_env import VARIANTS, BatchEnv, Board, Games, get_rules, perft
+from checkers_env import (
+    VARIANTS,
+    BatchEnv,
+    Board,
+    Games,
+    PdnGame,
+    games_to_arrays,
+    get_rules,
+    perft,
+)
 from checkers_env.devices.cpu import FEWEST_FOR_LANES
 from checkers_env.engine.compiling import kernel, outlined
 from checkers_env.engine.game import GAME
 from checkers_env.engine.history import HISTORY
-from checkers_env.pdn import PdnGame, games_to_arrays
 from tests.bounds.extremes import EXTREMES, LOOSE
 from tests.env.rules.sampling import random_rules
 

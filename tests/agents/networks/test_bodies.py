@@ -1,8 +1,9 @@
 import pytest
 import torch
 
+from checkers_agents import load_network
 from checkers_agents.networks.bodies import BODIES
-from checkers_agents.networks.checkpoint import load_network, save_network
+from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.positions import Positions
 from checkers_agents.networks.quantized import QuantizedNetwork

@@ -4,8 +4,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from checkers_agents import load_agent
-from checkers_agents.networks.checkpoint import load_network, save_network
+from checkers_agents import load_agent, load_network
+from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
 from checkers_env import Board, get_rules

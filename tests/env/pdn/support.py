@@ -1,8 +1,7 @@
 import io
 import random
 
-from checkers_env import Board
-from checkers_env.pdn import read_pdn
+from checkers_env import Board, read_pdn
 
 GOOD_GAME = '[Event "Good"]\n[Result "0-1"]\n\n1. 11-15 22-18 2. 15x22 25x18 0-1\n\n'
 GOOD_MOVES = ["11-15", "22-18", "15x22", "25x18"]

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from checkers_env import VARIANTS, BatchEnv
-from checkers_env.pdn import PdnGame, games_to_arrays
+from checkers_env import VARIANTS, BatchEnv, PdnGame, games_to_arrays
 from tests.env.pdn.support import GOOD_GAME, random_game, read_all
 
 

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from checkers_env.pdn import read_pdn
+from checkers_env import read_pdn
 from checkers_env.pdn.scanning import MAX_GAME_LENGTH, MAX_NESTING, MAX_PLIES, MAX_TOKENS
 from tests.env.pdn.support import GOOD_GAME, GOOD_MOVES, move_texts, read_all, read_one
 

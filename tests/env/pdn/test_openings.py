@@ -1,7 +1,6 @@
 import pytest
 
-from checkers_env import get_rules
-from checkers_env.pdn import read_openings
+from checkers_env import get_rules, read_openings
 from tests.env.pdn.support import GOOD_GAME, GOOD_MOVES
 
 

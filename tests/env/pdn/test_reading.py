@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from checkers_env import VARIANTS, Board
-from checkers_env.pdn import Annotation, Comment, PdnGame, Variation, read_pdn
+from checkers_env import VARIANTS, Annotation, Board, Comment, PdnGame, Variation, read_pdn
 from tests.env.pdn.support import GOOD_GAME, GOOD_MOVES, move_texts, random_game, read_all, read_one
 
 # The man on 2 reaches 18 by way of 9 or of 11.

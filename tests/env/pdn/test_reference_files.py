@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from checkers_env.pdn import read_openings, read_pdn, write_pdn
+from checkers_env import read_openings, read_pdn, write_pdn
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from checkers_env import VARIANTS, Board, IllegalMoveError, Rules
-from checkers_env.pdn import (
+from checkers_env import (
+    VARIANTS,
     Annotation,
+    Board,
     Comment,
+    IllegalMoveError,
     PdnGame,
+    Rules,
     Variation,
     games_to_arrays,
     read_pdn,
