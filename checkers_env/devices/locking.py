@@ -11,6 +11,8 @@ from checkers_env.engine.game import refuse_other_layouts
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+_LAYOUT = 3  # goes up when an environment's attributes change, as older pickles then lack some
+
 
 class Lockable:
     """Has a lock, of which a copy or a pickle gets a new one."""
@@ -20,14 +22,14 @@ class Lockable:
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:  # pickle reads the arrays later, when another thread may be stepping
-            return {
+            return {"_layout": _LAYOUT} | {
                 name: value.copy() if isinstance(value, np.ndarray) else value
                 for name, value in vars(self).items()
                 if name != "_lock"
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        refuse_other_layouts(state.values())
+        refuse_other_layouts(state.values(), is_other=state.pop("_layout", None) != _LAYOUT)
         vars(self).update(state, _lock=RLock())
 
 

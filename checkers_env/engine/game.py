@@ -56,11 +56,11 @@ VIEW = dtype_of(View)
 GAME = dtype_of(Game)
 
 
-def refuse_other_layouts(pickled: Iterable[object]) -> None:
+def refuse_other_layouts(pickled: Iterable[object], is_other: bool = False) -> None:
     """Kernels would misread the games in a pickle from another release."""
     for value in pickled:
         kind = value.dtype if isinstance(value, np.ndarray) else GAME
-        if "history" in (kind.names or ()) and kind != GAME:
+        if is_other or ("history" in (kind.names or ()) and kind != GAME):
             raise ValueError(
                 "this pickle holds games from another release of checkers-env. Keep games as PDN, "
                 "and a batch as its state_dict()"

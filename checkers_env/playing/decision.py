@@ -42,7 +42,7 @@ def checked_illegal(illegal: Illegal) -> Illegal:
 
 def checked_move(board: Board, answer: object) -> Move | None:
     """The legal move that `choose` has returned, or None if the agent resigns."""
-    if isinstance(answer, int) and answer == RESIGN:
+    if isinstance(answer, int | np.integer) and answer == RESIGN:
         return None
     if not isinstance(answer, Move | str):
         raise IllegalMoveError(f"a move is a Move or its text, not {answer!r}")

@@ -97,6 +97,11 @@ class Player:
         self._name, self._has_cpu_time = name, self._has("cpu_time")
         self._turns: dict[int, list[int]] = {}  # the actions that are left of each game's turn
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of an agent file is loaded afresh, and so knows of no game."""
+        is_reloaded = hasattr(self.agent, "made_by_file")
+        return vars(self) | ({"open_games": set()} if is_reloaded else {})
+
     @property
     def profile(self) -> Profile:
         """As it is now. An engine's aids are known only once it has started."""
@@ -273,14 +278,18 @@ class Player:
 
     def _matches_its_play(self, method: str) -> bool:
         """Not so if it inherits the method from a class whose `choose_actions` it overrides."""
-        kinds = map(vars, type(getattr(self.agent, "wrapped", self.agent)).__mro__)
+        kinds = map(vars, type(getattr(self.agent, "made_by_file", self.agent)).__mro__)
         defines = (method in own for own in kinds if method in own or "choose_actions" in own)
         return next(defines, False) and not self.needs_boards
 
 
 def describe(agent: object) -> str:
     """What reports call an agent: its `description`, or else its class."""
-    return str(getattr(agent, "description", type(agent).__name__))
+    return declared_description(agent) or type(agent).__name__
+
+
+def declared_description(agent: object) -> str:
+    return str(getattr(agent, "description", None) or "")
 
 
 def reseed_players(players: Iterable[Player], rng: np.random.Generator) -> None:

@@ -236,6 +236,12 @@ def test_a_fen_in_place_of_a_board_is_named_as_the_mistake(use):
         use(Board().fen())
 
 
+def test_a_pickled_environment_of_another_release_is_refused():
+    state = vars(Games.from_boards([Board()]))
+    with pytest.raises(ValueError, match="from another release"):
+        Games.__new__(Games).__setstate__({name: state[name] for name in ("rules", "records")})
+
+
 def test_a_pickle_with_another_releases_records_is_refused():
     board, games = Board(), Games.from_boards([Board()])
     old = np.zeros(1, [("own", np.int64), ("history", np.int64, 256)])

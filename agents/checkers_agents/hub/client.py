@@ -37,8 +37,8 @@ class HubAgent:
         parameters: The engine's own, such as `book=False`. An underscore stands for a dash.
 
     Attributes:
-        last_search: Any of "score", "depth" and "nodes" from the last `info` line for its latest
-            move. The score is in men, from the mover's side.
+        last_search: Any of "score", "depth" and "nodes" as its `info` lines last gave them for its
+            latest move. The score is in men, from the mover's side.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class HubAgent:
             engine.send(_position_line(board), self._level, "go think")
             for command, arguments in engine.answers("done", self._timeout):
                 if command == "info":
-                    self.last_search = _search_figures(arguments) or self.last_search
+                    self.last_search |= _search_figures(arguments)
             self._cpu_time += max(engine.cpu_time() - cpu_before, 0)
             return read_move(board, arguments.get("move", ""))
 

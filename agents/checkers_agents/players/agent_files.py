@@ -11,7 +11,7 @@ from checkers_agents.runtime.user_code import AgentError, blamed, imports_of, ru
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
 from checkers_env.playing.decision import checked_move
-from checkers_env.playing.player import Player
+from checkers_env.playing.player import Player, declared_description
 
 
 class FileAgent:
@@ -50,7 +50,7 @@ class FileAgent:
             )
 
     @property
-    def wrapped(self) -> Any:
+    def made_by_file(self) -> Any:
         return self._agent
 
     def choose(self, board: Board) -> Move | str:
@@ -82,7 +82,7 @@ def _own_description(agent: object) -> str:
             return ""
         if "description" in vars(kind):
             break
-    return str(getattr(agent, "description", None) or "")
+    return declared_description(agent)
 
 
 def _call_in(process: int, close: Callable[[], object]) -> None:

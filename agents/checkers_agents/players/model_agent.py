@@ -78,6 +78,7 @@ class ModelAgent(BatchAgent):
         if seconds is not None and rule != "solver":
             raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
         self.temperature = checked_number("temperature", temperature, _MAX_TEMPERATURE)
+        self.wants_forced_moves = self.temperature > 0  # its rngs count the positions that it sees
         sims = DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
         self._evaluator, self.rules = evaluator, rules_of(evaluator)
         self.budget, self.rule = Budget.checked(sims, seconds), rule
@@ -165,11 +166,6 @@ class ModelAgent(BatchAgent):
     def seconds(self) -> float | None:
         """Its budget of time for each decision, if it has one."""
         return self.budget.seconds if math.isfinite(self.budget.seconds) else None
-
-    @property
-    def wants_forced_moves(self) -> bool:
-        """Only if it samples, since its rngs depend on how many positions it has been shown."""
-        return self.temperature > 0
 
     def with_limits(self, limits: Limits) -> Self:
         """A copy that takes a node for a simulation. A raw policy stays one."""

@@ -12,6 +12,7 @@ from checkers_agents import Tablebase
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
 from checkers_agents.players.timed import open_player
+from checkers_env.playing.decision import Illegal
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import checked_size
@@ -41,6 +42,8 @@ class Options:
     """Leave out the exam, and so build no endgame tables."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
     """The most time for a move, or inf. By default 5 minutes."""
+    illegal: Illegal = "raise"
+    """What an illegal move does: stop with an error, or lose that game."""
     json: bool = False
     """Print one JSON object in place of the tables."""
 
@@ -63,7 +66,7 @@ def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
     """The agent is loaded once, since its files may change while it is measured."""
     checked_size(options.pairs, options.seed)
     spec = AgentSpec.parse(options.agent)
-    with open_player(spec, options.seed, options.move_timeout) as agent:
+    with open_player(spec, options.seed, options.move_timeout, options.illegal) as agent:
         rules = rules_for([agent.profile], options.variant)
         positions, pieces = options.exam_positions, options.exam_pieces
         if not options.no_exam:  # first, so that tables which cannot be had waste no games

@@ -4,11 +4,12 @@ import json
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import tyro
 from rich.console import Console
 
+from checkers_env.playing.decision import Illegal
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import play_match
@@ -49,8 +50,8 @@ class Options:
     """Let --pdn replace a file that exists."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
     """The most time for a move, or inf. By default 5 minutes."""
-    illegal: Literal["raise", "forfeit"] = "raise"
-    """What an illegal move does: stop the match with an error, or lose that game."""
+    illegal: Illegal = "raise"
+    """What an illegal move does: stop with an error, or lose that game."""
     json: bool = False
     """Print one JSON object in place of the table."""
 

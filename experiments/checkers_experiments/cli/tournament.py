@@ -11,6 +11,7 @@ from rich.console import Console
 
 from checkers_agents.players.spec import files_named
 from checkers_agents.runtime.progress import progress_bar
+from checkers_env.playing.decision import Illegal
 from checkers_env.saving import file_kind
 from checkers_experiments.cli.arguments import all_but, read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
@@ -55,6 +56,8 @@ class Options:
     """Let --plot replace a file that exists."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
     """The most time for a move, or inf. By default 5 minutes."""
+    illegal: Illegal = "raise"
+    """What an illegal move does: stop with an error, or lose that game."""
     json: bool = False
     """Print one JSON object in place of the tables."""
 

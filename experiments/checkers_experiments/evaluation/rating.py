@@ -8,6 +8,7 @@ from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.timed import AnyAgent, as_player, open_player
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Board, Rules, variant_name
+from checkers_env.playing.decision import Illegal
 from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
 from checkers_experiments.evaluation.ladder import BOTS, ladder_of, ladder_version
@@ -82,13 +83,14 @@ def evaluate(
     on_game: Progress | None = None,
     bots_only: bool = False,
     move_timeout: float | None = None,
+    illegal: Illegal = "raise",
 ) -> Evaluation:
     """Place the agent by a few games, and then play `pairs` pairs against each rung near it.
 
     `bots_only` leaves out the rungs that use a network. The other arguments are `play_match`'s.
     """
     pairs, seed = checked_size(pairs, seed)
-    with open_player(agent, seed, move_timeout) as player:
+    with open_player(agent, seed, move_timeout, illegal) as player:
         rules = rules_for([player.profile], variant)
         ladder = [rung for rung in ladder_of(rules) if rung[0] in BOTS or not bots_only]
         climb = _Climb(player, rules, ladder, pairs, seed, on_game)

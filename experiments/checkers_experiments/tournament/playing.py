@@ -18,6 +18,7 @@ from checkers_agents.players.timed import AnyAgent, as_player, checked_timeout, 
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores
+from checkers_env.playing.decision import Illegal, checked_illegal
 from checkers_env.playing.player import Player, Profile
 from checkers_env.variants import Variant, corrections
 from checkers_experiments.cluster import Failure, Pool, open_pool
@@ -71,6 +72,7 @@ class _Terms(NamedTuple):
     openings: str | Path | None
     openings_key: str | None
     move_timeout: float | None
+    illegal: Illegal
 
 
 class _Meeting(NamedTuple):
@@ -93,6 +95,7 @@ def play_tournament(
     workers: int | None = None,
     scheduler: str | None = None,
     move_timeout: float | None = None,
+    illegal: Illegal = "raise",
     on_match: Callable[[int, int], object] | None = None,
 ) -> Tournament:
     """Play each meeting as `play_match` would, and rate all the agents together.
@@ -110,10 +113,12 @@ def play_tournament(
             a user's file plays under a time limit: only a process can be stopped for certain.
         scheduler: The address of a Dask scheduler, whose workers play in their place.
         move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
+        illegal: An illegal move fails that match, or with "forfeit" loses that game.
         on_match: Called as each match ends, with how many have ended and how many there are.
     """
     pairs, seed = checked_size(pairs, seed)
     checked_timeout(move_timeout)
+    checked_illegal(illegal)
     entrants = list_entrants(agents, checkpoints)
     names, meetings = [entrant.name for entrant in entrants], list_meetings(entrants, gauntlet)
     anchor_index = None if anchor is None else find_anchor(entrants, anchor)
@@ -134,7 +139,9 @@ def play_tournament(
         checked, hung = _check_all(pool, sources, seed, move_timeout)
         rules = rules_for([agent.profile for agent in checked.values()], variant)
         openings_key = _openings(rules, openings, seed)[1]
-        terms = _Terms(variant_name(rules), pairs, seed, openings, openings_key, move_timeout)
+        terms = _Terms(
+            variant_name(rules), pairs, seed, openings, openings_key, move_timeout, illegal
+        )
 
         lost = {(a, b): why for a, b in meetings if (why := hung.get(a) or hung.get(b))}
         due = [meeting for meeting in meetings if meeting not in lost]
@@ -277,8 +284,8 @@ def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
     if key != terms.openings_key:
         raise ValueError(f"{terms.openings} has changed since the tournament began")
     with (
-        _loaded(a, terms.seed, terms.move_timeout) as one,
-        _loaded(b, terms.seed + 1, terms.move_timeout) as other,
+        _loaded(a, terms.seed, terms) as one,
+        _loaded(b, terms.seed + 1, terms) as other,
         _one_torch_thread(),
     ):
         match = play_match(one, other, terms.variant, terms.pairs, terms.seed, boards)
@@ -287,13 +294,13 @@ def _meet(terms: _Terms, a: _Source, b: _Source) -> _Meeting:
 
 
 @contextmanager
-def _loaded(source: _Source, seed: int, move_timeout: float | None) -> Iterator[Player]:
+def _loaded(source: _Source, seed: int, terms: _Terms) -> Iterator[Player]:
     if not isinstance(source, AgentSnapshot):
-        yield as_player(source, move_timeout=move_timeout)
+        yield as_player(source, seed, terms.move_timeout, terms.illegal)
         return
-    with loading(str(source.spec), move_timeout):
+    with loading(str(source.spec), terms.move_timeout):
         agent = source.load(seed)
-    with closing(as_player(agent, move_timeout=move_timeout)) as player:
+    with closing(as_player(agent, seed, terms.move_timeout, terms.illegal)) as player:
         yield player
 
 

@@ -1,5 +1,6 @@
 """What an agent can count on wherever it plays: ids, `end_games`, forced moves and resigning."""
 
+import copy
 import json
 import time
 from collections import Counter
@@ -248,6 +249,41 @@ def test_a_forfeit_touches_no_other_game_and_hides_no_bug():
         assert cut.moves == whole.moves[: len(cut.moves) if cut.ending == "forfeit" else None]
     with pytest.raises(AgentError, match="IndexError"):
         play_match(Buggy(), "random", pairs=1, illegal="forfeit")
+
+
+def test_ratings_and_tournaments_can_count_forfeits():
+    class Babbles:
+        def choose(self, board):
+            return "pass"
+
+    rungs = evaluate(Babbles(), pairs=1, bots_only=True, illegal="forfeit").rungs
+    assert all(rung.match.illegal_a == rung.match.games for rung in rungs)
+    result = play_tournament([Babbles(), "random"], pairs=2, workers=0, illegal="forfeit")
+    assert result.matches[0]["illegal_a"] == 4
+
+
+def test_a_copied_environment_ends_only_the_games_that_its_agent_file_knows(tmp_path):
+    (tmp_path / "strict.py").write_text(
+        f"import sys\ndef make_agent():\n    return sys.modules[{__name__!r}].Counting()\n"
+    )
+    agent = load_agent(tmp_path / "strict.py")
+    env = gymnasium.make(AMERICAN, opponent=agent, seat=1).unwrapped
+    env.reset(seed=0)
+    twin, reloaded = copy.deepcopy([env, agent])
+    twin.close()
+    env.close()
+    assert (len(reloaded.ended), len(agent.ended)) == (0, 1)
+
+
+def test_a_wrapper_is_not_taken_for_the_agent_that_it_holds(tmp_path):
+    class Wrapper(BatchAgent):
+        wrapped = load_agent("alphabeta:depth=1")
+
+        def choose_actions(self, games):
+            return self.wrapped.choose_actions(games)
+
+    write_dataset(Wrapper(), tmp_path / "rows.npz", 20)
+    assert np.isnan(np.load(tmp_path / "rows.npz")["value"]).all()
 
 
 def test_waiting_is_wall_time_and_not_cpu_time():

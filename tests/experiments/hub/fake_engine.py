@@ -52,7 +52,7 @@ for line in sys.stdin:
     elif line.startswith("go") and (after := after - 1) >= 0:
         print("error done ...", end="", file=sys.stderr, flush=True)
         if "moves" not in position:
-            say('info depth=1 score=0.1\ninfo depth=2 score=-0.25 nodes=9 pv="1-2"\ninfo time=1')
+            say('info depth=1 score=0.1\ninfo depth=2 score=-0.25 nodes=5 pv="1-2"\ninfo nodes=9')
         say(f"done move={first_move(position)} ponder=1-2")
     elif line.startswith("go"):
         while fault == "floods":

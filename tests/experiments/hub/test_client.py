@@ -198,6 +198,18 @@ def test_the_figures_of_the_latest_search_are_kept(tmp_path):
     assert agent.last_search == {}
 
 
+def test_a_match_records_the_engines_search_after_its_moves(tmp_path):
+    path = tmp_path / "games.pdn"
+    play_match(engine(tmp_path / "log"), "random", "american6", 1, max_plies=4, pdn=path)
+    for game in read_pdn(path):
+        board, movers = game.start(), []
+        for move in game.moves:
+            movers.append(game.tags[board.turn.title()])
+            board.push(move)
+        assert game.notes and all(movers[ply - 1].startswith("hub:") for ply in game.notes)
+        assert {notes[0].text for notes in game.notes.values()} == {"score -0.25, depth 2, nodes 9"}
+
+
 def test_no_settings_start_an_engine(tmp_path):
     name = engine(tmp_path / "log").replace("hub:", " Hub:")
     for key in ("monitor.opponents", "opponents.agents"):
