@@ -10,14 +10,13 @@ default_role = "literal"  # docstrings mark code as Markdown does
 
 autodoc_default_options = {"members": True, "undoc-members": True}
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 add_module_names = False
 python_use_unqualified_type_names = True
 python_maximum_signature_line_length = 100
 
 # These take or give the engine's records, or are pydantic's.
-_NOT_PUBLIC = {"record", "from_record", "from_history", "scene", "scenes", "model_config"}
+_NOT_PUBLIC = {"record", "from_record", "from_history", "scene", "scenes", "replay", "model_config"}
 
 
 def setup(app: Any) -> None:
