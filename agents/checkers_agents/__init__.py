@@ -10,8 +10,8 @@ from checkers_agents.bots.perfect import Perfect
 from checkers_agents.bots.random import Random
 from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent
+from checkers_agents.loading.agents import load_agent
 from checkers_agents.nnue.champion import Champion
-from checkers_agents.players.loading import load_agent
 from checkers_agents.runtime.user_code import AgentError
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames

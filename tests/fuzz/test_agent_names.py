@@ -4,9 +4,9 @@ import sys
 
 from checkers_agents import describe, load_agent
 from checkers_agents.bots.base import Bot
+from checkers_agents.loading import agents as loading
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
-from checkers_agents.players import loading
 from checkers_env import get_rules
 from tests.fuzz.mutations import ODD_VALUES, confined, spoiled
 

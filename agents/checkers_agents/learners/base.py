@@ -11,6 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.league import League, OpponentsConfig
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
@@ -26,6 +27,7 @@ from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.runtime.hardware import Hardware
+from checkers_agents.runtime.options import accepted
 from checkers_agents.runtime.settings import Settings
 from checkers_env import Agent, BatchEnv, Board
 from checkers_env.engine.game import GAME
@@ -184,10 +186,24 @@ class Learner:
         self._evaluations = before + trajectory.action.numel()  # a replay counts nothing
         return trajectory
 
+    @classmethod
+    @forwards_options(ModelAgent.usual)
+    def make_agent(cls, network: Network, **options: Any) -> Agent:
+        """How its networks play: in the monitor, as past opponents, and from a checkpoint.
+
+        The options are those in the agent's name. Training offers `sims`, and loading a `seed`.
+        """
+        return ModelAgent.usual(network, cls.uses_search, **options)
+
     def past_player(self, network: Network) -> Agent:
         """How one of its past networks plays as an opponent. A raw policy is sampled."""
         sims = self._opponents.past_sims
-        return ModelAgent(network, sims, temperature=0 if sims else 1)
+        return self.agent_for(network, sims=sims, **({} if sims else {"temperature": 1}))
+
+    @classmethod
+    def agent_for(cls, network: Network, **offered: Any) -> Agent:
+        """`make_agent`, with as many of these options as it takes."""
+        return cls.make_agent(network, **accepted(cls.make_agent, offered))
 
     @property
     def precision(self) -> str:

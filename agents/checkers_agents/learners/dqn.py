@@ -19,7 +19,6 @@ from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
-from checkers_agents.players.model_agent import ModelAgent
 from checkers_env import Agent
 
 _VALUE_PER_LOGIT = 0.1
@@ -85,7 +84,7 @@ class DQN(Learner):
 
     def past_player(self, network: Network) -> Agent:
         """Greedy, since its logits are no policy to sample."""
-        return ModelAgent(network, self._opponents.past_sims)
+        return self.agent_for(network, sims=self._opponents.past_sims)
 
     def q_targets(self, steps: Batch) -> Tensor:
         """The n-step return of each sequence in (n_steps, batch) transitions."""

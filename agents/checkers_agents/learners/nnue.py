@@ -3,6 +3,8 @@
 The target is a lambda-return of the roots' values, so no position waits for its game to end.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -10,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
+from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
@@ -19,9 +22,12 @@ from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.nnue.agent import NnueAgent
+from checkers_agents.nnue.champion import NnueSearch
+from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_env import Agent, Games
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.kernels import mark_quiet
+from checkers_env.options import whole_number
 
 _REPLAYED = {"position": TRANSITION["position"], "value_target": (torch.float32, ())}
 
@@ -92,9 +98,19 @@ class NNUE(Learner):
         self._evaluations += agent.evaluations
         return trajectory
 
+    @classmethod
+    @forwards_options(NnueSearch)
+    def make_agent(
+        cls, network: Network, depth: int | None = None, sims: int | None = None, **options: Any
+    ) -> Agent:
+        """`sims` counts nodes, so that one budget serves every learner."""
+        if sims is not None:
+            nodes = max(whole_number("sims", sims, 0, MAX_SIMULATIONS), 1)
+            options = {"nodes": nodes, "threads": torch.get_num_threads()} | options
+        return NnueAgent(network, depth, **{"transfer": network.transfer} | options)
+
     def past_player(self, network: Network) -> Agent:
-        nodes = self._opponents.past_sims or self.config.nodes
-        return NnueAgent(network, nodes=nodes, threads=torch.get_num_threads())
+        return self.agent_for(network, sims=self._opponents.past_sims or self.config.nodes)
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
         # A search has looked past its move, so its own value serves where the game is cut off, and

@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
@@ -34,6 +35,20 @@ def find_learner(name: str) -> type[Learner]:
     return LEARNERS[name.lower()]
 
 
+def agent_maker(learner: type[Learner]) -> str | None:
+    """The built-in learner whose `make_agent` this one has, or None if it has its own."""
+    own = inspect.getattr_static(learner, "make_agent")
+    sharing = (n for n, one in LEARNERS.items() if inspect.getattr_static(one, "make_agent") is own)
+    return next(sharing, None)
+
+
+def how_it_plays(learner: type[Learner], name: str) -> dict[str, Any]:
+    """For a checkpoint's record, from which loading finds its player."""
+    maker = agent_maker(learner) or name
+    is_usual = maker in ("alphazero", "nnue")  # which the other entry and the network tell apart
+    return {"uses_search": learner.uses_search} | ({} if is_usual else {"agent_maker": maker})
+
+
 def forget_learner_files() -> None:
     """Each is run again when it is next named, with whatever else it reads."""
     _loaded.clear()
@@ -60,6 +75,8 @@ def _learner_in(path: Path) -> type[Learner]:
     steps = learner.collect is not Learner.collect and learner.loss is not Learner.loss
     if not steps and learner.iterate is Learner.iterate:
         raise ValueError(f"in {path}, the learner must define `collect` and `loss`, or `iterate`")
+    if inspect.isfunction(inspect.getattr_static(learner, "make_agent")):
+        raise ValueError(f"in {path}, `make_agent` must be a classmethod, since loading calls it")
     if inspect.isfunction(getattr(learner, "memory", None)):
         raise ValueError(
             f"in {path}, `memory` would never be saved: add its tensors to `state_dict`"

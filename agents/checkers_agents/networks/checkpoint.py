@@ -14,6 +14,8 @@ from pydantic import ValidationError
 from checkers_agents.networks.features import INPUT_VERSION
 from checkers_agents.networks.network import Network, NetworkConfig, make_network
 from checkers_agents.networks.tensor_files import read_tensors, shape_mismatch, write_tensors
+from checkers_agents.runtime.checks import checked_switch
+from checkers_agents.runtime.hardware import choose_hardware
 from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.settings import explain
 from checkers_agents.weights.saved import read_or_held
@@ -94,6 +96,15 @@ def load_network(
     return model.eval(), facts["training"]
 
 
+def load_to_play(
+    path: str | Path, network: str | Path | None = None, transfer: bool = False, device: str = "cpu"
+) -> tuple[Network, dict[str, Any]]:
+    """`load_network`, with the options that an agent's name may give."""
+    model, training = load_network(path, None if network is None else str(network))
+    model.transfer = checked_switch("transfer", transfer)
+    return model.to(choose_hardware(str(device)).network_device), training
+
+
 def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
     match value:
         case dict():
@@ -148,22 +159,13 @@ def read_training(path: Path) -> dict[str, Any]:
     return _read(path)[1]["training"]
 
 
-def aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
-    """For reports to name."""
-    aids = ["trained on endgames chosen by tables"] if training.get("used_tables") else []
-    while isinstance(earlier := training.get("started_from"), dict):
-        training = earlier
-        if "variant" in earlier:
-            aids.append(f"started from weights for {earlier['variant']}")
-    return tuple(aids)
+def searched_in_training(training: dict[str, Any]) -> bool:
+    """Checkpoints that do not say were trained before any learner but AlphaZero could search."""
+    return bool(training.get("uses_search", training.get("learner") == "alphazero"))
 
 
 def read_architecture(path: Path) -> NetworkConfig:
     return _declared(path, _read(path)[1])[1]
-
-
-def holds_nnue(path: Path) -> bool:
-    return read_architecture(path).body == "nnue"
 
 
 def _read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:

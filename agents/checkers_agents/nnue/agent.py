@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from checkers_agents.alphabeta.search import Evaluation
 from checkers_agents.bots.base import forwards_options
-from checkers_agents.networks.checkpoint import aids_in_training, load_network
+from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.network import Network
 from checkers_agents.nnue.champion import NnueSearch
 from checkers_agents.nnue.evaluation import nnue_evaluation
 from checkers_agents.nnue.network import NnueNetwork
-from checkers_agents.weights.saved import CheckpointInfo
+from checkers_agents.weights.saved import CheckpointInfo, label_agent
 from checkers_agents.weights.transfer import transfer_aid, transfer_refusal
 from checkers_env import Rules
 from checkers_env.options import join_options
@@ -29,7 +29,7 @@ class NnueAgent(NnueSearch):
         super().__init__(depth, **options)
         self.rules, self._weights = network.rules, network.quantized()
         self.description = join_options(self.name, self._budget())
-        self._aids_in_training: tuple[str, ...] = ()
+        self.aids_in_training: tuple[str, ...] = ()
         self.checkpoint_info: CheckpointInfo | None = None
 
     @classmethod
@@ -38,14 +38,12 @@ class NnueAgent(NnueSearch):
         """From a checkpoint or a run folder."""
         network, training = load_network(path)
         agent = cls(network, depth, **options)
-        agent.description = join_options(str(path), agent._budget())
-        agent._aids_in_training = aids_in_training(training)
-        agent.checkpoint_info = CheckpointInfo.of_training(training, path)
+        label_agent(agent, str(path), {}, training, path)
         return agent
 
     @property
     def aids(self) -> tuple[str, ...]:
-        return super().aids + self._aids_in_training + (transfer_aid(self.rules),) * self.transfer
+        return super().aids + self.aids_in_training + (transfer_aid(self.rules),) * self.transfer
 
     def _evaluation(self, rules: Rules) -> Evaluation:
         if why := transfer_refusal(rules, self.rules, self.transfer):

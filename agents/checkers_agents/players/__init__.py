@@ -1,1 +1,1 @@
-"""From the name of an agent to a player: `spec` parses, `loading` loads, and `timed` times."""
+"""Agents' names, networks and users' files as agents, and the player that times them."""

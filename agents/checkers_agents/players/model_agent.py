@@ -8,28 +8,28 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 
 from checkers_agents.bots.rng import PositionRngs
-from checkers_agents.networks.checkpoint import aids_in_training, load_network
+from checkers_agents.networks.checkpoint import load_to_play, searched_in_training
 from checkers_agents.networks.compiled import CompiledNetwork, compile_network
 from checkers_agents.networks.evaluator import (
     Evaluator,
     check_games,
     check_rules,
+    device_of,
     evaluate,
     hardware_for,
     inference,
     rules_of,
 )
 from checkers_agents.networks.model import require_finite
-from checkers_agents.networks.network import BuiltInNetwork
+from checkers_agents.networks.network import BuiltInNetwork, Network
 from checkers_agents.networks.positions import Positions
-from checkers_agents.runtime.checks import checked_number, checked_switch
-from checkers_agents.runtime.hardware import choose_hardware
+from checkers_agents.runtime.checks import checked_number
 from checkers_agents.search.analysis import Analysis, read_analysis
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_agents.search.mcts import TreeSearch, parts
 from checkers_agents.search.solver import Budget, solve
 from checkers_agents.search.tree import play_forced
-from checkers_agents.weights.saved import CheckpointInfo
+from checkers_agents.weights.saved import CheckpointInfo, label_agent
 from checkers_agents.weights.transfer import transfer_aid
 from checkers_env import BatchAgent, Board, Games, Rules
 from checkers_env.devices.cpu import Cpu
@@ -86,7 +86,7 @@ class ModelAgent(BatchAgent):
         self._compiled: CompiledNetwork | None = None
         self._may_change = True  # whether anyone else holds the evaluator
         self._hardware = hardware_for(evaluator)
-        self._aids_in_training: tuple[str, ...] = ()
+        self.aids_in_training: tuple[str, ...] = ()
         self.checkpoint_info: CheckpointInfo | None = None
         self.reseed(seed)
         options: dict[str, Option] = {
@@ -116,28 +116,40 @@ class ModelAgent(BatchAgent):
 
         With `transfer`, it plays other rules on the same board and with the same goal.
         """
-        model, training = load_network(path, None if network is None else str(network))
-        model.transfer = checked_switch("transfer", transfer)
-        model.to(choose_hardware(str(device)).network_device)
-        if (sims, rule, seconds) == (None, None, None) and not _searches(training):
-            sims = 0
-        agent = cls(
-            model,
-            sims,
-            rule or "solver",
-            temperature=temperature,
-            seconds=seconds,
-            seed=seed,
-            name=str(path),
-            device=str(device),
-        )
-        agent._aids_in_training = aids_in_training(training)
-        agent.checkpoint_info = CheckpointInfo.of_training(training, path)
-        agent._compiled = compile_network(model)
-        agent._may_change = cls is not ModelAgent  # a subclass may have kept the model
-        if network is not None:
-            agent.description += f",network={network}"
+        model, training = load_to_play(path, network, transfer, device)
+        if maker := training.get("agent_maker"):
+            raise ValueError(f"{path} plays by the make_agent of {maker}: load it with load_agent")
+        options: dict[str, Any] = {"temperature": temperature, "seconds": seconds, "seed": seed}
+        agent = cls.usual(model, searched_in_training(training), sims=sims, rule=rule, **options)
+        if cls is ModelAgent:  # a subclass may have kept the model
+            agent.freeze()
+        shown = {} if network is None else {"network": str(network)}
+        label_agent(agent, str(path), shown, training, path)
         return agent
+
+    @classmethod
+    def usual(
+        cls,
+        network: Network,
+        searches: bool,
+        *,
+        sims: int | None = None,
+        rule: Rule | None = None,
+        temperature: float = 0.0,
+        seconds: float | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """A trained network's player. With no budget and no rule, `searches` says if it does."""
+        if (sims, rule, seconds) == (None, None, None) and not searches:
+            sims = 0
+        options: dict[str, Any] = {"temperature": temperature, "seconds": seconds, "seed": seed}
+        options["device"] = str(device_of(network)) if rule in ("gumbel", "puct") else None
+        return cls(network, sims, rule or "solver", **options)
+
+    def freeze(self) -> None:
+        """Stop looking for changes to the weights, until someone reads `evaluator`."""
+        self._current_compiled()
+        self._may_change = False
 
     @property
     def evaluator(self) -> Evaluator:
@@ -155,7 +167,7 @@ class ModelAgent(BatchAgent):
         aids = {
             f"search with {budget}": simulations > 0,
             "exposure input": isinstance(evaluator, BuiltInNetwork) and evaluator.config.exposure,
-            **dict.fromkeys(self._aids_in_training, True),
+            **dict.fromkeys(self.aids_in_training, True),
         }
         if self.transfer and self.rules:
             aids[transfer_aid(self.rules)] = True
@@ -288,11 +300,6 @@ class ModelAgent(BatchAgent):
                 policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
         require_finite(policy, values)
         return policy, values
-
-
-def _searches(training: dict[str, object]) -> bool:
-    """Checkpoints that do not say were trained before any learner but AlphaZero could search."""
-    return bool(training.get("uses_search", training.get("learner") == "alphazero"))
 
 
 def _candidates(rules: Rules, simulations: int) -> int:

@@ -13,6 +13,7 @@ from checkers_env.options import Option, join_options, split_options
 BOTS = ("random", "greedy", "noisy", "mcts", "alphabeta", "perfect", "champion")
 BUILT_IN = (*BOTS, "pretrained", "hub")  # these take precedence over folders of the same name
 BUDGETS = ("depth", "nodes", "seconds", "sims")
+CODE_OPTIONS = ("network", "learner")  # which name the Python files of a checkpoint
 
 Kind = Literal["bot", "pretrained", "hub", "file", "checkpoint"]
 
@@ -41,7 +42,7 @@ class AgentSpec:
         as_typed = dict(zip(lowered, options.values(), strict=True))
         if base.lower() == "hub":
             return cls("hub", "hub", as_typed)
-        options = lowered | {key: file for key, file in as_typed.items() if key == "network"}
+        options = lowered | {key: file for key, file in as_typed.items() if key in CODE_OPTIONS}
         if base.lower() not in BUILT_IN:
             return cls(base, "checkpoint", options)
         return cls(base.lower(), "bot" if base.lower() in BOTS else "pretrained", options)
@@ -70,12 +71,12 @@ class AgentSpec:
     @property
     def code_files(self) -> list[str]:
         """The Python files that loading it would run."""
-        network = [str(file) for key, file in self.options.items() if key.lower() == "network"]
-        return [self.base] * (self.kind == "file") + network
+        files = [str(file) for key, file in self.options.items() if key.lower() in CODE_OPTIONS]
+        return [self.base] * (self.kind == "file") + files
 
     @property
     def runs_user_code(self) -> bool:
-        """An agent file, an engine, or a network with a file of its own."""
+        """An agent file, an engine, or a checkpoint that needs a file."""
         return self.kind == "hub" or bool(self.code_files)
 
     @property

@@ -2,22 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
-from checkers_agents.players.loading import load_agent
-from checkers_agents.players.spec import AgentSpec
 from checkers_agents.runtime.time_limits import AgentTimeoutError, agent_times, time_limit
 from checkers_agents.runtime.user_code import AgentError, blame
 from checkers_env import Agent, Games, IllegalMoveError
 from checkers_env.engine.records import Array
 from checkers_env.playing.decision import Illegal
 from checkers_env.playing.player import Player
-
-AnyAgent = Agent | str | Path | AgentSpec | Player
 
 _DEFAULT_SECONDS = 300
 _SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
@@ -80,31 +75,6 @@ class TimedPlayer(Player):
         shares = max(games, 1)
         self._elapsed = (ended - began) / shares, (cpu_ended - cpu_began + elsewhere) / shares
         return answer
-
-
-def as_player(
-    agent: AnyAgent, seed: int = 0, move_timeout: float | None = None, illegal: Illegal = "raise"
-) -> Player:
-    """A name is loaded with the seed, an object is adapted, and a player stays as it is."""
-    if isinstance(agent, Player):
-        return agent
-    if isinstance(agent, str | Path | AgentSpec):
-        with loading(str(agent), move_timeout):
-            agent = load_agent(agent, seed)
-    return TimedPlayer(agent, move_timeout, illegal)
-
-
-@contextmanager
-def open_player(
-    agent: AnyAgent, seed: int = 0, move_timeout: float | None = None, illegal: Illegal = "raise"
-) -> Iterator[Player]:
-    """`as_player`. An agent that is loaded here is closed here, and any other by its owner."""
-    player = as_player(agent, seed, move_timeout, illegal)
-    try:
-        yield player
-    finally:
-        if agent is not player and agent is not player.agent:
-            player.close()
 
 
 def loading(name: str, move_timeout: float | None) -> AbstractContextManager[None]:

@@ -11,6 +11,8 @@ from typing import Any, Self, TypeVar
 
 from checkers_agents.runtime.paths import full_path
 from checkers_agents.weights.shipped import find_weights
+from checkers_env.options import join_options, split_options
+from checkers_env.playing.player import describe
 from checkers_env.text_files import read_text
 
 _MAX_CONFIG = 10_000  # characters. A run writes far fewer, and tomllib can take quadratic memory.
@@ -51,6 +53,26 @@ class CheckpointInfo:
         if self.earlier_steps:
             text += f" after {self.earlier_steps:,} in earlier runs"
         return text + ", saved while its run was unfinished" * (self.finished is False)
+
+
+def label_agent(
+    agent: Any, name: str, options: dict[str, Any], training: dict[str, Any], source: str | Path
+) -> None:
+    """Give an agent what reports say of its checkpoint. `options` follow those that it shows."""
+    with suppress(ValueError):  # a user's description may be any text
+        options = split_options(describe(agent))[1] | options
+    agent.description = join_options(name, options)
+    agent.checkpoint_info = CheckpointInfo.of_training(training, source)
+    agent.aids_in_training = _aids_in_training(training)
+
+
+def _aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
+    aids = ["trained on endgames chosen by tables"] if training.get("used_tables") else []
+    while isinstance(earlier := training.get("started_from"), dict):
+        training = earlier
+        if "variant" in earlier:
+            aids.append(f"started from weights for {earlier['variant']}")
+    return tuple(aids)
 
 
 @contextmanager

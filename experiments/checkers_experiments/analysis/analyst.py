@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from checkers_agents import AlphaBeta, Tablebase
-from checkers_agents.players.loading import holding_weights
+from checkers_agents.loading.agents import holding_weights
+from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import AnyAgent, as_player
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
 from checkers_env import VARIANTS, Agent, Board, PdnGame, Rules

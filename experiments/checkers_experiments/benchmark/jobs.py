@@ -7,10 +7,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from checkers_agents.learners.registry import forget_learner_files
+from checkers_agents.learners.registry import agent_maker, find_learner, forget_learner_files
+from checkers_agents.loading.agents import holding_weights
+from checkers_agents.loading.players import as_player
 from checkers_agents.networks.checkpoint import read_training
-from checkers_agents.players.loading import holding_weights
-from checkers_agents.players.timed import as_player
 from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
@@ -50,7 +50,7 @@ def complete_run(
             _train(folder, run)
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
-        _require_same_network(out, run)
+        _require_same_player(out, run)
         save_result(folder.path / RESULT, _full_key(out, run, key), result)
         return result
 
@@ -64,7 +64,7 @@ def play_head_to_head(out: Path, a: Run, b: Run, measures: Measures) -> list[dic
             match = play_match(first, second, pairs=measures.head_to_head_pairs, seed=a.seed)
             records.append({"sims": sims} | _tally(match))
     for run in (a, b):
-        _require_same_network(out, run)
+        _require_same_player(out, run)
     return records
 
 
@@ -107,13 +107,14 @@ def _train(folder: RunFolder, run: Run) -> None:
 
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
     """One of the run's checkpoints as a player, and the record of its training."""
-    file = run.settings["network"].get("name")
+    learner, network = run.settings["learner"]["name"], run.settings["network"].get("name")
     with holding_weights([model]):
-        return trained_agent(model, sims, file, device), read_training(model)
+        return trained_agent(model, sims, learner, network, device), read_training(model)
 
 
-def _require_same_network(out: Path, run: Run) -> None:
-    if run.settings["network"].get("name"):
+def _require_same_player(out: Path, run: Run) -> None:
+    plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
+    if plays_by_file or run.settings["network"].get("name"):
         require_same_code(out / run.folder)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from checkers_agents.loading.players import as_player
 from checkers_agents.players.rule_sets import rules_for
-from checkers_agents.players.timed import as_player
 from checkers_agents.runtime.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically

@@ -9,9 +9,9 @@ import tyro
 from rich.console import Console
 
 from checkers_agents import Tablebase
+from checkers_agents.loading.players import open_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import open_player
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import checked_size

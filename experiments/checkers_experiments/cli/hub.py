@@ -9,9 +9,9 @@ from typing import Annotated
 import tyro
 
 from checkers_agents.hub.protocol import MAX_LINE
+from checkers_agents.loading.players import open_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import open_player
 from checkers_experiments.cli.arguments import read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.hub_engine.session import Session

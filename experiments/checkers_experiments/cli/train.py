@@ -121,8 +121,9 @@ def _summary(config: RunConfig) -> str:
 
 
 def _show_rating(console: Console, result: RunResult) -> None:
-    monitor = result.config.monitor
-    agent = trained_agent(result.model, monitor.final_sims, result.config.network.name)
+    config, monitor = result.config, result.config.monitor
+    files = config.learner.name, config.network.name
+    agent = trained_agent(result.model, monitor.final_sims, *files)
     with game_progress() as on_game:
         evaluation = evaluate(agent, pairs=monitor.final_pairs, on_game=on_game)
     console.print(evaluation_table(evaluation), soft_wrap=False)

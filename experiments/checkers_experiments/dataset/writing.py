@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import BUILT_IN, files_named
-from checkers_agents.players.timed import AnyAgent, as_player
 from checkers_agents.runtime.checks import checked_number
 from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.progress import progress_bar

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from checkers_agents.players.timed import as_player
+from checkers_agents.loading.players import as_player
 from checkers_env import VARIANTS, Rules, get_rules, variant_name
 from checkers_env.saving import write_atomically
 from checkers_env.variants import Variant, corrections

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from checkers_agents import AgentError, Tablebase
-from checkers_agents.players.loading import holding_weights
+from checkers_agents.loading.agents import holding_weights
+from checkers_agents.loading.players import AnyAgent, open_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import files_named
-from checkers_agents.players.timed import AnyAgent, open_player
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Board
 from checkers_env.options import whole_number

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from checkers_agents.loading.players import AnyAgent, as_player, open_player
 from checkers_agents.players.rule_sets import rules_for
-from checkers_agents.players.timed import AnyAgent, as_player, open_player
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Board, Rules, variant_name
 from checkers_env.playing.player import Player

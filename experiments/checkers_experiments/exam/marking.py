@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from checkers_agents import Random
+from checkers_agents.loading.players import AnyAgent, open_player
 from checkers_agents.players.rule_sets import rules_for
-from checkers_agents.players.timed import AnyAgent, open_player
 from checkers_agents.tablebases.tablebase import table_pieces
 from checkers_env import Games, Rules
 from checkers_env.engine.records import Array

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from checkers_agents.nnue.champion import NnueSearch
 from checkers_agents.players.rule_sets import why_unfit
-from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
 from checkers_agents.players.timed import TimedPlayer
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, unknown_name
@@ -83,7 +83,7 @@ _SEARCH_LEVELS = (
 _NOISY_LEVELS = tuple(
     Level(f"{epsilon:.0%} random", {"epsilon": epsilon}) for epsilon in (0.7, 0.5, 0.3, 0.15, 0.05)
 )
-_NO_BUDGETS = {"device", "seed", "network", "tables", "threads", "transfer", "version"}
+_NO_BUDGETS = {"device", "seed", *CODE_OPTIONS, "tables", "threads", "transfer", "version"}
 _BUILT_IN = (
     Entry("champion", "Champion", "champion", _SEARCH_LEVELS, tuple(VARIANTS.values()), "nnue"),
     Entry(

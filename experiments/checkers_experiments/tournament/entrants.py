@@ -7,8 +7,8 @@ from itertools import combinations, count
 from pathlib import Path
 from typing import NamedTuple
 
+from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import AnyAgent, as_player
 from checkers_env import Agent
 from checkers_env.options import unknown_name
 from checkers_experiments.checkpoints import FOLDER, kept_checkpoints

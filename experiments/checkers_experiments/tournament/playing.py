@@ -10,9 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import AnyAgent, as_player, checked_timeout, loading
+from checkers_agents.players.timed import checked_timeout, loading
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from checkers_agents.learners import Learner, Report, Setup
-from checkers_agents.learners.registry import find_learner
-from checkers_agents.players.loading import holding_weights
+from checkers_agents.learners.registry import find_learner, how_it_plays
+from checkers_agents.loading.agents import holding_weights
 from checkers_agents.runtime.time_limits import agent_time
 from checkers_env import get_rules
 from checkers_experiments.training.code_copies import CodeCopies
@@ -255,7 +255,7 @@ class _Run:
         monitor = self.config.monitor
         if int(min(self.progress, 1.0) * monitor.checks) <= int(progress_before * monitor.checks):
             return {}
-        metrics = check_strength(self.network, monitor)
+        metrics = check_strength(self.learner, self.network, monitor)
         self.folder.keep_checkpoint(self.network, self.counters.steps, self._card())
         return metrics
 
@@ -276,7 +276,7 @@ class _Run:
         config, earlier = self.config, self._started_from or {}
         card = {
             "learner": config.learner.name,
-            "uses_search": self.learner.uses_search,
+            **how_it_plays(type(self.learner), config.learner.name),
             "seed": config.seed,
             "finished": self.progress >= 1,
             "used_tables": config.starts.uses_tables or earlier.get("used_tables", False),

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import torch
-
-from checkers_agents import ModelAgent, NnueAgent, load_agent
-from checkers_agents.networks.checkpoint import holds_nnue
+from checkers_agents import load_agent
+from checkers_agents.learners import Learner
+from checkers_agents.loading.checkpoints import load_checkpoint
 from checkers_agents.networks.network import Network
-from checkers_agents.players.loading import holding_weights
 from checkers_agents.players.rule_sets import rules_for
 from checkers_env import Agent, Rules
 from checkers_env.playing.player import Player
@@ -31,22 +29,17 @@ def load_opponents(rules: Rules, names: tuple[str, ...]) -> dict[str, Agent]:
     return agents
 
 
-def trained_agent(model: Path, sims: int | None, network: str | None, device: str = "cpu") -> Agent:
-    """A run's checkpoint as a player. An NNUE searches a node for each simulation."""
-    with holding_weights([model]):
-        if holds_nnue(model):
-            nodes = None if sims is None else max(sims, 1)
-            return NnueAgent.load(model, nodes=nodes, threads=torch.get_num_threads())
-        return ModelAgent.load(model, sims, network=network, device=device)
+def trained_agent(
+    model: Path, sims: int | None, learner: str, network: str | None, device: str = "cpu"
+) -> Agent:
+    """A run's checkpoint as a player, given the names of the run's learner and network."""
+    options = {"learner": learner, "network": network, "device": device}
+    return load_checkpoint(model, str(model), options, {} if sims is None else {"sims": sims})
 
 
-def check_strength(network: Network, config: MonitorConfig) -> dict[str, float]:
+def check_strength(learner: Learner, network: Network, config: MonitorConfig) -> dict[str, float]:
     """Every check plays the same openings, so that a change in score is the network's."""
-    agent: Agent
-    if network.config.body == "nnue":
-        agent = NnueAgent(network, nodes=max(config.sims, 1), threads=torch.get_num_threads())
-    else:
-        agent = ModelAgent(network, config.sims)
+    agent = learner.agent_for(network, sims=config.sims)
     metrics: dict[str, float] = {}
     for name, label in zip(config.opponents, config.opponent_labels, strict=True):
         match = play_match(agent, name, pairs=config.pairs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS, find_learner
-from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
 from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.weights.shipped import SHIPPED
 from checkers_env.options import unknown_name
@@ -112,7 +112,7 @@ def agent_in_full(name: str, folder: Path) -> str:
     found = path.is_file() or (path / "model.safetensors").is_file()
     is_own = found and spec.kind in ("file", "checkpoint")
     files = {
-        key: _file_in_full(str(v), folder) for key, v in spec.options.items() if key == "network"
+        key: _file_in_full(str(v), folder) for key, v in spec.options.items() if key in CODE_OPTIONS
     }
     full = replace(
         spec.with_options(**files), base=_file_in_full(spec.base, folder) if is_own else spec.base

@@ -13,8 +13,8 @@ import pytest
 
 from checkers_agents import AgentError, AlphaBeta, ModelAgent, load_agent
 from checkers_agents.hub.protocol import parse
+from checkers_agents.loading.players import as_player
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import as_player
 from checkers_env import Board, get_rules
 from checkers_env.playing.decision import Limits
 from checkers_experiments.evaluation import play_match

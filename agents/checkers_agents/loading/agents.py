@@ -1,10 +1,8 @@
 """From an agent's name, `NAME[:key=value,...]`, to the agent."""
 
-import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from checkers_agents.hub.client import HubAgent
 from checkers_agents.nnue.champion import Champion
 from checkers_agents.players.agent_files import FileAgent
 from checkers_agents.players.spec import BUILT_IN, AgentSpec
+from checkers_agents.runtime.options import require_known
 from checkers_agents.weights.saved import holding_files
 from checkers_agents.weights.shipped import PRETRAINED, PRETRAINED_VERSION, find_weights
 from checkers_env import Agent
@@ -27,9 +26,10 @@ from checkers_env.options import unknown_name
 _BOTS = {bot.name: bot for bot in (Random, Greedy, Noisy, Mcts, AlphaBeta, Perfect, Champion)}
 
 
-def _pretrained(version: int | None = None, **options: Any) -> Agent:
+def _pretrained(seed: int, options: dict[str, Any]) -> Agent:
+    version = options.pop("version", None)
     require_version("pretrained", PRETRAINED_VERSION, version)
-    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, "version")
+    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, seed, "version")
     agent.description += f",version={PRETRAINED_VERSION}"
     agent.checkpoint_info = None  # the version identifies its weights
     return agent
@@ -45,13 +45,14 @@ def load_agent(name: str | os.PathLike[str] | AgentSpec, seed: int = 0) -> Agent
         return FileAgent(spec.path, spec.options, seed)
     if spec.kind == "hub":
         return HubAgent(**spec.options)  # type: ignore[arg-type]
-    options = {"seed": seed} | spec.options
     if spec.kind == "bot":
-        return _build(_BOTS[spec.base], spec.base, options)
+        require_known(_BOTS[spec.base], spec.base, spec.options)
+        options: dict[str, Any] = {"seed": seed} | spec.options
+        return _BOTS[spec.base](**options)
     if spec.kind == "pretrained":
-        return _pretrained(**options)  # type: ignore[arg-type]
+        return _pretrained(seed, dict(spec.options))
     if spec.checkpoint:
-        return _load_checkpoint(spec.checkpoint, str(spec.checkpoint), options)
+        return _load_checkpoint(spec.checkpoint, str(spec.checkpoint), spec.options, seed)
     raise ValueError(_why_unknown(spec.base))
 
 
@@ -64,29 +65,12 @@ def holding_weights(agents: Iterable[object]) -> AbstractContextManager[None]:
     return holding_files(filter(None, files))
 
 
-def _build(make: Callable[..., Agent], name: str, options: dict[str, Any], *taken: str) -> Agent:
-    """`taken` names the options that the caller has already dealt with."""
-    parameters = inspect.signature(make).parameters.values()
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        known = [*(parameter.name for parameter in parameters), *taken]
-        for option in options:
-            if option not in known:
-                raise ValueError(f"{name}: {unknown_name('option', option, known)}")
-    return make(**options)
+def _load_checkpoint(
+    path: Path, name: str, options: dict[str, Any], seed: int, *taken: str
+) -> Agent:
+    from checkers_agents.loading.checkpoints import load_checkpoint  # loads torch
 
-
-def _load_checkpoint(path: Path, name: str, options: dict[str, Any], *taken: str) -> Agent:
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no checkpoint at {path}")
-    from checkers_agents.networks.checkpoint import holds_nnue
-    from checkers_agents.nnue.agent import NnueAgent
-    from checkers_agents.players.model_agent import ModelAgent  # loads torch
-
-    with holding_files([path]):
-        load: Any = NnueAgent.load if holds_nnue(path) else ModelAgent.load
-        agent: Any = _build(partial(load, path), name, options, *taken)
-    agent.description = name + agent.description.removeprefix(str(path))
-    return agent
+    return load_checkpoint(path, name, options, {"seed": seed}, *taken)
 
 
 def _why_unknown(name: str) -> str:
