@@ -201,9 +201,9 @@ class Learner:
         return self.agent_for(network, sims=sims, **({} if sims else {"temperature": 1}))
 
     @classmethod
-    def agent_for(cls, network: Network, **offered: Any) -> Agent:
-        """`make_agent`, with as many of these options as it takes."""
-        return cls.make_agent(network, **accepted(cls.make_agent, offered))
+    def agent_for(cls, network: Network, given: Any = (), /, **offered: Any) -> Agent:
+        """`make_agent`, with the options `given`, and as many of those `offered` as it takes."""
+        return cls.make_agent(network, **accepted(cls.make_agent, offered) | dict(given))
 
     @property
     def precision(self) -> str:

@@ -100,14 +100,15 @@ class NNUE(Learner):
 
     @classmethod
     @forwards_options(NnueSearch)
-    def make_agent(
-        cls, network: Network, depth: int | None = None, sims: int | None = None, **options: Any
-    ) -> Agent:
-        """`sims` counts nodes, so that one budget serves every learner."""
-        if sims is not None:
-            nodes = max(whole_number("sims", sims, 0, MAX_SIMULATIONS), 1)
-            options = {"nodes": nodes, "threads": torch.get_num_threads()} | options
+    def make_agent(cls, network: Network, depth: int | None = None, **options: Any) -> Agent:
         return NnueAgent(network, depth, **{"transfer": network.transfer} | options)
+
+    @classmethod
+    def agent_for(cls, network: Network, given: Any = (), /, **offered: Any) -> Agent:
+        """It searches a node for each simulation, so that one budget serves every learner."""
+        if "sims" in offered:
+            offered |= {"nodes": max(offered.pop("sims"), 1), "threads": torch.get_num_threads()}
+        return super().agent_for(network, given, **offered)
 
     def past_player(self, network: Network) -> Agent:
         return self.agent_for(network, sims=self._opponents.past_sims or self.config.nodes)

@@ -68,7 +68,7 @@ def load_checkpoint(
         learner = _saved_learner(path) if learner_name is None else find_learner(str(learner_name))
         require_known(partial(learner.make_agent, None), name, given, *_OWN_OPTIONS, *taken)
         network, training = load_to_play(path, **own)
-    agent: Any = learner.make_agent(network, **accepted(learner.make_agent, offered) | given)
+    agent: Any = learner.agent_for(network, given, **offered)
     shown = {"network": own["network"]} if own.get("network") else {}
     if agent_maker(learner) is None:
         shown = {key: value for key, value in given.items() if key != "seed"} | shown

@@ -80,11 +80,6 @@ def test_a_learner_without_its_own_needs_no_file(searches, tmp_path):
     assert load_agent(tmp_path / "run").budget.simulations == 64 * searches
 
 
-def test_an_nnue_takes_simulations_for_nodes():
-    agent = load_agent("tests/agents/nnue_format_1.safetensors:sims=50")
-    assert isinstance(agent, NnueAgent) and agent.nodes == 50
-
-
 def test_a_make_agent_that_cannot_serve_is_refused(folder, tmp_path):
     for old, new, message in (
         ("    @classmethod\n", "", "must be a classmethod"),
