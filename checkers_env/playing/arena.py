@@ -179,6 +179,8 @@ class Arena(Games):
 def moves_of(player: Player, boards: Sequence[Board]) -> list[Move | None]:
     """Its move on each board, or None if it resigns. Each is a game of its own, of one turn."""
     with Arena.from_boards(boards) as arena:
+        arena.admit(player)
+        player.join_games(arena.ids, boards)
         arena.play_turn(player, arena.reopened())
         return [arena.last_move(row) for row in range(len(boards))]
 

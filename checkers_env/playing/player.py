@@ -172,6 +172,12 @@ class Player:
             self.open_games -= ended
             self._tell("end_games", np.array(sorted(ended), np.int64))
 
+    def join_games(self, ids: Array, boards: Iterable[Board]) -> None:
+        """Before it is asked about games whose earlier turns it has not been asked about."""
+        if self._has("join_games"):
+            self.open_games.update(ids.tolist() if self.keeps_state else ())
+            self._tell("join_games", ids.copy(), [board.copy() for board in boards])
+
     def start_game(self, board: Board) -> None:
         self._tell("start_game", board.copy(), at=board)
 

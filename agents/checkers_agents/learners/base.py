@@ -15,12 +15,18 @@ from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.league import League, OpponentsConfig
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
+from checkers_agents.learners.recurrent import Memory, shuffled_rows, unroll
 from checkers_agents.learners.returns import bootstraps, following
 from checkers_agents.learners.rollout import Actor, GraphedRollout, game_metrics, rollout
 from checkers_agents.learners.state import Part, make_room, tensors_of
 from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.networks.bodies import BODIES
-from checkers_agents.networks.evaluator import evaluate, inference, is_built_in
+from checkers_agents.networks.evaluator import (
+    inference,
+    is_built_in,
+    is_recurrent,
+    refuse_recurrent,
+)
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import shape_mismatch
@@ -79,6 +85,7 @@ class Learner:
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
+    trains_recurrent: ClassVar[bool] = False  # whether it takes a network with `initial_state`
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
 
     def __init__(self, config: Any, setup: Setup) -> None:
@@ -88,6 +95,9 @@ class Learner:
                 f"{' or '.join(self.network_bodies)}, and not {given.name or given.body}. "
                 "The weights of `init` bring their own body"
             )
+        if not self.trains_recurrent:
+            refuse_recurrent(setup.network, f"the learner {config.name}")
+        self.is_recurrent = is_recurrent(setup.network)
         self.config, self.rules = config, setup.network.rules
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
         self._network = setup.network.to(self.hardware.network_device).train()
@@ -108,6 +118,7 @@ class Learner:
             max_steps=config.max_steps,
         )
         self.env.reset()
+        self._memory = Memory(self.network, config.games) if self.is_recurrent else None
         self.league: League | None = None
         if any(setup.opponents.shares):
             players = setup.agents, self.env, self._network, self.past_player
@@ -170,7 +181,7 @@ class Learner:
         """Make `steps` decisions in every game. `act(batch)` gives "action" and other columns."""
         if self.league:
             self.league.begin_rollout(self.random)
-        return rollout(self.env, self.hardware, act, steps, self.league)
+        return rollout(self.env, self.hardware, act, steps, self.league, memory=self._memory)
 
     def _graphed_rollout(self, act: Actor, steps: int) -> Trajectory:
         """For a `collect` whose `act` is the same tensor operations each time: one CUDA graph.
@@ -214,7 +225,7 @@ class Learner:
         """By default with the network that is being trained."""
         self._evaluations += len(batch.positions)
         with self.hardware.autocast():
-            return evaluate(self.network if network is None else network, batch.positions)
+            return unroll(self.network if network is None else network, batch)
 
     def next_values(
         self,
@@ -240,9 +251,7 @@ class Learner:
         """Pass over the trajectory in shuffled minibatches of at most `batch_size`."""
         batch = trajectory.flatten()
         for _ in range(epochs):
-            order = torch.randperm(
-                len(batch), generator=self.random, device=self.hardware.network_device
-            )
+            order = shuffled_rows(trajectory, self.random)
             for rows in order.tensor_split(math.ceil(len(batch) / batch_size)):
                 self.gradient_step(batch[rows])
 
@@ -317,5 +326,6 @@ class Learner:
         seen = math.prod(self.rules.observation_shape) + self.rules.num_actions
         weights = sum(weight.nbytes for weight in self.network.parameters())
         game = GAME.itemsize + seen + self._traced.inference_bytes
+        game += 2 * self._traced.state_bytes
         past = self._opponents.past_size if self._opponents.past_share else 0
         return self.config.games * game + (3 + past) * weights  # with gradients and momenta

@@ -16,6 +16,7 @@ from pydantic import Field, field_validator, model_validator
 from torch import Tensor
 
 from checkers_agents.bots.base import StochasticBot
+from checkers_agents.learners.opponent_states import OpponentStates
 from checkers_agents.networks.network import Network
 from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.players.spec import without_engines
@@ -106,6 +107,8 @@ class League:
             copy.deepcopy(network).requires_grad_(False).eval()
             for _ in range(config.past_size if config.past_share else 0)
         ]
+        self._players: list[Player] = []
+        self._states = OpponentStates(self._agents, network if self._past else None, len(env))
         self._labels = [*agents, *[PAST] * len(self._past)]
         self._opponents = np.full(len(env), UNDRAWN)
         self._seats = np.full(len(env), NO_SEAT)  # the opponents'
@@ -128,7 +131,9 @@ class League:
             self._points[newest] = self._games[newest] = 0
         self._rollouts += 1
         past = (_player(self._as_player(network), PAST) for network in self._past[: added + 1])
+        self._states.take(self._players, self._seating())
         self._players = [*self._agents, *past]
+        self._states.give(self._players, self._seating())
         self._sees_forced = np.array(list(map(_sees_forced_moves, self._players)))
         reseed_players(self._players, self._rng)
         self.open_games()
@@ -195,6 +200,7 @@ class League:
         return metrics
 
     def state_dict(self) -> dict[str, Tensor]:
+        self._states.take(self._players, self._seating())
         arrays = {
             "drawn": self._opponents,
             "seats": self._seats,
@@ -202,7 +208,9 @@ class League:
             "games": self._games,
             "rollouts": self._rollouts,
         }
-        return {name: torch.from_numpy(array) for name, array in arrays.items()} | {
+        own = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        own |= self._states.state_dict()
+        return own | {
             f"{PAST}.{number}.{name}": tensor
             for number, network in enumerate(self._past)
             for name, tensor in network.module.state_dict().items()
@@ -220,6 +228,9 @@ class League:
             and np.isfinite(self._games).all()
         ):
             raise ValueError("the saved run's 'league' is out of range")
+
+    def _seating(self) -> Array:
+        return np.stack([self._opponents, self._arena.ids, self._seats], axis=1)
 
     def _draw(self, count: int) -> Array:
         config, known = self._config, len(self._players)

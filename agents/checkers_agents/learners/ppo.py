@@ -42,6 +42,7 @@ class PPO(Learner):
 
     Config = PPOConfig
     config: PPOConfig
+    trains_recurrent = True
 
     def collect(self) -> Trajectory:
         return self._graphed_rollout(self._act, self.config.rollout)
@@ -49,7 +50,8 @@ class PPO(Learner):
     def _act(self, batch: Batch) -> dict[str, Tensor]:
         output = self.evaluate(batch)
         action = output.policy.sample(self.random)
-        return {
+        memory = {"new_state": output.extras["state"]} if self.is_recurrent else {}
+        return memory | {
             "action": action,
             "old_log_prob": output.policy.log_prob(action),
             "old_value": output.values,
@@ -91,4 +93,5 @@ class PPO(Learner):
     def bytes_needed(self) -> int:
         size = self.config.rollout * self.config.games
         learning = min(self.config.batch_size, size) * self._traced.training_bytes
-        return super().bytes_needed() + size * row_bytes(TRANSITION) + learning
+        row = row_bytes(TRANSITION) + 2 * self._traced.state_bytes
+        return super().bytes_needed() + size * row + learning

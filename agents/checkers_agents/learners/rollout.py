@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from checkers_agents.learners.league import League
+from checkers_agents.learners.recurrent import Memory
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.positions import pack
 from checkers_agents.runtime.hardware import Hardware
@@ -36,11 +37,13 @@ def rollout(
     steps: int,
     league: League | None = None,
     checked: bool = True,
+    memory: Memory | None = None,
 ) -> Trajectory:
     """Unless its actions are `checked`, it never waits for a GPU."""
     played = []
     for _ in range(steps):
         now = Batch(env.rules, hardware, {"position": pack(hardware, env.records)})
+        now = memory.recall(now) if memory else now
         given = act(now)
         if "action" not in given or given.keys() & TRANSITION.keys() - {"action", "truncated"}:
             raise ValueError(
@@ -48,7 +51,8 @@ def rollout(
                 f"not {list(given)}. Change those on the trajectory"
             )
         chosen = now.with_columns(given)
-        played.append(chosen.columns | _step(env, hardware, chosen, league, checked))
+        step = chosen.with_columns(_step(env, hardware, chosen, league, checked))
+        played.append((memory.advance(step) if memory else step).columns)
     columns = {name: torch.stack([step[name] for step in played]) for name in played[0]}
     return Trajectory(env.rules, hardware, columns)
 

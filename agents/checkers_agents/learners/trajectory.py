@@ -115,7 +115,10 @@ class Batch:
 
     @property
     def next(self) -> Self:
-        return type(self)(self.rules, self._hardware, {"position": self.next_position})
+        columns = {"position": self.next_position}
+        if "next_state" in self.columns:  # of a recurrent network
+            columns["state"] = self.next_state
+        return type(self)(self.rules, self._hardware, columns)
 
     def _unflattened(self, rows: Tensor) -> Tensor:
         return rows.unflatten(0, self.position.shape[:-1])

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
+from checkers_agents.networks.evaluator import first_state
 from checkers_agents.networks.features import INPUT_VERSION
 from checkers_agents.networks.network import Network, NetworkConfig, make_network
 from checkers_agents.networks.tensor_files import read_tensors, shape_mismatch, write_tensors
@@ -143,7 +144,8 @@ def _answers(network: Network) -> list[float]:
     for _ in range(4):
         seen.append(games.observe())
         games.step(seen[-1][1].argmax(axis=1))
-    logits, values = network.predict(*map(np.concatenate, zip(*seen, strict=True)))
+    observations, masks = map(np.concatenate, zip(*seen, strict=True))
+    logits, values = network.predict(observations, masks, first_state(network, len(seen)))
     return [*values.tolist(), *logits.softmax(dim=1).amax(dim=1).tolist()]
 
 

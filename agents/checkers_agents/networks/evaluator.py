@@ -1,12 +1,12 @@
 """Calling any evaluator on positions: a torch module, or a function of NumPy arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, Protocol
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from checkers_agents.networks.model import Output, checked_answer
 from checkers_agents.networks.positions import Positions
@@ -31,12 +31,14 @@ class BuiltIn(Protocol):
 Evaluator = nn.Module | Callable[[Array, Array], Any] | BuiltIn
 
 
-def evaluate(evaluator: Any, positions: Positions) -> Output:
+def evaluate(evaluator: Any, positions: Positions, state: Tensor | None = None) -> Output:
+    """`state` is for a recurrent network, and any other ignores it."""
     count, spare = len(positions), -len(positions) % _ROWS_IN_A_BLOCK
     plays = isinstance(evaluator, nn.Module) and not evaluator.training
     if not (plays and spare and positions.on_cpu):
-        return _call(evaluator, positions)
-    padded = _call(evaluator, positions.padded(spare))
+        return _call(evaluator, positions, state)
+    state = None if state is None else state[torch.arange(count + spare) % count]
+    padded = _call(evaluator, positions.padded(spare), state)
     extras = {
         name: extra[:count] if getattr(extra, "shape", ())[:1] == (count + spare,) else extra
         for name, extra in padded.extras.items()
@@ -44,17 +46,64 @@ def evaluate(evaluator: Any, positions: Positions) -> Output:
     return Output(positions, padded.head[:count], padded.values[:count], extras, padded.by_slot)
 
 
-def _call(evaluator: Any, positions: Positions) -> Output:
+def _call(evaluator: Any, positions: Positions, state: Tensor | None) -> Output:
     if is_built_in(evaluator):
         return evaluator.evaluate_packed(positions)
     if isinstance(evaluator, nn.Module):
-        answer = evaluator(positions.observation())
+        answer = forward(evaluator, positions.observation(), state)
     else:
         answer = evaluator(positions.planes(), positions.masks())
     logits, values, extras = checked_answer(answer, positions.rules, len(positions))
     if not isinstance(evaluator, nn.Module):  # it may have used a GPU of its own
         logits, values = logits.cpu(), values.cpu()
     return Output(positions, logits, values, extras)
+
+
+def is_recurrent(evaluator: Evaluator) -> bool:
+    return isinstance(evaluator, nn.Module) and hasattr(evaluator, "initial_state")
+
+
+def initial_state(network: Any, count: int) -> Tensor:
+    """A recurrent network's, on its device."""
+    state = network.initial_state(count)
+    if not isinstance(state, Tensor) or state.shape[:1] != (count,):
+        found = tuple(state.shape) if isinstance(state, Tensor) else f"a {type(state).__name__}"
+        raise ValueError(
+            f"initial_state({count}) must give one tensor of the shape ({count}, ...), not {found}"
+        )
+    return state.to(device_of(network))
+
+
+def first_state(network: nn.Module, count: int) -> Tensor | None:
+    """The state to evaluate first decisions with, which is None unless the network is recurrent."""
+    return initial_state(network, count) if is_recurrent(network) else None
+
+
+def forward(network: nn.Module, observations: Tensor, state: Tensor | None) -> Any:
+    """A module's answer. A recurrent one never runs without its state, and must give the next."""
+    if not is_recurrent(network):
+        return network(observations)
+    if state is None:
+        raise ValueError(
+            "the network has `initial_state`, and was about to run without its state: pass one"
+        )
+    answer = network(observations, state)
+    extras = answer[2] if isinstance(answer, tuple | list) and len(answer) == 3 else None
+    following = extras.get("state") if isinstance(extras, Mapping) else None
+    if not isinstance(following, Tensor) or following.shape != state.shape:
+        raise ValueError(
+            "a network with `initial_state` must return (logits, values, {'state': next_state}), "
+            f"where next_state has the shape {tuple(state.shape)} of the state that it got"
+        )
+    return answer[0], answer[1], {**answer[2], "state": following.to(state.dtype)}
+
+
+def refuse_recurrent(evaluator: Evaluator, user: str) -> None:
+    if is_recurrent(evaluator):
+        raise ValueError(
+            f"{user} cannot use a network with `initial_state`, since it keeps no state for it. "
+            "Such a network trains under ppo, and plays by its raw policy, with sims=0"
+        )
 
 
 def is_built_in(evaluator: Evaluator) -> bool:

@@ -143,7 +143,7 @@ def checked_answer(answer: Any, rules: Rules, count: int) -> tuple[Tensor, Tenso
     if not isinstance(extras, Mapping):
         raise ValueError(f"a model's extras must be a dict of tensors, not {_kind_of(extras)}")
     extras = {
-        name: extra.float() if isinstance(extra, Tensor) and extra.is_floating_point() else extra
+        name: extra.float() if name != "state" and _is_floats(extra) else extra
         for name, extra in extras.items()
     }
     return logits, values, extras
@@ -152,6 +152,10 @@ def checked_answer(answer: Any, rules: Rules, count: int) -> tuple[Tensor, Tenso
 def require_finite(*arrays: Any) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
         raise ValueError("the model's outputs are not finite")
+
+
+def _is_floats(given: Any) -> bool:
+    return isinstance(given, Tensor) and given.is_floating_point()
 
 
 def _floats(name: str, given: Any) -> Tensor:

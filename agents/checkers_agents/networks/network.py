@@ -10,7 +10,13 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
-from checkers_agents.networks.evaluator import device_of, inference
+from checkers_agents.networks.evaluator import (
+    device_of,
+    first_state,
+    forward,
+    inference,
+    is_recurrent,
+)
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.paths import full_path
@@ -94,18 +100,22 @@ class Network(nn.Module):
         """The matrices that Muon trains, or None if a trace of the forward pass must find them."""
         return None
 
-    def predict(self, observations: Any, masks: Any = None) -> tuple[Tensor, Tensor]:
+    def predict(
+        self, observations: Any, masks: Any = None, state: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Logits and values for arrays or tensors, in eval mode and with no gradients.
 
         With `masks`, the logits of illegal actions are so low that a softmax gives them nothing.
+        A recurrent network needs a `state` for each row.
         """
         shape, device = self.rules.observation_shape, device_of(self)
         observations = _tensor("observations", observations, shape, self.rules)
         with inference(self):
-            answers = [
-                checked_answer(self(rows.to(device).float()), self.rules, len(rows))[:2]
-                for rows in observations.split(_ROWS_AT_ONCE)
-            ]
+            answers = []
+            for part in torch.arange(len(observations)).split(_ROWS_AT_ONCE):
+                rows = observations[part].to(device).float()
+                answer = forward(self, rows, None if state is None else state[part])
+                answers.append(checked_answer(answer, self.rules, len(rows))[:2])
         logits, values = map(torch.cat, zip(*answers, strict=True))
         if masks is None:
             return logits, values
@@ -207,16 +217,18 @@ class UserNetwork(Network):
                 f"make_network in {path} must return a torch module, not {type(module).__name__}"
             )
         self.user = module
+        if is_recurrent(module):
+            self.initial_state = module.initial_state
         # Lazy layers take their shapes here. A single row shows a `squeeze` that takes too much.
         observation = Games.from_boards([Board(rules)]).observe()[0]
         for rows in (3, 1):
-            self.predict(observation.repeat(rows, axis=0))
+            self.predict(observation.repeat(rows, axis=0), state=first_state(self, rows))
         for name, entry in module.state_dict().items():
             if not isinstance(entry, Tensor):
                 raise ValueError(f"{path}: only tensors can be saved, and {name} is not one")
 
-    def forward(self, observations: Tensor) -> Any:
-        return self.user(observations)
+    def forward(self, observations: Tensor, state: Tensor | None = None) -> Any:
+        return forward(self.user, observations, state)
 
 
 def make_network(rules: Rules, config: NetworkConfig, seed: int = 0) -> Network:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from checkers_agents.networks.evaluator import eval_mode, evaluate, inference
+from checkers_agents.networks.evaluator import eval_mode, evaluate, first_state, inference
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.networks.positions import Positions
@@ -22,6 +22,7 @@ class Trace(NamedTuple):
     output: Output
     inference_bytes: int  # of a position's activations
     training_bytes: int
+    state_bytes: int  # of one seat's state, in a recurrent network
 
 
 def trace(network: Network, hardware: Hardware) -> Trace:
@@ -40,15 +41,18 @@ def trace(network: Network, hardware: Hardware) -> Trace:
     with ExitStack() as hooks, eval_mode(network), torch.enable_grad(), hardware.autocast():
         for layer in layers:
             hooks.enter_context(layer.register_forward_hook(note, with_kwargs=True))
-        output = evaluate(network, positions)
+        output = evaluate(network, positions, first_state(network, _ROWS))
     if not (output.head.requires_grad or output.values.requires_grad):
         raise ValueError("the network has nothing to train: its outputs depend on no free weight")
     if (hidden := network.hidden_weights()) is None:
         hidden = _between(inputs)
     # Once more, since a module that still held a graph's tensors could not be copied.
     with inference(network), hardware.autocast():
-        output = evaluate(network, positions)
-    return Trace(hidden, output, 2 * max(sizes), 2 * sum(sizes))
+        output = evaluate(network, positions, first_state(network, _ROWS))
+    state = first_state(network, 1)
+    return Trace(
+        hidden, output, 2 * max(sizes), 2 * sum(sizes), 0 if state is None else state.nbytes
+    )
 
 
 def _between(inputs: list[tuple[nn.Module, Tensor]]) -> list[Tensor]:

@@ -18,11 +18,14 @@ from checkers_agents.networks.evaluator import (
     evaluate,
     hardware_for,
     inference,
+    is_recurrent,
+    refuse_recurrent,
     rules_of,
 )
 from checkers_agents.networks.model import require_finite
 from checkers_agents.networks.network import BuiltInNetwork, Network
 from checkers_agents.networks.positions import Positions
+from checkers_agents.players.game_states import GameStates
 from checkers_agents.runtime.checks import checked_number
 from checkers_agents.search.analysis import Analysis, read_analysis
 from checkers_agents.search.config import MAX_SIMULATIONS
@@ -34,7 +37,7 @@ from checkers_agents.weights.transfer import transfer_aid
 from checkers_env import BatchAgent, Board, Games, Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined
-from checkers_env.engine.game import NO_MOVES
+from checkers_env.engine.game import NO_MOVES, ONGOING
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.options import Option, join_options, unknown_name, whole_number
@@ -48,6 +51,8 @@ _MAX_TEMPERATURE = 1000
 
 class ModelAgent(BatchAgent):
     """Plays by an evaluator's policy, or by a search with no noise. Each decision starts afresh.
+
+    A recurrent network plays by its policy alone, with a state for each seat of each game.
 
     Args:
         evaluator: A torch module over observations, or a function from the NumPy arrays of
@@ -78,9 +83,15 @@ class ModelAgent(BatchAgent):
         if seconds is not None and rule != "solver":
             raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
         self.temperature = checked_number("temperature", temperature, _MAX_TEMPERATURE)
-        sims = DEFAULT_SIMULATIONS if sims is None and seconds is None else sims
+        self.states = GameStates(evaluator) if is_recurrent(evaluator) else None
+        if sims is None and seconds is None:
+            sims = 0 if self.states and rule == "solver" else DEFAULT_SIMULATIONS
         self._evaluator, self.rules = evaluator, rules_of(evaluator)
         self.budget, self.rule = Budget.checked(sims, seconds), rule
+        if self.budget.simulations:
+            refuse_recurrent(evaluator, "a search")
+        if self.states:  # an agent with these hooks is known to keep state
+            self.end_games, self.join_games = self.states.end_games, self._join_games
         self.transfer: bool | None = getattr(evaluator, "transfer", None)
         self._device = device
         self._compiled: CompiledNetwork | None = None
@@ -225,13 +236,14 @@ class ModelAgent(BatchAgent):
         decided = ahead.records["verdict"] == NO_MOVES
         values = np.where(decided, games.rules.no_move_result, 0).astype(np.float32)
         unfinished = ~ahead.finished
-        values[unfinished] = self._evaluate(ahead.select(unfinished))[1]
+        values[unfinished] = self._evaluate(ahead.select(unfinished), decides=False)[1]
         return np.where(ahead.to_play == games.to_play, values, -values)
 
     def analyze(
         self, board: Board, sims: int | None = None, seconds: float | None = None
     ) -> Analysis:
         """Search with the solver. Either budget, if given, replaces both of the agent's."""
+        refuse_recurrent(self._evaluator, "analysis")
         games = Games.from_boards([board])
         check_rules(self._evaluator, games.rules, self.description)
         if not board.legal_moves():
@@ -239,6 +251,20 @@ class ModelAgent(BatchAgent):
         budget = self.budget if sims is None and seconds is None else Budget.checked(sims, seconds)
         (tree,) = solve(self._current_compiled() or self._evaluator, games, budget)
         return read_analysis(tree, board, float(self.values(games)[0]))
+
+    def _join_games(self, ids: Array, boards: list[Board]) -> None:
+        """Rebuild the movers' states, as if it had made all their earlier decisions."""
+        for index, board in enumerate(boards):
+            earlier = board.root()
+            for ply, move in enumerate(board.moves, 1):
+                if earlier.turn == board.turn:
+                    game = Games(board.rules, earlier.record.copy(), ids[index : index + 1])
+                    game.records["steps"] = ply
+                    for action in earlier.actions(move):
+                        game.records["verdict"] = ONGOING  # a board plays on after a draw by rule
+                        self._decide(game)
+                        game.step([action])
+                earlier.push(move)
 
     def _current_compiled(self) -> CompiledNetwork | None:
         """Looking for changes costs several forward passes, so it is skipped if none can occur."""
@@ -289,14 +315,20 @@ class ModelAgent(BatchAgent):
                 policy[row, tree.actions], values[row] = tree.policy(), tree.value()
         return policy, values
 
-    def _evaluate(self, games: Games) -> tuple[Array, Array]:
-        """The raw policy and the values."""
+    def _evaluate(self, games: Games, decides: bool = True) -> tuple[Array, Array]:
+        """The raw policy and the values. Where it `decides`, a recurrent state advances."""
         policy = np.empty((len(games), games.rules.num_actions), np.float32)
         values = np.empty(len(games), np.float32)
         with inference(self._evaluator):
             for part in parts(games, 0):
                 positions = Positions.of_games(games.rules, self._hardware, games.records[part])
-                output = evaluate(self._evaluator, positions)
+                if self.states is None:
+                    output = evaluate(self._evaluator, positions)
+                else:
+                    state = self.states.recall(some := games.select(part))
+                    output = evaluate(self._evaluator, positions, state)
+                    if decides:
+                        self.states.advance(some, state, output.extras["state"])
                 policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
         require_finite(policy, values)
         return policy, values

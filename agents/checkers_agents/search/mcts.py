@@ -16,6 +16,7 @@ from checkers_agents.networks.evaluator import (
     hardware_for,
     inference,
     is_built_in,
+    refuse_recurrent,
     replicas,
 )
 from checkers_agents.networks.features import slot_count
@@ -78,6 +79,7 @@ class TreeSearch:
             self.config = SearchConfig.model_validate(given | options)
         except ValidationError as error:
             raise ValueError(explain(error)) from None
+        refuse_recurrent(evaluator, "TreeSearch")
         self._evaluator, self._hardware = evaluator, hardware_for(evaluator, device)
         self._noise = noise
         self._rng = np.random.default_rng(whole_number("seed", seed, 0, 2**64 - 1))

@@ -168,7 +168,7 @@ class Roster:
         agent_id = "named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
         self._slots["play", agent_id, name] = _Slot(agent)
         player = Player(agent)
-        is_network = player.analyzes and spec.kind != "file"
+        is_network = player.analyzes and spec.kind != "file" and not player.keeps_state
         is_nnue = isinstance(agent, NnueSearch)
         levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
         has_budget = not spec.options.keys() <= _NO_BUDGETS

@@ -21,7 +21,12 @@ from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
 from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import held_signals, pass_on
 from checkers_experiments.training.metrics import MetricsLog
-from checkers_experiments.training.monitor import check_strength, load_opponents, require_possible
+from checkers_experiments.training.monitor import (
+    check_strength,
+    load_opponents,
+    require_players,
+    require_possible,
+)
 from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
 from checkers_experiments.training.presets import DEFAULT_PRESET, code_files
 from checkers_experiments.training.process_group import ProcessGroup, join_process_group
@@ -154,6 +159,7 @@ class _Run:
             self.network, self._started_from = initial_network(config)
             self.config = config.model_copy(update={"network": self.network.config})
         self.learner = self._new_learner()
+        require_players(self.learner, self.network, config.monitor)
         if snapshot:
             snapshot.restore_learner(self.learner, group.rank)
         self._observer: Observer | None = None

@@ -37,6 +37,14 @@ def trained_agent(
     return load_checkpoint(model, str(model), options, {} if sims is None else {"sims": sims})
 
 
+def require_players(learner: Learner, network: Network, config: MonitorConfig) -> None:
+    """Refuse a player that cannot be made now, and not at the first check or after the last."""
+    if config.checks:
+        learner.agent_for(network, sims=config.sims)
+    if config.final_pairs and config.final_sims is not None:
+        learner.agent_for(network, sims=config.final_sims)
+
+
 def check_strength(learner: Learner, network: Network, config: MonitorConfig) -> dict[str, float]:
     """Every check plays the same openings, so that a change in score is the network's."""
     agent = learner.agent_for(network, sims=config.sims)

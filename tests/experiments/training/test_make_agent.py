@@ -2,7 +2,7 @@
 
 import pytest
 
-from checkers_agents import AlphaBeta, ModelAgent, NnueAgent, describe, load_agent
+from checkers_agents import AlphaBeta, ModelAgent, describe, load_agent
 from checkers_agents.networks.checkpoint import load_network, save_network
 from checkers_env import Board
 from checkers_experiments.cli.main import main
@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
 
 
 def test_the_monitor_and_the_league_use_it(folder):
-    assert (folder / "calls").read_text().split()[:2] == ["3", "7"]
+    assert (folder / "calls").read_text().split()[:3] == ["7", "3", "7"]
     score = play_match(AlphaBeta(1), "random", pairs=4).score
     assert rows(folder / "run")[-1]["eval/random/score"] == score
 
