@@ -77,10 +77,6 @@ def _learner_in(path: Path) -> type[Learner]:
         raise ValueError(f"in {path}, the learner must define `collect` and `loss`, or `iterate`")
     if inspect.isfunction(inspect.getattr_static(learner, "make_agent")):
         raise ValueError(f"in {path}, `make_agent` must be a classmethod, since loading calls it")
-    if inspect.isfunction(getattr(learner, "memory", None)):
-        raise ValueError(
-            f"in {path}, `memory` would never be saved: add its tensors to `state_dict`"
-        )
     return learner
 
 
