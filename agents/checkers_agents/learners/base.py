@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any, ClassVar, NamedTuple
 
@@ -33,7 +33,7 @@ from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.runtime.hardware import Hardware
-from checkers_agents.runtime.options import accepted
+from checkers_agents.runtime.options import accepted, require_known
 from checkers_agents.runtime.settings import Settings
 from checkers_env import Agent, BatchEnv, Board
 from checkers_env.engine.game import GAME
@@ -204,7 +204,9 @@ class Learner:
 
         The options are those in the agent's name. Training offers `sims`, and loading a `seed`.
         """
-        return ModelAgent.usual(network, cls.uses_search, **options)
+        make = partial(ModelAgent.usual, network, cls.uses_search)
+        require_known(make, "make_agent", options)
+        return make(**options)
 
     def past_player(self, network: Network) -> Agent:
         """How one of its past networks plays as an opponent. A raw policy is sampled."""

@@ -28,6 +28,7 @@ from checkers_experiments.exam import take_exam
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.first_weights import new_network
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 
@@ -47,6 +48,7 @@ def complete_run(
             return result
         discard_drafts(folder.path)
         if not is_trained(out, run):
+            _require_players(run, measures)
             _train(folder, run)
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
@@ -86,6 +88,15 @@ def _full_key(out: Path, run: Run, key: dict[str, Any]) -> dict[str, Any]:
 
 def model_digest(out: Path, run: Run) -> str:
     return digest(RunFolder(out / run.folder).model.read_bytes())
+
+
+def _require_players(run: Run, measures: Measures) -> None:
+    """Before the training, since a user's network may be one that cannot be searched."""
+    if run.settings["network"].get("name"):
+        config = parse_config(run.settings)
+        learner, network = find_learner(config.learner.name), new_network(config)
+        for sims in measures.sims:
+            learner.agent_for(network, sims=sims)
 
 
 def _train(folder: RunFolder, run: Run) -> None:
