@@ -1,12 +1,13 @@
 """Thousands of games a call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from checkers_env.board import Board
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.locking import locked
 from checkers_env.devices.select import open_device
@@ -24,9 +25,10 @@ from checkers_env.engine.stepping import (
     step_and_observe_lanes,
 )
 from checkers_env.envs.contract import NoSharedGames, checked_cap
+from checkers_env.envs.kernels import restart_chosen
 from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
-from checkers_env.envs.starts import Plies, Starts, opening_of
+from checkers_env.envs.starts import Plies, Starts, open_board, opening_of
 from checkers_env.games import Games, hops_on, new_ids, observe_on
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
@@ -34,8 +36,8 @@ from checkers_env.variants import Variant, get_rules, variant_name
 
 MAX_GAMES = 2**22
 MAX_SEED = 2**128 - 1
-_NEVER_SEEN = np.iinfo(np.int64).min
 STATE_VERSION = 2  # version 1 did not say so
+_FIXED = {"num_games", "variant", "rules", "seed", "device", "threads", "starts", "random_plies"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +108,16 @@ class BatchEnv(NoSharedGames):
         self.records = self.device.upload(np.zeros(self.num_games, GAME))
         self.rngs = self.device.upload(self._new_rngs(seed))
         self._started = False
-        self._steps = 0
-        self._ids, self._first_steps = np.zeros((2, self.num_games), np.int64)
+        self._ids: Array | None = None  # until someone asks, stepping pays nothing for ids
+        self._replaced = self.device.upload(np.zeros(self.num_games, bool))  # since ids were read
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED and "_started" in vars(self):
+            raise AttributeError(
+                f"a BatchEnv's {name} cannot be set once it is made. To begin games from other "
+                "positions, call restart(rows, boards)"
+            )
+        super().__setattr__(name, value)
 
     def __len__(self) -> int:
         return self.num_games
@@ -118,9 +128,46 @@ class BatchEnv(NoSharedGames):
         if seed is not None:
             self.device.overwrite(self.rngs, self._new_rngs(seed))
         self._run(restart, self.rngs, *self.opening)
-        self._started = True
-        self._first_steps.fill(_NEVER_SEEN)
+        self._started, self._ids = True, None
         return self.observe()
+
+    @locked
+    def restart(self, rows: Any, boards: Iterable[Board | str] | Games) -> Step:
+        """Replace these games with new ones, and return `observe()`. If it raises, none changes.
+
+        Args:
+            rows: The games' indices, or a mask.
+            boards: A board or a FEN for each, or `Games`. Draw counts and repetitions carry over,
+                and `max_steps` counts afresh.
+        """
+        self._require_reset()
+        chosen = self._checked_rows(rows)
+        if isinstance(boards, Board | str):
+            raise TypeError("boards must be a list, with a board or a FEN for each row")
+        if not isinstance(boards, Games):
+            boards = [open_board(self.rules, board) for board in boards]
+        if len(boards) != len(chosen):
+            raise ValueError(f"there are {len(chosen)} rows to restart, and {len(boards)} boards")
+        if len(chosen):
+            games = boards.copy() if isinstance(boards, Games) else Games.from_boards(boards)
+            if games.rules != self.rules:
+                raise ValueError(f"cannot start from games of {variant_name(games.rules)}")
+            if games.finished.any():
+                raise ValueError(
+                    f"cannot start from {games.fen(games.finished.argmax())}: it is over"
+                )
+            games.records["steps"] = 0
+            records = self.device.download(self.records)
+            records[chosen] = games.records
+            self.device.overwrite(self.records, records)
+            self._current_ids()[chosen] = new_ids(len(chosen))
+        return self.observe()
+
+    @locked
+    def restart_ended(self, ended: Buffer) -> None:
+        """For code that steps `records` itself: begin the next games where `ended` is set."""
+        self._run(restart_chosen, ended, self.rngs, *self.opening)
+        self._replaced |= ended
 
     @locked
     def observe(self) -> Step:
@@ -156,7 +203,8 @@ class BatchEnv(NoSharedGames):
             last_views=device.empty(count, VIEW),
         )
         self._run(step_and_observe, tuple(step), grain=4096, by_lanes=step_and_observe_lanes)
-        self._steps += 1
+        if self._ids is not None:
+            self._replaced |= step.terminated | step.truncated
         observation = device.planes(step.cells, (count, *rules.observation_shape))
         results = step.masks, step.to_play, step.rewards, step.terminated, step.truncated
         return Step(observation, *results, partial(_draw_views, device, rules, step.last_views))
@@ -173,12 +221,13 @@ class BatchEnv(NoSharedGames):
     def games(self) -> Games:
         """A copy of the games in host memory, to look at or to hand to an agent."""
         self._require_reset()
-        records = self.device.download(self.records)
-        # A game is known by the step at which it began, so that stepping pays nothing for ids.
-        first_steps = self._steps - records["steps"].astype(np.int64)
-        new = first_steps != self._first_steps
-        self._ids[new], self._first_steps = new_ids(int(new.sum())), first_steps
-        return Games(self.rules, records, self._ids).copy()
+        return Games(self.rules, self.device.download(self.records), self._current_ids()).copy()
+
+    @property
+    @locked
+    def ids(self) -> Array:
+        """Those of `games()`."""
+        return self._current_ids().copy()
 
     @locked
     def state_dict(self) -> dict[str, Array]:
@@ -211,8 +260,28 @@ class BatchEnv(NoSharedGames):
             raise ValueError("this state is damaged: it holds a game that cannot be played on")
         self.device.overwrite(self.records, records)
         self.device.overwrite(self.rngs, rngs)
-        self._started = True
-        self._first_steps.fill(_NEVER_SEEN)
+        self._started, self._ids = True, None
+
+    def _current_ids(self) -> Array:
+        if self._ids is None:
+            self._ids = new_ids(self.num_games)
+        else:
+            replaced = self.device.download(self._replaced)
+            self._ids[replaced] = new_ids(int(replaced.sum()))
+        self._replaced[:] = False
+        return self._ids
+
+    def _checked_rows(self, rows: Any) -> Array:
+        given = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows)  # from any device
+        if given.dtype == bool and given.shape == (self.num_games,):
+            return np.flatnonzero(given)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise ValueError(f"rows must be a list of indices, or a mask of {self.num_games} games")
+        if len(outside := given[(given < 0) | (given >= self.num_games)]):
+            raise ValueError(f"there is no row {outside[0]} among {self.num_games} games")
+        if len(np.unique(given)) < len(given):
+            raise ValueError("rows must not name a game twice")
+        return given
 
     def _run(self, body: Callable[..., None], *arguments: Any, **options: Any) -> None:
         self.device.run(body, self.num_games, self.rules, self.records, *arguments, **options)

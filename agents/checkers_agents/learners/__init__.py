@@ -2,12 +2,15 @@
 
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.dqn import DQN
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
 from checkers_agents.learners.returns import lambda_returns
+from checkers_agents.learners.rollout import Actor
 from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.updater import Updater
 from checkers_agents.networks.model import Output
 
 __all__ = [
@@ -15,13 +18,16 @@ __all__ = [
     "KLENT",
     "NNUE",
     "PPO",
+    "Actor",
     "AlphaZero",
     "Batch",
     "Learner",
     "LearnerConfig",
     "Output",
+    "ReplayBuffer",
     "Report",
     "Setup",
     "Trajectory",
+    "Updater",
     "lambda_returns",
 ]

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
 from checkers_agents.learners.rollout import settled_games
@@ -23,6 +23,7 @@ from checkers_agents.networks.int8_products import instructions
 from checkers_agents.networks.model import DRAW, Output, value_of
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
@@ -73,6 +74,7 @@ class AlphaZero(Learner):
     Config = AlphaZeroConfig
     config: AlphaZeroConfig
     uses_search = True
+    graphable = True
 
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)
@@ -86,14 +88,13 @@ class AlphaZero(Learner):
             self._quantized or network, self.rules, env.records, config.search, hardware, env.rngs
         )
         size = config.replay_steps, config.games
-        self.replay = ReplayBuffer(self.rules, hardware, *size, self._columns())
+        self.replay = self.Replay(self.rules, hardware, *size, self._columns())
 
         self._rows = torch.zeros(
             config.batch_size, dtype=torch.int64, device=hardware.network_device
         )
         self._learn_from_rows = lambda: self.gradient_step(self.replay[self._rows])
-        # A CUDA graph would freeze the Python in a user's network or loss.
-        if built_in and type(self) is AlphaZero and not in_process_group():
+        if self._may_graph and not in_process_group():
             self._learn_from_rows = hardware.graphed(self._learn_from_rows)  # type: ignore[assignment]
 
     @property
@@ -106,7 +107,7 @@ class AlphaZero(Learner):
             self._quantized.refresh()
         before = self._search.evaluations()
         trajectory = self.rollout(self._act, self.config.rollout)
-        self._evaluations += self._search.evaluations() - before
+        count_searched(self._search.evaluations() - before)
         return trajectory
 
     def _act(self, _batch: Batch) -> dict[str, Tensor]:
@@ -137,8 +138,7 @@ class AlphaZero(Learner):
         value = target(trajectory.search_value, reward, sign, self.config.discount)
         if not self._has_wdl:
             return {"value_target": value}
-        drawn = (trajectory.terminated & (reward == 0)).float()
-        draw = target(trajectory.draw_chance, drawn, sign.abs(), 1)
+        draw = target(trajectory.draw_chance, trajectory.drawn.float(), sign.abs(), 1)
         return {"value_target": value, "draw_target": draw}
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
@@ -162,9 +162,9 @@ class AlphaZero(Learner):
             ready = ready[self._label_finished_games().flatten()]
             if not on_all_ranks(len(ready) > 0, self.hardware):
                 return
-        rows = self.replay.rows(ready)
         for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
-            self._rows.copy_(rows[self._rows.random_(len(rows), generator=self.random)])
+            places = self.replay.draw(ready, config.batch_size, self.random)
+            self._rows.copy_(self.replay.rows(places))
             self._learn_from_rows()
 
     def _label_finished_games(self) -> Tensor:

@@ -13,11 +13,13 @@ from torch import Tensor, nn
 
 from checkers_agents.learners.buffers import ReplayBuffer
 from checkers_agents.learners.league import League, OpponentsConfig
+from checkers_agents.learners.logs import Log
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
 from checkers_agents.learners.returns import bootstraps, following
-from checkers_agents.learners.rollout import Actor, GraphedRollout, game_metrics, rollout
+from checkers_agents.learners.rollout import Act, Actor, game_metrics
 from checkers_agents.learners.state import Part, make_room, tensors_of
 from checkers_agents.learners.trajectory import Batch, Trajectory
+from checkers_agents.learners.updater import Updater
 from checkers_agents.networks.bodies import BODIES
 from checkers_agents.networks.evaluator import evaluate, inference, is_built_in
 from checkers_agents.networks.model import Output
@@ -25,12 +27,20 @@ from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
+from checkers_agents.runtime.evaluations import count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.runtime.settings import Settings
 from checkers_env import Agent, BatchEnv, Board
 from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.envs.saved_games import are_sound
+
+_IRREPLACEABLE = {
+    "network": "it would be neither trained nor saved. Name its file as network.name",
+    "optimizer": "give yours another name",
+    "env": "change the starts in `setup`, or call self.env.restart",
+    "actor": "set the class attribute Actor",
+}
 
 
 class LearnerConfig(Settings):
@@ -76,8 +86,21 @@ class Learner:
     """
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
+    Actor: ClassVar[type[Actor]] = Actor  # plays the games
+    Replay: ClassVar[type[ReplayBuffer]] = ReplayBuffer  # keeps them, in a learner that replays
+    Updater: ClassVar[type[Updater]] = Updater  # changes the weights
+    graphable: ClassVar[bool] = False  # whether CUDA graphs may freeze the Python in its methods
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
+
+    def __init_subclass__(cls) -> None:
+        """A subclass that adds code is `graphable` only if it says so itself."""
+        own = vars(cls)
+        adds_code = any(
+            callable(own[name]) or hasattr(own[name], "__get__") for name in own.keys() - {"Config"}
+        )
+        inherited = all(getattr(base, "graphable", False) for base in cls.__bases__)
+        cls.graphable = own.get("graphable", inherited and not adds_code)
 
     def __init__(self, config: Any, setup: Setup) -> None:
         if (given := setup.network.config).body not in self.network_bodies:
@@ -89,12 +112,13 @@ class Learner:
         self.config, self.rules = config, setup.network.rules
         self.hardware = replace(setup.hardware, low_precision=config.low_precision)
         self._network = setup.network.to(self.hardware.network_device).train()
+        self.network: nn.Module = self._network.module  # what is trained and saved
         self._opponents = setup.opponents
         self._traced = trace(self._network, self.hardware)
         purpose = f"{config.games:,} games, with this learner's and network's sizes,"
         self.hardware.require_memory(self.bytes_needed(), purpose)
         hidden = self._traced.hidden_weights
-        self._optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
+        self.optimizer = Optimizer(self.network, hidden, setup.optimizer, self.hardware)
         self.random = torch.Generator(self.hardware.network_device).manual_seed(setup.seed)
         self.env = BatchEnv(
             config.games,
@@ -110,43 +134,30 @@ class Learner:
         if any(setup.opponents.shares):
             players = setup.agents, self.env, self._network, self.past_player
             self.league = League(setup.opponents, *players)
+        self.actor = self.Actor(self.env, self.league, config, self.hardware, self.random)
+        self.updater = self.Updater(self.optimizer, config, self.random)
         self.progress = 0.0  # the share of the budget that is spent
-        self._evaluations = 0
-        self._graphed: GraphedRollout | None = None
-        self._logged: dict[str, Tensor] = {}  # a sum and a count
-        self._terms: dict[str, float | None] = {}  # the value of each that has had no gradient
+        self._log = Log(self.hardware.network_device)
 
-    @property
-    def network(self) -> nn.Module:
-        """The module that is trained and saved."""
-        return self._network.module
-
-    @network.setter
-    def network(self, _other: object) -> None:
-        raise ValueError(
-            "a learner cannot replace its network, which would then be neither trained nor saved: "
-            "make it in a file, and name that as network.name"
-        )
-
-    @property
-    def optimizer(self) -> Optimizer:
-        return self._optimizer
-
-    @optimizer.setter
-    def optimizer(self, _other: object) -> None:
-        raise ValueError("a learner cannot replace its optimizer: give yours another name")
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _IRREPLACEABLE and name in vars(self):
+            raise ValueError(f"a learner cannot replace its {name}: {_IRREPLACEABLE[name]}")
+        super().__setattr__(name, value)
 
     def iterate(self, progress: float) -> Report:
         """Play a little, in eval mode and with no gradients, and then learn from it."""
-        self.progress, self._evaluations = progress, 0
+        self.progress = progress
         rate = self.optimizer.follow_schedule(progress)
-        with inference(self.network):
-            trajectory = self.collect()
-            evaluations = self._evaluations
-            trajectory = trajectory.with_columns(self.targets(trajectory))
-        self.update(trajectory)
+        with counting() as counted:
+            with inference(self.network):
+                with self.network.register_forward_hook(_count_call):
+                    trajectory = self.collect()
+                in_self_play = counted.direct
+                trajectory = trajectory.with_columns(self.targets(trajectory))
+            self.update(trajectory)
+        trajectory.refuse_lost_edits()
         metrics = self.take_logs() | game_metrics(trajectory) | {"charts/learning_rate": rate}
-        return Report(trajectory.action.numel(), evaluations, metrics)
+        return Report(trajectory.action.numel(), in_self_play + counted.searched, metrics)
 
     def collect(self) -> Trajectory:
         """Play, usually by one call of `rollout`."""
@@ -164,25 +175,18 @@ class Learner:
         """Learn. With several ranks, each must take equally many gradient steps."""
         self.gradient_step(trajectory.flatten())
 
-    def rollout(self, act: Actor, steps: int) -> Trajectory:
+    def rollout(self, act: Act, steps: int) -> Trajectory:
         """Make `steps` decisions in every game. `act(batch)` gives "action" and other columns."""
-        if self.league:
-            self.league.begin_rollout(self.random)
-        return rollout(self.env, self.hardware, act, steps, self.league)
+        return self.actor.rollout(act, steps)
 
-    def _graphed_rollout(self, act: Actor, steps: int) -> Trajectory:
-        """For a `collect` whose `act` is the same tensor operations each time: one CUDA graph.
+    def _graphed_rollout(self, act: Act, steps: int) -> Trajectory:
+        """For a `collect` whose `act` is the same tensor operations each time."""
+        return (self.actor.graphed_rollout if self._may_graph else self.rollout)(act, steps)
 
-        A graph would freeze the Python of a subclass, of a user's network and of an opponent.
-        """
-        is_ours = type(self).__module__.startswith("checkers_agents.") and is_built_in(self.network)
-        if not (self.hardware.all_on_gpu and is_ours and not self.league):
-            return self.rollout(act, steps)
-        if self._graphed is None:
-            self._graphed = GraphedRollout(self.env, self.hardware, act, steps, self.random)
-        before, trajectory = self._evaluations, self._graphed()
-        self._evaluations = before + trajectory.action.numel()  # a replay counts nothing
-        return trajectory
+    @property
+    def _may_graph(self) -> bool:
+        """A graph would also freeze the Python in a user's network."""
+        return self.graphable and is_built_in(self.network)
 
     def past_player(self, network: Network) -> Agent:
         """How one of its past networks plays as an opponent. A raw policy is sampled."""
@@ -196,7 +200,8 @@ class Learner:
 
     def evaluate(self, batch: Batch, network: nn.Module | None = None) -> Output:
         """By default with the network that is being trained."""
-        self._evaluations += len(batch.positions)
+        batch.refuse_lost_edits()
+        count_direct(len(batch.positions))
         with self.hardware.autocast():
             return evaluate(self.network if network is None else network, batch.positions)
 
@@ -213,58 +218,30 @@ class Learner:
         return following(values, trajectory.truncated, final_values)
 
     def gradient_step(self, batch: Batch) -> None:
+        self.updater.step(batch, self._total_loss)
+
+    def _total_loss(self, batch: Batch) -> Tensor:
         terms = self.loss(batch, self.evaluate(batch))
+        batch.refuse_lost_edits()
         if not isinstance(terms, Mapping) or not terms:
             raise ValueError(f"loss must return a dict of named scalars, not {terms!r:.60}")
         for name, term in terms.items():
-            self._log_term(name, torch.as_tensor(term))
-        self.optimizer.step(reduce(add, terms.values()))
+            self._log.add_term(name, torch.as_tensor(term))
+        return reduce(add, terms.values())
 
     def train_epochs(self, trajectory: Trajectory, epochs: int, batch_size: int) -> None:
         """Pass over the trajectory in shuffled minibatches of at most `batch_size`."""
-        batch = trajectory.flatten()
         for _ in range(epochs):
-            order = torch.randperm(
-                len(batch), generator=self.random, device=self.hardware.network_device
-            )
-            for rows in order.tensor_split(math.ceil(len(batch) / batch_size)):
-                self.gradient_step(batch[rows])
+            for batch in self.updater.minibatches(trajectory, batch_size):
+                self.gradient_step(batch)
 
     def log(self, name: str, value: Tensor | float) -> None:
         """Record the mean over this iteration. A name with no slash goes under charts/."""
-        if name not in self._terms:  # a term of the loss keeps its name to itself
-            self._add(name if "/" in name else f"charts/{name}", torch.as_tensor(value))
-
-    def _log_term(self, name: str, term: Tensor) -> None:
-        name = f"losses/{name}"
-        if name not in self._terms:
-            self._logged.pop(name, None)
-        self._add(name, term)
-        first = self._terms.setdefault(name, None if term.requires_grad else float(term))
-        if term.requires_grad:
-            self._terms[name] = None
-        elif first is not None and first != float(term) != 0:
-            raise ValueError(
-                f"{name} has no gradient, so it would train nothing. Compute it from `output`, "
-                "or record it with self.log"
-            )
-
-    def _add(self, name: str, value: Tensor) -> None:
-        if value.numel() != 1:
-            raise ValueError(f"{name} must be a scalar, not of the shape {tuple(value.shape)}")
-        if name not in self._logged:
-            self._logged[name] = torch.zeros(2, device=self.hardware.network_device)
-        total, count = self._logged[name]  # on the device, so that a CUDA graph adds to them too
-        total += value.detach().reshape(())
-        count += 1
+        self._log.add(name, value)
 
     def take_logs(self) -> dict[str, float]:
         """The means of what was logged since the last call."""
-        sums = {name: entry.tolist() for name, entry in self._logged.items()}
-        for entry in self._logged.values():
-            entry.zero_()
-        means = {name: total / count for name, (total, count) in sums.items() if count}
-        return means | (self.league.take_metrics() if self.league else {})
+        return self._log.take() | (self.league.take_metrics() if self.league else {})
 
     def state_dict(self) -> dict[str, Tensor]:
         """This rank's games, and its attributes that are modules, replay buffers or optimizers.
@@ -294,7 +271,7 @@ class Learner:
 
     def _parts(self) -> dict[str, Part]:
         attributes = vars(self).items()
-        return {n: p for n, p in attributes if isinstance(p, Part) and p is not self._network}
+        return {n: p for n, p in attributes if isinstance(p, Part) and n.strip("_") != "network"}
 
     def bytes_needed(self) -> int:
         """The least memory that training takes. It is asked for before any is taken."""
@@ -303,3 +280,7 @@ class Learner:
         game = GAME.itemsize + seen + self._traced.inference_bytes
         past = self._opponents.past_size if self._opponents.past_share else 0
         return self.config.games * game + (3 + past) * weights  # with gradients and momenta
+
+
+def _count_call(_network: nn.Module, _inputs: Any, answer: Any) -> None:
+    count_direct(len(answer[0]))

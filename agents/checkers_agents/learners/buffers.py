@@ -6,7 +6,14 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from checkers_agents.learners.trajectory import Batch, Column, Trajectory, record_of
+from checkers_agents.learners.trajectory import (
+    TRANSITION,
+    Batch,
+    Column,
+    Trajectory,
+    interrupted,
+    record_of,
+)
 from checkers_agents.runtime.hardware import Hardware
 from checkers_env import Rules
 from checkers_env.engine.game import VIEW
@@ -23,7 +30,10 @@ class ReplayBuffer:
     """A ring of the last `steps` steps of `games` games, with their positions packed.
 
     `columns` are those that its learner reads. Any others that it is given are kept as well.
+    A place is an index into `trajectory().flatten()`. To change what is replayed, override `draw`.
     """
+
+    transient = ("_steps", "_games", "_written", "_columns")
 
     def __init__(
         self,
@@ -31,7 +41,7 @@ class ReplayBuffer:
         hardware: Hardware,
         steps: int,
         games: int,
-        columns: Mapping[str, Column],
+        columns: Mapping[str, Column] = TRANSITION,
     ) -> None:
         self._rules, self._hardware, self._steps, self._games = rules, hardware, steps, games
         self._written = torch.zeros((), dtype=torch.int64)  # steps, since the run began
@@ -48,8 +58,34 @@ class ReplayBuffer:
             )
         if self._written and (new := given - self._columns.keys()):
             raise ValueError(f"only some of the replay buffer's rows would have {min(new)!r}")
+        if self._written and "next_position" in given:  # else sequences would join unlike games
+            last = self._newest(1)
+            newest = self[last * self._games + torch.arange(self._games, device=last.device)]
+            self._columns["truncated"][last] |= interrupted(newest, trajectory[0])
         self._written += len(trajectory)
         self.replace(trajectory.columns)
+
+    def sample(self, count: int, random: torch.Generator) -> Batch:
+        """`count` transitions, with replacement."""
+        return self.sequences(count, 1, random)[0]
+
+    def sequences(self, count: int, length: int, random: torch.Generator) -> Trajectory:
+        """(length, count) transitions that follow each other, across rollouts.
+
+        As in any trajectory, the step after one that has `ended` belongs to a new game.
+        """
+        if not 1 <= length <= self.steps:
+            raise ValueError(
+                f"the replay buffer holds {self.steps} steps, so no sequence of {length}"
+            )
+        places = torch.arange((self.steps - length + 1) * self._games, device=random.device)
+        offsets = self._games * torch.arange(length, device=random.device)[:, None]
+        drawn = self[self.rows(self.draw(places, count, random) + offsets)]
+        return Trajectory(self._rules, self._hardware, drawn.columns)
+
+    def draw(self, places: Tensor, count: int, random: torch.Generator) -> Tensor:
+        """`count` of these places, with equal chance. Every learner's samples are chosen here."""
+        return places[torch.randint(len(places), (count,), generator=random, device=random.device)]
 
     def replace(self, columns: Mapping[str, Tensor]) -> None:
         """Write these (steps, games) columns over those of the newest steps."""
@@ -78,7 +114,7 @@ class ReplayBuffer:
         return max(1, round(reuse * len(trajectory) * self._games / batch_size))
 
     def rows(self, places: Tensor) -> Tensor:
-        """Where the ring keeps these rows of `trajectory().flatten()`."""
+        """Where the ring keeps these places."""
         oldest = (self.steps_written - self.steps) * self._games
         return (oldest + places) % (self._steps * self._games)
 

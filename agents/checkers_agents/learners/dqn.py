@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import bootstraps, lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.evaluator import inference
@@ -49,8 +49,8 @@ class DQNConfig(LearnerConfig):
 
     @model_validator(mode="after")
     def _check_horizon(self) -> Self:
-        if self.n_steps >= self.rollout:
-            raise ValueError(f"n_steps ({self.n_steps}) must be below rollout ({self.rollout})")
+        if self.n_steps > (held := self.window * self.rollout):
+            raise ValueError(f"n_steps ({self.n_steps}) must be at most window * rollout ({held})")
         return self
 
 
@@ -59,11 +59,12 @@ class DQN(Learner):
 
     Config = DQNConfig
     config: DQNConfig
+    graphable = True
 
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         super().__init__(config, setup)
         steps = config.window * config.rollout
-        self.replay = ReplayBuffer(self.rules, self.hardware, steps, config.games, TRANSITION)
+        self.replay = self.Replay(self.rules, self.hardware, steps, config.games)
         self.target_network = copy.deepcopy(self.network).requires_grad_(False).eval()
         # A tensor, so that a CUDA graph of the rollout follows it.
         self._epsilon = torch.zeros((), device=self.hardware.network_device)
@@ -109,15 +110,12 @@ class DQN(Learner):
         return {"td_loss": mse_loss(q_values, batch.q_target)}
 
     def update(self, trajectory: Trajectory) -> None:
-        config, device = self.config, self.hardware.network_device
+        config = self.config
         self.replay.add(trajectory)
-        starts = (self.replay.steps - config.n_steps + 1) * config.games
-        offsets = config.games * torch.arange(config.n_steps, device=device)[:, None]
+        if self.replay.steps < config.n_steps:
+            return
         for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
-            first = torch.randint(
-                starts, (config.batch_size,), generator=self.random, device=device
-            )
-            steps = self.replay[self.replay.rows(first + offsets)]
+            steps = self.replay.sequences(config.batch_size, config.n_steps, self.random)
             batch = steps[0]
             if "q_target" not in batch.columns:  # a subclass's `targets` may have given one
                 with inference(self.network):

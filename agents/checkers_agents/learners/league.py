@@ -30,7 +30,6 @@ from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import play_hop
-from checkers_env.envs.kernels import restart_chosen
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.player import Player, reseed_players
 
@@ -111,6 +110,7 @@ class League:
         self._seats = np.full(len(env), NO_SEAT)  # the opponents'
         self._points, self._games = np.zeros((2, len(self._labels)))  # the learner's, decayed
         self._rollouts = np.zeros((), np.int64)
+        self._ids = env.ids  # of the games that have these opponents
         self._scores: dict[str, list[float]] = {}
 
     @property
@@ -131,6 +131,7 @@ class League:
         self._players = [*self._agents, *past]
         self._sees_forced = np.array(list(map(_sees_forced_moves, self._players)))
         reseed_players(self._players, self._rng)
+        self.drop_restarted()
         self.open_games()
 
     def open_games(self) -> None:
@@ -143,11 +144,18 @@ class League:
         # Such a game gave the learner no decision, so its next one begins with the learner.
         if (over := (records["verdict"] != ONGOING) | (records["player"] == self._seats)).any():
             self._arena.renew(np.flatnonzero(over))
-            chosen = env.device.upload(over)
-            env.device.run(
-                restart_chosen, len(env), env.rules, env.records, chosen, env.rngs, *env.opening
-            )
+            env.restart_ended(env.device.upload(over))
             self._seats[over] = 1 - env.device.download(env.records)["player"][over]
+        self._ids = env.ids
+
+    def drop_restarted(self) -> bool:
+        """Forget the games that `env.restart` has replaced. Returns whether there are any."""
+        ids = self._env.ids
+        gone, self._ids = ids != self._ids, ids
+        self._opponents[gone] = UNDRAWN
+        if gone.any():
+            self._arena.renew(np.flatnonzero(gone))
+        return bool(gone.any())
 
     def play(self, hops: Array) -> Array:
         """The learner's hops, and all up to its next decisions. Returns the host's records."""
@@ -195,6 +203,7 @@ class League:
         return metrics
 
     def state_dict(self) -> dict[str, Tensor]:
+        self.drop_restarted()
         arrays = {
             "drawn": self._opponents,
             "seats": self._seats,

@@ -11,7 +11,7 @@ from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
@@ -19,6 +19,7 @@ from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.nnue.agent import NnueAgent
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_env import Agent, Games
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.kernels import mark_quiet
@@ -64,7 +65,7 @@ class NNUE(Learner):
             raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
         super().__init__(config, setup)
         # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
-        self.replay = ReplayBuffer(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
+        self.replay = self.Replay(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
 
     def collect(self) -> Trajectory:
         config, env = self.config, self.env
@@ -89,7 +90,7 @@ class NNUE(Learner):
             }
 
         trajectory = self.rollout(act, config.rollout)
-        self._evaluations += agent.evaluations
+        count_searched(agent.evaluations)
         return trajectory
 
     def past_player(self, network: Network) -> Agent:
@@ -119,9 +120,10 @@ class NNUE(Learner):
             return
         share = round(config.replay_share * replay.steps_written)
         newest = min(max(share, int(quiet.sum()), 1), replay.steps)
+        recent = replay.steps - 1 - torch.arange(newest)
         for _ in range(replay.updates_due(trajectory.flatten(), config.reuse, config.batch_size)):
-            ages = torch.randint(newest, (config.batch_size,), generator=self.random)
-            self.gradient_step(replay[replay.rows(replay.steps - 1 - ages)])
+            places = replay.draw(recent, config.batch_size, self.random)
+            self.gradient_step(replay[replay.rows(places)])
 
     def bytes_needed(self) -> int:
         config = self.config

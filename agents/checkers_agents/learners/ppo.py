@@ -42,6 +42,7 @@ class PPO(Learner):
 
     Config = PPOConfig
     config: PPOConfig
+    graphable = True
 
     def collect(self) -> Trajectory:
         return self._graphed_rollout(self._act, self.config.rollout)

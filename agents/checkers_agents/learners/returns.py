@@ -39,5 +39,6 @@ def bootstraps(truncated: Tensor) -> Tensor:
 
 def outcome_chances(values: Tensor, draws: Tensor) -> Tensor:
     """(positions, 3) for a win, a draw and a loss. Where the two disagree, the value holds."""
+    values = values.clamp(-1, 1)  # shaped rewards can add up to more
     draws = torch.minimum(draws, 1 - values.abs())
     return torch.stack([(1 - draws + values) / 2, draws, (1 - draws - values) / 2], dim=1)

@@ -1,14 +1,16 @@
-"""Self-play, as every learner steps it: one decision at a time, with forced hops played through."""
+"""The actor: self-play, one decision at a time, with forced hops played through."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from checkers_agents.learners.league import League
-from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory, interrupted
 from checkers_agents.networks.positions import pack
+from checkers_agents.runtime.evaluations import count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.search.tree import play_forced
 from checkers_env import BatchEnv
@@ -19,54 +21,135 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rng import random_fraction
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import decode_action
-from checkers_env.envs.kernels import restart_chosen
 from checkers_env.games import hops_on
 
 _CLEARLY_WON, _LEVEL, _IDLE_PLIES = 0.85, 0.1, 5
 
 # From the games' positions to the column "action", and any others to keep. With "truncated" among
 # them, those games are cut short after their actions.
-Actor = Callable[[Batch], Mapping[str, Tensor]]
+Act = Callable[[Batch], Mapping[str, Tensor]]
 
 
-def rollout(
-    env: BatchEnv,
-    hardware: Hardware,
-    act: Actor,
-    steps: int,
-    league: League | None = None,
-    checked: bool = True,
-) -> Trajectory:
-    """Unless its actions are `checked`, it never waits for a GPU."""
-    played = []
-    for _ in range(steps):
+class Actor:
+    """Plays and records a learner's games. To change the rewards or the starts, extend `step`.
+
+    Attributes:
+        env: The games.
+        config: The learner's.
+        random: The learner's generator.
+    """
+
+    transient = ("env", "league", "random", "_graphed", "_checked")
+
+    def __init__(
+        self,
+        env: BatchEnv,
+        league: League | None,
+        config: Any,
+        hardware: Hardware,
+        random: torch.Generator,
+    ) -> None:
+        self.env, self.league, self.config = env, league, config
+        self.hardware, self.random = hardware, random
+        self._graphed: GraphedRollout | None = None
+        self._checked = True  # unchecked, it never waits for a GPU
+
+    def rollout(self, act: Act, steps: int) -> Trajectory:
+        """Make `steps` decisions in every game."""
+        if self.league:
+            with counting():  # an opponent's evaluations are not the learner's
+                self.league.begin_rollout(self.random)
+        played = [self.step(self._decide(act)).columns for _ in range(steps)]
+        columns = {name: torch.stack([step[name] for step in played]) for name in played[0]}
+        trajectory = Trajectory(self.env.rules, self.hardware, columns)
+        trajectory.truncated[:-1] |= interrupted(trajectory[:-1], trajectory[1:])
+        return trajectory
+
+    def graphed_rollout(self, act: Act, steps: int) -> Trajectory:
+        """As one CUDA graph, if it can be. Every call must give the same `act` and `steps`."""
+        if self.league or not self.hardware.all_on_gpu:
+            return self.rollout(act, steps)
+        if self._graphed is None:
+            self._graphed = GraphedRollout(self, act, steps)
+        self._checked = False
+        trajectory = self._graphed()
+        self._checked = True
+        return trajectory
+
+    def step(self, chosen: Batch) -> Batch:
+        """Play `chosen.action` in each game, and return the transitions.
+
+        Games that end are replaced, so `env` then holds the positions of the next decisions.
+        """
+        env, hardware, league = self.env, self.hardware, self.league
+        device, games = env.device, (len(env), env.rules, env.records)
+        if self._checked:
+            hops = hops_on(device, env.rules, env.records, hardware.buffer(chosen.action))
+        else:
+            hops = device.empty(len(env), np.int64)
+            device.run(decode_action, *games, hardware.buffer(chosen.action), hops)
+        results = [device.empty(len(env), kind) for kind in (np.float32, np.float32, bool)]
+        if league:
+            with counting():
+                league.play(device.download(hops))
+        else:
+            device.run(_advance, *games, hops)
+        device.run(_score, *games, chosen.positions.views, env.max_steps, *results)
+        reward, discount, too_long = map(hardware.tensor, results)
+        next_position, terminated = pack(hardware, env.records), discount == 0
+        truncated = (too_long | chosen.columns.get("truncated", False)) & ~terminated
+        ended = hardware.buffer(terminated | truncated)
+        if league:
+            league.end_games(device.download(ended))
+        env.restart_ended(ended)
+        if league:
+            with counting():
+                league.open_games()
+        transition = {
+            "action": chosen.action.long(),
+            "reward": reward,
+            "outcome": reward.to(torch.int8),
+            "discount": discount,
+            "terminated": terminated,
+            "truncated": truncated,
+            "next_position": next_position,
+        }
+        return Batch(env.rules, hardware, chosen.columns | transition)
+
+    def _decide(self, act: Act) -> Batch:
+        env, hardware = self.env, self.hardware
+        if self.league and self.league.drop_restarted():
+            with counting():
+                self.league.open_games()
         now = Batch(env.rules, hardware, {"position": pack(hardware, env.records)})
         given = act(now)
         if "action" not in given or given.keys() & TRANSITION.keys() - {"action", "truncated"}:
             raise ValueError(
                 f"`act` must give 'action', and none of the columns that follow from it, "
-                f"not {list(given)}. Change those on the trajectory"
+                f"not {list(given)}. Change those in the actor's `step`"
             )
-        chosen = now.with_columns(given)
-        played.append(chosen.columns | _step(env, hardware, chosen, league, checked))
-    columns = {name: torch.stack([step[name] for step in played]) for name in played[0]}
-    return Trajectory(env.rules, hardware, columns)
+        if self._checked and not torch.equal(now.position, pack(hardware, env.records)):
+            raise ValueError(
+                "`act` changed the games that it was asked about. Restart games after the "
+                "actor's `step`, or between rollouts"
+            )
+        return now.with_columns(given)
 
 
 class GraphedRollout:
     """A whole rollout as one CUDA graph, which would freeze any Python in `act` that varies."""
 
-    def __init__(
-        self, env: BatchEnv, hardware: Hardware, act: Actor, steps: int, random: torch.Generator
-    ) -> None:
+    def __init__(self, actor: Actor, act: Act, steps: int) -> None:
         def play() -> None:
-            self._played = rollout(env, hardware, act, steps, checked=False)
+            with counting() as self._counted:
+                self._played = actor.rollout(act, steps)
 
-        self._hardware, self._play = hardware, hardware.graphed(play, random)
+        self._hardware, self._play = actor.hardware, actor.hardware.graphed(play, actor.random)
 
     def __call__(self) -> Trajectory:
         """A copy, since each replay writes to the same tensors."""
         self._play()
+        count_direct(self._counted.direct)  # as recorded, since a replay runs no Python
         columns = {name: column.clone() for name, column in self._played.columns.items()}
         return Trajectory(self._played.rules, self._hardware, columns)
 
@@ -75,49 +158,10 @@ def game_metrics(trajectory: Trajectory) -> dict[str, float]:
     """What a rollout shows of the games that ended in it."""
     metrics = {}
     if ended := int(trajectory.ended.sum()):
-        draws = trajectory.terminated & (trajectory.reward == 0)
-        metrics["selfplay/draw_rate"] = int(draws.sum()) / ended
+        metrics["selfplay/draw_rate"] = int(trajectory.drawn.sum()) / ended
         metrics["selfplay/truncation_rate"] = int(trajectory.truncated.sum()) / ended
         metrics["selfplay/steps_per_game"] = trajectory.action.numel() / ended
     return metrics
-
-
-def _step(
-    env: BatchEnv,
-    hardware: Hardware,
-    chosen: Batch,
-    league: League | None,
-    checked: bool,
-) -> dict[str, Tensor]:
-    device, games = env.device, (len(env), env.rules, env.records)
-    if checked:
-        hops = hops_on(device, env.rules, env.records, hardware.buffer(chosen.action))
-    else:
-        hops = device.empty(len(env), np.int64)
-        device.run(decode_action, *games, hardware.buffer(chosen.action), hops)
-    results = [device.empty(len(env), kind) for kind in (np.float32, np.float32, bool)]
-    if league:
-        league.play(device.download(hops))
-    else:
-        device.run(_advance, *games, hops)
-    device.run(_score, *games, chosen.positions.views, env.max_steps, *results)
-    reward, discount, too_long = map(hardware.tensor, results)
-    next_position, terminated = pack(hardware, env.records), discount == 0
-    truncated = (too_long | chosen.columns.get("truncated", False)) & ~terminated
-    ended = hardware.buffer(terminated | truncated)
-    if league:
-        league.end_games(device.download(ended))
-    device.run(restart_chosen, *games, ended, env.rngs, *env.opening)
-    if league:
-        league.open_games()
-    return {
-        "action": chosen.action.long(),
-        "reward": reward,
-        "discount": discount,
-        "terminated": terminated,
-        "truncated": truncated,
-        "next_position": next_position,
-    }
 
 
 @inlined

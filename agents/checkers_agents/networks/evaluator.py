@@ -11,6 +11,7 @@ from torch import nn
 from checkers_agents.networks.model import Output, checked_answer
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.checks import require_moves
+from checkers_agents.runtime.evaluations import counting
 from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_agents.weights.transfer import transfer_refusal
 from checkers_env import Games, Rules, variant_name
@@ -48,9 +49,11 @@ def _call(evaluator: Any, positions: Positions) -> Output:
     if is_built_in(evaluator):
         return evaluator.evaluate_packed(positions)
     if isinstance(evaluator, nn.Module):
-        answer = evaluator(positions.observation())
+        inputs = [positions.observation()]
     else:
-        answer = evaluator(positions.planes(), positions.masks())
+        inputs = [positions.planes(), positions.masks()]
+    with counting():  # the caller counts, since it knows which rows are only padding
+        answer = evaluator(*inputs)
     logits, values, extras = checked_answer(answer, positions.rules, len(positions))
     if not isinstance(evaluator, nn.Module):  # it may have used a GPU of its own
         logits, values = logits.cpu(), values.cpu()

@@ -21,6 +21,7 @@ from checkers_agents.networks.evaluator import (
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, require_finite
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.runtime.hardware import Hardware, side_by_side
 from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
@@ -104,9 +105,9 @@ class TreeSearch:
         hardware, device = self._hardware, self._hardware.game_device
         records = device.upload(games.records)
         rngs = device.upload(new_rngs(self._rng, len(games))) if self._noise else None
-        roots = BatchSearch(
-            self._evaluator, games.rules, records, self.config, hardware, rngs
-        ).run()
+        search = BatchSearch(self._evaluator, games.rules, records, self.config, hardware, rngs)
+        roots = search.run()
+        count_searched(search.evaluations())
         by_action = Positions.of_games(games.rules, hardware, records).by_action
         return [roots.action, *map(by_action, (roots.policy, roots.visits, roots.q)), roots.value]
 

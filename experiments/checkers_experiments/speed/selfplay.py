@@ -9,6 +9,7 @@ from checkers_agents.learners import AlphaZero, Setup
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.network import BuiltInNetwork, Network, make_network
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.evaluations import counting
 from checkers_agents.runtime.hardware import Hardware, choose_hardware, side_by_side, torch_threads
 from checkers_agents.search.mcts import shares
 from checkers_env import Rules
@@ -62,12 +63,11 @@ class SelfPlay(AlphaZero):
         settle(self.env)
 
     def __call__(self) -> dict[str, int]:
-        self._evaluations = 0
-        with inference(self.network):
+        with counting() as counted, inference(self.network):
             trajectory = self.collect()
             self.replay.add(trajectory.with_columns(self.targets(trajectory)))
         return {
-            "evaluations": self._evaluations,
+            "evaluations": counted.searched,
             "simulations": self.config.games * self.config.search.simulations,
         }
 
