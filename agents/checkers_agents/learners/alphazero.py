@@ -75,6 +75,7 @@ class AlphaZero(Learner):
     config: AlphaZeroConfig
     uses_search = True
     graphable = True
+    transient = ("_rows", "_learn_from_rows")
 
     def __init__(self, config: AlphaZeroConfig, setup: Setup) -> None:
         super().__init__(config, setup)

@@ -17,7 +17,7 @@ from checkers_agents.learners.logs import Log
 from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
 from checkers_agents.learners.returns import bootstraps, following
 from checkers_agents.learners.rollout import Act, Actor, game_metrics
-from checkers_agents.learners.state import Part, make_room, tensors_of
+from checkers_agents.learners.state import Restorer, Saver, without_layout
 from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.learners.updater import Updater
 from checkers_agents.networks.bodies import BODIES
@@ -81,8 +81,8 @@ class Report(NamedTuple):
 class Learner:
     """An algorithm. Write `collect`, `targets`, `loss` and perhaps `update`, or else `iterate`.
 
-    For an exact resume, its random numbers must come from `random`, `env` or torch's own generator,
-    and all that lasts from one iteration to the next must be in `state_dict`.
+    For an exact resume, its random numbers must come from `random`, `env` or torch's own generator.
+    Its attributes are saved, except for those that it or a base class names in `transient`.
     """
 
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
@@ -92,6 +92,10 @@ class Learner:
     graphable: ClassVar[bool] = False  # whether CUDA graphs may freeze the Python in its methods
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
+    transient: ClassVar[tuple[str, ...]] = (
+        *("config", "rules", "hardware", "network", "optimizer", "random", "env", "progress"),
+        *("_network", "_opponents", "_traced", "_log", "_first_digests"),
+    )
 
     def __init_subclass__(cls) -> None:
         """A subclass that adds code is `graphable` only if it says so itself."""
@@ -138,6 +142,7 @@ class Learner:
         self.updater = self.Updater(self.optimizer, config, self.random)
         self.progress = 0.0  # the share of the budget that is spent
         self._log = Log(self.hardware.network_device)
+        self._first_digests: dict[str, str] | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _IRREPLACEABLE and name in vars(self):
@@ -244,34 +249,30 @@ class Learner:
         return self._log.take() | (self.league.take_metrics() if self.league else {})
 
     def state_dict(self) -> dict[str, Tensor]:
-        """This rank's games, and its attributes that are modules, replay buffers or optimizers.
-
-        Add any other tensor that lasts between iterations. A resume fills these very tensors.
-        """
+        """This rank's games and attributes. A resume fills any further tensors that you add."""
         env = self.env
         state = {"games": self.hardware.bytes(env.records), "rngs": torch.as_tensor(env.rngs)}
-        for owner, part in self._parts().items():
-            state |= {f"{owner}.{name}": tensor for name, tensor in tensors_of(part).items()}
-        return state
+        return state | self._saver().tensors
 
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        for owner, part in self._parts().items():
-            names = [name for name in saved if name.startswith(f"{owner}.")]
-            make_room(part, {name.partition(".")[2]: saved[name] for name in names})
-        own = self.state_dict()
+        self._saver()  # to see it while it is new
+        saved = Restorer(self, saved).run()
+        own = without_layout(self.state_dict())
         if (wrong := shape_mismatch(saved, own)) is not None:
             raise ValueError(f"the saved run's {wrong!r} does not fit this learner")
         for name, tensor in own.items():
             tensor.detach().copy_(saved[name])
         if not are_sound(self.rules, self.env.device.download(self.env.records)):
             raise ValueError("the saved run's 'games' holds an impossible position")
-        for part in self._parts().values():
+        for part in self._saver().parts.values():
             if isinstance(part, ReplayBuffer | League):
                 part.check()
 
-    def _parts(self) -> dict[str, Part]:
-        attributes = vars(self).items()
-        return {n: p for n, p in attributes if isinstance(p, Part) and n.strip("_") != "network"}
+    def _saver(self) -> Saver:
+        saver = Saver(self, self._first_digests)
+        if self._first_digests is None:
+            self._first_digests = saver.digests
+        return saver
 
     def bytes_needed(self) -> int:
         """The least memory that training takes. It is asked for before any is taken."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -33,7 +34,7 @@ class ReplayBuffer:
     A place is an index into `trajectory().flatten()`. To change what is replayed, override `draw`.
     """
 
-    transient = ("_steps", "_games", "_written", "_columns")
+    transient: ClassVar[tuple[str, ...]] = ("_rules", "_steps", "_games", "_written", "_columns")
 
     def __init__(
         self,

@@ -60,6 +60,7 @@ class DQN(Learner):
     Config = DQNConfig
     config: DQNConfig
     graphable = True
+    transient = ("_epsilon",)
 
     def __init__(self, config: DQNConfig, setup: Setup) -> None:
         super().__init__(config, setup)

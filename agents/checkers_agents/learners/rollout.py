@@ -1,7 +1,7 @@
 """The actor: self-play, one decision at a time, with forced hops played through."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -39,7 +39,7 @@ class Actor:
         random: The learner's generator.
     """
 
-    transient = ("env", "league", "random", "_graphed", "_checked")
+    transient: ClassVar[tuple[str, ...]] = ("_graphed", "_checked")
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ class Updater:
         random: The learner's generator.
     """
 
-    transient = ("optimizer", "random")
+    transient: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, optimizer: Optimizer, config: Any, random: torch.Generator) -> None:
         self.optimizer, self.config, self.random = optimizer, config, random

@@ -23,6 +23,7 @@ from checkers_agents.networks.model import require_finite
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.checks import checked_number, checked_switch
+from checkers_agents.runtime.evaluations import count_direct
 from checkers_agents.runtime.hardware import choose_hardware
 from checkers_agents.search.analysis import Analysis, read_analysis
 from checkers_agents.search.config import MAX_SIMULATIONS
@@ -187,6 +188,7 @@ class ModelAgent(BatchAgent):
             return self._sample(games, self._decide(games))
         check_games(self._evaluator, games, self.description)
         actions = compiled.best_actions(games)
+        count_direct(int((actions >= 0).sum()))
         if (near_ties := actions < 0).any():  # torch settles them, as it does for `decide`
             actions[near_ties] = self._decide(games.select(near_ties)).action
         return actions
@@ -287,6 +289,7 @@ class ModelAgent(BatchAgent):
                 output = evaluate(self._evaluator, positions)
                 policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
         require_finite(policy, values)
+        count_direct(len(games))
         return policy, values
 
 

@@ -20,6 +20,7 @@ from checkers_agents.networks.model import require_finite
 from checkers_agents.networks.packed import Outputs
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.checks import checked_seconds
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.runtime.interrupts import spread_interruptibly
 from checkers_agents.search.config import MAX_SIMULATIONS, Options, SearchConfig, kernel_options
 from checkers_agents.search.selection import puct
@@ -148,6 +149,7 @@ def solve(evaluator: Any, games: Games, budget: Budget) -> list[SolverTree]:
         grow(evaluator, games.rules, trees, budget.simulations, deadline)
     for tree in trees:
         require_finite(tree.children(0)["prior"], tree.children(0)["q"])
+    count_searched(sum(tree.simulations + 1 for tree in trees))
     return trees
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, ValidationError
 from torch import Tensor, nn
 
 from checkers_agents.learners import Learner
+from checkers_agents.learners.state import without_layout
 from checkers_agents.networks.tensor_files import read_versioned, shape_mismatch, write_tensors
 from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.training.config import RunConfig
@@ -132,8 +133,11 @@ class Snapshot:
         for saved in self.learners[rank : rank + 1]:
             state = saved if self.version == _VERSION else _MIGRATIONS[self.version](saved, learner)
             learner.load_state_dict(state)
-            for name, tensor in learner.state_dict().items():
-                if not tensor.cpu().isclose(state[name], 0, 0, equal_nan=True).all():
+            for name, tensor in without_layout(learner.state_dict()).items():
+                if (
+                    name in state
+                    and not tensor.cpu().isclose(state[name], 0, 0, equal_nan=True).all()
+                ):
                     raise ValueError(
                         f"the learner's {name!r} was not restored, since its state_dict makes that "
                         "tensor anew. Keep the tensor itself, or read it in load_state_dict"

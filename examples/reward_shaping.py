@@ -1,0 +1,31 @@
+"""Potential-based reward shaping (Ng et al., 1999), with the lead in material as the potential.
+
+The shaped rewards of a game add up to its result less its first potential, so the best moves stay
+the same. The network's values are then short of the true ones by the potential.
+
+    checkers train ppo --learner.name examples/reward_shaping.py
+"""
+
+from torch import Tensor
+
+from checkers_agents.learners import PPO, Batch
+
+
+def lead_of(batch: Batch) -> Tensor:
+    """The mover's lead in men. A king counts as one and a half."""
+    men, kings, their_men, their_kings = batch.observation[..., :4].sum(dim=(1, 2)).unbind(dim=1)
+    return men - their_men + 1.5 * (kings - their_kings)
+
+
+class Shaped(PPO):
+    class Config(PPO.Config):
+        man_value: float = 0.05
+        """The potential of a lead of one man."""
+
+    class Actor(PPO.Actor):
+        def step(self, chosen: Batch) -> Batch:
+            played = super().step(chosen)
+            # `discount` turns the next lead to this mover's side, and is 0 once the game is over.
+            ahead = self.config.discount * played.discount * lead_of(played.next)
+            played.reward = played.reward + self.config.man_value * (ahead - lead_of(played))
+            return played
