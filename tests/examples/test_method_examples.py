@@ -90,7 +90,7 @@ def test_shaping_moves_each_return_by_its_positions_potential():
     own = {"variant": "american6", "games": 8, "rollout": 80, "trace_decay": 1, "discount": 0.9}
     plain = played(learner_of(shaping["PPO"], **own))
     shaped = played(learner_of(shaping["Shaped"], **own))
-    assert torch.equal(shaped.outcome, plain.outcome)
+    assert torch.equal(shaped.unshaped_reward, plain.reward)
     finished = plain.terminated.flip(0).cumsum(dim=0).flip(0) > 0
     potential = 0.05 * shaping["lead_of"](plain[finished])
     assert potential.abs().max() > 0.1

@@ -39,7 +39,6 @@ _IRREPLACEABLE = {
     "network": "it would be neither trained nor saved. Name its file as network.name",
     "optimizer": "give yours another name",
     "env": "change the starts in `setup`, or call self.env.restart",
-    "actor": "set the class attribute Actor",
 }
 
 
@@ -94,7 +93,7 @@ class Learner:
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
     transient: ClassVar[tuple[str, ...]] = (
         *("config", "rules", "hardware", "network", "optimizer", "random", "env", "progress"),
-        *("_network", "_opponents", "_traced", "_log", "_first_digests"),
+        *("_network", "_opponents", "_traced", "_actor", "_updater", "_logged", "_first_digests"),
     )
 
     def __init_subclass__(cls) -> None:
@@ -138,15 +137,19 @@ class Learner:
         if any(setup.opponents.shares):
             players = setup.agents, self.env, self._network, self.past_player
             self.league = League(setup.opponents, *players)
-        self.actor = self.Actor(self.env, self.league, config, self.hardware, self.random)
-        self.updater = self.Updater(self.optimizer, config, self.random)
+        self._actor = self.Actor(self.env, self.league, config, self.hardware, self.random)
+        self._updater = self.Updater(self.optimizer, config, self.random)
+        # A subclass may take these two names for modules of its own, as an actor-critic would.
+        self.actor, self.updater = self._actor, self._updater
         self.progress = 0.0  # the share of the budget that is spent
-        self._log = Log(self.hardware.network_device)
+        self._logged = Log(self.hardware.network_device)
         self._first_digests: dict[str, str] | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _IRREPLACEABLE and name in vars(self):
             raise ValueError(f"a learner cannot replace its {name}: {_IRREPLACEABLE[name]}")
+        if isinstance(value, Actor | Updater) and name in vars(self):
+            raise ValueError(f"to replace the {name}, set the class attribute {name.title()}")
         super().__setattr__(name, value)
 
     def iterate(self, progress: float) -> Report:
@@ -182,11 +185,11 @@ class Learner:
 
     def rollout(self, act: Act, steps: int) -> Trajectory:
         """Make `steps` decisions in every game. `act(batch)` gives "action" and other columns."""
-        return self.actor.rollout(act, steps)
+        return self._actor.rollout(act, steps)
 
     def _graphed_rollout(self, act: Act, steps: int) -> Trajectory:
         """For a `collect` whose `act` is the same tensor operations each time."""
-        return (self.actor.graphed_rollout if self._may_graph else self.rollout)(act, steps)
+        return (self._actor.graphed_rollout if self._may_graph else self.rollout)(act, steps)
 
     @property
     def _may_graph(self) -> bool:
@@ -223,7 +226,7 @@ class Learner:
         return following(values, trajectory.truncated, final_values)
 
     def gradient_step(self, batch: Batch) -> None:
-        self.updater.step(batch, self._total_loss)
+        self._updater.step(batch, self._total_loss)
 
     def _total_loss(self, batch: Batch) -> Tensor:
         terms = self.loss(batch, self.evaluate(batch))
@@ -231,22 +234,22 @@ class Learner:
         if not isinstance(terms, Mapping) or not terms:
             raise ValueError(f"loss must return a dict of named scalars, not {terms!r:.60}")
         for name, term in terms.items():
-            self._log.add_term(name, torch.as_tensor(term))
+            self._logged.add_term(name, torch.as_tensor(term))
         return reduce(add, terms.values())
 
     def train_epochs(self, trajectory: Trajectory, epochs: int, batch_size: int) -> None:
         """Pass over the trajectory in shuffled minibatches of at most `batch_size`."""
         for _ in range(epochs):
-            for batch in self.updater.minibatches(trajectory, batch_size):
+            for batch in self._updater.minibatches(trajectory, batch_size):
                 self.gradient_step(batch)
 
     def log(self, name: str, value: Tensor | float) -> None:
         """Record the mean over this iteration. A name with no slash goes under charts/."""
-        self._log.add(name, value)
+        self._logged.add(name, value)
 
     def take_logs(self) -> dict[str, float]:
         """The means of what was logged since the last call."""
-        return self._log.take() | (self.league.take_metrics() if self.league else {})
+        return self._logged.take() | (self.league.take_metrics() if self.league else {})
 
     def state_dict(self) -> dict[str, Tensor]:
         """This rank's games and attributes. A resume fills any further tensors that you add."""

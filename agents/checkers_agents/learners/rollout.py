@@ -108,7 +108,7 @@ class Actor:
         transition = {
             "action": chosen.action.long(),
             "reward": reward,
-            "outcome": reward.to(torch.int8),
+            "unshaped_reward": reward.clone(),
             "discount": discount,
             "terminated": terminated,
             "truncated": truncated,

@@ -11,7 +11,7 @@ import inspect
 import json
 import pickle
 import random
-from collections import deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -36,7 +36,9 @@ Node = list[Any]  # in the layout: a kind, and what that kind needs
 LAYOUT = "attributes"  # the layout's key, and the first part of its arrays' keys
 
 _STATELESS = Hardware | BatchSearch | PackedNetwork
-_CONTAINERS: dict[str, Any] = {kind.__name__: kind for kind in (list, deque, set, dict)}
+_CONTAINERS: dict[str, Any] = {
+    kind.__name__: kind for kind in (list, deque, set, dict, OrderedDict, Counter)
+}
 _GENERATORS: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
     torch.Generator: (torch.Generator.get_state, torch.Generator.set_state),
     random.Random: (random.Random.getstate, random.Random.setstate),
@@ -62,9 +64,7 @@ class Saver:
         self._first_digests = first_digests
         # The values are held so that no later object gets one of their ids.
         self._seen = {id(value): (path, value) for path, value in _shared(learner).items()}
-        network = learner.network
-        accounted_for = *_shared(learner).values(), *network.modules(), *network.parameters()
-        self._accounted_for = set(map(id, accounted_for))
+        self._shared_ids = set(self._seen)
         layout = json.dumps(self._attributes(learner, "")).encode()
         self.tensors[LAYOUT] = torch.frombuffer(bytearray(layout), dtype=torch.uint8)
 
@@ -98,8 +98,6 @@ class Saver:
             return ["batch"]
         if _is_container(value):
             items = self._items(value.items() if isinstance(value, dict) else value, path)
-            if isinstance(value, set):
-                items.sort(key=json.dumps)
             return ["container", type(value).__name__, getattr(value, "maxlen", None), items]
         attributes = self._attributes(value, f"{path}.") if _opens(value) else {}
         if isinstance(value, Part):
@@ -123,16 +121,13 @@ class Saver:
         """It need only tell whether the value has changed within this process."""
         if inspect.isgenerator(value):
             return "running" if inspect.getgeneratorstate(value) != inspect.GEN_CREATED else "new"
-        if inspect.isroutine(value):
-            return ""
-        digest, accounted_for = hashlib.sha256(), self._accounted_for
+        digest, shared_ids = hashlib.sha256(), self._shared_ids
 
         class Pickler(pickle.Pickler):
-            def persistent_id(self, part: Any) -> int | None:
-                is_elsewhere = id(part) in accounted_for or isinstance(part, _STATELESS)
-                return (
-                    0 if is_elsewhere or inspect.isfunction(part) or inspect.isclass(part) else None
-                )
+            def persistent_id(self, part: Any) -> str | None:
+                if inspect.isroutine(part) or inspect.isclass(part):  # a local one has no pickle
+                    return getattr(part, "__qualname__", "")
+                return "" if id(part) in shared_ids or isinstance(part, _STATELESS) else None
 
         try:
             Pickler(SimpleNamespace(write=digest.update)).dump(value)
@@ -150,13 +145,16 @@ class Restorer:
     def __init__(self, learner: Any, saved: Mapping[str, Tensor]) -> None:
         self._learner, self._saved = learner, saved
         self._restored: dict[str, Any] = _shared(learner)
+        # Two attributes may begin as one object and part later, so none is filled twice.
+        self._taken = {_identity(value) for value in self._restored.values()}
 
     def run(self) -> dict[str, Tensor]:
         """Returns the tensors that are left to fill."""
         if LAYOUT not in self._saved:
             return self._of_an_older_run()
         try:
-            self._attributes(self._learner, json.loads(bytes(self._saved[LAYOUT].numpy())), "")
+            layout = json.loads(bytes(self._saved[LAYOUT].numpy()))
+            self._attributes(self._learner, layout, "")
         except _NotSavedError as error:
             raise ValueError(
                 f"the learner's {error} could not be saved, so this resume would not be exact. "
@@ -165,7 +163,7 @@ class Restorer:
             ) from None
         except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
             raise ValueError(f"the saved run's {LAYOUT!r} does not fit this learner") from None
-        unwanted = tuple(f"{name}." for name in _transient(self._learner))
+        unwanted = tuple(f"{name}." for name in layout.keys() & _transient(self._learner))
         left = without_layout(self._saved).items()
         return {name: tensor for name, tensor in left if not name.startswith(unwanted)}
 
@@ -192,6 +190,7 @@ class Restorer:
 
     def _value(self, node: Node, own: Any, path: str) -> Any:
         """`own` is what the new learner has there, or None."""
+        free = None if _identity(own) in self._taken else own
         match node:
             case ["literal", value]:
                 return value
@@ -201,21 +200,28 @@ class Restorer:
                 value = tuple(self._items(items, own if isinstance(own, tuple) else (), path))
             case ["array", kind, shape, is_scalar]:
                 array = self._saved[_key(path)].numpy().view(kind).reshape(shape).copy()
-                value = array[()] if is_scalar else _refilled_array(own, array)
+                value = array[()] if is_scalar else array
+                if _fits(free, value) and free.flags.writeable:
+                    free[...], value = value, free
             case ["tensor", is_cpu]:
                 device = "cpu" if is_cpu else self._learner.hardware.network_device
-                value = _refilled_tensor(own, self._saved[_key(path)].to(device, copy=True))
+                value = self._saved[_key(path)].to(device, copy=True)
+                if _fits(own, value) and torch.equal(own, value):
+                    value = own
+                elif _fits(free, value):  # in place, since an optimizer may hold it
+                    free.detach().copy_(value)
+                    value = free
             case ["batch"]:
                 value = self._batch(path)
             case ["container", kind, most, items]:
-                value = self._container(kind, most, items, own, path)
+                value = self._container(kind, most, items, free, path)
             case ["module", kind, training, learns]:
-                value = own if type(own).__name__ == kind else self._copy_of_network(path, learns)
+                value = free if type(free).__name__ == kind else self._copy_of_network(path, learns)
                 if value.training != training:
                     value.train(training)
             case ["object", kind, attributes] if type(own).__name__ == kind:
                 self._attributes(value := own, attributes, f"{path}.")
-                _make_room(own, self._own_tensors(path, attributes))
+                _make_room(own, self._under(path))
             case ["generator", state] if type(own) in _GENERATORS:
                 _GENERATORS[type(value := own)][1](own, self._value(state, None, f"{path}.state"))
             case ["stateless"] | ["as made"]:
@@ -223,6 +229,7 @@ class Restorer:
             case _:
                 raise _NotSavedError(repr(path))
         self._restored[path] = value
+        self._taken.add(_identity(value))
         return value
 
     def _container(
@@ -257,15 +264,6 @@ class Restorer:
         twin = copy.deepcopy(network)
         return twin if learns else twin.requires_grad_(False)
 
-    def _own_tensors(self, path: str, attributes: Mapping[str, Node]) -> dict[str, Tensor]:
-        """Without those of any parts that this one holds."""
-        under = self._under(path).items()
-        return {
-            name: tensor
-            for name, tensor in under
-            if name.partition(".")[0] not in attributes or "." not in name
-        }
-
     def _under(self, key: str) -> dict[str, Tensor]:
         names = [name for name in self._saved if name.startswith(f"{key}.")]
         return {name.removeprefix(f"{key}."): self._saved[name] for name in names}
@@ -282,8 +280,16 @@ def without_layout(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def _shared(learner: Any) -> dict[str, Any]:
     """What other attributes may refer to, though they do not own it."""
+    network = learner.network
+    pieces = *network.named_modules(), *network.named_parameters(), *network.named_buffers()
     names = "network", "_network", "optimizer", "env", "random", "config", "rules"
-    return {name: getattr(learner, name) for name in names} | {"self": learner}
+    own = {f"network.{name}": piece for name, piece in pieces} | {"self": learner}
+    return own | {name: getattr(learner, name) for name in names}
+
+
+def _identity(value: Any) -> int:
+    """The same for tensors that share memory, as a module's weights and its `state_dict` do."""
+    return value.untyped_storage().data_ptr() if isinstance(value, Tensor) else id(value)
 
 
 def _transient(owner: Any) -> set[str]:
@@ -304,21 +310,9 @@ def _key(path: str) -> str:
     return f"{LAYOUT}.{path}"
 
 
-def _refilled_array(own: Any, saved: Any) -> Any:
-    if not (isinstance(own, np.ndarray) and (own.shape, own.dtype) == (saved.shape, saved.dtype)):
-        return saved
-    if own.flags.writeable:
-        own[...] = saved
-    return own
-
-
-def _refilled_tensor(own: Any, saved: Tensor) -> Tensor:
-    """In place if it fits, since an optimizer or a CUDA graph may hold `own`."""
-    if not (isinstance(own, Tensor) and (own.shape, own.dtype) == (saved.shape, saved.dtype)):
-        return saved
-    if not torch.equal(own, saved):  # a constant may be a view that cannot be written to
-        own.detach().copy_(saved)
-    return own
+def _fits(own: Any, saved: Any) -> bool:
+    is_array = type(own) is type(saved) is np.ndarray or all(map(torch.is_tensor, (own, saved)))
+    return is_array and (own.dtype, own.shape) == (saved.dtype, saved.shape)
 
 
 def _tensors_of(part: Part) -> Mapping[str, Tensor]:
@@ -336,7 +330,7 @@ def _tensors_of(part: Part) -> Mapping[str, Tensor]:
 def _make_room(part: Any, saved: Mapping[str, Tensor]) -> None:
     """Before a restore, give a part the tensors that it makes only once it is used."""
     if isinstance(part, ReplayBuffer):
-        part.make_room(saved)
+        part.make_room({name: saved[name] for name in saved if "." not in name})  # its own columns
     elif isinstance(part, torch.optim.Optimizer) and "rates" in saved:
         moments: dict[int, Any] = {}
         for key in saved.keys() - {"rates"}:

@@ -25,7 +25,7 @@ TRANSITION: dict[str, Column] = {
     "position": (torch.uint8, (VIEW.itemsize,)),
     "action": (torch.int64, ()),
     "reward": (torch.float32, ()),
-    "outcome": (torch.int8, ()),
+    "unshaped_reward": (torch.float32, ()),
     "discount": (torch.float32, ()),
     "terminated": (torch.bool, ()),
     "truncated": (torch.bool, ()),
@@ -44,10 +44,9 @@ class Batch:
         to_play       (N,) int64: player 0 or 1
         action        (N,) int64
         reward        (N,) float32
-        outcome       (N,) int8: 1 or -1 if it won or lost the game, whatever becomes of `reward`
         discount      (N,) float32: 1 if the same player moves next, -1 if the other, 0 at the end
         terminated    (N,) bool: the game was won or drawn
-        drawn         (N,) bool
+        drawn         (N,) bool: by `unshaped_reward`, which is `reward` as the game gave it
         truncated     (N,) bool: it was cut short, and has a value still
         next          a Batch of the positions that followed, before any new game began
 
@@ -156,7 +155,7 @@ class Batch:
 
     @property
     def drawn(self) -> Tensor:
-        return self._hand_out("drawn", self.terminated & (self.outcome == 0))
+        return self._hand_out("drawn", self.terminated & (self.unshaped_reward == 0))
 
     @cached_property
     def next(self) -> Self:

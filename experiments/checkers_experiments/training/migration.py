@@ -2,7 +2,7 @@
 
 Format 1 kept tensors as plain bytes and actions as slots. In formats 1 and 2, a game's history held
 hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring, and
-transitions had no outcome.
+transitions had no unshaped reward.
 """
 
 from collections.abc import Mapping
@@ -75,7 +75,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         following[(steps - 1) % len(following)] = state["games"][:, : VIEW.itemsize]
         columns = {"reward": read("rewards", scalars), "discount": discount}
         columns |= {"terminated": discount == 0, "next_position": following}
-        columns["outcome"] = _outcomes(columns["reward"], discount == 0)
+        columns["unshaped_reward"] = columns["reward"]
     else:  # which kept only its targets, so each row becomes a transition that was truncated
         steps = read("rollouts_played", count) * learner.config.rollout
         policy = read("policies", state["replay.packed_policy_target"])
@@ -121,14 +121,9 @@ def learner_of_format_3(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         for name in state.keys() & {"replay.position", "replay.value_target"}:
             state[name] = torch.atleast_1d(state[name]).unsqueeze(1)
         state["replay.steps_written"] = state.pop("replay_written")
-    rewards, terminated = state.get("replay.reward"), state.get("replay.terminated")
-    if rewards is not None and terminated is not None and rewards.shape == terminated.shape:
-        state.setdefault("replay.outcome", _outcomes(rewards, terminated))
+    if "replay.reward" in state:
+        state.setdefault("replay.unshaped_reward", state["replay.reward"])
     return state
-
-
-def _outcomes(rewards: Tensor, terminated: Tensor) -> Tensor:
-    return (rewards.sign() * terminated).to(torch.int8)
 
 
 def _past_weights(state: dict[str, Tensor]) -> list[Tensor]:

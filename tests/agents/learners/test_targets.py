@@ -59,7 +59,7 @@ def test_alphazeros_target_is_a_lerp_from_the_search_to_the_return(
     learner = learner_of(AlphaZero, wdl=True, games=1, rollout=3, trace_decay=0.5, discount=1)
     given = {"search_value": own, "draw_chance": own, "discount": discounts, "reward": rewards}
     columns = {name: column(*values) for name, values in given.items()}
-    ending = {"terminated": columns["discount"] == 0, "outcome": columns["reward"]}
+    ending = {"terminated": columns["discount"] == 0, "unshaped_reward": columns["reward"]}
     trajectory = played(learner).with_columns(columns | ending)
     targets = learner.targets(trajectory)
     assert targets["value_target"].flatten().tolist() == pytest.approx(expected, abs=1e-6)

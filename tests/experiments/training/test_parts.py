@@ -1,5 +1,7 @@
 """A learner's replaceable parts, and the edits and attributes that must not be lost silently."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -157,6 +159,8 @@ def test_changes_to_the_games_that_would_have_no_effect_are_refused():
         learner.env.starts = [KINGS]
     with pytest.raises(ValueError, match="cannot replace its env"):
         learner.env = None
+    with pytest.raises(ValueError, match="class attribute Actor"):
+        learner.actor = copy.copy(learner.actor)
 
     def act(_batch):
         learner.env.restart([0], [KINGS])
@@ -282,6 +286,28 @@ class Mine(PPO):
         resume(tmp_path / "run", trust_code=True)
     written(tmp_path, f"{source}\n    transient = ('board', 'kept')")
     assert resume(tmp_path / "run", trust_code=True).finished
+
+
+def test_attributes_that_began_as_the_network_do_not_overwrite_it():
+    class Mine(PPO):
+        def __init__(self, config, setup):
+            super().__init__(config, setup)
+            self.best, self.magnet = self.network.state_dict(), self.network
+            self.actor = self.network.policy  # a name that a learner's part has too
+
+        def update(self, trajectory):
+            self.best, self.magnet = copy.deepcopy((self.network.state_dict(), self.network))
+            super().update(trajectory)
+
+    trained, resumed = learner_of(Mine, **SMALL), learner_of(Mine, **SMALL)
+    trained.iterate(0.5)
+    trained.iterate(0.5)
+    resumed.network.load_state_dict(trained.network.state_dict())
+    resumed.load_state_dict(trained.state_dict())
+    assert torch.equal(resumed.actor.weight, trained.network.policy.weight)
+    for kept in (resumed.best["policy.weight"], resumed.magnet.policy.weight):
+        assert torch.equal(kept, trained.magnet.policy.weight)
+        assert not torch.equal(kept, resumed.network.policy.weight)
 
 
 def test_a_state_with_no_layout_leaves_other_attributes_as_they_are_made():
