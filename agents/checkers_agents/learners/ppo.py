@@ -13,6 +13,7 @@ from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
+from checkers_agents.networks.evaluator import is_recurrent
 from checkers_agents.networks.model import Output
 
 
@@ -42,6 +43,7 @@ class PPO(Learner):
 
     Config = PPOConfig
     config: PPOConfig
+    graphable = True
     trains_recurrent = True
 
     def collect(self) -> Trajectory:
@@ -50,7 +52,7 @@ class PPO(Learner):
     def _act(self, batch: Batch) -> dict[str, Tensor]:
         output = self.evaluate(batch)
         action = output.policy.sample(self.random)
-        memory = {"new_state": output.extras["state"]} if self.is_recurrent else {}
+        memory = {"new_state": output.extras["state"]} if is_recurrent(self.network) else {}
         return memory | {
             "action": action,
             "old_log_prob": output.policy.log_prob(action),

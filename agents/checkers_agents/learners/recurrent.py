@@ -21,7 +21,7 @@ from checkers_agents.networks.model import Output
 FIRST = -1
 
 
-class Memory(nn.Module):
+class RecurrentStates(nn.Module):
     """The states in a learner's games. They are buffers, and so are saved with its run."""
 
     states: Tensor  # (games, 2, ...)

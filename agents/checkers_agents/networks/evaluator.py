@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from checkers_agents.networks.model import Output, checked_answer
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.checks import require_moves
+from checkers_agents.runtime.evaluations import counting
 from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_agents.weights.transfer import transfer_refusal
 from checkers_env import Games, Rules, variant_name
@@ -49,10 +50,11 @@ def evaluate(evaluator: Any, positions: Positions, state: Tensor | None = None) 
 def _call(evaluator: Any, positions: Positions, state: Tensor | None) -> Output:
     if is_built_in(evaluator):
         return evaluator.evaluate_packed(positions)
-    if isinstance(evaluator, nn.Module):
-        answer = forward(evaluator, positions.observation(), state)
-    else:
-        answer = evaluator(positions.planes(), positions.masks())
+    with counting():  # the caller counts, since it knows which rows are only padding
+        if isinstance(evaluator, nn.Module):
+            answer = forward(evaluator, positions.observation(), state)
+        else:
+            answer = evaluator(positions.planes(), positions.masks())
     logits, values, extras = checked_answer(answer, positions.rules, len(positions))
     if not isinstance(evaluator, nn.Module):  # it may have used a GPU of its own
         logits, values = logits.cpu(), values.cpu()

@@ -216,6 +216,14 @@ def test_a_past_network_remembers_from_one_rollout_to_the_next():
     assert state["league.known.0"].all() and not torch.allclose(kept, lost)
 
 
+def test_a_restarted_game_begins_with_the_initial_state():
+    learner = new_learner(learner__rollout=4)
+    collected(learner)
+    learner.env.restart([5], [Board()])
+    is_initial = (collected(learner).state[0] == learner.network.start).all(dim=1)
+    assert is_initial.nonzero().tolist() == [[5]]
+
+
 def test_the_stack_holds_its_seats_last_observations():
     batch = collected(new_learner(network=STACK, learner__games=1, learner__rollout=12)).flatten()
     own = batch[batch.to_play == batch.to_play[-1]]
