@@ -20,7 +20,7 @@ class OpponentStates:
     """
 
     def __init__(self, agents: Sequence[Player], past: Network | None, games: int) -> None:
-        networks = [states and states.network for states in map(_states_of, agents)] + [past]
+        networks = [each.network if each else None for each in map(_states_of, agents)] + [past]
         self._tables = {
             number: (initial_state(network, games).detach().clone(), torch.zeros(games).bool())
             for number, network in enumerate(networks)

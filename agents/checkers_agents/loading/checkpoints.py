@@ -14,7 +14,7 @@ from checkers_agents.networks.checkpoint import (
 )
 from checkers_agents.networks.network import Network
 from checkers_agents.players.model_agent import ModelAgent
-from checkers_agents.runtime.options import accepted, require_known
+from checkers_agents.runtime.options import require_known
 from checkers_agents.weights.saved import holding_files, label_agent
 from checkers_env import Agent, Board, Move
 from checkers_env.playing.player import Player
@@ -66,8 +66,8 @@ def load_checkpoint(
     learner_name = own.pop("learner", None)
     with holding_files([path]):
         learner = _saved_learner(path) if learner_name is None else find_learner(str(learner_name))
-        require_known(partial(learner.make_agent, None), name, given, *_OWN_OPTIONS, *taken)
         network, training = load_to_play(path, **own)
+    require_known(partial(learner.make_agent, network), name, given, *_OWN_OPTIONS, *taken)
     agent: Any = learner.agent_for(network, given, **offered)
     shown = {"network": own["network"]} if own.get("network") else {}
     if agent_maker(learner) is None:
