@@ -152,10 +152,8 @@ class BatchEnv(NoSharedGames):
             games = boards.copy() if isinstance(boards, Games) else Games.from_boards(boards)
             if games.rules != self.rules:
                 raise ValueError(f"cannot start from games of {variant_name(games.rules)}")
-            if games.finished.any():
-                raise ValueError(
-                    f"cannot start from {games.fen(games.finished.argmax())}: it is over"
-                )
+            if over := np.flatnonzero(games.finished).tolist():
+                raise ValueError(f"cannot start from {games.fen(over[0])}: the game is over")
             games.records["steps"] = 0
             records = self.device.download(self.records)
             records[chosen] = games.records

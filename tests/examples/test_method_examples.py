@@ -9,9 +9,9 @@ import torch
 
 from checkers_agents import TreeSearch
 from checkers_agents.learners import AlphaZero
-from checkers_experiments.training import resume, train
+from checkers_experiments.training import train
 from tests.agents.learners.test_targets import learner_of, played
-from tests.experiments.training.tiny import stop_after, tiny, weights
+from tests.experiments.training.tiny import tiny, weights, whole_and_resumed
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PRESETS = {
@@ -33,11 +33,8 @@ def test_each_is_short_changes_the_training_and_resumes_exactly(name, tmp_path):
     sizes = {"steps": 1024, "learner__max_steps": 12}
     config = tiny(PRESETS[name], learner__name=f"{EXAMPLES}/{name}.py", **sizes)
     train(tiny(PRESETS[name], **sizes), tmp_path / "baseline")
-    train(config, tmp_path / "whole")
-    train(config, tmp_path / "split", stop_after(2))
-    resume(tmp_path / "split", trust_code=True)
-    whole = weights(tmp_path / "whole")
-    assert weights(tmp_path / "split") == whole != weights(tmp_path / "baseline")
+    whole, resumed = map(weights, whole_and_resumed(config, tmp_path, 2))
+    assert resumed == whole != weights(tmp_path / "baseline")
 
 
 def test_reanalysis_learns_the_latest_networks_search_and_counts_it(monkeypatch):

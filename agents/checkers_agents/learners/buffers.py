@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 import torch
@@ -34,7 +35,14 @@ class ReplayBuffer:
     A place is an index into `trajectory().flatten()`. To change what is replayed, override `draw`.
     """
 
-    transient: ClassVar[tuple[str, ...]] = ("_rules", "_steps", "_games", "_written", "_columns")
+    transient: ClassVar[tuple[str, ...]] = (
+        "_rules",
+        "_steps",
+        "_games",
+        "_written",
+        "_columns",
+        "_places",
+    )
 
     def __init__(
         self,
@@ -79,7 +87,7 @@ class ReplayBuffer:
             raise ValueError(
                 f"the replay buffer holds {self.steps} steps, so no sequence of {length}"
             )
-        places = torch.arange((self.steps - length + 1) * self._games, device=random.device)
+        places = self._places[: (self.steps - length + 1) * self._games]
         offsets = self._games * torch.arange(length, device=random.device)[:, None]
         drawn = self[self.rows(self.draw(places, count, random) + offsets)]
         return Trajectory(self._rules, self._hardware, drawn.columns)
@@ -146,6 +154,10 @@ class ReplayBuffer:
             held = self.trajectory().flatten()
             if (held.positions.slots_of(held.action) < 0).any():
                 raise ValueError("the saved run's 'replay.action' holds an illegal action")
+
+    @cached_property
+    def _places(self) -> Tensor:
+        return torch.arange(self._steps * self._games, device=self._hardware.network_device)
 
     def _newest(self, steps: int) -> Tensor:
         end = self.steps_written

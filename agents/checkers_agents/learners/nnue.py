@@ -59,6 +59,7 @@ class NNUE(Learner):
     config: NNUEConfig
     uses_search = True
     network_bodies = ("nnue",)
+    transient = ("_newest_first",)
 
     def __init__(self, config: NNUEConfig, setup: Setup) -> None:
         if setup.hardware.network_device.type != "cpu":
@@ -66,6 +67,7 @@ class NNUE(Learner):
         super().__init__(config, setup)
         # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
         self.replay = self.Replay(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
+        self._newest_first = torch.arange(config.replay_positions - 1, -1, -1)  # its places
 
     def collect(self) -> Trajectory:
         config, env = self.config, self.env
@@ -120,14 +122,14 @@ class NNUE(Learner):
             return
         share = round(config.replay_share * replay.steps_written)
         newest = min(max(share, int(quiet.sum()), 1), replay.steps)
-        recent = replay.steps - 1 - torch.arange(newest)
+        recent = self._newest_first[-replay.steps :][:newest]
         for _ in range(replay.updates_due(trajectory.flatten(), config.reuse, config.batch_size)):
             places = replay.draw(recent, config.batch_size, self.random)
             self.gradient_step(replay[replay.rows(places)])
 
     def bytes_needed(self) -> int:
         config = self.config
-        replay = config.replay_positions * row_bytes(_REPLAYED)
+        replay = config.replay_positions * (row_bytes(_REPLAYED) + torch.int64.itemsize)
         rollout = config.rollout * config.games * 2 * VIEW.itemsize
         learning = config.batch_size * 4 * 4 * self._network.config.width
         return super().bytes_needed() + replay + rollout + learning

@@ -190,7 +190,7 @@ class Restorer:
 
     def _value(self, node: Node, own: Any, path: str) -> Any:
         """`own` is what the new learner has there, or None."""
-        free = None if _identity(own) in self._taken else own
+        free: Any = None if _identity(own) in self._taken else own
         match node:
             case ["literal", value]:
                 return value

@@ -14,7 +14,7 @@ from checkers_experiments.training import resume, train
 from tests.agents.learners.test_targets import learner_of, played
 from tests.experiments.training.test_opponents import learner_against
 from tests.experiments.training.test_own_network import written
-from tests.experiments.training.tiny import rows, stop_after, tiny, weights
+from tests.experiments.training.tiny import rows, stop_after, tiny, weights, whole_and_resumed
 
 SMALL = {"games": 8, "rollout": 4, "batch_size": 16}
 SEARCH = {"search": {"simulations": 2}}
@@ -253,11 +253,8 @@ def sums(folder):
 
 def test_a_resume_keeps_attributes_of_every_usual_kind(tmp_path):
     config = tiny("ppo", steps=256 * 5, learner__name=written(tmp_path, KEEPS))
-    train(config, tmp_path / "whole")
-    train(config, tmp_path / "split", stop_after(3))
-    resume(tmp_path / "split", trust_code=True)
-    assert sums(tmp_path / "split") == sums(tmp_path / "whole")
-    assert weights(tmp_path / "split") == weights(tmp_path / "whole")
+    whole, resumed = whole_and_resumed(config, tmp_path, 3)
+    assert sums(resumed) == sums(whole) and weights(resumed) == weights(whole)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from checkers_agents import load_network
-from checkers_experiments.training import load_config
+from checkers_experiments.training import load_config, resume, train
 
 AWKWARD = str(Path(__file__).with_name("awkward_network.py"))
 TINY = {
@@ -41,6 +41,14 @@ def weights(run_dir, network=None):
 
 def rows(run_dir):
     return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
+
+
+def whole_and_resumed(config, folder, iterations):
+    """The folders of a run that ran through, and of one that stopped once after so many."""
+    train(config, folder / "whole")
+    train(config, folder / "split", stop_after(iterations))
+    resume(folder / "split", trust_code=True)
+    return folder / "whole", folder / "split"
 
 
 def stop_after(iterations):
