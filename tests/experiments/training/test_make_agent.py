@@ -96,3 +96,25 @@ def test_the_final_rating_uses_it(folder, tmp_path):
     learner = f"--learner.name={folder / 'mine.py'}"
     assert main(["train", "ppo", learner, *own, f"--run-dir={tmp_path}"]) == 0
     assert (folder / "calls").read_text().split()[-1] == "11"
+
+
+@pytest.mark.slow
+def test_a_suite_uses_it(folder, tmp_path):
+    (tmp_path / "suite.toml").write_text(f"""
+        variants = ["american"]
+        seeds = 1
+        steps = 256
+        threads = 1
+        workers = 0
+        settings = {{ learner.games = 16, starts.endgame_share = 0 }}
+        algorithms.mine = {{ extends = "ppo", learner.name = '{folder / "mine.py"}' }}
+        [evaluation]
+        opponents = ["random"]
+        sims = [13]
+        pairs = 1
+        curve_points = 1
+        curve_pairs = 1
+        exam_positions = 0
+    """)
+    assert main(["benchmark", str(tmp_path / "suite.toml"), "--out", str(tmp_path / "out")]) == 0
+    assert (folder / "calls").read_text().split()[-1] == "13"
