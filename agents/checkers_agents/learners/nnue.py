@@ -3,6 +3,8 @@
 The target is a lambda-return of the roots' values, so no position waits for its game to end.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -10,8 +12,9 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
+from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
@@ -19,6 +22,8 @@ from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.nnue.agent import NnueAgent
+from checkers_agents.nnue.champion import NnueSearch
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_env import Agent, Games
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.kernels import mark_quiet
@@ -58,13 +63,15 @@ class NNUE(Learner):
     config: NNUEConfig
     uses_search = True
     network_bodies = ("nnue",)
+    transient = ("_newest_first",)
 
     def __init__(self, config: NNUEConfig, setup: Setup) -> None:
         if setup.hardware.network_device.type != "cpu":
             raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
         super().__init__(config, setup)
         # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
-        self.replay = ReplayBuffer(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
+        self.replay = self.Replay(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
+        self._newest_first = torch.arange(config.replay_positions - 1, -1, -1)  # its places
 
     def collect(self) -> Trajectory:
         config, env = self.config, self.env
@@ -89,12 +96,23 @@ class NNUE(Learner):
             }
 
         trajectory = self.rollout(act, config.rollout)
-        self._evaluations += agent.evaluations
+        count_searched(agent.evaluations)
         return trajectory
 
+    @classmethod
+    @forwards_options(NnueSearch)
+    def make_agent(cls, network: Network, depth: int | None = None, **options: Any) -> Agent:
+        return NnueAgent(network, depth, **{"transfer": network.transfer} | options)
+
+    @classmethod
+    def agent_for(cls, network: Network, given: Any = (), /, **offered: Any) -> Agent:
+        """It searches a node for each simulation, so that one budget serves every learner."""
+        if "sims" in offered:
+            offered |= {"nodes": max(offered.pop("sims"), 1), "threads": torch.get_num_threads()}
+        return super().agent_for(network, given, **offered)
+
     def past_player(self, network: Network) -> Agent:
-        nodes = self._opponents.past_sims or self.config.nodes
-        return NnueAgent(network, nodes=nodes, threads=torch.get_num_threads())
+        return self.agent_for(network, sims=self._opponents.past_sims or self.config.nodes)
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
         # A search has looked past its move, so its own value serves where the game is cut off, and
@@ -119,13 +137,14 @@ class NNUE(Learner):
             return
         share = round(config.replay_share * replay.steps_written)
         newest = min(max(share, int(quiet.sum()), 1), replay.steps)
+        recent = self._newest_first[-replay.steps :][:newest]
         for _ in range(replay.updates_due(trajectory.flatten(), config.reuse, config.batch_size)):
-            ages = torch.randint(newest, (config.batch_size,), generator=self.random)
-            self.gradient_step(replay[replay.rows(replay.steps - 1 - ages)])
+            places = replay.draw(recent, config.batch_size, self.random)
+            self.gradient_step(replay[replay.rows(places)])
 
     def bytes_needed(self) -> int:
         config = self.config
-        replay = config.replay_positions * row_bytes(_REPLAYED)
+        replay = config.replay_positions * (row_bytes(_REPLAYED) + torch.int64.itemsize)
         rollout = config.rollout * config.games * 2 * VIEW.itemsize
         learning = config.batch_size * 4 * 4 * self._network.config.width
         return super().bytes_needed() + replay + rollout + learning

@@ -13,6 +13,7 @@ from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
+from checkers_agents.networks.evaluator import is_recurrent
 from checkers_agents.networks.model import Output
 
 
@@ -42,6 +43,8 @@ class PPO(Learner):
 
     Config = PPOConfig
     config: PPOConfig
+    graphable = True
+    trains_recurrent = True
 
     def collect(self) -> Trajectory:
         return self._graphed_rollout(self._act, self.config.rollout)
@@ -49,7 +52,8 @@ class PPO(Learner):
     def _act(self, batch: Batch) -> dict[str, Tensor]:
         output = self.evaluate(batch)
         action = output.policy.sample(self.random)
-        return {
+        memory = {"new_state": output.extras["state"]} if is_recurrent(self.network) else {}
+        return memory | {
             "action": action,
             "old_log_prob": output.policy.log_prob(action),
             "old_value": output.values,
@@ -91,4 +95,5 @@ class PPO(Learner):
     def bytes_needed(self) -> int:
         size = self.config.rollout * self.config.games
         learning = min(self.config.batch_size, size) * self._traced.training_bytes
-        return super().bytes_needed() + size * row_bytes(TRANSITION) + learning
+        row = row_bytes(TRANSITION) + 2 * self._traced.state_bytes
+        return super().bytes_needed() + size * row + learning

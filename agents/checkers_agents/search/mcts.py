@@ -16,11 +16,13 @@ from checkers_agents.networks.evaluator import (
     hardware_for,
     inference,
     is_built_in,
+    refuse_recurrent,
     replicas,
 )
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, require_finite
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.runtime.hardware import Hardware, side_by_side
 from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
@@ -78,6 +80,7 @@ class TreeSearch:
             self.config = SearchConfig.model_validate(given | options)
         except ValidationError as error:
             raise ValueError(explain(error)) from None
+        refuse_recurrent(evaluator, "TreeSearch")
         self._evaluator, self._hardware = evaluator, hardware_for(evaluator, device)
         self._noise = noise
         self._rng = np.random.default_rng(whole_number("seed", seed, 0, 2**64 - 1))
@@ -104,9 +107,9 @@ class TreeSearch:
         hardware, device = self._hardware, self._hardware.game_device
         records = device.upload(games.records)
         rngs = device.upload(new_rngs(self._rng, len(games))) if self._noise else None
-        roots = BatchSearch(
-            self._evaluator, games.rules, records, self.config, hardware, rngs
-        ).run()
+        search = BatchSearch(self._evaluator, games.rules, records, self.config, hardware, rngs)
+        roots = search.run()
+        count_searched(search.evaluations())
         by_action = Positions.of_games(games.rules, hardware, records).by_action
         return [roots.action, *map(by_action, (roots.policy, roots.visits, roots.q)), roots.value]
 

@@ -1,7 +1,8 @@
 """Run states of older formats.
 
 Format 1 kept tensors as plain bytes and actions as slots. In formats 1 and 2, a game's history held
-hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring.
+hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring, and
+transitions had no unshaped reward.
 """
 
 from collections.abc import Mapping
@@ -74,6 +75,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         following[(steps - 1) % len(following)] = state["games"][:, : VIEW.itemsize]
         columns = {"reward": read("rewards", scalars), "discount": discount}
         columns |= {"terminated": discount == 0, "next_position": following}
+        columns["unshaped_reward"] = columns["reward"]
     else:  # which kept only its targets, so each row becomes a transition that was truncated
         steps = read("rollouts_played", count) * learner.config.rollout
         policy = read("policies", state["replay.packed_policy_target"])
@@ -119,6 +121,8 @@ def learner_of_format_3(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         for name in state.keys() & {"replay.position", "replay.value_target"}:
             state[name] = torch.atleast_1d(state[name]).unsqueeze(1)
         state["replay.steps_written"] = state.pop("replay_written")
+    if "replay.reward" in state:
+        state.setdefault("replay.unshaped_reward", state["replay.reward"])
     return state
 
 
