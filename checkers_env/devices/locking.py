@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from checkers_env.devices.eager import eager
 from checkers_env.engine.game import refuse_other_layouts
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -32,8 +33,9 @@ class Lockable:
 
 
 def locked(method: Method) -> Method:
-    """Makes a method of a `Lockable` wait for the calls of other threads."""
+    """Makes a method of a `Lockable` wait for the calls of other threads, and run `eager`."""
 
+    @eager
     @wraps(method)
     def call(self: Lockable, *arguments: Any, **options: Any) -> Any:
         with self._lock:

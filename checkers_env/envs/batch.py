@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.eager import eager
 from checkers_env.devices.locking import locked
 from checkers_env.devices.select import open_device
 from checkers_env.engine.game import GAME, VIEW
@@ -83,6 +84,7 @@ class BatchEnv(NoSharedGames):
         max_steps: Actions after which a game is truncated.
     """
 
+    @eager
     def __init__(
         self,
         num_games: int,
@@ -226,6 +228,7 @@ class BatchEnv(NoSharedGames):
             raise RuntimeError("call reset() first")
 
 
+@eager
 def _draw_views(device: Device, rules: Rules, views: Buffer) -> tuple[Buffer, Buffer]:
     """Drawn only on request, since most steps of most learners never ask."""
     count = len(views)
