@@ -44,7 +44,7 @@ pins: | .venv/pyvenv.cfg
 	$(BIN)/uv pip compile pyproject.toml --quiet --no-config --output-file constraints.txt \
 		--no-python-downloads --universal --python-version 3.11 --fork-strategy fewest \
 		--extra cuda13 --extra dask --extra dev --extra docs --extra examples --extra notebooks \
-		--no-annotate --custom-compile-command "make pins" $(ARGS)
+		--extra onnx --no-annotate --custom-compile-command "make pins" $(ARGS)
 
 # For a new entry in checkers_env/variants.py: make rule-set ARGS="czech --like german"
 rule-set: .venv/.installed-dev

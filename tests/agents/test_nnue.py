@@ -1,20 +1,19 @@
 """The NNUE's compiled passes against plain torch, and the player that it makes."""
 
 import pickle
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import linear
 
 from checkers_agents import NnueAgent, load_agent, load_network
 from checkers_agents.alphabeta.state import DECIDED
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import NetworkConfig, make_network
+from checkers_agents.networks.positions import Positions
 from checkers_agents.nnue.quantized import forward, new_inference
-from checkers_agents.runtime.hardware import torch_threads
+from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import VARIANTS, BatchEnv, Board, Games, get_rules
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.position import load_position
@@ -55,36 +54,12 @@ def random_games(variant):
 
 
 def plain_outputs(network, games):
-    """The network of docs/nnue.md, in dense torch, from the observations."""
-    rules, config = network.rules, network.config
-    rows, columns = zip(*map(rules.geometry.canonical.cell, rules.geometry.squares), strict=True)
-    planes = torch.tensor(games.observe()[0]).float()
-    planes = planes.flip(2) if rules.mirrored else planes
-    theirs = planes.flip(1, 2)[..., [2, 3, 0, 1]]
-    halves = []
-    for view in (planes, theirs):
-        inputs = view[:, rows, columns][..., [0, 1, 3, 2]].transpose(1, 2).flatten(1)
-        sums = inputs @ network.transformer.weight + network.transformer.bias
-        low, high = sums.clamp(0, 1).chunk(2, dim=1)
-        halves.append(low * high)
-    hidden = torch.cat(halves, dim=1)
-    bucket = (inputs.sum(dim=1).long() - 1) * config.buckets // (2 * rules.men_per_side)
-    for layer in (network.first, network.second, network.output):
-        every = linear(hidden.relu(), layer.weight, layer.bias).unflatten(1, (config.buckets, -1))
-        hidden = every[torch.arange(len(games)), bucket]
-        if layer is network.first and config.patterns:
-            hidden = hidden + sum(pattern_rows(network, planes)) / 4
-    return hidden.squeeze(1)
+    return network.scores(torch.tensor(games.observe()[0]))
 
 
-def pattern_rows(network, planes):
-    rules, (rows, columns) = network.rules, network.config.patterns
-    digits, tables = (planes[..., 0] + 2 * planes[..., 2]).long(), iter(network.patterns)
-    for top in range(0, rules.size - rows + 1, 1 if rows % 2 else 2):
-        for left in range(0, rules.size - columns + 1, 2):
-            cells = product(range(top, top + rows), range(left, left + columns))
-            played = [cell for cell in cells if rules.geometry.canonical.square_at(*cell)]
-            yield next(tables)[sum(3**n * digits[:, r, c] for n, (r, c) in enumerate(played))]
+def packed_values(network, games):
+    positions = Positions.of_games(games.rules, choose_hardware(), games.records)
+    return network.evaluate_packed(positions).values
 
 
 @kernel
@@ -103,7 +78,7 @@ def integer_outputs(network, games):
 def test_values_and_gradients_are_those_of_plain_torch(variant, shape):
     network, games = random_network(variant, **shape), random_games(variant)
     games = games.select(~games.finished)
-    values = network(torch.tensor(games.observe()[0]))[1], plain_outputs(network, games).tanh()
+    values = packed_values(network, games), plain_outputs(network, games).tanh()
     torch.testing.assert_close(*values)
     grads, weights = torch.linspace(-1, 1, len(games)), list(network.parameters())
     gradients = [torch.autograd.grad(value, weights, grads) for value in values]
@@ -122,10 +97,10 @@ def test_integer_inference_is_close_to_torch_and_the_same_in_any_order(variant, 
 
 def test_threads_share_a_large_batch_and_sum_its_gradients():
     network, games = random_network("american", patterns=(3, 4)), random_games("american")
-    observations, gradients = torch.tensor(games.observe()[0]).repeat(9, 1, 1, 1), []
+    games, gradients = Games.concatenate([games] * 9), []
     for threads in (1, 3):
         with torch_threads(threads):
-            values, grads = network(observations)[1], torch.linspace(-1, 2, len(observations))
+            values, grads = packed_values(network, games), torch.linspace(-1, 2, len(games))
             gradients.append(torch.autograd.grad(values, list(network.parameters()), grads))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 

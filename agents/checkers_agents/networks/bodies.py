@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from checkers_agents.networks.encoding import add_table
 from checkers_agents.networks.features import DRAW_FEATURES, PLANES, feature_count, slot_count
 from checkers_env import Rules
 
@@ -56,21 +57,25 @@ def _conv(shape: Shape) -> Body:
 
 
 BODIES: dict[str, Callable[[Shape], Body]] = {
-    "gated": lambda shape: _flat(shape, _GatedBlock, _LayerNorm()),
+    "gated": lambda shape: _flat(shape, _GatedBlock, _LayerNorm(shape.width)),
     "mlp": lambda shape: _flat(shape, _PlainBlock, nn.ReLU(inplace=True)),
     "conv": _conv,
 }
 
 
-def _layer_norm(hidden: Tensor) -> Tensor:
+def _layer_norm(hidden: Tensor, width: int) -> Tensor:
     """CUDA's autocast would copy it to float32 and back, though the sums are in float32 anyway."""
     with torch.autocast("cuda", enabled=False) if hidden.is_cuda else nullcontext():
-        return nn.functional.layer_norm(hidden, hidden.shape[1:])
+        return nn.functional.layer_norm(hidden, (width,))
 
 
 class _LayerNorm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
     def forward(self, hidden: Tensor) -> Tensor:
-        return _layer_norm(hidden)
+        return _layer_norm(hidden, self.width)
 
 
 class _GatedBlock(nn.Module):
@@ -86,7 +91,7 @@ class _GatedBlock(nn.Module):
         self.second = _zeroed(nn.Linear(width, width, bias=False))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        normal = _layer_norm(hidden)
+        normal = _layer_norm(hidden, self.gate.in_features)
         units = self.gate(normal).relu_() * self.first(normal)
         return torch.addmm(hidden, units, self.second.weight.T)
 
@@ -119,12 +124,12 @@ class _Planes(nn.Module):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.size = shape.rules.size
+        self.size, self.squares = shape.rules.size, len(shape.rules.geometry.squares)
         self.count = PLANES + 4 * shape.exposure + DRAW_FEATURES + 1
-        self.register_buffer("cells", _cells(shape.rules), persistent=False)
+        add_table(self, "cells", _cells(shape.rules))
 
     def forward(self, features: Tensor) -> Tensor:
-        positions, squares = len(features), len(self.cells)
+        positions, squares = features.shape[0], self.squares  # a trace would fix a `len`
         pieces, draws = PLANES * squares, PLANES * squares + DRAW_FEATURES
         by_square = [
             features[:, :pieces].unflatten(1, (-1, squares)),
@@ -145,17 +150,16 @@ class _PlayingSquares(nn.Module):
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.register_buffer("cells", _cells(shape.rules), persistent=False)
+        add_table(self, "cells", _cells(shape.rules))
 
     def forward(self, planes: Tensor) -> Tensor:
         return planes.flatten(2).index_select(2, self.cells).flatten(1)
 
 
-def _cells(rules: Rules) -> Tensor:
+def _cells(rules: Rules) -> list[int]:
     """Each playing square's place on the board, counted row by row."""
     geometry = rules.geometry.canonical
-    cells = [row * rules.size + column for row, column in map(geometry.cell, geometry.squares)]
-    return torch.tensor(cells, device="cpu")  # real even where a checkpoint is only being sized
+    return [row * rules.size + column for row, column in map(geometry.cell, geometry.squares)]
 
 
 def _zeroed(layer: nn.Linear | nn.Conv2d) -> nn.Linear | nn.Conv2d:

@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
+from checkers_agents.networks.encoding import Encoding
 from checkers_agents.networks.evaluator import device_of, inference
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
@@ -17,6 +20,7 @@ from checkers_agents.runtime.paths import full_path
 from checkers_agents.runtime.settings import Settings
 from checkers_agents.runtime.user_code import run_file
 from checkers_env import Board, Games, Rules, variant_name
+from checkers_env.devices.eager import eager
 
 MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
@@ -94,6 +98,16 @@ class Network(nn.Module):
         """The matrices that Muon trains, or None if a trace of the forward pass must find them."""
         return None
 
+    def inputs(self, observations: Any) -> tuple[Tensor, ...]:
+        """The arguments of `forward` for arrays or tensors, in float32 on the network's device.
+
+        They are the observations, and then the exposure marks if the network reads those.
+        """
+        observations = _tensor(
+            "observations", observations, self.rules.observation_shape, self.rules
+        )
+        return (observations.to(device_of(self)).float(),)
+
     def predict(self, observations: Any, masks: Any = None) -> tuple[Tensor, Tensor]:
         """Logits and values for arrays or tensors, in eval mode and with no gradients.
 
@@ -103,7 +117,7 @@ class Network(nn.Module):
         observations = _tensor("observations", observations, shape, self.rules)
         with inference(self):
             answers = [
-                checked_answer(self(rows.to(device).float()), self.rules, len(rows))[:2]
+                checked_answer(self(*self.inputs(rows)), self.rules, len(rows))[:2]
                 for rows in observations.split(_ROWS_AT_ONCE)
             ]
         logits, values = map(torch.cat, zip(*answers, strict=True))
@@ -125,7 +139,38 @@ def _tensor(name: str, given: Any, row: tuple[int, ...], rules: Rules) -> Tensor
     return tensor
 
 
-class BuiltInNetwork(Network):
+class PlainNetwork(Network):
+    """One of our own. `forward` is plain torch, and `evaluate_packed` is a shortcut for it."""
+
+    def __init__(self, rules: Rules, config: NetworkConfig) -> None:
+        super().__init__(rules, config)
+        self.encoding = Encoding(rules)
+        self._observation_shape, self._num_actions = rules.observation_shape, rules.num_actions
+
+    @eager
+    def inputs(self, observations: Any) -> tuple[Tensor, ...]:
+        """Only the engine knows which hops are exposed, and which positions are possible."""
+        if torch.jit.is_tracing() or torch.compiler.is_compiling():
+            raise ValueError(
+                "a trace or an export cannot hold the engine, which checks positions and finds "
+                "their exposure marks: trace the network itself, with the arguments that "
+                "network.inputs(observations) returns"
+            )
+        (observations,) = super().inputs(observations)
+        positions = Positions.of_observations(self.rules, observations)
+        if not self.config.exposure:
+            return (observations,)
+        marks = positions.features(exposure=True)[:, -self.encoding.slot_count :]
+        return observations, positions.by_action(marks)
+
+    def _checked(self, name: str, given: Tensor, *row: int) -> Tensor:
+        """In the type of the weights."""
+        if not torch.jit.is_tracing():  # which warns of any test of a shape
+            given = _tensor(name, given, row, self.rules)
+        return given.to(next(self.parameters()).dtype)
+
+
+class BuiltInNetwork(PlainNetwork):
     """A residual network. Inside, it reads compact features and has one logit a slot."""
 
     def __init__(self, rules: Rules, config: NetworkConfig) -> None:
@@ -143,9 +188,19 @@ class BuiltInNetwork(Network):
         self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
         self.action_values = _ActionValues(body.policy) if config.action_values else None
 
-    def forward(self, observations: Tensor) -> tuple[Any, ...]:
-        output = self.evaluate_packed(Positions.of_observations(self.rules, observations))
-        return (output.logits, output.values, output.extras)[: 3 if output.extras else 2]
+    def forward(self, observations: Tensor, exposure: Tensor | None = None) -> tuple[Any, ...]:
+        """`exposure` has the shape of the action masks. If it is left out, the engine finds it."""
+        observations = self._checked("observations", observations, *self._observation_shape)
+        features, slots = self.encoding.features(observations), self.encoding.slots(observations)
+        if self.config.exposure:
+            exposure = self.inputs(observations)[1] if exposure is None else exposure
+            exposure = self._checked("exposure marks", exposure, self._num_actions)
+            features = torch.cat([features, self.encoding.by_slot(exposure, slots)], dim=1)
+        elif exposure is not None:
+            raise ValueError("this network reads no exposure marks")
+        by_action = partial(torch.gather, dim=1, index=slots)
+        logits, values, extras = self._answer(features, by_action)
+        return (by_action(logits), values, extras)[: 3 if extras else 2]
 
     def evaluate_packed(self, positions: Positions) -> Output:
         return self.evaluate_features(positions, positions.features(self.config.exposure))
@@ -153,24 +208,30 @@ class BuiltInNetwork(Network):
     def hidden_weights(self) -> list[Tensor]:
         return [weight for weight in self.blocks.parameters() if weight.dim() > 1]
 
+    def evaluate_features(self, positions: Positions, features: Tensor) -> Output:
+        return Output(positions, *self._answer(features, positions.by_action), by_slot=True)
+
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the policy head and of the value head, and the layer that they read."""
         hidden = self.stem(features)
         for block in self.blocks:
             hidden = block(hidden)
         hidden = self.neck(hidden)
-        return self.policy(hidden).float(), self.value(hidden).float(), hidden
+        return self.policy(hidden).to(features.dtype), self.value(hidden).to(features.dtype), hidden
 
-    def evaluate_features(self, positions: Positions, features: Tensor) -> Output:
+    def _answer(
+        self, features: Tensor, by_action: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """Logits by slot, values and extras, in the type of the features even under autocast."""
         logits, value_logits, hidden = self.heads(features)
-        marks = features[:, -logits.shape[1] :] if self.config.exposure else None
+        marks = features[:, -self.encoding.slot_count :] if self.config.exposure else None
         if marks is not None and self.exposure is not None:
             logits = logits.addcmul(marks, EXPOSURE_GAIN * self.exposure)
         values = value_of(value_logits) if self.config.wdl else value_logits.tanh().squeeze(1)
         extras = {"value_logits": value_logits} if self.config.wdl else {}
         if self.action_values is not None:
-            extras["action_values"] = positions.by_action(self.action_values(hidden, marks))
-        return Output(positions, logits, values, extras, by_slot=True)
+            extras["action_values"] = by_action(self.action_values(hidden, marks))
+        return logits, values, extras
 
 
 class _ActionValues(nn.Module):
@@ -181,7 +242,7 @@ class _ActionValues(nn.Module):
         self.head, self.exposure = copy.deepcopy(policy), nn.Parameter(torch.zeros(1))
 
     def forward(self, hidden: Tensor, marks: Tensor | None) -> Tensor:
-        sums = self.head(hidden).float()
+        sums = self.head(hidden).to(self.exposure.dtype)
         return (sums if marks is None else sums.addcmul(marks, self.exposure)).tanh()
 
 

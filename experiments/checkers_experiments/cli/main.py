@@ -21,6 +21,7 @@ COMMANDS = {
     "exploit": "train a best response to an agent, to see how far it can be beaten",
     "benchmark": "train and compare algorithms over seeds, and write a report",
     "dataset": "write positions from a PDN file or from self-play as NumPy arrays",
+    "export": "write a network as an ONNX model",
     "plot": "draw the learning curves of runs",
     "play": "play or watch a game, in the browser or the terminal",
     "hub": "be an engine for a draughts program or a board, through the Hub protocol",

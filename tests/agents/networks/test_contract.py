@@ -52,7 +52,7 @@ def test_packed_positions_and_slots_give_what_observations_and_actions_do(varian
     assert short.by_slot and not plain.by_slot
     target, action = plain.policy.probs().flip(0), plain.policy.sample(torch.Generator())
     for read in (
-        lambda output: (output.logits, output.values, output.extras),
+        lambda output: (output.logits * positions.action_mask(), output.values, output.extras),
         lambda output: (output.policy.probs(), output.policy.entropy(), output.policy.mode()),
         lambda output: output.policy.cross_entropy(target),
         lambda output: (output.policy.log_prob(action), output.policy.log_ratio_to_mode(action)),

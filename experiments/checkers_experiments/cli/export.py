@@ -1,0 +1,51 @@
+"""`checkers export`: write a network as an ONNX model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from checkers_agents import load_network
+from checkers_agents.networks.export import to_onnx
+from checkers_agents.players.spec import AgentSpec
+from checkers_env import get_rules, variant_name
+from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.outputs import Output
+from checkers_experiments.user_text import printable
+
+
+@dataclass
+class Options:
+    """Write a network as an ONNX model that takes any number of positions at once.
+
+    It needs the onnx extra, and checks the model with ONNX Runtime before it writes it.
+    """
+
+    source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")]
+    """A run folder, a checkpoint, pretrained or champion. For your own: runs/a:network=net.py."""
+    out: Annotated[Path, tyro.conf.arg(metavar="FILE.onnx")]
+    """The file to write."""
+    variant: str | None = None
+    """The rule set of champion. By default the checkpoint's own, or else american."""
+    overwrite: bool = False
+    """Let --out replace a file that exists."""
+
+
+def main(arguments: list[str]) -> None:
+    options = read_options(Options, "export", arguments)
+    spec = AgentSpec.parse(options.source)
+    if others := sorted(spec.options.keys() - {"network"}):
+        raise ValueError(f"an export holds only the network, so it takes no option {others[0]}")
+    output = Output(options.out, options.overwrite, spec.inputs)
+    file = str(spec.options["network"]) if spec.options else None
+    network, _ = load_network(spec.base, file, variant=options.variant or "american")
+    variant = variant_name(network.rules)
+    if options.variant and get_rules(options.variant) != network.rules:
+        raise ValueError(f"{spec.base} was trained for {variant}, and not for {options.variant}")
+    model = to_onnx(network)
+    with output.replacing() as draft:
+        draft.write(model.data)
+    print(printable(f"Wrote {options.out}: a network for {variant}"))
+    print(printable(f"Inputs: {', '.join(model.inputs)}. Outputs: {', '.join(model.outputs)}."))
+    print(f"On new positions ONNX Runtime differs from torch by at most {model.largest_error:.1e}.")
