@@ -7,10 +7,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from checkers_agents.learners.registry import forget_learner_files
+from checkers_agents.learners.registry import agent_maker, find_learner, forget_learner_files
+from checkers_agents.loading.agents import holding_weights
+from checkers_agents.loading.players import as_player
 from checkers_agents.networks.checkpoint import read_training
-from checkers_agents.players.loading import holding_weights
-from checkers_agents.players.timed import as_player
 from checkers_agents.runtime.hardware import choose_hardware, torch_threads
 from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
@@ -51,7 +51,7 @@ def complete_run(
             _train(folder, run)
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
-        _require_same_network(out, run)
+        _require_same_player(out, run)
         save_result(folder.path / RESULT, _full_key(out, run, key), result)
         return result
 
@@ -65,7 +65,7 @@ def play_head_to_head(out: Path, a: Run, b: Run, measures: Measures) -> list[dic
             match = play_match(first, second, pairs=measures.head_to_head_pairs, seed=a.seed)
             records.append({"sims": sims} | _tally(match))
     for run in (a, b):
-        _require_same_network(out, run)
+        _require_same_player(out, run)
     return records
 
 
@@ -104,14 +104,16 @@ def _train(folder: RunFolder, run: Run) -> None:
 
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
     """One of the run's checkpoints as a player, and the record of its training."""
-    file = run.settings["network"].get("name")
+    learner, network = run.settings["learner"]["name"], run.settings["network"].get("name")
     with holding_weights([model]):
-        return trained_agent(model, sims, file, device), read_training(model)
+        return trained_agent(model, sims, learner, network, device), read_training(model)
 
 
-def _require_same_network(out: Path, run: Run) -> None:
-    """For after a user's network has been loaded again, from its file."""
-    if run.settings["network"].get("name") and (record := RunInputs.read(out / run.folder)):
+def _require_same_player(out: Path, run: Run) -> None:
+    """For after a user's network or learner has been loaded again, from its file."""
+    plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
+    runs_code = plays_by_file or run.settings["network"].get("name")
+    if runs_code and (record := RunInputs.read(out / run.folder)):
         require_unchanged({name: d for name, d in record.files.items() if name.endswith(".py")})
 
 

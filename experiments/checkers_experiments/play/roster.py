@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from checkers_agents.nnue.champion import NnueSearch
 from checkers_agents.players.rule_sets import why_unfit
-from checkers_agents.players.spec import AgentSpec
+from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
 from checkers_agents.players.timed import TimedPlayer
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, unknown_name
@@ -83,7 +83,7 @@ _SEARCH_LEVELS = (
 _NOISY_LEVELS = tuple(
     Level(f"{epsilon:.0%} random", {"epsilon": epsilon}) for epsilon in (0.7, 0.5, 0.3, 0.15, 0.05)
 )
-_NO_BUDGETS = {"device", "seed", "network", "tables", "threads", "transfer", "version"}
+_NO_BUDGETS = {"device", "seed", *CODE_OPTIONS, "tables", "threads", "transfer", "version"}
 _BUILT_IN = (
     Entry("champion", "Champion", "champion", _SEARCH_LEVELS, tuple(VARIANTS.values()), "nnue"),
     Entry(
@@ -168,7 +168,7 @@ class Roster:
         agent_id = "named-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
         self._slots["play", agent_id, name] = _Slot(agent)
         player = Player(agent)
-        is_network = player.analyzes and spec.kind != "file"
+        is_network = player.analyzes and spec.kind != "file" and not player.keeps_state
         is_nnue = isinstance(agent, NnueSearch)
         levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
         has_budget = not spec.options.keys() <= _NO_BUDGETS
