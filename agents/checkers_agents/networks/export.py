@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from checkers_agents.networks.evaluator import inference
+from checkers_agents.networks.evaluator import eval_mode, inference, initial_state, is_recurrent
 from checkers_agents.networks.network import Network
 from checkers_env import BatchEnv, variant_name
 
@@ -32,6 +32,8 @@ class _NamedOutputs(nn.Module):
         logits, values, *rest = self.network(*inputs)
         extras = rest[0] if rest else {}
         tensors = {name: extra for name, extra in extras.items() if isinstance(extra, Tensor)}
+        if is_recurrent(self.network):  # an input already has that name
+            tensors["next_state"] = tensors.pop("state")
         return {"logits": logits, "values": values, **tensors}
 
 
@@ -42,11 +44,12 @@ def to_onnx(network: Network) -> OnnxModel:
         import onnxscript  # noqa: F401, since torch's exporter needs it
     except ModuleNotFoundError as error:
         raise ValueError(
-            f'ONNX export needs {error.name}: pip install "checkers-env[onnx]"'
+            f'ONNX export needs {error.name}: run pip install ".[onnx]" in the checkout'
         ) from None
     module, example = _NamedOutputs(network), _random_inputs(network, _EXAMPLE_ROWS)
-    with inference(module):
-        inputs, outputs = ["observations", "exposure"][: len(example)], list(module(example))
+    inputs = ["observations", "state" if is_recurrent(network) else "exposure"][: len(example)]
+    with eval_mode(module):  # under `no_grad`, attention takes a fused path that ONNX lacks
+        outputs = list(module(example))
         model = _exported(module, example, inputs, outputs)
         model.metadata_props.add(key="variant", value=variant_name(network.rules))
         data = model.SerializeToString()
@@ -81,7 +84,7 @@ def _error(session: Any, module: _NamedOutputs, names: list[str], rows: int) -> 
     inputs, largest = _random_inputs(module.network, rows), 0.0
     answers = session.run(None, dict(zip(names, map(Tensor.numpy, inputs), strict=True)))
     for (name, tensor), found in zip(module(inputs).items(), answers, strict=True):
-        expected = tensor.double().numpy()
+        expected = tensor.detach().double().numpy()
         if found.shape != expected.shape or not np.allclose(
             found, expected, rtol=_TOLERANCE, atol=_TOLERANCE
         ):
@@ -95,4 +98,9 @@ def _error(session: Any, module: _NamedOutputs, names: list[str], rows: int) -> 
 
 def _random_inputs(network: Network, rows: int) -> tuple[Tensor, ...]:
     env = BatchEnv(rows, network.rules, seed=rows, random_plies=(0, 80))
-    return network.inputs(env.reset().observation)
+    inputs = network.inputs(env.reset().observation)
+    if not is_recurrent(network):
+        return inputs
+    with inference(network):
+        state = network(*inputs, initial_state(network, rows))[2]["state"].contiguous()
+    return *network.inputs(env.reset().observation), state

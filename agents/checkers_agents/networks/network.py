@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal, Self
@@ -109,10 +110,8 @@ class Network(nn.Module):
 
         They are the observations, and then the exposure marks if the network reads those.
         """
-        observations = _tensor(
-            "observations", observations, self.rules.observation_shape, self.rules
-        )
-        return (observations.to(device_of(self)).float(),)
+        shape, device = self.rules.observation_shape, device_of(self)
+        return (_tensor("observations", observations, shape, self.rules).to(device).float(),)
 
     def predict(
         self, observations: Any, masks: Any = None, state: Tensor | None = None
@@ -150,6 +149,12 @@ def _tensor(name: str, given: Any, row: tuple[int, ...], rules: Rules) -> Tensor
     return tensor
 
 
+def _is_being_traced() -> bool:
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")  # of make_fx; slow to import
+    by_fx = proxies is not None and proxies.get_proxy_mode() is not None
+    return by_fx or torch.jit.is_tracing() or torch.compiler.is_compiling()
+
+
 class PlainNetwork(Network):
     """One of our own. `forward` is plain torch, and `evaluate_packed` is a shortcut for it."""
 
@@ -161,7 +166,7 @@ class PlainNetwork(Network):
     @eager
     def inputs(self, observations: Any) -> tuple[Tensor, ...]:
         """Only the engine knows which hops are exposed, and which positions are possible."""
-        if torch.jit.is_tracing() or torch.compiler.is_compiling():
+        if _is_being_traced():
             raise ValueError(
                 "a trace or an export cannot hold the engine, which checks positions and finds "
                 "their exposure marks: trace the network itself, with the arguments that "

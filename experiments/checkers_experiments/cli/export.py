@@ -1,5 +1,7 @@
 """`checkers export`: write a network as an ONNX model."""
 
+import logging
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -43,7 +45,10 @@ def main(arguments: list[str]) -> None:
     variant = variant_name(network.rules)
     if options.variant and get_rules(options.variant) != network.rules:
         raise ValueError(f"{spec.base} was trained for {variant}, and not for {options.variant}")
-    model = to_onnx(network)
+    # The exporter warns of its own internals, and of packages such as torchvision that it misses.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        model = to_onnx(network)
     with output.replacing() as draft:
         draft.write(model.data)
     print(printable(f"Wrote {options.out}: a network for {variant}"))

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from checkers_agents import load_network
 from checkers_agents.networks.evaluator import evaluate
@@ -152,6 +153,7 @@ def test_the_marks_are_by_action():
         pytest.param(by_older_onnx, marks=pytest.mark.slow),
         lambda network, given: torch.jit.trace(lambda x: network(*network.inputs(x))[1], given),
         lambda network, given: torch.jit.trace(lambda x: network.predict(x), given),
+        pytest.param(lambda network, given: make_fx(network)(*given), marks=pytest.mark.slow),
         pytest.param(by_export, marks=pytest.mark.slow),
     ],
 )

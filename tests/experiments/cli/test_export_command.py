@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from checkers_agents import load_network
 from checkers_agents.networks.checkpoint import save_network
@@ -10,6 +11,7 @@ from checkers_agents.networks.network import NetworkConfig, make_network
 from checkers_env import BatchEnv, get_rules
 from checkers_experiments.cli.main import main
 
+EXAMPLES = Path(__file__).parents[3] / "examples"
 NETWORK = """
 import torch
 
@@ -30,9 +32,20 @@ def _folder(tmp_path, monkeypatch):
 
 def save_own(values="sums[:, 0]"):
     Path("net.py").write_text(NETWORK.format(values=values))
+    save("net.py")
+
+
+def save(file):
     Path("run").mkdir()
-    network = make_network(get_rules("american"), NetworkConfig(name="net.py"))
+    network = make_network(get_rules("american"), NetworkConfig(name=str(file)))
     save_network(network, "run/model.safetensors")
+    return network.eval()
+
+
+def exported(source):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    assert main(["export", source, "--out", "model.onnx"]) == 0
+    return onnxruntime.InferenceSession("model.onnx")
 
 
 @pytest.mark.slow
@@ -46,8 +59,7 @@ def save_own(values="sums[:, 0]"):
 )
 def test_onnx_runtime_agrees_with_predict_at_any_batch_size(source, loaded, tmp_path):
     save_own()
-    assert main(["export", source, "--out", "model.onnx"]) == 0
-    session = pytest.importorskip("onnxruntime").InferenceSession("model.onnx")
+    session = exported(source)
     assert session.get_modelmeta().custom_metadata_map["variant"] == "american"
     assert b"network.py" not in Path("model.onnx").read_bytes()
     assert str(tmp_path).encode() not in Path("model.onnx").read_bytes()
@@ -58,6 +70,32 @@ def test_onnx_runtime_agrees_with_predict_at_any_batch_size(source, loaded, tmp_
         answers = session.run(["logits", "values"], {name: x.numpy() for name, x in inputs})
         for found, expected in zip(answers, network.predict(observations), strict=True):
             np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_a_transformer_exports():
+    network = save(file := EXAMPLES / "transformer.py")
+    (observations,) = network.inputs(BatchEnv(9, seed=7, random_plies=20).reset().observation)
+    (values,) = exported(f"run:network={file}").run(
+        ["values"], {"observations": observations.numpy()}
+    )
+    np.testing.assert_allclose(values, network.predict(observations)[1], atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_a_recurrent_network_takes_its_state_and_gives_the_next():
+    network = save(file := EXAMPLES / "observation_stack.py")
+    session, env = exported(f"run:network={file}"), BatchEnv(3, seed=7, random_plies=20)
+    ours = network.initial_state(3)
+    theirs = ours.numpy()
+    for _ in range(3):
+        (observations,) = network.inputs(env.reset().observation)
+        inputs = {"observations": observations.numpy(), "state": theirs}
+        found, theirs = session.run(["logits", "next_state"], inputs)
+        with torch.no_grad():
+            logits, _, extras = network(observations, ours)
+        ours = extras["state"]
+        np.testing.assert_allclose(found, logits, atol=1e-4, rtol=0)
 
 
 @pytest.mark.slow
@@ -83,7 +121,7 @@ def test_a_network_that_would_export_wrongly_leaves_no_file(values, cause, capsy
         ("pretrained --out net.py", "net.py exists; --overwrite"),
         ("run:network=net.py --out net.py --overwrite", "is an input"),
         ("run:network=net.py --out run/model.safetensors --overwrite", "is an input"),
-        ("run:network=net.py --out new.onnx", 'pip install "checkers-env[onnx]"'),
+        ("run:network=net.py --out new.onnx", 'pip install ".[onnx]"'),
     ],
 )
 def test_a_refusal_takes_one_line(arguments, cause, capsys, monkeypatch):
