@@ -27,6 +27,7 @@ from checkers_agents.networks.network import BuiltInNetwork, Network
 from checkers_agents.networks.positions import Positions
 from checkers_agents.players.game_states import GameStates
 from checkers_agents.runtime.checks import checked_number
+from checkers_agents.runtime.evaluations import count_direct
 from checkers_agents.search.analysis import Analysis, read_analysis
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_agents.search.mcts import TreeSearch, parts
@@ -210,6 +211,7 @@ class ModelAgent(BatchAgent):
             return self._sample(games, self._decide(games))
         check_games(self._evaluator, games, self.description)
         actions = compiled.best_actions(games)
+        count_direct(int((actions >= 0).sum()))
         if (near_ties := actions < 0).any():  # torch settles them, as it does for `decide`
             actions[near_ties] = self._decide(games.select(near_ties)).action
         return actions
@@ -331,6 +333,7 @@ class ModelAgent(BatchAgent):
                         self.states.advance(some, state, output.extras["state"])
                 policy[part], values[part] = output.policy.probs().cpu(), output.values.cpu()
         require_finite(policy, values)
+        count_direct(len(games))
         return policy, values
 
 

@@ -29,6 +29,7 @@ from checkers_experiments.fingerprints import digest
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.first_weights import new_network
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 
@@ -48,6 +49,7 @@ def complete_run(
             return result
         discard_drafts(folder.path)
         if not is_trained(out, run):
+            _require_players(run, measures)
             _train(folder, run)
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
@@ -89,6 +91,15 @@ def model_digest(out: Path, run: Run) -> str:
     return digest(RunFolder(out / run.folder).model.read_bytes())
 
 
+def _require_players(run: Run, measures: Measures) -> None:
+    """Before the training, since a user's network may be one that cannot be searched."""
+    if run.settings["network"].get("name"):
+        config = parse_config(run.settings)
+        learner, network = find_learner(config.learner.name), new_network(config)
+        for sims in measures.sims:
+            learner.agent_for(network, sims=sims)
+
+
 def _train(folder: RunFolder, run: Run) -> None:
     begun, settings = folder.state.exists(), flatten(run.settings)
     forget_learner_files()  # a learner's file may read its inputs as it is imported
@@ -110,7 +121,7 @@ def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent,
 
 
 def _require_same_player(out: Path, run: Run) -> None:
-    """For after a user's network or learner has been loaded again, from its file."""
+    """For after a user's network or `make_agent` has been loaded again, from its file."""
     plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
     runs_code = plays_by_file or run.settings["network"].get("name")
     if runs_code and (record := RunInputs.read(out / run.folder)):
