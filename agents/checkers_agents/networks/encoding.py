@@ -6,6 +6,7 @@ needs no rules: it never asks which hops are legal.
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from checkers_agents.networks.features import slot_count, slot_of
@@ -18,7 +19,6 @@ from checkers_env.engine.encoding import (
     JUMPER,
     REPEATED,
 )
-from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_array
 
 
@@ -65,7 +65,7 @@ class Encoding(nn.Module):
         return by_action.new_zeros(slots.shape[0], self.slot_count).scatter_add(1, slots, by_action)
 
 
-def add_table(module: nn.Module, name: str, table: Array | list[int]) -> None:
+def add_table(module: nn.Module, name: str, table: ArrayLike) -> None:
     """Whole numbers that move with a module, and are not saved with its weights."""
     # They are real even where a checkpoint is only being sized.
     tensor = torch.tensor(np.array(table, np.int64), device="cpu")
