@@ -99,7 +99,7 @@ class Player:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of an agent file is loaded afresh, and so knows of no game."""
-        is_reloaded = hasattr(self.agent, "made_by_file")
+        is_reloaded = hasattr(self.agent, "loaded_as")
         return vars(self) | ({"open_games": set()} if is_reloaded else {})
 
     @property

@@ -35,19 +35,19 @@ class _OwnAgent:
                 f"make_agent in {learner} must return an object with choose(board), "
                 f"not {type(agent).__name__}"
             ) from None
-        self.wrapped, self.rules, self.transfer = agent, network.rules, network.transfer
+        self.made_by_file, self.rules, self.transfer = agent, network.rules, network.transfer
 
     @property
     def aids(self) -> tuple[str, ...]:
         return self._player.profile.aids + self.aids_in_training
 
     def choose(self, board: Board) -> Move | str:
-        return self.wrapped.choose(board)
+        return self.made_by_file.choose(board)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self.wrapped, name)
+        return getattr(self.made_by_file, name)
 
 
 def load_checkpoint(
