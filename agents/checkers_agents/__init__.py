@@ -12,9 +12,9 @@ from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent
 from checkers_agents.loading.agents import load_agent
 from checkers_agents.nnue.champion import Champion
-from checkers_agents.runtime.user_code import AgentError
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
+from checkers_env.playing.errors import AgentError
 from checkers_env.playing.player import describe
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from checkers_agents import AgentError, Perfect, Random
-from checkers_agents.players import timed
-from checkers_agents.runtime.time_limits import time_limit
 from checkers_agents.tablebases import tablebase
 from checkers_env import BatchAgent
+from checkers_env.playing import timed
+from checkers_env.playing.time_limits import time_limit
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.exam import take_exam

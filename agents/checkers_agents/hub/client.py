@@ -15,10 +15,10 @@ from checkers_agents.hub.process import EngineProcess
 from checkers_agents.hub.protocol import line_of, move_text, position_text, read_move
 from checkers_agents.runtime.checks import checked_seconds
 from checkers_agents.runtime.paths import user_path
-from checkers_agents.runtime.time_limits import clock_stopped
-from checkers_agents.runtime.user_code import AgentError
 from checkers_env import Board, Move, Rules
 from checkers_env.options import Option, join_options, whole_number
+from checkers_env.playing.errors import AgentError
+from checkers_env.playing.time_limits import clock_stopped
 
 NAME = "hub"
 

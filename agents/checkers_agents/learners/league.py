@@ -20,7 +20,6 @@ from checkers_agents.learners.opponent_states import OpponentStates
 from checkers_agents.networks.network import Network
 from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.players.spec import without_engines
-from checkers_agents.players.timed import TimedPlayer
 from checkers_agents.runtime.settings import Settings
 from checkers_agents.search.config import MAX_FORCED
 from checkers_env import Agent, BatchEnv
@@ -33,6 +32,7 @@ from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import play_hop
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.player import Player, reseed_players
+from checkers_env.playing.timed import TimedPlayer
 
 SELF_PLAY, UNDRAWN = -1, -2  # in place of an opponent's number
 NO_SEAT = -1

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from checkers_agents.loading.agents import load_agent
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import TimedPlayer, loading
 from checkers_env import Agent
 from checkers_env.playing.decision import Illegal
 from checkers_env.playing.player import Player
+from checkers_env.playing.timed import TimedPlayer, loading
 
 AnyAgent = Agent | str | Path | AgentSpec | Player
 

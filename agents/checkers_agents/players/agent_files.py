@@ -7,10 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.runtime.user_code import AgentError, blamed, imports_of, run_file
+from checkers_agents.runtime.user_code import imports_of, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
 from checkers_env.playing.decision import checked_move
+from checkers_env.playing.errors import AgentError, blamed
 from checkers_env.playing.player import Player, declared_description
 
 

@@ -1,1 +1,1 @@
-"""What a long-running program needs: devices, memory, clocks, settings and users' code."""
+"""What a long-running program needs: devices, memory, settings and users' code."""

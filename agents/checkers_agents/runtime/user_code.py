@@ -15,10 +15,9 @@ from itertools import count
 from pathlib import Path
 from threading import RLock
 from types import CodeType, ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 from checkers_agents.runtime.paths import full_path
-from checkers_env import Board
 
 _PREFIX = "user_file_"
 _NEVER_RELOADED = {"__main__", "checkers_env", "checkers_agents", "checkers_experiments"}
@@ -28,26 +27,6 @@ _lock = RLock()
 _active: list["_Imports"] = []  # innermost last
 _owned: set[str] = set()  # the names under which files have had modules of their own
 _sources: dict[Path, dict[Path, bytes]] = {}  # of each file's runs since the latest edit
-
-
-class AgentError(ValueError):
-    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
-
-
-def blame(agent: str, place: str, error: BaseException) -> NoReturn:
-    """Make the error the cause of an AgentError that names agent and place, unless it is one."""
-    if isinstance(error, AgentError) and str(error).startswith(agent):
-        raise error
-    raise AgentError(f"{agent} failed in {place}: {type(error).__name__}: {error}") from error
-
-
-@contextmanager
-def blamed(agent: str, where: str | Board) -> Iterator[None]:
-    """`blame` for whatever the block raises."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        blame(agent, where if isinstance(where, str) else where.fen(), error)
 
 
 class WorkerTracebackError(Exception):

@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
-from checkers_agents.runtime.time_limits import clock_stopped
 from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
 from checkers_agents.tablebases.generate import load_or_build
 from checkers_agents.tablebases.index import MAX_PIECES, entry_count
@@ -29,6 +28,7 @@ from checkers_env.engine.bits import count
 from checkers_env.engine.game import GAME, NO_MOVES
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
+from checkers_env.playing.time_limits import clock_stopped
 from checkers_env.variants import Variant
 
 _MAX_ENTRIES = 250_000_000

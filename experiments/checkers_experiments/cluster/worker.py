@@ -21,8 +21,8 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import IO, Any, NamedTuple, NoReturn, Self
 
-from checkers_agents.runtime import time_limits
 from checkers_agents.runtime.user_code import WorkerTracebackError, user_traceback
+from checkers_env.playing import time_limits
 
 Job = Callable[[], Any]  # a `partial` of a module's function, with plain arguments and results
 

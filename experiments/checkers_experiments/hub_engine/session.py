@@ -18,12 +18,12 @@ from checkers_agents.hub.protocol import (
 from checkers_agents.hub.variants import hub_names, rules_named
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.runtime.time_limits import agent_time
 from checkers_agents.runtime.user_code import user_traceback
 from checkers_env import VARIANTS, Board, Rules, variant_name
 from checkers_env.games import new_ids
 from checkers_env.playing.decision import Limits
 from checkers_env.playing.player import Player
+from checkers_env.playing.time_limits import agent_time
 from checkers_experiments.hub_engine.thinking import limits_of, think
 
 _SECONDS_TO_QUIT = 3

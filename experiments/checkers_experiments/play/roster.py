@@ -14,11 +14,11 @@ from typing import Any, Literal, NamedTuple
 from checkers_agents.nnue.champion import NnueSearch
 from checkers_agents.players.rule_sets import why_unfit
 from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
-from checkers_agents.players.timed import TimedPlayer
 from checkers_env import VARIANTS, Board, Move, Rules, variant_name
 from checkers_env.options import Option, unknown_name
 from checkers_env.playing.arena import moves_of
 from checkers_env.playing.player import Player
+from checkers_env.playing.timed import TimedPlayer
 from checkers_experiments.cluster.snapshots import AgentSnapshot, snapshot_agents
 from checkers_experiments.play.endgames import Endgames
 from checkers_experiments.play.titles import short_titles

@@ -15,12 +15,12 @@ import numpy as np
 from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_agents.players.timed import checked_timeout, loading
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Agent, Board, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import available_cores
 from checkers_env.playing.decision import Illegal, checked_illegal
 from checkers_env.playing.player import Player, Profile
+from checkers_env.playing.timed import checked_timeout, loading
 from checkers_env.variants import Variant, corrections
 from checkers_experiments.cluster import Failure, Pool, open_pool
 from checkers_experiments.cluster.cache import (

@@ -14,8 +14,8 @@ import torch
 from checkers_agents.learners import Learner, Report, Setup
 from checkers_agents.learners.registry import find_learner, how_it_plays
 from checkers_agents.loading.agents import holding_weights
-from checkers_agents.runtime.time_limits import agent_time
 from checkers_env import get_rules
+from checkers_env.playing.time_limits import agent_time
 from checkers_experiments.training.code_copies import CodeCopies
 from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
 from checkers_experiments.training.first_weights import initial_network, new_network

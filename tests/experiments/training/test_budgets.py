@@ -30,7 +30,7 @@ class Mine(PPO):
 """
 LIMITED = """
 import os, signal, time
-from checkers_agents.runtime.time_limits import agent_time, time_limit
+from checkers_env.playing.time_limits import agent_time, time_limit
 with time_limit(2, "too slow"):
     os.kill(os.getpid(), signal.SIGSTOP)
 started = agent_time()

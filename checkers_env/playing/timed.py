@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from checkers_agents.runtime.time_limits import AgentTimeoutError, agent_times, time_limit
-from checkers_agents.runtime.user_code import AgentError, blame
-from checkers_env import Agent, Games, IllegalMoveError
 from checkers_env.engine.records import Array
+from checkers_env.games import Games
+from checkers_env.notation.refusals import IllegalMoveError
 from checkers_env.playing.decision import Illegal
+from checkers_env.playing.errors import AgentError, blame
 from checkers_env.playing.player import Player
+from checkers_env.playing.time_limits import AgentTimeoutError, agent_times, time_limit
 
 _DEFAULT_SECONDS = 300
 _SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
@@ -28,7 +29,7 @@ class TimedPlayer(Player):
 
     def __init__(
         self,
-        agent: Agent,
+        agent: Any,
         move_timeout: float | None = None,
         illegal: Illegal = "raise",
         name: str | None = None,

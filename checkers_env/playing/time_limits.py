@@ -14,8 +14,8 @@ from typing import Any, cast
 
 from numba.core import event
 
-from checkers_agents.runtime.running_time import running_time
-from checkers_agents.runtime.user_code import AgentError
+from checkers_env.playing.errors import AgentError
+from checkers_env.playing.running_time import running_time
 
 _LONGEST = 10**8  # seconds; the system's timers take no more
 _ALARM_INTERVAL = 1.0  # it rings again after a pause, or if the agent swallowed it

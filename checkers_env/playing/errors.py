@@ -1,0 +1,27 @@
+"""Naming the agent that failed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from checkers_env.board import Board
+
+
+class AgentError(ValueError):
+    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
+
+
+def blame(agent: str, place: str, error: BaseException) -> NoReturn:
+    """Make the error the cause of an AgentError that names agent and place, unless it is one."""
+    if isinstance(error, AgentError) and str(error).startswith(agent):
+        raise error
+    raise AgentError(f"{agent} failed in {place}: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def blamed(agent: str, where: str | Board) -> Iterator[None]:
+    """`blame` for whatever the block raises."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        blame(agent, where if isinstance(where, str) else where.fen(), error)
