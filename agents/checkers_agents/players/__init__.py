@@ -1,1 +1,1 @@
-"""Agents' names, networks and users' files as agents, and the player that times them."""
+"""Agents' names, and networks and users' files as agents."""
