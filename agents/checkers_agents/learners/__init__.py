@@ -4,6 +4,7 @@ from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.dqn import DQN
 from checkers_agents.learners.klent import KLENT
+from checkers_agents.learners.muzero import MuZero
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
 from checkers_agents.learners.returns import lambda_returns
@@ -19,6 +20,7 @@ __all__ = [
     "Batch",
     "Learner",
     "LearnerConfig",
+    "MuZero",
     "Output",
     "Report",
     "Setup",

@@ -8,6 +8,7 @@ from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.dqn import DQN
 from checkers_agents.learners.klent import KLENT
+from checkers_agents.learners.muzero import MuZero
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
 from checkers_agents.runtime.paths import full_path
@@ -19,6 +20,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "ppo": PPO,
     "dqn": DQN,
     "klent": KLENT,
+    "muzero": MuZero,
     "nnue": NNUE,
 }
 

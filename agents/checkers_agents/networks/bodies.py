@@ -56,7 +56,7 @@ def _conv(shape: Shape) -> Body:
 
 
 BODIES: dict[str, Callable[[Shape], Body]] = {
-    "gated": lambda shape: _flat(shape, _GatedBlock, _LayerNorm()),
+    "gated": lambda shape: _flat(shape, GatedBlock, _LayerNorm()),
     "mlp": lambda shape: _flat(shape, _PlainBlock, nn.ReLU(inplace=True)),
     "conv": _conv,
 }
@@ -73,7 +73,7 @@ class _LayerNorm(nn.Module):
         return _layer_norm(hidden)
 
 
-class _GatedBlock(nn.Module):
+class GatedBlock(nn.Module):
     """Each unit is a product of two sums, so one layer can say "this and that".
 
     Shazeer, "GLU variants improve Transformer", 2020, calls it ReGLU.

@@ -19,7 +19,7 @@ from checkers_env.engine.records import Array
 
 # A CPU rounds the rows of an incomplete block in another way. Unpadded, a game's move could thus
 # depend on how many others are evaluated with it.
-_ROWS_IN_A_BLOCK = 16
+ROWS_IN_A_BLOCK = 16
 
 
 class BuiltIn(Protocol):
@@ -32,7 +32,7 @@ Evaluator = nn.Module | Callable[[Array, Array], Any] | BuiltIn
 
 
 def evaluate(evaluator: Any, positions: Positions) -> Output:
-    count, spare = len(positions), -len(positions) % _ROWS_IN_A_BLOCK
+    count, spare = len(positions), -len(positions) % ROWS_IN_A_BLOCK
     plays = isinstance(evaluator, nn.Module) and not evaluator.training
     if not (plays and spare and positions.on_cpu):
         return _call(evaluator, positions)

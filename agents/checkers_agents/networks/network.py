@@ -10,6 +10,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
+from checkers_agents.networks.dynamics import Dynamics
 from checkers_agents.networks.evaluator import device_of, inference
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
@@ -22,7 +23,7 @@ MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
 EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
-_RESIDUAL_KEYS = ("blocks", "exposure", "wdl", "action_values")
+_RESIDUAL_KEYS = ("blocks", "exposure", "wdl", "action_values", "dynamics_blocks")
 _NNUE_KEYS = ("patterns", "head_widths", "buckets")
 BUILT_IN_KEYS = ("body", "width", *_RESIDUAL_KEYS, *_NNUE_KEYS)
 _HeadWidth = Annotated[int, Field(ge=16, le=256)]
@@ -46,6 +47,8 @@ class NetworkConfig(Settings):
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
     action_values: bool = False
     """Built-in: a further head, of action values, which KLENT learns."""
+    dynamics_blocks: int = Field(default=0, ge=0, le=64)
+    """Built-in: gated blocks in a model of the game, which MuZero learns. With 0 there is none."""
     patterns: tuple[_Side, _Side] | tuple[()] = ()
     """NNUE: the rows and columns of windows whose arrangements of men are inputs too, as in 4 4."""
     head_widths: tuple[_HeadWidth, _HeadWidth] = (16, 32)
@@ -67,6 +70,8 @@ class NetworkConfig(Settings):
         for key in self._foreign_keys:
             if key in self.model_fields_set:
                 raise ValueError(f"{key} does not go with the body {self.body}")
+        if self.dynamics_blocks and self.body == "conv":
+            raise ValueError("dynamics_blocks does not go with the body conv")
         return self
 
     @model_serializer(mode="wrap")
@@ -131,6 +136,7 @@ class BuiltInNetwork(Network):
     def __init__(self, rules: Rules, config: NetworkConfig) -> None:
         super().__init__(rules, config)
         weights = _SQUARES_IN_A_BLOCK[config.body] * config.blocks * config.width**2
+        weights += _SQUARES_IN_A_BLOCK["gated"] * config.dynamics_blocks * config.width**2
         if weights > MAX_WEIGHTS:
             raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         outcomes = 3 if config.wdl else 1
@@ -142,6 +148,8 @@ class BuiltInNetwork(Network):
         # One weight for all slots, so that what exposure means is learned once and not for each.
         self.exposure = nn.Parameter(torch.zeros(1)) if config.exposure else None
         self.action_values = _ActionValues(body.policy) if config.action_values else None
+        depth = config.dynamics_blocks
+        self.dynamics = Dynamics(rules, config.width, depth) if depth else None
 
     def forward(self, observations: Tensor) -> tuple[Any, ...]:
         output = self.evaluate_packed(Positions.of_observations(self.rules, observations))
@@ -151,7 +159,8 @@ class BuiltInNetwork(Network):
         return self.evaluate_features(positions, positions.features(self.config.exposure))
 
     def hidden_weights(self) -> list[Tensor]:
-        return [weight for weight in self.blocks.parameters() if weight.dim() > 1]
+        blocks = self.blocks + self.dynamics.blocks if self.dynamics else self.blocks
+        return [weight for weight in blocks.parameters() if weight.dim() > 1]
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the policy head and of the value head, and the layer that they read."""
@@ -170,6 +179,8 @@ class BuiltInNetwork(Network):
         extras = {"value_logits": value_logits} if self.config.wdl else {}
         if self.action_values is not None:
             extras["action_values"] = positions.by_action(self.action_values(hidden, marks))
+        if self.dynamics is not None:
+            extras["embedding"] = self.dynamics.embed(hidden)
         return Output(positions, logits, values, extras, by_slot=True)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,10 @@ from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.hardware import Hardware, side_by_side
 from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
+from checkers_agents.search.recurrent import RecurrentFn, recur, root_embeddings
 from checkers_agents.search.selection import halving_schedule
-from checkers_agents.search.simulation import begin_search, simulate, summarize
-from checkers_agents.search.tree import EDGE, NODE, TREE, tree_bytes, tree_size
+from checkers_agents.search.simulation import begin_search, simulate, simulate_in_model, summarize
+from checkers_agents.search.tree import EDGE, NODE, TREE, edges_per_node, tree_bytes, tree_size
 from checkers_env import Games, Rules
 from checkers_env.devices.base import Buffer
 from checkers_env.engine.game import VIEW
@@ -36,6 +38,7 @@ from checkers_env.options import whole_number
 
 _FEWEST_GAMES_IN_A_SHARE = 128
 _MEMORY_PER_CALL, _GAMES_PER_CALL = 2**28, 2048
+KEYS_OF_THE_RULES = ("skip_forced", "cycles_draw")  # a learned model leaves them idle
 
 
 class SearchResult(NamedTuple):
@@ -59,6 +62,9 @@ class TreeSearch:
         seed: Decides the noise, which is drawn anew in each run.
         noise: Whether to explore at the root, as self-play does. Without, the action is the best.
         device: With "cuda" the trees are on a GPU too. By default they are on the CPU.
+        recurrent_fn: A learned model to search in place of the rules, which then only give the
+            root's legal actions. It takes `(embeddings, actions)`, and returns `(rewards,
+            discounts, logits, values, embeddings)`. The evaluator's extra "embedding" is a root's.
         options: Any other key of `learner.search`, such as `candidates`.
     """
 
@@ -71,6 +77,7 @@ class TreeSearch:
         *,
         noise: bool = True,
         device: str | None = None,
+        recurrent_fn: RecurrentFn | None = None,
         **options: Any,
     ) -> None:
         try:
@@ -79,7 +86,9 @@ class TreeSearch:
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         self._evaluator, self._hardware = evaluator, hardware_for(evaluator, device)
-        self._noise = noise
+        if recurrent_fn is not None and (idle := options.keys() & KEYS_OF_THE_RULES):
+            raise ValueError(f"{min(idle)} has no effect with a recurrent_fn")
+        self._noise, self._recurrent_fn = noise, recurrent_fn
         self._rng = np.random.default_rng(whole_number("seed", seed, 0, 2**64 - 1))
 
     def run(self, games: Games) -> SearchResult:
@@ -93,7 +102,7 @@ class TreeSearch:
             q=np.empty(shape, np.float32),
             value=np.empty(count, np.float32),
         )
-        with inference(self._evaluator):
+        with inference(self._evaluator), inference(self._recurrent_fn):
             for part in parts(games, self.config.simulations):
                 for whole, own in zip(found, self._search(games.select(part)), strict=True):
                     whole[part] = own.cpu().numpy()
@@ -105,7 +114,7 @@ class TreeSearch:
         records = device.upload(games.records)
         rngs = device.upload(new_rngs(self._rng, len(games))) if self._noise else None
         roots = BatchSearch(
-            self._evaluator, games.rules, records, self.config, hardware, rngs
+            self._evaluator, games.rules, records, self.config, hardware, rngs, self._recurrent_fn
         ).run()
         by_action = Positions.of_games(games.rules, hardware, records).by_action
         return [roots.action, *map(by_action, (roots.policy, roots.visits, roots.q)), roots.value]
@@ -136,6 +145,7 @@ class BatchSearch:
 
     Args:
         rngs: One a game, for the noise at the root. None searches without.
+        recurrent_fn: A learned model, as for `TreeSearch`.
     """
 
     def __init__(
@@ -146,9 +156,10 @@ class BatchSearch:
         config: SearchConfig,
         hardware: Hardware,
         rngs: Buffer | None = None,
+        recurrent_fn: RecurrentFn | None = None,
     ) -> None:
         count, device, slots = len(games), hardware.game_device, slot_count(rules)
-        self._evaluator, self._hardware = evaluator, hardware
+        self._evaluator, self._recurrent_fn, self._hardware = evaluator, recurrent_fn, hardware
         self._results = [
             device.empty(count, np.int64),
             *(device.empty((count, slots), kind) for kind in (np.float32, np.int32, np.float32)),
@@ -163,14 +174,15 @@ class BatchSearch:
                 None if rngs is None else rngs[part],
                 [buffer[part] for buffer in self._results],
             )
-            for part in shares(evaluator, count, hardware)
+            for part in shares(evaluator, count, hardware, recurrent_fn)
         ]
 
     def run(self) -> Roots:
         """Every game must have a legal hop. On a GPU, nothing here waits for the device."""
         evaluators = replicas(self._evaluator, len(self._shares))
-        pairs = zip(self._shares, evaluators, strict=True)
-        outputs = side_by_side([partial(share.search, evaluator) for share, evaluator in pairs])
+        models = replicas(self._recurrent_fn, len(self._shares))
+        jobs = zip_longest(self._shares, evaluators, models)
+        outputs = side_by_side([partial(_Share.search, *job) for job in jobs])
         action, policy, visits, q, value = map(self._hardware.tensor, self._results)
         return Roots(action, policy, visits, q, value, outputs)
 
@@ -180,10 +192,14 @@ class BatchSearch:
         return sum(int(download(share.trees)["evaluations"].sum()) for share in self._shares)
 
 
-def shares(evaluator: Evaluator, games: int, hardware: Hardware) -> list[slice]:
+def shares(
+    evaluator: Evaluator, games: int, hardware: Hardware, recurrent_fn: RecurrentFn | None = None
+) -> list[slice]:
     """The games that each thread searches."""
     threads = torch.get_num_threads() if hardware.network_device.type == "cpu" else 1
     count = len(replicas(evaluator, min(threads, games // _FEWEST_GAMES_IN_A_SHARE)))
+    if recurrent_fn is not None:
+        count = len(replicas(recurrent_fn, count))
     return [slice(n * games // count, (n + 1) * games // count) for n in range(count)]
 
 
@@ -214,18 +230,21 @@ class _Share:
         self._rngs = device.empty(count, np.int64) if rngs is None else rngs
         self._searched = False
 
-    def search(self, evaluator: Evaluator) -> Output:
+    def search(self, evaluator: Evaluator, recurrent_fn: RecurrentFn | None) -> Output:
         """Returns the evaluation of the roots."""
         self._evaluator = evaluator
         # A user's module may keep tensors for its training, and a graph would freeze its Python.
-        ours = is_built_in(evaluator)
+        ours = is_built_in(evaluator) and recurrent_fn is None
         step = self._graphed_step if ours and self._searched else self._step
         self._searched = True  # a single search is not worth a graph
         self._launch(begin_search, self._games, self.trees, self._nodes, self._edges, self._leaves)
         with torch.inference_mode(ours), torch.no_grad(), self._hardware.autocast():
-            roots = self._step()
-            for _ in range(self._simulations):
-                step()
+            if recurrent_fn is None:
+                roots = self._step()
+                for _ in range(self._simulations):
+                    step()
+            else:
+                roots = self._search_model(recurrent_fn)
         self._launch(
             summarize, self._nodes, self._edges, self._options, self._noise, *self._results
         )
@@ -246,6 +265,30 @@ class _Share:
             *(buffer(output.head), output.by_slot, buffer(output.values)),
         )
         return output
+
+    def _search_model(self, recurrent_fn: RecurrentFn) -> Output:
+        """Only the roots are evaluated as positions. Every node has an embedding."""
+        hardware, count, nodes = self._hardware, len(self._games), self._simulations + 1
+        buffer, requests = hardware.buffer, hardware.game_device.empty((3, count), np.int64)
+        simulate = partial(
+            self._launch,
+            simulate_in_model,
+            *(self.trees, self._nodes, self._edges, requests, edges_per_node(self._rules)),
+            *(self._options, self._schedule, self._noise, self._rngs),
+        )
+        roots = evaluate(self._evaluator, Positions(self._rules, hardware, self._leaves))
+        first = root_embeddings(roots)
+        embeddings = first.new_empty(count * nodes, *first.shape[1:])
+        embeddings[::nodes] = first
+        unused = buffer(torch.zeros_like(roots.values))  # no step leads to a root
+        simulate(buffer(roots.head), roots.by_slot, buffer(roots.values), unused, unused)
+        for _ in range(self._simulations):
+            parents, actions, leaves = hardware.tensor(requests)
+            step = recur(recurrent_fn, self._rules, embeddings.index_select(0, parents), actions)
+            embeddings.index_copy_(0, leaves, step.embeddings)
+            numbers = map(buffer, (step.values, step.rewards, step.discounts))
+            simulate(buffer(step.logits), False, *numbers)
+        return roots
 
     def _launch(self, body: Callable[..., None], *arguments: Buffer) -> None:
         self._hardware.game_device.run(body, len(self._games), self._rules, *arguments)

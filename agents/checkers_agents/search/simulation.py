@@ -16,6 +16,9 @@ from checkers_agents.search.selection import (
 from checkers_agents.search.tree import (
     NONE,
     Node,
+    Tree,
+    add_likeliest_edges,
+    add_pending,
     back_up,
     count_visit,
     expand,
@@ -67,33 +70,101 @@ def simulate(
     """Back up the evaluation of the last leaf. Then select and expand the next one."""
     options, tree, nodes, edges = all_options[0], trees[index], all_nodes[index], all_edges[index]
     leaf = nodes[tree.leaf]
-    children = edges[span(leaf)]
     if leaf.is_pending:
+        children = edges[span(leaf)]
         store_evaluation(rules, options, leaf, children, logits[index], by_slot, values[index])
         tree.evaluations += 1
-    if tree.simulations == 0:
-        set_priors(children)
-        _add_root_noise(options, children, noise[index], rngs, index)
-    count_visit(nodes, edges, tree.leaf)
-    back_up(nodes, edges, tree.leaf, options.lean)
+    _end_simulation(options, tree, nodes, edges, noise[index], rngs, index)
     if tree.simulations == options.simulations:
         return
 
+    current, edge = _descend(options, nodes, edges, schedule, noise[index])
+    if edge != NONE:
+        current = expand(rules, options, games[index], tree, nodes, edges, current, edge)
+    tree.leaf = current
+    tree.simulations += 1
+    if nodes[current].is_pending:  # otherwise the last leaf stays: no evaluator sees a game's end
+        copy_view(nodes[current], leaves[index])
+
+
+@inlined
+def simulate_in_model(
+    index: int,
+    rules: RuleMasks,
+    trees: Array,
+    all_nodes: Array,
+    all_edges: Array,
+    requests: Array,
+    most_edges: int,
+    all_options: Array,
+    schedule: Array,
+    noise: Array,
+    rngs: Array,
+    logits: Array,
+    by_slot: bool,
+    values: Array,
+    rewards: Array,
+    discounts: Array,
+) -> None:
+    """Like `simulate`, where a learned model takes the place of the rules below the root.
+
+    `requests` (3, games) gets the next leaf's parent, the action from there, and the leaf itself.
+    Nodes are numbered there through all the trees.
+    """
+    options, tree, nodes, edges = all_options[0], trees[index], all_nodes[index], all_edges[index]
+    leaf = nodes[tree.leaf]
+    tree.evaluations += leaf.is_pending
+    if leaf.parent == NONE:
+        children = edges[span(leaf)]
+        store_evaluation(rules, options, leaf, children, logits[index], by_slot, values[index])
+    elif leaf.is_pending:
+        leaf.reward, leaf.discount = rewards[index], discounts[index]
+        leaf.value, leaf.is_pending = values[index], 0
+        if leaf.discount != 0:
+            add_likeliest_edges(options, tree, leaf, edges, logits[index], most_edges)
+    _end_simulation(options, tree, nodes, edges, noise[index], rngs, index)
+    if tree.simulations == options.simulations:
+        return
+
+    current, edge = _descend(options, nodes, edges, schedule, noise[index])
+    if edge != NONE:  # otherwise the last request stays: no model is asked to go on from an end
+        hop, first = edges[edge].hop + 0, index * len(nodes)
+        requests[0, index] = first + current
+        requests[1, index] = hop if current else action_of(rules, load_position(nodes[0]), hop)
+        current = add_pending(tree, nodes, edges, current, edge)
+        requests[2, index] = first + current
+    tree.leaf = current
+    tree.simulations += 1
+
+
+@inlined
+def _end_simulation(
+    options: Options, tree: Tree, nodes: Array, edges: Array, noise: Array, rngs: Array, game: int
+) -> None:
+    if tree.simulations == 0:
+        children = edges[span(nodes[0])]
+        set_priors(children)
+        _add_root_noise(options, children, noise, rngs, game)
+    count_visit(nodes, edges, tree.leaf)
+    back_up(nodes, edges, tree.leaf, options.lean)
+
+
+@inlined
+def _descend(
+    options: Options, nodes: Array, edges: Array, schedule: Array, noise: Array
+) -> tuple[int, int]:
+    """The node at which a simulation leaves the tree, and its edge, or NONE if it has no edges."""
     current = 0
     while nodes[current].edge_count:
         node = nodes[current]
         children = edges[span(node)]
         if current and not node.visits:  # most leaves are never entered, and need no priors
             set_priors(children)
-        edge = node.first_edge + _select(options, nodes, node, children, schedule, noise[index])
+        edge = node.first_edge + _select(options, nodes, node, children, schedule, noise)
         if edges[edge].child == NONE:
-            current = expand(rules, options, games[index], tree, nodes, edges, current, edge)
-            break
+            return current, edge
         current = edges[edge].child
-    tree.leaf = current
-    tree.simulations += 1
-    if nodes[current].is_pending:  # otherwise the last leaf stays: no evaluator sees a game's end
-        copy_view(nodes[current], leaves[index])
+    return current, NONE
 
 
 @inlined

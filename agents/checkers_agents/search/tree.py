@@ -1,7 +1,7 @@
 """The search tree of one game: expanding it, and backing values up through it.
 
 Values are those of a node's mover, and change sign only where the mover changes. `children` are the
-edges of one node.
+edges of one node. Under a learned model only the root holds a position.
 """
 
 import math
@@ -42,10 +42,12 @@ class Node(StoredClocks, View):
     follows_history: Int8  # positions from before the root can still return
     visits: Int32  # of its edges, together
     value: Float32  # as first evaluated
+    reward: Float32  # of the edge that leads here, whose Q-value is reward + discount * value
+    discount: Float32  # negative if the mover has changed
 
 
 class Edge:
-    hop: Int32
+    hop: Int32  # or an action, at the nodes that a learned model gave
     child: Int32
     visits: Int32
     q: Float32  # for the mover of the node that it leaves
@@ -67,8 +69,11 @@ NODE, EDGE, TREE = dtype_of(Node), dtype_of(Edge), dtype_of(Tree)
 
 def tree_size(rules: Rules, simulations: int) -> tuple[int, int]:
     """Room for nodes and edges. The root's always fit, and the others get well over the mean."""
-    edges_per_node = 16 if rules.kings == "step" else 32
-    return simulations + 1, slot_count(rules) + simulations * edges_per_node
+    return simulations + 1, slot_count(rules) + simulations * edges_per_node(rules)
+
+
+def edges_per_node(rules: Rules) -> int:
+    return 16 if rules.kings == "step" else 32
 
 
 def tree_bytes(rules: Rules, simulations: int) -> int:
@@ -141,6 +146,7 @@ def expand(
     node.is_terminal = drawn or choices == 0
     node.value = rules.no_move_result if choices == 0 else 0
     node.is_pending = not node.is_terminal
+    node.reward, node.discount = 0, 1 if node.player == origin.player else -1
     _add_edges(tree, node, edges, (0, 0, 0, 0) if drawn else hops)
     edges[edge].child = tree.node_count
     tree.node_count += 1
@@ -199,6 +205,41 @@ def store_evaluation(
 
 
 @inlined
+def add_pending(tree: Tree, nodes: Array, edges: Array, parent: int, edge: int) -> int:
+    """Add the node that `edge` leads to, for a learned model to describe. Returns its index."""
+    node = nodes[tree.node_count]
+    node.parent, node.parent_edge, node.is_pending = parent, edge, 1
+    node.first_edge, node.edge_count, node.visits, node.proof = tree.edge_count, 0, 0, 0
+    edges[edge].child = tree.node_count
+    tree.node_count += 1
+    return tree.node_count - 1
+
+
+@inlined
+def add_likeliest_edges(
+    options: Options, tree: Tree, leaf: Node, edges: Array, logits: Array, most: int
+) -> None:
+    """With no rules to list the legal actions, a leaf gets the `most` with the highest logits."""
+    children = edges[leaf.first_edge : leaf.first_edge + most]
+    count, floor = 0, _LOWEST_LOGIT
+    for action in range(len(logits)):
+        if logits[action] > floor:
+            place = min(count, most - 1)
+            while place and children[place - 1].logit < logits[action]:  # an insertion sort
+                before = children[place - 1]
+                children[place].hop, children[place].logit = before.hop, before.logit
+                place -= 1
+            children[place].hop, children[place].logit = action, logits[action]
+            count = min(count + 1, most)
+            floor = children[most - 1].logit if count == most else floor
+    for index in range(count):
+        edge = children[index]
+        edge.child, edge.visits, edge.q, edge.logit = NONE, 0, 0, options.prior_weight * edge.logit
+    leaf.edge_count = count
+    tree.edge_count += count
+
+
+@inlined
 def set_priors(children: Array) -> None:
     """Turn the edges' logits into probabilities."""
     top, total = np.float32(-math.inf), np.float32(0)
@@ -227,7 +268,7 @@ def back_up(nodes: Array, edges: Array, leaf: int, lean: float) -> None:
     while nodes[index].parent != NONE:
         node = nodes[index]
         value, index = node_value(node, edges[span(node)], lean), node.parent
-        edges[node.parent_edge].q = value if node.player == nodes[index].player else -value
+        edges[node.parent_edge].q = node.reward + node.discount * value
 
 
 @inlined

@@ -1,0 +1,173 @@
+"""MuZero: learn a model of the game, and learn the policy that a search of that model finds.
+
+Schrittwieser et al., "Mastering Atari, Go, chess and shogi by planning with a learned model", 2020,
+with the search of Gumbel MuZero. One step of the model is a decision and the forced hops after it,
+so the players do not alternate, and the model also learns who moves next.
+"""
+
+from typing import Any, Self
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor
+from torch.nn.functional import cross_entropy, mse_loss
+
+from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.returns import following, lambda_returns
+from checkers_agents.learners.rollout import settled_games
+from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
+from checkers_agents.networks.dynamics import Dynamics
+from checkers_agents.networks.features import slot_count
+from checkers_agents.networks.model import Output
+from checkers_agents.search.config import SearchConfig
+from checkers_agents.search.mcts import BatchSearch
+from checkers_agents.search.tree import tree_bytes
+
+
+class MuZeroConfig(LearnerConfig):
+    search: SearchConfig = SearchConfig()
+    rollout: int = Field(default=16, ge=2, le=4096)
+    """Decisions in each game between two rounds of learning."""
+    window: int = Field(default=2, ge=1, le=65536)
+    """Rollouts that the replay buffer holds."""
+    reuse: float = Field(default=1.5, gt=0, le=1000)
+    """The replay ratio: how often the model is unrolled from a position, on average."""
+    batch_size: int = Field(default=512, ge=1, le=2**20)
+    """Sequences in a gradient step, on each rank."""
+    unroll: int = Field(default=3, ge=1, le=64)
+    """Steps of the model in each sequence. It must be less than `rollout`."""
+    trace_decay: float = Field(default=0.8, ge=0, le=1)
+    """TD(lambda) of the value's target: 0 takes this search's value, and 1 looks furthest."""
+    discount: float = Field(default=0.998, gt=0, le=1)
+    """For each decision. Below 1, a quick win is worth more than a slow one."""
+    value_weight: float = Field(default=8.0, ge=0)
+    """The value losses' weight beside the policy losses."""
+    settled_cut: float = Field(default=0.0, ge=0, le=1)
+    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
+
+    @model_validator(mode="after")
+    def _check_unroll(self) -> Self:
+        if self.unroll >= self.rollout:
+            raise ValueError("unroll must be less than rollout")
+        return self
+
+
+class MuZero(Learner):
+    """Its batches have `policy_target`, `value_target` and `search_value`, and see `unrolled`."""
+
+    Config = MuZeroConfig
+    config: MuZeroConfig
+    uses_search = True
+    network_bodies = ("gated", "mlp")
+
+    def __init__(self, config: MuZeroConfig, setup: Setup) -> None:
+        super().__init__(config, setup)
+        env, model = self.env, dynamics_of(self.network)
+        self._search = BatchSearch(
+            self.network, self.rules, env.records, config.search, self.hardware, env.rngs, model
+        )
+        size = config.window * config.rollout, config.games
+        self.replay = ReplayBuffer(self.rules, self.hardware, *size, self._columns())
+
+    def collect(self) -> Trajectory:
+        before = self._search.evaluations()
+        trajectory = self.rollout(self._act, self.config.rollout)
+        self._evaluations += self._search.evaluations() - before
+        return trajectory
+
+    def _act(self, _batch: Batch) -> dict[str, Tensor]:
+        roots, chance = self._search.run(), self.config.settled_cut
+        return {
+            "action": roots.action.clone(),
+            "packed_policy_target": roots.policy.half(),
+            "search_value": roots.value.clone(),
+            "truncated": settled_games(self.env, self.hardware, roots.value, chance),
+        }
+
+    def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
+        own, sign, truncated = trajectory.search_value, trajectory.discount, trajectory.truncated
+        discount, trace_decay = self.config.discount * sign, self.config.trace_decay
+        # A search has looked past its move, so its own value serves where the game is cut off.
+        next_values = following(own, truncated, final_values=sign * own)
+        returns = lambda_returns(trajectory.reward, discount, truncated, next_values, trace_decay)
+        return {"value_target": own.lerp(returns, trace_decay)}
+
+    def unrolled(self, sequences: Trajectory) -> Batch:
+        """The first position of each sequence, with (N, unroll) columns for the model's steps.
+
+        Sides and values are from the point of view of the first mover, who is side 1.
+        """
+        steps = sequences[:-1]
+        next_sides = steps.discount.cumprod(dim=0)  # 0 once the game has terminated
+        sides = torch.cat([torch.ones_like(next_sides[:1]), next_sides[:-1]])
+        rewards = (sides * steps.reward).cumsum(dim=0)
+        columns = {
+            "action": steps.action,
+            "side": sides,
+            "next_side": next_sides,
+            "value_target": rewards + next_sides * sequences.value_target[1:],
+            "policy_target": sequences[1:].policy_target * next_sides.abs()[..., None],
+            "known": (sides != 0) & (steps.truncated.cumsum(dim=0) == 0),
+        }
+        return sequences[0].with_columns(
+            {f"model_{name}": column.transpose(0, 1) for name, column in columns.items()}
+        )
+
+    def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        model, weight = dynamics_of(self.network), self.config.value_weight
+
+        def by_step(column: Tensor) -> Tensor:
+            return column.transpose(0, 1).flatten(0, 1)
+
+        def known_mean(losses: Tensor) -> Tensor:
+            return (losses * by_step(batch.model_known)).mean()
+
+        next_sides, states = by_step(batch.model_next_side), [output.extras["embedding"][:, :-1]]
+        with self.hardware.autocast():
+            for sides, actions in zip(batch.model_side.T, batch.model_action.T, strict=True):
+                states.append(model.advance(states[-1], sides, actions))
+            hidden = torch.cat(states[1:])
+            (values, side_logits), logits = model.predict(hidden), model.logits(hidden, next_sides)
+
+        value_loss = mse_loss(output.values, batch.value_target)
+        value_errors = mse_loss(values, by_step(batch.model_value_target), reduction="none")
+        policy_errors = cross_entropy(logits, by_step(batch.model_policy_target), reduction="none")
+        side_errors = cross_entropy(side_logits, next_sides.long() + 1, reduction="none")
+        self.log("losses/value_loss", value_loss)
+        with torch.no_grad():
+            self.log("losses/entropy", output.policy.entropy().mean())
+        return {
+            "policy_loss": output.policy.cross_entropy(batch.policy_target).mean(),
+            "weighted_value": weight * value_loss,
+            "model_policy": known_mean(policy_errors),
+            "model_weighted_value": weight * known_mean(value_errors),
+            "model_side": known_mean(side_errors),
+        }
+
+    def update(self, trajectory: Trajectory) -> None:
+        config, device = self.config, self.hardware.network_device
+        self.replay.add(trajectory)
+        offsets = torch.arange(config.unroll + 1, device=device)[:, None] * config.games
+        starts = (self.replay.steps - config.unroll) * config.games
+        for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
+            first = torch.randint(starts, (config.batch_size,), generator=self.random, device=device)
+            self.gradient_step(self.unrolled(self.replay[self.replay.rows(first + offsets)]))
+
+    def _columns(self) -> dict[str, Column]:
+        columns = TRANSITION | dict.fromkeys(["search_value", "value_target"], (torch.float32, ()))
+        return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
+
+    def bytes_needed(self) -> int:
+        config, traced = self.config, self._traced
+        simulations = config.search.simulations
+        search = tree_bytes(self.rules, simulations) + simulations * traced.inference_bytes // 2
+        replay = config.window * config.rollout * row_bytes(self._columns())
+        learning = config.batch_size * (1 + config.unroll) * traced.training_bytes
+        return super().bytes_needed() + config.games * (search + replay) + learning
+
+
+def dynamics_of(network: Any) -> Dynamics:
+    if not isinstance(model := getattr(network, "dynamics", None), Dynamics):
+        raise ValueError("muzero needs a built-in network with network.dynamics_blocks above 0")
+    return model
