@@ -10,19 +10,23 @@ from typing import Any, Self
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
+from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
-from checkers_agents.networks.dynamics import Dynamics
+from checkers_agents.networks.dynamics import dynamics_of
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output
+from checkers_agents.networks.network import Network
+from checkers_agents.players.muzero_agent import MuZeroAgent
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
+from checkers_env import Agent
 
 
 class MuZeroConfig(LearnerConfig):
@@ -43,6 +47,8 @@ class MuZeroConfig(LearnerConfig):
     """For each decision. Below 1, a quick win is worth more than a slow one."""
     value_weight: float = Field(default=8.0, ge=0)
     """The value losses' weight beside the policy losses."""
+    board_weight: float = Field(default=0.0, ge=0)
+    """The weight of a further loss, for predicting where the pieces stand. The paper has none."""
     settled_cut: float = Field(default=0.0, ge=0, le=1)
     """The chance, at each decision, of truncating a game that looks won or dead drawn."""
 
@@ -108,6 +114,7 @@ class MuZero(Learner):
             "next_side": next_sides,
             "value_target": rewards + next_sides * sequences.value_target[1:],
             "policy_target": sequences[1:].policy_target * next_sides.abs()[..., None],
+            "pieces": _pieces(sequences[1:], next_sides),
             "known": (sides != 0) & (steps.truncated.cumsum(dim=0) == 0),
         }
         return sequences[0].with_columns(
@@ -130,6 +137,9 @@ class MuZero(Learner):
             hidden = torch.cat(states[1:])
             (values, side_logits), logits = model.predict(hidden), model.logits(hidden, next_sides)
 
+        with self.hardware.autocast():
+            pieces = model.pieces(hidden).float()
+        board_errors = binary_cross_entropy_with_logits(pieces, by_step(batch.model_pieces), reduction="none").mean(dim=1) * next_sides.abs()
         value_loss = mse_loss(output.values, batch.value_target)
         value_errors = mse_loss(values, by_step(batch.model_value_target), reduction="none")
         policy_errors = cross_entropy(logits, by_step(batch.model_policy_target), reduction="none")
@@ -143,6 +153,7 @@ class MuZero(Learner):
             "model_policy": known_mean(policy_errors),
             "model_weighted_value": weight * known_mean(value_errors),
             "model_side": known_mean(side_errors),
+            "model_board": self.config.board_weight * known_mean(board_errors),
         }
 
     def update(self, trajectory: Trajectory) -> None:
@@ -153,6 +164,11 @@ class MuZero(Learner):
         for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
             first = torch.randint(starts, (config.batch_size,), generator=self.random, device=device)
             self.gradient_step(self.unrolled(self.replay[self.replay.rows(first + offsets)]))
+
+    @classmethod
+    @forwards_options(MuZeroAgent)
+    def make_agent(cls, network: Network, **options: Any) -> Agent:
+        return MuZeroAgent(network, **options)
 
     def _columns(self) -> dict[str, Column]:
         columns = TRANSITION | dict.fromkeys(["search_value", "value_target"], (torch.float32, ()))
@@ -167,7 +183,8 @@ class MuZero(Learner):
         return super().bytes_needed() + config.games * (search + replay) + learning
 
 
-def dynamics_of(network: Any) -> Dynamics:
-    if not isinstance(model := getattr(network, "dynamics", None), Dynamics):
-        raise ValueError("muzero needs a built-in network with network.dynamics_blocks above 0")
-    return model
+def _pieces(steps: Batch, sides: Tensor) -> Tensor:
+    squares = len(steps.rules.geometry.squares)
+    planes = steps.positions.features(exposure=False)[:, : 4 * squares]
+    turned = planes.unflatten(1, (4, squares)).roll(2, dims=1).flip(2).flatten(1)
+    return planes.lerp(turned, (sides.reshape(-1, 1) < 0).float()).unflatten(0, sides.shape)

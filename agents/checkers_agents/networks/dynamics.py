@@ -11,19 +11,27 @@ from torch import Tensor, nn
 from checkers_agents.networks.bodies import GatedBlock
 from checkers_env import Rules
 
+_ILLEGAL_GAP = 6  # an action whose logit is this far below the best is taken to be illegal
+
 
 class Dynamics(nn.Module):
     """Its `forward` is a search's `recurrent_fn`. Training calls `advance` and `predict`."""
 
     def __init__(self, rules: Rules, width: int, blocks: int) -> None:
         super().__init__()
-        self.actions = nn.Embedding(2 * rules.num_actions, width)  # for each side
+        self.actions = nn.Embedding(2 * rules.num_actions, 2 * width)  # for each side
+        self.read, self.write = nn.Linear(width, width), nn.Linear(width, width, bias=False)
         self.blocks = nn.ModuleList(GatedBlock(width) for _ in range(blocks))
         self.policies = nn.Linear(width, 2 * rules.num_actions)
         self.outcome = nn.Linear(width, 4)
+        self.pieces = nn.Linear(width, 4 * len(rules.geometry.squares))  # only training reads it
         nn.init.normal_(self.actions.weight, std=0.5)
-        for weight in (*self.policies.parameters(), *self.outcome.parameters()):
+        for weight in (self.write.weight, *self.policies.parameters(), *self.outcome.parameters()):
             nn.init.zeros_(weight)
+
+    def hidden_weights(self) -> list[Tensor]:
+        layers = self.read, self.write, self.blocks
+        return [weight for layer in layers for weight in layer.parameters() if weight.dim() > 1]
 
     @staticmethod
     def embed(hidden: Tensor) -> Tensor:
@@ -32,7 +40,8 @@ class Dynamics(nn.Module):
 
     def advance(self, hidden: Tensor, sides: Tensor, actions: Tensor) -> Tensor:
         """The hidden state after these sides' actions, and any forced hops that follow them."""
-        hidden = hidden + self.actions(2 * actions + (sides < 0)).to(hidden.dtype)
+        shifts, gains = self.actions(2 * actions + (sides < 0)).to(hidden.dtype).chunk(2, dim=1)
+        hidden = hidden + shifts + self.write(gains * self.read(hidden))
         for block in self.blocks:
             hidden = block(hidden)
         return nn.functional.layer_norm(hidden, hidden.shape[1:])
@@ -56,4 +65,11 @@ class Dynamics(nn.Module):
         rewards = sides * values * (next_sides == 0)
         after = torch.cat([hidden, next_sides[:, None].to(hidden.dtype)], dim=1)
         logits = self.logits(hidden, next_sides)
+        logits.masked_fill_(logits < logits.amax(dim=1, keepdim=True) - _ILLEGAL_GAP, -torch.inf)
         return rewards, sides * next_sides, logits, next_sides * values, after
+
+
+def dynamics_of(network: nn.Module) -> Dynamics:
+    if not isinstance(model := getattr(network, "dynamics", None), Dynamics):
+        raise ValueError("muzero needs a built-in network with network.dynamics_blocks above 0")
+    return model

@@ -133,8 +133,8 @@ def check_rules(evaluator: Evaluator, rules: Rules, name: str = "the network") -
         return
     if why := transfer_refusal(rules, own, getattr(evaluator, "transfer", None)):
         raise ValueError(f"{name} was trained for {why}")
-    if is_built_in(evaluator):
-        return
+    if is_built_in(evaluator) and getattr(evaluator, "dynamics", None) is None:
+        return  # it works by slot, where a learned model works by action
     if own.mirrored != rules.mirrored:
         raise ValueError(
             f"{name} reads observations, and cannot transfer to {variant_name(rules)}, whose board "

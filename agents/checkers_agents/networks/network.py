@@ -159,8 +159,8 @@ class BuiltInNetwork(Network):
         return self.evaluate_features(positions, positions.features(self.config.exposure))
 
     def hidden_weights(self) -> list[Tensor]:
-        blocks = self.blocks + self.dynamics.blocks if self.dynamics else self.blocks
-        return [weight for weight in blocks.parameters() if weight.dim() > 1]
+        own = [weight for weight in self.blocks.parameters() if weight.dim() > 1]
+        return own + (self.dynamics.hidden_weights() if self.dynamics else [])
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The logits of the policy head and of the value head, and the layer that they read."""

@@ -186,8 +186,9 @@ class ModelAgent(BatchAgent):
     def with_limits(self, limits: Limits) -> Self:
         """A copy that takes a node for a simulation. A raw policy stays one."""
         agent, sims = copy.copy(self), limits.nodes and min(limits.nodes, MAX_SIMULATIONS)
-        if self.budget.simulations and (sims or limits.seconds):
-            agent.budget = Budget.checked(sims, limits.seconds)
+        seconds = limits.seconds if self.rule == "solver" else None  # no other rule reads a clock
+        if self.budget.simulations and (sims or seconds):
+            agent.budget = Budget.checked(sims, seconds)
         return agent
 
     def reseed(self, seed: int) -> None:
@@ -271,12 +272,16 @@ class ModelAgent(BatchAgent):
     def _search(self, games: Games) -> Decision:
         sims = self.budget.simulations
         if sims and self.rule != "solver":
-            options: dict[str, Any] = {"noise": False, "device": self._device}
+            options = {"noise": False, "device": self._device} | self._search_options()
             options["candidates"] = _candidates(games.rules, sims)
             found = TreeSearch(self._evaluator, sims, self.rule, **options).run(games)
             return Decision(found.action, found.policy, found.value)
         policy, values = self._solve(games) if sims else self._evaluate(games)
         return Decision(policy.argmax(axis=1), policy, values)
+
+    def _search_options(self) -> dict[str, Any]:
+        """Further options of `TreeSearch`."""
+        return {}
 
     def _solve(self, games: Games) -> tuple[Array, Array]:
         policy = np.zeros((len(games), games.rules.num_actions), np.float32)

@@ -86,8 +86,12 @@ class TreeSearch:
         except ValidationError as error:
             raise ValueError(explain(error)) from None
         self._evaluator, self._hardware = evaluator, hardware_for(evaluator, device)
-        if recurrent_fn is not None and (idle := options.keys() & KEYS_OF_THE_RULES):
-            raise ValueError(f"{min(idle)} has no effect with a recurrent_fn")
+        if recurrent_fn is not None:
+            if not callable(recurrent_fn):
+                kind = type(recurrent_fn).__name__
+                raise TypeError(f"a recurrent_fn is a torch module or a function, not a {kind}")
+            if idle := options.keys() & KEYS_OF_THE_RULES:
+                raise ValueError(f"{min(idle)} has no effect with a recurrent_fn")
         self._noise, self._recurrent_fn = noise, recurrent_fn
         self._rng = np.random.default_rng(whole_number("seed", seed, 0, 2**64 - 1))
 

@@ -9,6 +9,7 @@ next mover's, so the discount is negative where the mover changes. It is 0 where
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -54,5 +55,7 @@ def recur(recurrent_fn: RecurrentFn, rules: Rules, embeddings: Tensor, actions: 
         if (found := tuple(getattr(step, name).shape)) != shape:
             raise ValueError(f"a recurrent_fn's {name} must have the shape {shape}, not {found}")
     logits, values, _ = checked_answer((step.logits, step.values), rules, count)
+    if logits.is_cpu and np.isnan(logits.numpy(force=True).max()):  # the search would skip them
+        raise ValueError("the model's outputs are not finite")
     rewards, discounts = step.rewards.float(), step.discounts.float()
     return Step(rewards, discounts, logits, values, step.embeddings.to(embeddings.dtype))

@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS
+from checkers_agents.search.mcts import KEYS_OF_THE_RULES
 
 _SEARCH = "learner.search."
 _GUMBEL = ("candidates", "value_scale")
 _IN_PUCTS_TREE = ("exploration", "exploration_base", "fpu_reduction")
 _PUCT = (*_IN_PUCTS_TREE, "dirichlet_alpha", "dirichlet_share")
-_IN_A_TREE = (*_GUMBEL, *_IN_PUCTS_TREE, "lean", "rescale_values", "skip_forced", "cycles_draw")
+_IN_A_TREE = (*_GUMBEL, *_IN_PUCTS_TREE, "lean", "rescale_values", *KEYS_OF_THE_RULES)
 
 # In each table: the keys that turn a part on, of which one will do, and that part's other keys.
 _PARTS = (
@@ -59,6 +60,13 @@ def ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
         reasons["starts.file"] = "with starts.endgame_share = 1"
     if settings.get("network.action_values") and learner in LEARNERS.keys() - {"klent"}:
         reasons["network.action_values"] = f"with {learner}, which does not train that head"
+    if settings.get("network.dynamics_blocks") and learner in LEARNERS.keys() - {"muzero"}:
+        reasons["network.dynamics_blocks"] = f"with {learner}, which learns no model"
+    if learner == "muzero":
+        why = "with muzero, which does not search the rules"
+        reasons |= {_SEARCH + key: why for key in KEYS_OF_THE_RULES}
+        if settings.get("network.wdl"):
+            reasons["network.wdl"] = "with muzero, which learns no chance of a draw"
     if settings["learner.low_precision"] and learner == "nnue":
         reasons["learner.low_precision"] = "with nnue, whose precision is fixed"
     if not settings["learner.low_precision"] and str(settings["device"]).startswith("cuda"):

@@ -21,7 +21,7 @@ from checkers_env import VARIANTS, BatchEnv, Board, Games, IllegalMoveError
 from tests.agents.search import with_mctx
 
 BOTH_RULES = pytest.mark.parametrize("rule", ["gumbel", "puct"])
-AS_MCTX = {"noise": False, "rescale_values": True, "skip_forced": False, "cycles_draw": False}
+AS_MCTX = {"noise": False, "rescale_values": True}
 
 
 def search(games, value=0.0, noisy=False, calls=None, **settings):
@@ -39,14 +39,22 @@ def landing(board, found):
     return move.path[1]
 
 
+@pytest.mark.parametrize("searches", ["rules", "model"])
 @pytest.mark.parametrize("case", with_mctx.CASES, ids=str)
-def test_it_matches_mctx(case):
+def test_it_matches_mctx(case, searches):
+    def evaluate(observations, _masks):
+        return *with_mctx.evaluate(observations), {"embedding": np.arange(len(observations))}
+
     rule, simulations, candidates = case
     own = {"exploration": 1.25, "exploration_base": 19652, "fpu_reduction": 2}
     if rule == "gumbel":
         own = {"value_scale": 0.1, "candidates": candidates}
+    if searches == "model":
+        own["recurrent_fn"] = with_mctx.perfect_model()
+    else:
+        own |= {"skip_forced": False, "cycles_draw": False}
     games, expected = with_mctx.positions(), json.loads(with_mctx.RECORD.read_text())[str(case)]
-    found = TreeSearch(with_mctx.evaluate, simulations, rule, **AS_MCTX | own).run(games)
+    found = TreeSearch(evaluate, simulations, rule, **AS_MCTX | own).run(games)
     legal = games.observe()[1].astype(bool)
     assert found.visits[legal].tolist() == expected["visits"]
     np.testing.assert_allclose(found.policy[legal], expected["policy"], atol=2e-4)

@@ -39,20 +39,18 @@ def evaluate(observations, _masks=None):
     return mixed[:, 1:], mixed[:, 0] / 2
 
 
-def search_by_mctx(rule, simulations, candidates):
-    import jax
-    import mctx
-    from jax.experimental import io_callback
+def opinion(games):
+    observations, masks = games.observe()
+    logits, values = evaluate(observations)
+    masks[games.finished, 0] = 1  # an end leads back to itself, for nothing
+    return np.where(masks, logits, np.float32(-1e30)), values * ~games.finished, masks
 
-    def opinion(games):
-        observations, masks = games.observe()
-        logits, values = evaluate(observations)
-        masks[games.finished, 0] = 1  # an end leads back to itself, for nothing
-        return np.where(masks, logits, np.float32(-1e30)), values * ~games.finished, masks
 
+def perfect_model():
+    """The rules as a recurrent_fn. An embedding is a state's number, and the roots come first."""
     states = [positions().select([row]) for row in range(len(POSITIONS))]
 
-    def step(actions, numbers):
+    def step(numbers, actions):
         games = Games.concatenate([states[number] for number in np.asarray(numbers)])
         movers, were_over = games.to_play, games.finished
         games.step(np.asarray(actions))
@@ -62,12 +60,20 @@ def search_by_mctx(rule, simulations, candidates):
         states.extend(games.select([row]) for row in range(len(games)))
         return rewards, discounts.astype(np.float32), *opinion(games)[:2], numbers
 
+    return step
+
+
+def search_by_mctx(rule, simulations, candidates):
+    import jax
+    import mctx
+    from jax.experimental import io_callback
+
     logits, values, masks = opinion(positions())
-    numbers = np.arange(len(POSITIONS), dtype=np.int32)
+    step, numbers = perfect_model(), np.arange(len(POSITIONS), dtype=np.int32)
 
     def recurrent(_parameters, _key, actions, embedding):
         shapes = values, values, logits, values, numbers
-        reward, discount, prior, value, after = io_callback(step, shapes, actions, embedding)
+        reward, discount, prior, value, after = io_callback(step, shapes, embedding, actions)
         found = {"reward": reward, "discount": discount, "prior_logits": prior, "value": value}
         return mctx.RecurrentFnOutput(**found), after
 

@@ -21,13 +21,14 @@ def planned(folder, text, encoding="utf-8"):
 
 def test_the_shipped_suite_compares_equally_tuned_learners_on_one_network():
     runs, trials = (plan_runs(load_suite(name)) for name in ("algorithms", "tuning"))
-    assert [run.algorithm for run in runs] == ["AlphaZero", "PPO", "DQN", "KLENT"] * 5
+    assert [run.algorithm for run in runs] == ["AlphaZero", "PPO", "DQN", "KLENT", "MuZero"] * 5
     assert {run.seed for run in runs} == set(range(5)) and trials[0].seed not in range(5)
     for run in runs:
         own = [t.settings for t in trials if t.algorithm.startswith(run.algorithm)]
         chosen = [run.settings[table] for table in ("learner", "optimizer")]
         assert len(own) == 6 and chosen in [[trial["learner"], trial["optimizer"]] for trial in own]
-        assert run.settings["network"] | {"action_values": False} == runs[0].settings["network"]
+        own_parts = {"action_values": False, "dynamics_blocks": 0}
+        assert run.settings["network"] | own_parts == runs[0].settings["network"]
         assert [run.settings[key] for key in ("minutes", "steps", "threads")] == [5, None, 1]
 
 
@@ -201,9 +202,9 @@ def test_a_dry_run_lists_the_runs(tmp_path, monkeypatch, capsys):
     assert "  learner.clip: 0.2 (PPO)" in lines and not any(
         "network.width" in line for line in lines
     )
-    assert lines[-2:] == ["KLENT on american, seed 4", "20 runs of 5 minutes each"]
+    assert lines[-2:] == ["MuZero on american, seed 4", "25 runs of 5 minutes each"]
     assert main(["benchmark", "algorithms", "--dry-run", "--json"]) == 0
-    assert len(json.loads(capsys.readouterr().out)["runs"]) == 20
+    assert len(json.loads(capsys.readouterr().out)["runs"]) == 25
     assert not any(tmp_path.iterdir())
 
 

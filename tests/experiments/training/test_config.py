@@ -25,6 +25,7 @@ def test_every_rule_set_and_learner_has_a_preset():
         "ppo",
         "dqn",
         "klent",
+        "muzero",
         "nnue",
     }
 
