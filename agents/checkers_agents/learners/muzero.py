@@ -10,11 +10,11 @@ from typing import Any, Self
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy, mse_loss
 
 from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
@@ -23,6 +23,7 @@ from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.players.muzero_agent import MuZeroAgent
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
@@ -35,20 +36,18 @@ class MuZeroConfig(LearnerConfig):
     """Decisions in each game between two rounds of learning."""
     window: int = Field(default=2, ge=1, le=65536)
     """Rollouts that the replay buffer holds."""
-    reuse: float = Field(default=1.5, gt=0, le=1000)
+    reuse: float = Field(default=1.0, gt=0, le=1000)
     """The replay ratio: how often the model is unrolled from a position, on average."""
     batch_size: int = Field(default=512, ge=1, le=2**20)
     """Sequences in a gradient step, on each rank."""
     unroll: int = Field(default=3, ge=1, le=64)
     """Steps of the model in each sequence. It must be less than `rollout`."""
-    trace_decay: float = Field(default=0.8, ge=0, le=1)
+    trace_decay: float = Field(default=0.65, ge=0, le=1)
     """TD(lambda) of the value's target: 0 takes this search's value, and 1 looks furthest."""
     discount: float = Field(default=0.998, gt=0, le=1)
     """For each decision. Below 1, a quick win is worth more than a slow one."""
-    value_weight: float = Field(default=8.0, ge=0)
+    value_weight: float = Field(default=30.0, ge=0)
     """The value losses' weight beside the policy losses."""
-    board_weight: float = Field(default=0.0, ge=0)
-    """The weight of a further loss, for predicting where the pieces stand. The paper has none."""
     settled_cut: float = Field(default=0.0, ge=0, le=1)
     """The chance, at each decision, of truncating a game that looks won or dead drawn."""
 
@@ -74,12 +73,12 @@ class MuZero(Learner):
             self.network, self.rules, env.records, config.search, self.hardware, env.rngs, model
         )
         size = config.window * config.rollout, config.games
-        self.replay = ReplayBuffer(self.rules, self.hardware, *size, self._columns())
+        self.replay = self.Replay(self.rules, self.hardware, *size, self._columns())
 
     def collect(self) -> Trajectory:
         before = self._search.evaluations()
         trajectory = self.rollout(self._act, self.config.rollout)
-        self._evaluations += self._search.evaluations() - before
+        count_searched(self._search.evaluations() - before)
         return trajectory
 
     def _act(self, _batch: Batch) -> dict[str, Tensor]:
@@ -114,7 +113,6 @@ class MuZero(Learner):
             "next_side": next_sides,
             "value_target": rewards + next_sides * sequences.value_target[1:],
             "policy_target": sequences[1:].policy_target * next_sides.abs()[..., None],
-            "pieces": _pieces(sequences[1:], next_sides),
             "known": (sides != 0) & (steps.truncated.cumsum(dim=0) == 0),
         }
         return sequences[0].with_columns(
@@ -137,9 +135,6 @@ class MuZero(Learner):
             hidden = torch.cat(states[1:])
             (values, side_logits), logits = model.predict(hidden), model.logits(hidden, next_sides)
 
-        with self.hardware.autocast():
-            pieces = model.pieces(hidden).float()
-        board_errors = binary_cross_entropy_with_logits(pieces, by_step(batch.model_pieces), reduction="none").mean(dim=1) * next_sides.abs()
         value_loss = mse_loss(output.values, batch.value_target)
         value_errors = mse_loss(values, by_step(batch.model_value_target), reduction="none")
         policy_errors = cross_entropy(logits, by_step(batch.model_policy_target), reduction="none")
@@ -153,17 +148,14 @@ class MuZero(Learner):
             "model_policy": known_mean(policy_errors),
             "model_weighted_value": weight * known_mean(value_errors),
             "model_side": known_mean(side_errors),
-            "model_board": self.config.board_weight * known_mean(board_errors),
         }
 
     def update(self, trajectory: Trajectory) -> None:
-        config, device = self.config, self.hardware.network_device
+        config = self.config
         self.replay.add(trajectory)
-        offsets = torch.arange(config.unroll + 1, device=device)[:, None] * config.games
-        starts = (self.replay.steps - config.unroll) * config.games
         for _ in range(self.replay.updates_due(trajectory, config.reuse, config.batch_size)):
-            first = torch.randint(starts, (config.batch_size,), generator=self.random, device=device)
-            self.gradient_step(self.unrolled(self.replay[self.replay.rows(first + offsets)]))
+            sequences = self.replay.sequences(config.batch_size, config.unroll + 1, self.random)
+            self.gradient_step(self.unrolled(sequences))
 
     @classmethod
     @forwards_options(MuZeroAgent)
@@ -181,10 +173,3 @@ class MuZero(Learner):
         replay = config.window * config.rollout * row_bytes(self._columns())
         learning = config.batch_size * (1 + config.unroll) * traced.training_bytes
         return super().bytes_needed() + config.games * (search + replay) + learning
-
-
-def _pieces(steps: Batch, sides: Tensor) -> Tensor:
-    squares = len(steps.rules.geometry.squares)
-    planes = steps.positions.features(exposure=False)[:, : 4 * squares]
-    turned = planes.unflatten(1, (4, squares)).roll(2, dims=1).flip(2).flatten(1)
-    return planes.lerp(turned, (sides.reshape(-1, 1) < 0).float()).unflatten(0, sides.shape)

@@ -24,7 +24,6 @@ class Dynamics(nn.Module):
         self.blocks = nn.ModuleList(GatedBlock(width) for _ in range(blocks))
         self.policies = nn.Linear(width, 2 * rules.num_actions)
         self.outcome = nn.Linear(width, 4)
-        self.pieces = nn.Linear(width, 4 * len(rules.geometry.squares))  # only training reads it
         nn.init.normal_(self.actions.weight, std=0.5)
         for weight in (self.write.weight, *self.policies.parameters(), *self.outcome.parameters()):
             nn.init.zeros_(weight)
@@ -40,6 +39,7 @@ class Dynamics(nn.Module):
 
     def advance(self, hidden: Tensor, sides: Tensor, actions: Tensor) -> Tensor:
         """The hidden state after these sides' actions, and any forced hops that follow them."""
+        # As a factor, an action can pick out what concerns it, such as the squares around its own.
         shifts, gains = self.actions(2 * actions + (sides < 0)).to(hidden.dtype).chunk(2, dim=1)
         hidden = hidden + shifts + self.write(gains * self.read(hidden))
         for block in self.blocks:
