@@ -16,6 +16,7 @@ from pydantic import Field, field_validator, model_validator
 from torch import Tensor
 
 from checkers_agents.bots.base import StochasticBot
+from checkers_agents.learners.opponent_states import OpponentStates
 from checkers_agents.networks.network import Network
 from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.players.spec import without_engines
@@ -30,7 +31,6 @@ from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import play_hop
-from checkers_env.envs.kernels import restart_chosen
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.player import Player, reseed_players
 
@@ -106,11 +106,14 @@ class League:
             copy.deepcopy(network).requires_grad_(False).eval()
             for _ in range(config.past_size if config.past_share else 0)
         ]
+        self._players: list[Player] = []
+        self._states = OpponentStates(self._agents, network if self._past else None, len(env))
         self._labels = [*agents, *[PAST] * len(self._past)]
         self._opponents = np.full(len(env), UNDRAWN)
         self._seats = np.full(len(env), NO_SEAT)  # the opponents'
         self._points, self._games = np.zeros((2, len(self._labels)))  # the learner's, decayed
         self._rollouts = np.zeros((), np.int64)
+        self._ids = env.ids  # of the games that have these opponents
         self._scores: dict[str, list[float]] = {}
 
     @property
@@ -128,9 +131,12 @@ class League:
             self._points[newest] = self._games[newest] = 0
         self._rollouts += 1
         past = (_player(self._as_player(network), PAST) for network in self._past[: added + 1])
+        self._states.take(self._players, self._seating())
         self._players = [*self._agents, *past]
+        self._states.give(self._players, self._seating())
         self._sees_forced = np.array(list(map(_sees_forced_moves, self._players)))
         reseed_players(self._players, self._rng)
+        self.drop_restarted()
         self.open_games()
 
     def open_games(self) -> None:
@@ -143,11 +149,18 @@ class League:
         # Such a game gave the learner no decision, so its next one begins with the learner.
         if (over := (records["verdict"] != ONGOING) | (records["player"] == self._seats)).any():
             self._arena.renew(np.flatnonzero(over))
-            chosen = env.device.upload(over)
-            env.device.run(
-                restart_chosen, len(env), env.rules, env.records, chosen, env.rngs, *env.opening
-            )
+            env.restart_ended(env.device.upload(over))
             self._seats[over] = 1 - env.device.download(env.records)["player"][over]
+        self._ids = env.ids
+
+    def drop_restarted(self) -> bool:
+        """Forget the games that `env.restart` has replaced. Returns whether there are any."""
+        ids = self._env.ids
+        gone, self._ids = ids != self._ids, ids
+        self._opponents[gone] = UNDRAWN
+        if gone.any():
+            self._arena.renew(np.flatnonzero(gone))
+        return bool(gone.any())
 
     def play(self, hops: Array) -> Array:
         """The learner's hops, and all up to its next decisions. Returns the host's records."""
@@ -195,6 +208,8 @@ class League:
         return metrics
 
     def state_dict(self) -> dict[str, Tensor]:
+        self.drop_restarted()
+        self._states.take(self._players, self._seating())
         arrays = {
             "drawn": self._opponents,
             "seats": self._seats,
@@ -202,7 +217,9 @@ class League:
             "games": self._games,
             "rollouts": self._rollouts,
         }
-        return {name: torch.from_numpy(array) for name, array in arrays.items()} | {
+        own = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        own |= self._states.state_dict()
+        return own | {
             f"{PAST}.{number}.{name}": tensor
             for number, network in enumerate(self._past)
             for name, tensor in network.module.state_dict().items()
@@ -220,6 +237,9 @@ class League:
             and np.isfinite(self._games).all()
         ):
             raise ValueError("the saved run's 'league' is out of range")
+
+    def _seating(self) -> Array:
+        return np.stack([self._opponents, self._arena.ids, self._seats], axis=1)
 
     def _draw(self, count: int) -> Array:
         config, known = self._config, len(self._players)

@@ -14,7 +14,7 @@ from torch.nn.functional import mse_loss
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
-from checkers_agents.learners.buffers import ReplayBuffer, row_bytes
+from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
@@ -23,11 +23,10 @@ from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.nnue.agent import NnueAgent
 from checkers_agents.nnue.champion import NnueSearch
-from checkers_agents.search.config import MAX_SIMULATIONS
+from checkers_agents.runtime.evaluations import count_searched
 from checkers_env import Agent, Games
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.kernels import mark_quiet
-from checkers_env.options import whole_number
 
 _REPLAYED = {"position": TRANSITION["position"], "value_target": (torch.float32, ())}
 
@@ -70,7 +69,7 @@ class NNUE(Learner):
             raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
         super().__init__(config, setup)
         # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
-        self.replay = ReplayBuffer(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
+        self.replay = self.Replay(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)
 
     def collect(self) -> Trajectory:
         config, env = self.config, self.env
@@ -95,19 +94,20 @@ class NNUE(Learner):
             }
 
         trajectory = self.rollout(act, config.rollout)
-        self._evaluations += agent.evaluations
+        count_searched(agent.evaluations)
         return trajectory
 
     @classmethod
     @forwards_options(NnueSearch)
-    def make_agent(
-        cls, network: Network, depth: int | None = None, sims: int | None = None, **options: Any
-    ) -> Agent:
-        """`sims` counts nodes, so that one budget serves every learner."""
-        if sims is not None:
-            nodes = max(whole_number("sims", sims, 0, MAX_SIMULATIONS), 1)
-            options = {"nodes": nodes, "threads": torch.get_num_threads()} | options
+    def make_agent(cls, network: Network, depth: int | None = None, **options: Any) -> Agent:
         return NnueAgent(network, depth, **{"transfer": network.transfer} | options)
+
+    @classmethod
+    def agent_for(cls, network: Network, given: Any = (), /, **offered: Any) -> Agent:
+        """It searches a node for each simulation, so that one budget serves every learner."""
+        if "sims" in offered:
+            offered |= {"nodes": max(offered.pop("sims"), 1), "threads": torch.get_num_threads()}
+        return super().agent_for(network, given, **offered)
 
     def past_player(self, network: Network) -> Agent:
         return self.agent_for(network, sims=self._opponents.past_sims or self.config.nodes)
@@ -135,9 +135,10 @@ class NNUE(Learner):
             return
         share = round(config.replay_share * replay.steps_written)
         newest = min(max(share, int(quiet.sum()), 1), replay.steps)
+        recent = replay.steps - 1 - torch.arange(newest)
         for _ in range(replay.updates_due(trajectory.flatten(), config.reuse, config.batch_size)):
-            ages = torch.randint(newest, (config.batch_size,), generator=self.random)
-            self.gradient_step(replay[replay.rows(replay.steps - 1 - ages)])
+            places = replay.draw(recent, config.batch_size, self.random)
+            self.gradient_step(replay[replay.rows(places)])
 
     def bytes_needed(self) -> int:
         config = self.config

@@ -16,18 +16,20 @@ from checkers_env import Agent, Board
 from checkers_env.saving import discard_drafts
 from checkers_env.variants import corrections
 from checkers_experiments.benchmark.folder import MARKER, RESULT
-from checkers_experiments.benchmark.inputs import InputRecorder, require_same_code
+from checkers_experiments.benchmark.inputs import RunInputs, recording_inputs, require_unchanged
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.benchmark.suite import Measures
 from checkers_experiments.checkpoints import kept_checkpoints
-from checkers_experiments.cluster.cache import digest, load_result, save_result
+from checkers_experiments.cluster.cache import load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot
 from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
+from checkers_experiments.fingerprints import digest
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
 from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.first_weights import new_network
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 
@@ -47,6 +49,7 @@ def complete_run(
             return result
         discard_drafts(folder.path)
         if not is_trained(out, run):
+            _require_players(run, measures)
             _train(folder, run)
         with torch_threads(run.settings["threads"]):
             result = _measure(folder, run, measures, panel)
@@ -88,19 +91,24 @@ def model_digest(out: Path, run: Run) -> str:
     return digest(RunFolder(out / run.folder).model.read_bytes())
 
 
+def _require_players(run: Run, measures: Measures) -> None:
+    """Before the training, since a user's network may be one that cannot be searched."""
+    if run.settings["network"].get("name"):
+        config = parse_config(run.settings)
+        learner, network = find_learner(config.learner.name), new_network(config)
+        for sims in measures.sims:
+            learner.agent_for(network, sims=sims)
+
+
 def _train(folder: RunFolder, run: Run) -> None:
     begun, settings = folder.state.exists(), flatten(run.settings)
-    forget_learner_files()  # so that what this run's learner imports is seen
-    with InputRecorder.watching(folder.path, run.settings, begun) as recorder:
-        config = parse_config(run.settings)
-        recorder.update()
+    forget_learner_files()  # a learner's file may read its inputs as it is imported
+    with recording_inputs(folder.path, run, begun) as observer:
         if begun:  # the suite names these files, and so trusts them
-            code: dict[str, Any] = {
-                key: settings.get(key) for key in ("learner.name", "network.name")
-            }
-            trained = resume(folder.path, code, recorder.observe)
+            keys = "learner.name", "network.name", "opponents.agents"
+            trained = resume(folder.path, {key: settings.get(key) for key in keys}, observer)
         else:
-            trained = train(config, folder.path, recorder.observe)
+            trained = train(parse_config(run.settings), folder.path, observer)
     if not trained.finished:
         raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
 
@@ -113,9 +121,11 @@ def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent,
 
 
 def _require_same_player(out: Path, run: Run) -> None:
+    """For after a user's network or `make_agent` has been loaded again, from its file."""
     plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
-    if plays_by_file or run.settings["network"].get("name"):
-        require_same_code(out / run.folder)
+    runs_code = plays_by_file or run.settings["network"].get("name")
+    if runs_code and (record := RunInputs.read(out / run.folder)):
+        require_unchanged({name: d for name, d in record.files.items() if name.endswith(".py")})
 
 
 def _measure(

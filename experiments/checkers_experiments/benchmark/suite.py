@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from checkers_agents.players.spec import without_engines
-from checkers_agents.runtime.paths import user_path
+from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.settings import Settings, explain
+from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_env import get_rules, variant_name
 from checkers_env.devices.cpu import MAX_THREADS
@@ -17,7 +18,7 @@ from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
 from checkers_experiments.training.migration import current_settings
-from checkers_experiments.training.presets import agent_in_full, presets, read_toml, with_full_paths
+from checkers_experiments.training.presets import agent_in_full, presets, with_full_paths
 
 MAX_RUNS = 2000
 
@@ -91,6 +92,8 @@ class Suite(Settings):
     """Training settings for all algorithms."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """Lists of values for training settings. An algorithm may have a `sweep` of its own."""
+    inputs: tuple[str, ...] | None = None
+    """All the files that your code reads and no setting names. Unset, they count as unknown."""
     evaluation: Measures = Measures()
 
     @property
@@ -128,7 +131,7 @@ class Suite(Settings):
     def _spell_variants(cls, variants: tuple[str, ...]) -> tuple[str, ...]:
         return _require_distinct(tuple(variant_name(get_rules(name.lower())) for name in variants))
 
-    _lists = field_validator("variants", mode="before")(_listed)
+    _lists = field_validator("variants", "inputs", mode="before")(_listed)
     _distinct = field_validator("seeds")(_require_distinct)
 
     @model_validator(mode="after")
@@ -155,6 +158,7 @@ def load_suite(source: str | Path) -> Suite:
     folder = path.parent
     opponents = tuple(agent_in_full(name, folder) for name in suite.evaluation.opponents)
     swept = with_full_paths(flatten(current_settings(suite.sweep), "sweep."), folder)
+    inputs = suite.inputs and tuple(str(full_path(folder / user_path(n))) for n in suite.inputs)
     located = {
         "title": suite.title if "title" in suite.model_fields_set else path.stem,
         "algorithms": {
@@ -163,6 +167,7 @@ def load_suite(source: str | Path) -> Suite:
         },
         "settings": with_full_paths(current_settings(suite.settings), folder),
         "sweep": {key.removeprefix("sweep."): values for key, values in swept.items()},
+        "inputs": inputs,
         "evaluation": suite.evaluation.model_copy(update={"opponents": opponents}),
     }
     return suite.model_copy(update=located)

@@ -1,7 +1,8 @@
 """Run states of older formats.
 
 Format 1 kept tensors as plain bytes and actions as slots. In formats 1 and 2, a game's history held
-hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring.
+hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own replay ring, and
+transitions had no unshaped reward.
 """
 
 from collections.abc import Mapping
@@ -16,19 +17,19 @@ from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
 from checkers_experiments.training.config import flatten
 
-POOL_KEYS = {
+_POOL_KEYS = {
     f"learner.pool_{name}": f"opponents.past_{name}" for name in ("share", "size", "interval")
 }
-_SWEPT_POOL_KEYS = {f"sweep.{old}": f"sweep.{new}" for old, new in POOL_KEYS.items()}
+_SWEPT_POOL_KEYS = {f"sweep.{old}": f"sweep.{new}" for old, new in _POOL_KEYS.items()}
 
 
 def current_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Stored settings, flat, with PPO's pool under `opponents`."""
     flat = flatten(stored)
     # A user's learner may have a key of such a name for its own ends.
-    if str(flat.get("learner.name")).endswith(".py") and not POOL_KEYS.keys() <= flat.keys():
+    if str(flat.get("learner.name")).endswith(".py") and not _POOL_KEYS.keys() <= flat.keys():
         return flat
-    names = POOL_KEYS | _SWEPT_POOL_KEYS
+    names = _POOL_KEYS | _SWEPT_POOL_KEYS
     return {names.get(key, key): value for key, value in flat.items()}
 
 
@@ -74,6 +75,7 @@ def learner_of_format_1(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         following[(steps - 1) % len(following)] = state["games"][:, : VIEW.itemsize]
         columns = {"reward": read("rewards", scalars), "discount": discount}
         columns |= {"terminated": discount == 0, "next_position": following}
+        columns["unshaped_reward"] = columns["reward"]
     else:  # which kept only its targets, so each row becomes a transition that was truncated
         steps = read("rollouts_played", count) * learner.config.rollout
         policy = read("policies", state["replay.packed_policy_target"])
@@ -119,6 +121,8 @@ def learner_of_format_3(saved: dict[str, Tensor], learner: Learner) -> dict[str,
         for name in state.keys() & {"replay.position", "replay.value_target"}:
             state[name] = torch.atleast_1d(state[name]).unsqueeze(1)
         state["replay.steps_written"] = state.pop("replay_written")
+    if "replay.reward" in state:
+        state.setdefault("replay.unshaped_reward", state["replay.reward"])
     return state
 
 

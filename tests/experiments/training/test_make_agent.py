@@ -2,7 +2,7 @@
 
 import pytest
 
-from checkers_agents import AlphaBeta, ModelAgent, NnueAgent, describe, load_agent
+from checkers_agents import AlphaBeta, ModelAgent, describe, load_agent
 from checkers_agents.networks.checkpoint import load_network, save_network
 from checkers_env import Board
 from checkers_experiments.cli.main import main
@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
 
 
 def test_the_monitor_and_the_league_use_it(folder):
-    assert (folder / "calls").read_text().split()[:2] == ["3", "7"]
+    assert (folder / "calls").read_text().split()[:3] == ["7", "3", "7"]
     score = play_match(AlphaBeta(1), "random", pairs=4).score
     assert rows(folder / "run")[-1]["eval/random/score"] == score
 
@@ -78,11 +78,6 @@ def test_a_learner_without_its_own_needs_no_file(searches, tmp_path):
     (tmp_path / "mine.py").write_text(source)
     train(tiny("ppo", steps=256, learner__name=str(tmp_path / "mine.py")), tmp_path / "run")
     assert load_agent(tmp_path / "run").budget.simulations == 64 * searches
-
-
-def test_an_nnue_takes_simulations_for_nodes():
-    agent = load_agent("tests/agents/nnue_format_1.safetensors:sims=50")
-    assert isinstance(agent, NnueAgent) and agent.nodes == 50
 
 
 def test_a_make_agent_that_cannot_serve_is_refused(folder, tmp_path):
