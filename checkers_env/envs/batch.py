@@ -9,6 +9,7 @@ import numpy as np
 
 from checkers_env.board import Board
 from checkers_env.devices.base import Buffer, Device
+from checkers_env.devices.eager import eager
 from checkers_env.devices.locking import locked
 from checkers_env.devices.select import open_device
 from checkers_env.engine.game import GAME, VIEW
@@ -85,6 +86,7 @@ class BatchEnv(NoSharedGames):
         max_steps: Actions after which a game is truncated.
     """
 
+    @eager
     def __init__(
         self,
         num_games: int,
@@ -295,6 +297,7 @@ class BatchEnv(NoSharedGames):
             raise RuntimeError("call reset() first")
 
 
+@eager
 def _draw_views(device: Device, rules: Rules, views: Buffer) -> tuple[Buffer, Buffer]:
     """Drawn only on request, since most steps of most learners never ask."""
     count = len(views)

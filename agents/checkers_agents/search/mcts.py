@@ -120,7 +120,9 @@ class TreeSearch:
         hardware, device = self._hardware, self._hardware.game_device
         records = device.upload(games.records)
         rngs = device.upload(new_rngs(self._rng, len(games))) if self._noise else None
-        search = BatchSearch(self._evaluator, games.rules, records, self.config, hardware, rngs, self._recurrent_fn)
+        search = BatchSearch(
+            self._evaluator, games.rules, records, self.config, hardware, rngs, self._recurrent_fn
+        )
         roots = search.run()
         count_searched(search.evaluations())
         by_action = Positions.of_games(games.rules, hardware, records).by_action

@@ -37,7 +37,9 @@ def in_the_tree(states, actions):
 @pytest.mark.parametrize("rule", ["gumbel", "puct"])
 def test_it_finds_the_minimax_values_of_the_models_game(rule):
     own = {"exploration": 20} if rule == "puct" else {}
-    search = TreeSearch(at_the_root, 400, rule, noise=False, recurrent_fn=in_the_tree, lean=50, **own)
+    search = TreeSearch(
+        at_the_root, 400, rule, noise=False, recurrent_fn=in_the_tree, lean=50, **own
+    )
     found = search.run(GAMES)
     assert found.action == [SECOND]
     assert found.q[0, [FIRST, SECOND]] == pytest.approx([-0.5, 0.25], abs=0.01)
