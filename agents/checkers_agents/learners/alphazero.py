@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
-from checkers_agents.learners.returns import following, lambda_returns, outcome_chances
+from checkers_agents.learners.returns import outcome_chances, search_returns
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
 from checkers_agents.networks.evaluator import inference
@@ -128,18 +128,12 @@ class AlphaZero(Learner):
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
         reward, sign, truncated = trajectory.reward, trajectory.discount, trajectory.truncated
-        trace_decay = self.config.trace_decay
-
-        def target(own: Tensor, reward: Tensor, sign: Tensor, discount: float) -> Tensor:
-            # A search has looked past its move, so its own value serves where the game is cut off.
-            next_values = following(own, truncated, final_values=sign * own)
-            returns = lambda_returns(reward, discount * sign, truncated, next_values, trace_decay)
-            return own.lerp(returns, trace_decay)
-
-        value = target(trajectory.search_value, reward, sign, self.config.discount)
+        discount, decay = self.config.discount, self.config.trace_decay
+        value = search_returns(trajectory.search_value, reward, sign, truncated, discount, decay)
         if not self._has_wdl:
             return {"value_target": value}
-        draw = target(trajectory.draw_chance, trajectory.drawn.float(), sign.abs(), 1)
+        drawn = trajectory.drawn.float()
+        draw = search_returns(trajectory.draw_chance, drawn, sign.abs(), truncated, 1, decay)
         return {"value_target": value, "draw_target": draw}
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:

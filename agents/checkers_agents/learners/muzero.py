@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.base import Learner, LearnerConfig, Setup
 from checkers_agents.learners.buffers import row_bytes
-from checkers_agents.learners.returns import following, lambda_returns
+from checkers_agents.learners.returns import search_returns
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
 from checkers_agents.networks.dynamics import dynamics_of
@@ -59,7 +59,7 @@ class MuZeroConfig(LearnerConfig):
 
 
 class MuZero(Learner):
-    """Its batches have `policy_target`, `value_target` and `search_value`, and see `unrolled`."""
+    """Its batches have `policy_target`, `value_target`, `search_value`, and more from `unrolled`."""
 
     Config = MuZeroConfig
     config: MuZeroConfig
@@ -91,17 +91,16 @@ class MuZero(Learner):
         }
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
-        own, sign, truncated = trajectory.search_value, trajectory.discount, trajectory.truncated
-        discount, trace_decay = self.config.discount * sign, self.config.trace_decay
-        # A search has looked past its move, so its own value serves where the game is cut off.
-        next_values = following(own, truncated, final_values=sign * own)
-        returns = lambda_returns(trajectory.reward, discount, truncated, next_values, trace_decay)
-        return {"value_target": own.lerp(returns, trace_decay)}
+        reward, sign, truncated = trajectory.reward, trajectory.discount, trajectory.truncated
+        discount, decay = self.config.discount, self.config.trace_decay
+        value = search_returns(trajectory.search_value, reward, sign, truncated, discount, decay)
+        return {"value_target": value}
 
     def unrolled(self, sequences: Trajectory) -> Batch:
         """The first position of each sequence, with (N, unroll) columns for the model's steps.
 
-        Sides and values are from the point of view of the first mover, who is side 1.
+        Sides and values are from the point of view of the first mover, who is side 1. A step is
+        `known` unless its game has ended before it, or is truncated at it.
         """
         steps = sequences[:-1]
         next_sides = steps.discount.cumprod(dim=0)  # 0 once the game has terminated
@@ -160,6 +159,7 @@ class MuZero(Learner):
     @classmethod
     @forwards_options(MuZeroAgent)
     def make_agent(cls, network: Network, **options: Any) -> Agent:
+        """A search of the learned model, or with `sims=0` the raw policy."""
         return MuZeroAgent(network, **options)
 
     def _columns(self) -> dict[str, Column]:

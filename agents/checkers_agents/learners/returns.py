@@ -27,6 +27,16 @@ def lambda_returns(
     return returns
 
 
+def search_returns(
+    values: Tensor, rewards: Tensor, signs: Tensor, truncated: Tensor, discount: float, decay: float
+) -> Tensor:
+    """A lambda-return of searches' values, mixed with each search's own by the same lambda."""
+    # A search has looked past its move, so its own value serves where the game is cut off.
+    next_values = following(values, truncated, final_values=signs * values)
+    returns = lambda_returns(rewards, discount * signs, truncated, next_values, decay)
+    return values.lerp(returns, decay)
+
+
 def following(values: Tensor, truncated: Tensor, final_values: Tensor) -> Tensor:
     """Each step's next value: the next step's own, or `final_values` where the game has no more."""
     return torch.where(bootstraps(truncated), final_values, values.roll(-1, dims=0))

@@ -105,7 +105,7 @@ def test_a_broken_contract_is_named(place, wrong, cause):
 def test_bad_input_is_refused():
     with pytest.raises(ValueError, match=r"must return \(rewards, discounts, logits, values"):
         TreeSearch(at_the_root, recurrent_fn=lambda states, _: states).run(GAMES)
-    with pytest.raises(ValueError, match='the evaluator must return .*"embedding"'):
+    with pytest.raises(ValueError, match=r'the evaluator must return .*"embedding"'):
         TreeSearch(lambda *seen: at_the_root(*seen)[:2], recurrent_fn=in_the_tree).run(GAMES)
     with pytest.raises(ValueError, match="skip_forced has no effect with a recurrent_fn"):
         TreeSearch(at_the_root, recurrent_fn=in_the_tree, skip_forced=False)

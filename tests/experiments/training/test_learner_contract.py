@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from checkers_agents import ModelAgent, load_agent
+from checkers_agents import load_agent
 from checkers_agents.learners.registry import LEARNERS
 from checkers_env import VARIANTS, Board, Games
 from checkers_experiments.evaluation import play_match
@@ -21,6 +21,7 @@ SETTINGS = {
     "klent": ("klent", {}),
     "klent_with_a_second_network": ("klent", {"network__action_values": False}),
     "dqn": ("dqn", {}),
+    "muzero": ("muzero", {}),
     "from_a_file": ("quick", {"learner__name": EXAMPLE, "learner__games": 32}),
 }
 
@@ -51,6 +52,9 @@ def test_a_resume_is_exact(config, tmp_path):
     assert weights(tmp_path / "split") == weights(tmp_path / "whole")
 
 
+@pytest.mark.parametrize(
+    "config", slow_except(SETTINGS, *SETTINGS.keys() - {"muzero"}), indirect=True
+)
 def test_the_loser_is_credited(config, tmp_path):
     """Black never makes the move that ends a game, yet must learn that it stands lost."""
     double_jump = "W:W18:B6,14"
@@ -60,7 +64,7 @@ def test_the_loser_is_credited(config, tmp_path):
     run = train(config(steps=16_000, optimizer__learning_rate=0.01, **starts), tmp_path / "run")
     board = Board.from_fen(lost)
     assert len(board.legal_moves()) == 2
-    assert ModelAgent.load(run.model).values(Games.from_boards([board]))[0] < -0.7
+    assert load_agent(run.model).values(Games.from_boards([board]))[0] < -0.7
 
 
 @pytest.mark.parametrize("config", slow_except(SETTINGS, "alphazero", "ppo"), indirect=True)
@@ -71,11 +75,13 @@ def test_a_small_game_is_really_learned(config, tmp_path):
         config(variant="american6", steps=steps, optimizer__learning_rate=0.01, **sizes),
         tmp_path,
     )
-    assert play_match(ModelAgent.load(run.model, sims=0), "random", pairs=50).score > 0.75
+    assert play_match(f"{run.model}:sims=0", "random", pairs=50).score > 0.75
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "american:ply_limit=none,repetition_limit=none"])
-@pytest.mark.parametrize("preset", slow_except(["quick", "ppo", "dqn", "klent"], "quick", "dqn"))
+@pytest.mark.parametrize(
+    "preset", slow_except(["quick", "ppo", "dqn", "klent", "muzero"], "quick", "dqn")
+)
 def test_every_rule_set_trains(preset, variant, tmp_path):
     late = {"starts__random_plies": (0, 120), "learner__max_steps": 12}  # games end both ways
     run = train(tiny(preset, variant=variant, steps=1024, **late), tmp_path)
@@ -94,7 +100,11 @@ def test_every_learner_counts_decisions_and_not_forced_hops(config, tmp_path):
 
 def test_a_checkpoint_plays_as_its_algorithm_does(config, tmp_path):
     run = train(config(steps=1, network__exposure=True), tmp_path)
-    searches, agent = run.config.learner.name == "alphazero", load_agent(tmp_path)
-    assert agent.description.endswith(":sims=64" if searches else ":sims=0")
-    assert agent.aids == ("search with 64 simulations",) * searches + ("exposure input",)
+    options, *aids = {
+        "alphazero": ("sims=64", "search with 64 simulations"),
+        "muzero": ("sims=64,rule=gumbel", "search of a learned model with 64 simulations"),
+    }.get(run.config.learner.name, ("sims=0",))
+    agent = load_agent(tmp_path)
+    assert agent.description.endswith(f":{options}")
+    assert agent.aids == (*aids, "exposure input")
     assert load_agent(f"{tmp_path}:rule=puct").budget.simulations == 64
