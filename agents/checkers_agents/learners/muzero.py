@@ -59,7 +59,7 @@ class MuZeroConfig(LearnerConfig):
 
 
 class MuZero(Learner):
-    """Its batches have `policy_target`, `value_target`, `search_value`, and more from `unrolled`."""
+    """Its batches have the columns of AlphaZero's, and those that `unrolled` adds."""
 
     Config = MuZeroConfig
     config: MuZeroConfig
