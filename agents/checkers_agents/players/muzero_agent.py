@@ -9,6 +9,7 @@ from checkers_agents.players.model_agent import ModelAgent
 from checkers_env.options import unknown_name
 
 _RULES = ("gumbel", "puct")
+_LEAN = 15  # so that a refuted line hardly counts in its parent's value
 
 
 class MuZeroAgent(ModelAgent):
@@ -38,4 +39,4 @@ class MuZeroAgent(ModelAgent):
         return tuple(aid.replace("search", "search of a learned model") for aid in super().aids)
 
     def _search_options(self) -> dict[str, Any]:
-        return {"recurrent_fn": self._dynamics}
+        return {"recurrent_fn": self._dynamics, "lean": _LEAN}
