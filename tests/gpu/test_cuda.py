@@ -33,5 +33,6 @@ def test_a_launch_is_handed_what_numba_would_hand_it():
 @pytest.mark.slow
 def test_every_kernel_compiles_to_ptx():
     printed = without_a_gpu("ptx")
-    for kernel in ("step_and_observe", "simulate", "_advance", "write_features", "draw_planes"):
+    searches = "simulate", "simulate_in_model"
+    for kernel in ("step_and_observe", *searches, "_advance", "write_features", "draw_planes"):
         assert f"compiled: {kernel}\n" in printed

@@ -97,9 +97,8 @@ def play(device, variant):
 def learn(device, name, variant, **settings):
     """A learner's weights after two iterations."""
     torch.manual_seed(0)
-    network = BuiltInNetwork(
-        VARIANTS[variant], NetworkConfig(width=8, blocks=1, exposure=True, wdl=True)
-    )
+    shape = {"width": 8, "blocks": 1, "dynamics_blocks": int(name == "muzero")}
+    network = BuiltInNetwork(VARIANTS[variant], NetworkConfig(exposure=True, wdl=True, **shape))
     torch.nn.init.normal_(network.policy.weight)  # so that no choice is a tie for rounding to break
     torch.nn.init.normal_(network.value.weight, std=0.3)
     config = LEARNERS[name].Config(games=2, rollout=2, batch_size=4, max_steps=3, **settings)
@@ -176,6 +175,7 @@ def ptx():
     play(device, "american")  # the same kernels serve every rule set
     learn(device, "alphazero", "american")
     learn(device, "ppo", "american")
+    learn(device, "muzero", "american", unroll=1)
     hardware = Hardware(device, torch.device("cpu"))  # and what only a user's network reads
     games = device.upload(Games.from_boards([Board()]).records)
     positions = Positions.of_games(VARIANTS["american"], hardware, games)

@@ -296,7 +296,10 @@ class ModelAgent(BatchAgent):
     def _search(self, games: Games) -> Decision:
         sims = self.budget.simulations
         if sims and self.rule != "solver":
-            options = {"noise": False, "device": self._device} | self._search_options()
+            options: dict[str, Any] = self._search_options() | {
+                "noise": False,
+                "device": self._device,
+            }
             options["candidates"] = _candidates(games.rules, sims)
             found = TreeSearch(self._evaluator, sims, self.rule, **options).run(games)
             return Decision(found.action, found.policy, found.value)

@@ -109,7 +109,7 @@ class TreeSearch:
             q=np.empty(shape, np.float32),
             value=np.empty(count, np.float32),
         )
-        with inference(self._evaluator), inference(self._recurrent_fn):
+        with inference(self._evaluator), inference(self._recurrent_fn or self._evaluator):
             for part in parts(games, self.config.simulations):
                 for whole, own in zip(found, self._search(games.select(part)), strict=True):
                     whole[part] = own.cpu().numpy()

@@ -118,3 +118,10 @@ def test_a_suite_uses_it(folder, tmp_path):
     """)
     assert main(["benchmark", str(tmp_path / "suite.toml"), "--out", str(tmp_path / "out")]) == 0
     assert (folder / "calls").read_text().split()[-1] == "13"
+
+
+def test_a_search_of_the_rules_is_told_from_a_search_of_the_model(tmp_path):
+    train(tiny("muzero", steps=1), tmp_path)
+    own, lent = (load_agent(f"{tmp_path}:rule=gumbel{more}") for more in ("", ",learner=alphazero"))
+    assert lent.description == f"{own.description},learner=alphazero"
+    assert lent.aids[0] == "search with 64 simulations" != own.aids[0]
