@@ -71,5 +71,8 @@ class Dynamics(nn.Module):
 
 def dynamics_of(network: nn.Module) -> Dynamics:
     if not isinstance(model := getattr(network, "dynamics", None), Dynamics):
-        raise ValueError("muzero needs a built-in network with network.dynamics_blocks above 0")
+        raise ValueError(
+            "muzero needs a built-in network with network.dynamics_blocks above 0. "
+            "The weights of `init`, or of a checkpoint, bring their own shape"
+        )
     return model
