@@ -20,7 +20,7 @@ from checkers_env.engine.records import Array
 
 # A CPU rounds the rows of an incomplete block in another way. Unpadded, a game's move could thus
 # depend on how many others are evaluated with it.
-_ROWS_IN_A_BLOCK = 16
+ROWS_IN_A_BLOCK = 16
 
 
 class BuiltIn(Protocol):
@@ -34,7 +34,7 @@ Evaluator = nn.Module | Callable[[Array, Array], Any] | BuiltIn
 
 def evaluate(evaluator: Any, positions: Positions, state: Tensor | None = None) -> Output:
     """`state` is for a recurrent network, and any other ignores it."""
-    count, spare = len(positions), -len(positions) % _ROWS_IN_A_BLOCK
+    count, spare = len(positions), -len(positions) % ROWS_IN_A_BLOCK
     plays = isinstance(evaluator, nn.Module) and not evaluator.training
     if not (plays and spare and positions.on_cpu):
         return _call(evaluator, positions, state)
@@ -184,8 +184,8 @@ def check_rules(evaluator: Evaluator, rules: Rules, name: str = "the network") -
         return
     if why := transfer_refusal(rules, own, getattr(evaluator, "transfer", None)):
         raise ValueError(f"{name} was trained for {why}")
-    if is_built_in(evaluator):
-        return
+    if is_built_in(evaluator) and getattr(evaluator, "dynamics", None) is None:
+        return  # it works by slot, where a learned model works by action
     if own.mirrored != rules.mirrored:
         raise ValueError(
             f"{name} reads observations, and cannot transfer to {variant_name(rules)}, whose board "
