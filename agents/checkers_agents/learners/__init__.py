@@ -2,7 +2,9 @@
 
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.datasets import DatasetReader
 from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.imitation import Imitation
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
@@ -17,6 +19,8 @@ __all__ = [
     "PPO",
     "AlphaZero",
     "Batch",
+    "DatasetReader",
+    "Imitation",
     "Learner",
     "LearnerConfig",
     "Output",

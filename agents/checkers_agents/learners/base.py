@@ -78,6 +78,7 @@ class Learner:
     Config: ClassVar[type[LearnerConfig]] = LearnerConfig
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
+    data_record: Mapping[str, str] | None = None  # of the dataset that it learns from, for reports
 
     def __init__(self, config: Any, setup: Setup) -> None:
         if (given := setup.network.config).body not in self.network_bodies:

@@ -7,6 +7,7 @@ from types import ModuleType
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.imitation import Imitation
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.nnue import NNUE
 from checkers_agents.learners.ppo import PPO
@@ -20,6 +21,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "dqn": DQN,
     "klent": KLENT,
     "nnue": NNUE,
+    "imitation": Imitation,
 }
 
 # Settings are checked many times for one run, so a file is run again only after an edit.

@@ -151,11 +151,19 @@ def read_training(path: Path) -> dict[str, Any]:
 def aids_in_training(training: dict[str, Any]) -> tuple[str, ...]:
     """For reports to name."""
     aids = ["trained on endgames chosen by tables"] if training.get("used_tables") else []
+    aids += _data_aid(training)
     while isinstance(earlier := training.get("started_from"), dict):
         training = earlier
         if "variant" in earlier:
             aids.append(f"started from weights for {earlier['variant']}")
+        aids += _data_aid(earlier)
     return tuple(aids)
+
+
+def _data_aid(training: dict[str, Any]) -> list[str]:
+    if not isinstance(data := training.get("data"), dict):
+        return []
+    return [f"trained on the dataset {data.get('file')} from {data.get('source')}"]
 
 
 def read_architecture(path: Path) -> NetworkConfig:

@@ -29,6 +29,8 @@ def live_progress(console: Console) -> Iterator[Observer]:
     def show(counters: Counters, progress: float, metrics: dict[str, float]) -> None:
         nonlocal printed_at
         status = f"{_clock(counters.seconds)}  {counters.steps:>11,} steps"
+        if "test/accuracy" in metrics:
+            status += f"  test accuracy {metrics['test/accuracy']:.3f}"
         losses = "  ".join(
             f"{name.removeprefix('losses/').removesuffix('_loss')} {value:.3f}"
             for name, value in metrics.items()

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from checkers_env import BatchEnv, Rules, games_to_arrays, read_pdn, variant_name
+from checkers_env import BatchEnv, Games, PdnGame, Rules, games_to_arrays, read_pdn, variant_name
 from checkers_env.engine.records import Array
 from checkers_env.envs.starts import Plies
 from checkers_env.playing.arena import Arena
@@ -21,6 +22,13 @@ _ROWS_IN_A_SHORT_GAME = 16
 _ENDLESS_HOPS = 600  # after which a game with no ply limit is left with no result
 
 
+class Played(NamedTuple):
+    """The rows of some games, and for each game one more in `ends`, of its final position."""
+
+    rows: Rows
+    ends: Rows
+
+
 class Recorded:
     """The games of a PDN file. Those that are faulty, or of other rules, are left out."""
 
@@ -30,7 +38,7 @@ class Recorded:
         self.left_out = 0
         self.first_fault: str | None = None
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[Played]:
         for index, game in enumerate(self._games):
             try:
                 if game.error:
@@ -45,12 +53,12 @@ class Recorded:
                 continue
             if len(arrays):
                 self.rules = game.rules
-                yield vars(arrays) | {"game": arrays.game + index}
+                yield Played(vars(arrays) | {"game": arrays.game + index}, _end_of(game, index))
 
 
 def self_play(
     player: Player, rules: Rules, positions: int, random_plies: Plies, seed: int
-) -> Iterator[Rows]:
+) -> Iterator[Played]:
     """It never ends. `positions` only keeps a small dataset from costing many games."""
     games = min(_MOST_GAMES_AT_ONCE, -(-positions // _ROWS_IN_A_SHORT_GAME))
     env = BatchEnv(games, rules, seed, random_plies=random_plies)
@@ -58,7 +66,29 @@ def self_play(
         env.reset()
         with Arena(rules, env.games().records) as arena:
             rows = _play_out(player, arena)
-        yield rows | {"game": rows["game"] + first}
+        yield Played(rows | {"game": rows["game"] + first}, _ends(arena, first))
+
+
+def _ends(games: Games, first: int) -> Rows:
+    """`rewards` has a column for each player, and is NaN if the game was left unfinished."""
+    observation, mask = games.observe()
+    ends = {"observation": observation, "action_mask": mask, "to_play": games.to_play}
+    return ends | {"rewards": _rewards(games), "game": first + np.arange(len(games))}
+
+
+def _end_of(game: PdnGame, index: int) -> Rows:
+    """A recorded result, as of a resignation, outranks what the board shows."""
+    end = _ends(games := Games.from_boards([game.end()]), index)
+    if game.result:
+        sides = games.rules.colors
+        end["rewards"][0] = [
+            0 if game.result == "draw" else 1 if side == game.result else -1 for side in sides
+        ]
+    return end
+
+
+def _rewards(games: Games) -> Array:
+    return np.where(games.finished[:, None], games.rewards, np.float32(np.nan))
 
 
 def _play_out(player: Player, games: Arena) -> Rows:
@@ -76,8 +106,7 @@ def _play_out(player: Player, games: Arena) -> Rows:
             step | {"action": reply.actions, "policy": policy, "value": value, "game": playing}
         )
     rows = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
-    results = np.where(games.finished[:, None], games.rewards, np.float32(np.nan))
-    rows["result"] = results[rows["game"], rows["to_play"]]
+    rows["result"] = _rewards(games)[rows["game"], rows["to_play"]]
     order = np.argsort(rows["game"], kind="stable")
     order = order[rows["action"][order] != RESIGN]
     return {name: column[order] for name, column in rows.items()}

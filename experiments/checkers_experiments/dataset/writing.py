@@ -1,4 +1,4 @@
-"""A dataset: a source's rows, with position keys and a split into training and test rows."""
+"""A dataset: a source's rows as transitions, with a split into training and test rows."""
 
 import json
 from collections.abc import Iterable
@@ -24,10 +24,10 @@ from checkers_env.options import whole_number
 from checkers_env.saving import file_kind, naming_failures
 from checkers_env.variants import Variant
 from checkers_experiments.dataset.npz import NpzWriter
-from checkers_experiments.dataset.sources import Recorded, Rows, self_play
+from checkers_experiments.dataset.sources import Played, Recorded, Rows, self_play
 from checkers_experiments.outputs import Output
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_POSITIONS, DEFAULT_TEST_SHARE, DEFAULT_PLIES = 100_000, 0.1, (2, 11)
 
 _MAX_POSITIONS = 10**10
@@ -82,7 +82,7 @@ def write_dataset(
     file_kind(dataset.path, "npz")
     output = Output(dataset.path, overwrite, [name, *files_named(name)])
 
-    batches: Iterable[Rows]
+    batches: Iterable[Played]
     if recorded:
         batches = recorded
     else:
@@ -95,10 +95,12 @@ def write_dataset(
         NpzWriter(dataset.path.parent) as writer,
         progress_bar("Positions", positions < _MAX_POSITIONS) as show,
     ):
-        for number, batch in enumerate(batches):
-            rows = _with_split(batch, test_share)
-            kept = np.flatnonzero(~(rows["forced"] & skip_forced))[: positions - writer.rows]
-            writer.append(rows := {name: column[kept] for name, column in rows.items()})
+        for number, (rows, ends) in enumerate(batches):
+            rows = _with_split(rows, test_share)
+            if skip_forced:
+                rows = _select(rows, ~rows["forced"])
+            rows = _first(_with_transitions(rows, ends), positions - writer.rows)
+            writer.append(rows)
             _count(dataset, rows)
             show(writer.rows, positions)
             is_idle = not (recorded or writer.rows) and number == _MOST_IDLE_BATCHES
@@ -136,6 +138,43 @@ def _with_split(rows: Rows, test_share: float) -> Rows:
     fractions = (keys.view(np.uint64) >> np.uint64(11)) / 2.0**53
     forced = rows["action_mask"].sum(axis=1) == 1
     return rows | {"key": keys, "test": fractions < test_share, "forced": forced}
+
+
+def _with_transitions(rows: Rows, ends: Rows) -> Rows:
+    """Each row leads to the next one of its game, and the last to the game's final position."""
+    last = np.diff(rows["game"], append=-1) != 0
+    ends = _select(ends, np.searchsorted(ends["game"], rows["game"][last]))
+    following = {}
+    for name in ("observation", "action_mask", "to_play"):
+        following[f"next_{name}"] = column = np.roll(rows[name], -1, axis=0)
+        column[last] = ends[name]
+    reward = np.zeros(len(last), np.float32)
+    reward[last] = np.choose(rows["to_play"][last], ends["rewards"].T)
+    truncated = np.isnan(reward)
+    terminated = last & ~truncated
+    sign = np.where(following["next_to_play"] == rows["to_play"], 1, -1)
+    following["next_action_mask"][terminated] = 0
+    return (
+        rows
+        | following
+        | {
+            "reward": np.nan_to_num(reward),
+            "discount": (sign * ~terminated).astype(np.float32),
+            "terminated": terminated,
+            "truncated": truncated,
+        }
+    )
+
+
+def _first(rows: Rows, count: int) -> Rows:
+    """A game that this cuts short is truncated."""
+    rows = _select(rows, slice(count))
+    rows["truncated"][-1:] = ~rows["terminated"][-1:]
+    return rows
+
+
+def _select(rows: Rows, which: Array | slice) -> Rows:
+    return {name: column[which] for name, column in rows.items()}
 
 
 def _count(dataset: Dataset, rows: Rows) -> None:

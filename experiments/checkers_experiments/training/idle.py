@@ -10,6 +10,7 @@ _GUMBEL = ("candidates", "value_scale")
 _IN_PUCTS_TREE = ("exploration", "exploration_base", "fpu_reduction")
 _PUCT = (*_IN_PUCTS_TREE, "dirichlet_alpha", "dirichlet_share")
 _IN_A_TREE = (*_GUMBEL, *_IN_PUCTS_TREE, "lean", "rescale_values", "skip_forced", "cycles_draw")
+_FOR_PLAYING = ("starts.", "opponents.", "learner.games", "learner.max_steps")
 
 # In each table: the keys that turn a part on, of which one will do, and that part's other keys.
 _PARTS = (
@@ -61,6 +62,9 @@ def ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
         reasons["network.action_values"] = f"with {learner}, which does not train that head"
     if settings["learner.low_precision"] and learner == "nnue":
         reasons["learner.low_precision"] = "with nnue, whose precision is fixed"
+    if learner == "imitation":
+        playing = (key for key in settings if key.startswith(_FOR_PLAYING))
+        reasons |= dict.fromkeys(playing, "with imitation, which plays no games")
     if not settings["learner.low_precision"] and str(settings["device"]).startswith("cuda"):
         reasons["learner.low_precision"] = "on a GPU, which works in bf16 if it can"
     return reasons

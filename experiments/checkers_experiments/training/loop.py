@@ -281,6 +281,7 @@ class _Run:
             "finished": self.progress >= 1,
             "used_tables": config.starts.uses_tables or earlier.get("used_tables", False),
         }
+        card |= {"data": dict(data)} if (data := self.learner.data_record) else {}
         return card | asdict(self.counters) | ({"started_from": earlier} if earlier else {})
 
     def _new_learner(self) -> Learner:

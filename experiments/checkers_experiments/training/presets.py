@@ -175,4 +175,4 @@ def _names_a_file(key: str, name: str) -> bool:
             return name.lower() not in SHIPPED
         case "learner.name" | "network.name":
             return name.endswith(".py")
-    return key == "starts.file"
+    return key in ("starts.file", "learner.data")

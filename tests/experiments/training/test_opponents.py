@@ -123,7 +123,10 @@ def test_an_illegal_action_is_blamed_on_its_agent():
         def choose_actions(self, games):
             return np.zeros(len(games), int)
 
-    with pytest.raises(AgentError, match=r"cheat failed in .* action 0 is illegal"), torch.no_grad():
+    with (
+        pytest.raises(AgentError, match=r"cheat failed in .* action 0 is illegal"),
+        torch.no_grad(),
+    ):
         learner_against({"cheat": Cheat()}).collect()
 
 

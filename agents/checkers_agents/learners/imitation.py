@@ -1,0 +1,133 @@
+"""Imitation, or behaviour cloning: learn the moves and the values in a dataset, with no play."""
+
+from collections.abc import Iterator, Mapping
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.datasets import DatasetReader, RowFile
+from checkers_agents.learners.trajectory import Batch
+from checkers_agents.networks.evaluator import inference
+from checkers_agents.networks.model import Output
+from checkers_env import variant_name
+
+_ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
+
+
+class ImitationConfig(LearnerConfig):
+    data: str | None = None
+    """The dataset to learn from: a .npz file from `checkers dataset`."""
+    batch_size: int = Field(default=1024, ge=1, le=2**20)
+    """Rows in a gradient step, on each rank."""
+    batches: int = Field(default=64, ge=1, le=4096)
+    """Gradient steps in an iteration."""
+    value_weight: float = Field(default=2.0, ge=0)
+    """The value loss's weight beside the policy loss."""
+    result_share: float = Field(default=0.25, ge=0, le=1)
+    """The share of the game's result in the value target. The rest is the teacher's value."""
+    test_rows: int = Field(default=8192, ge=1, le=2**24)
+    """The most rows, spread evenly over the test split, on which accuracy is measured."""
+
+
+class Imitation(Learner):
+    """Its batches have the dataset's columns and `value_target`. Forced rows are left out."""
+
+    Config = ImitationConfig
+    config: ImitationConfig
+    transient = ("_training", "_test")
+
+    def __init__(self, config: ImitationConfig, setup: Setup) -> None:
+        super().__init__(config, setup)
+        if not config.data:
+            raise ValueError("imitation needs learner.data, a file from `checkers dataset`")
+        data = DatasetReader(config.data)
+        if data.rules != self.rules:
+            theirs = variant_name(data.rules)
+            raise ValueError(
+                f"{data.path} holds games of {theirs}, and this run's variant is "
+                f"{variant_name(self.rules)}. Add --variant {theirs}"
+            )
+        digest = data.digest()
+        self._digest = torch.tensor(list(digest), dtype=torch.uint8)
+        self.data_record = {"file": data.path.name, "sha256": digest.hex(), "source": data.source}
+        self._training, self._test = self._split(data)
+
+    def _split(self, data: DatasetReader) -> tuple[RowFile, Batch | None]:
+        training, test = RowFile(self.rules, self.hardware), RowFile(self.rules, self.hardware)
+        for batch in data.batches():
+            training.append(batch[~batch.forced & ~batch.test])
+            test.append(batch[~batch.forced & batch.test])
+        if not training:
+            raise ValueError(f"{data.path} has no training row that offers a choice of moves")
+        count = min(len(test), self.config.test_rows)
+        rows = [row * len(test) // count for row in range(count)]
+        return training, test.read(rows) if rows else None
+
+    def iterate(self, progress: float) -> Report:
+        config = self.config
+        rate = self.optimizer.follow_schedule(progress)
+        rows = self._with_targets(self.sample(config.batches * config.batch_size))
+        for batch in _minibatches(rows, config.batch_size):
+            self.gradient_step(batch)
+        if self._test:
+            self._log_test(self._test)
+        return Report(len(rows), len(rows), self.take_logs() | {"charts/learning_rate": rate})
+
+    def sample(self, count: int) -> Batch:
+        """Training rows, drawn with replacement, so that a resume needs no place in an epoch."""
+        reads, random = -(-count // _ROWS_IN_A_READ), self.random
+        starts = torch.randint(len(self._training), [reads], generator=random, device=random.device)
+        order = torch.randperm(count, generator=random, device=random.device)
+        return self._training.read(starts.tolist(), _ROWS_IN_A_READ)[order]
+
+    def targets(self, batch: Batch) -> dict[str, Tensor]:
+        """Of the result and the teacher's value, either may be NaN. If both are, so is this."""
+        result, value = batch.result, batch.columns.get("value", batch.result)
+        result, value = result.where(~result.isnan(), value), value.where(~value.isnan(), result)
+        return {"value_target": value.lerp(result, self.config.result_share)}
+
+    def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
+        if hasattr(batch, "policy"):
+            policy_loss = output.policy.cross_entropy(batch.policy).mean()
+        else:
+            policy_loss = -output.policy.log_prob(batch.action).mean()
+        errors = (output.values - batch.value_target.nan_to_num()) * ~batch.value_target.isnan()
+        value_loss = errors.square().mean()
+        self.log("losses/value_loss", value_loss)
+        return {"policy_loss": policy_loss, "weighted_value": self.config.value_weight * value_loss}
+
+    def _with_targets(self, batch: Batch) -> Batch:
+        with inference(self.network):
+            return batch.with_columns(self.targets(batch))
+
+    def _log_test(self, test: Batch) -> None:
+        """The means over all the test rows, which are evaluated a minibatch at a time."""
+        figures = []
+        with inference(self.network):
+            for batch in _minibatches(test, self.config.batch_size):
+                policy = self.evaluate(batch).policy
+                agrees, surprise = policy.mode() == batch.action, -policy.log_prob(batch.action)
+                figures.append(torch.stack([agrees.float(), surprise], dim=1))
+        accuracy, cross_entropy = torch.cat(figures).mean(dim=0)
+        self.log("test/accuracy", accuracy)
+        self.log("test/cross_entropy", cross_entropy)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return super().state_dict() | {"data_digest": self._digest}
+
+    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        if not torch.equal(saved.get("data_digest", self._digest), self._digest):
+            raise ValueError(
+                f"a resume cannot change learner.data, and {self.config.data} has changed since "
+                "the run began. Put it back, or begin a new run with --init"
+            )
+        super().load_state_dict(saved)
+
+    def bytes_needed(self) -> int:
+        return super().bytes_needed() + self.config.batch_size * self._traced.training_bytes
+
+
+def _minibatches(rows: Batch, size: int) -> Iterator[Batch]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
