@@ -22,7 +22,7 @@ def fingerprint(names: Iterable[object] = (), code: Iterable[str | Path] = ()) -
 
     The users' Python files in `code` add the sources that they ran, with their own imports.
     """
-    digests = {str(name): digest(file.read_bytes()) for name in names if (file := _file_of(name))}
+    digests = {str(name): _file_digest(file) for name in names if (file := _file_of(name))}
     ran = (source for file in code for source in sources_run(file).items())
     return {str(path): digest(source) for path, source in ran} | digests
 
@@ -31,6 +31,12 @@ def changed_files(stored: Mapping[str, str | None]) -> list[str]:
     """The names in a fingerprint whose files are now different or missing."""
     now = fingerprint(stored)
     return [name for name, before in stored.items() if now.get(name) != before]
+
+
+def _file_digest(path: Path) -> str:
+    """A dataset may not fit in memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
 
 
 def _file_of(name: object) -> Path | None:

@@ -1,7 +1,6 @@
-"""The recipes for W&B, Optuna and behaviour cloning, and TensorBoard's hyperparameters."""
+"""The recipes for W&B and Optuna, and TensorBoard's hyperparameters."""
 
 import os
-import re
 import runpy
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import tomli_w
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import metadata
 
-from checkers_experiments.dataset import write_dataset
 from checkers_experiments.training import train
 from tests.experiments.training.tiny import rows, tiny
 
@@ -63,11 +61,3 @@ def test_optuna_hears_of_each_check_and_can_stop_a_trial(tmp_path, monkeypatch):
             row["eval/alphabeta:depth=1/score"] for row in rows(tmp_path / f"trial-{trial.number}")
         ]
         assert list(trial.intermediate_values.values()) == scores and len(scores) == checks
-
-
-def test_behaviour_cloning_learns(tmp_path, monkeypatch, capsys):
-    write_dataset("alphabeta:depth=2", tmp_path / "a.npz", 20_000, variant="american6")
-    run_example(
-        "behaviour_cloning.py", monkeypatch, tmp_path / "a.npz", "--pairs", 20, "--epochs", 4
-    )
-    assert float(re.search(r"Against random: ([\d.]+)", capsys.readouterr().out)[1]) > 0.75

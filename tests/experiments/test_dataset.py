@@ -57,7 +57,7 @@ def test_a_faulty_game_is_left_out_and_named(tmp_path, capsys):
     with np.load(out) as file:
         assert file["game"].tolist() == [0, 0, 0, 2, 2]
         np.testing.assert_array_equal(file["result"], [1, -1, -1, np.nan, np.nan])
-        facts = {"format": 1, "encoding": 0, "variant": "american", "source": "games.pdn"}
+        facts = {"format": 2, "encoding": 0, "variant": "american", "source": "games.pdn"}
         assert json.loads(file.zip.comment).items() >= facts.items()
 
 
@@ -83,6 +83,44 @@ def test_self_play_has_the_searchs_policy_and_value(written, agent, variant, spr
         assert (game.observe()[0] == rows["observation"][row]).all()
         game.step([rows["action"][row]])
     assert game.finished[0] and (rows["result"][own] == game.rewards[0, rows["to_play"][own]]).all()
+
+
+@pytest.mark.parametrize("skip_forced", [False, True])
+def test_each_row_is_a_transition_to_the_next(written, skip_forced):
+    rows = written("random", 301, variant="american6", random_plies=0, skip_forced=skip_forced)
+    for row, action in enumerate(rows["action"]):
+        if row == 0 or rows["terminated"][row - 1]:
+            game = Games.from_boards([Board("american6")])
+        (observation,), (mover,) = game.observe()[0], game.to_play
+        game.step([action])
+        while skip_forced and game.observe()[1].sum() == 1:
+            game.step(game.observe()[1].argmax(axis=1))
+        expected = {
+            "observation": observation,
+            "next_observation": game.observe()[0][0],
+            "next_action_mask": game.observe()[1][0],
+            "next_to_play": game.to_play[0],
+            "reward": game.rewards[0, mover],
+            "discount": 0 if game.finished[0] else 1 if game.to_play[0] == mover else -1,
+            "terminated": game.finished[0],
+            "truncated": row == 300 and not game.finished[0],
+        }
+        assert [name for name in expected if (rows[name][row] != expected[name]).any()] == []
+    assert set(rows["discount"]) == {-1, 0, 1} and rows["truncated"].any()
+
+
+def test_a_record_ends_by_its_result_or_by_the_board_or_is_truncated(written, tmp_path):
+    resigned, drawn = '[Result "0-1"]\n1. 11-15 0-1', '[Result "1/2-1/2"]\n1. 11-15 1/2-1/2'
+    taken = '[Result "*"]\n[FEN "W:W18:B14"]\n1... 18x9 *'
+    (tmp_path / "games.pdn").write_text("\n\n".join([GAMES, resigned, drawn, taken]))
+    rows = written(tmp_path / "games.pdn", variant="american")
+    last = rows["terminated"] | rows["truncated"]
+    assert rows["game"][last].tolist() == [0, 2, 3, 4, 5] and not rows["reward"][~last].any()
+    assert rows["reward"][last].tolist() == [-1, 0, -1, 0, 1]
+    assert rows["discount"][last].tolist() == [0, -1, 0, 0, 0]
+    unfinished = Games.from_boards([list(read_pdn(tmp_path / "games.pdn"))[2].end()])
+    assert (rows["next_observation"][rows["truncated"]] == unfinished.observe()[0]).all()
+    assert rows["next_action_mask"][last].any(axis=1).tolist() == [0, 1, 0, 0, 0]
 
 
 def test_values_are_the_movers(written):

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from checkers_agents.learners import DatasetReader
 from checkers_env import BatchEnv
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.inputs import RunInputs
@@ -91,12 +92,20 @@ def test_a_suites_run_knows_its_inputs(tmp_path, monkeypatch):
     assert stored.settings["learner"]["search"]["simulations"] == 12
 
 
-def test_a_dataset_keeps_its_arrays_and_its_keys(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_dataset_keeps_its_arrays_and_its_keys_and_loads(version, tmp_path):
+    stored = STORED.with_name(f"version{version}") / "dataset.npz"
     write_dataset("random", tmp_path / "now.npz", 20, variant="american6")
-    with np.load(STORED / "dataset.npz") as before, np.load(tmp_path / "now.npz") as now:
-        assert json.loads(before.zip.comment).items() <= json.loads(now.zip.comment).items()
+    with np.load(stored) as before, np.load(tmp_path / "now.npz") as now:
+        facts = json.loads(now.zip.comment) | {"format": version}
+        assert json.loads(before.zip.comment).items() <= facts.items()
+        batch = DatasetReader(stored).load()
         for name in before.files:
             np.testing.assert_array_equal(now[name], before[name], strict=True)
+            owner = batch.next if name.startswith("next_") else batch
+            loaded = getattr(owner, name.removeprefix("next_"))
+            if name != "next_action_mask":  # which a batch does not clear at the end
+                np.testing.assert_allclose(loaded, before[name], atol=1e-3)
 
 
 def test_a_batch_goes_on_from_its_state():

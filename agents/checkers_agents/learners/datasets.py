@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
+from tokenize import TokenError
 from typing import IO, Any
 from weakref import finalize
 from zipfile import BadZipFile, ZipFile
@@ -16,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from checkers_agents.learners.trajectory import Batch
+from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_agents.runtime.paths import user_path
@@ -30,7 +31,7 @@ _CHUNK = 4096  # rows
 _FROM_ALL_SOURCES = ("observation", "to_play", "action", "result", "test", "forced")
 _TRANSITION = ("reward", "discount", "terminated", "truncated", "next_observation", "next_to_play")
 _REQUIRED = {1: _FROM_ALL_SOURCES, 2: _FROM_ALL_SOURCES + _TRANSITION}  # by the format's version
-_DAMAGE = (ValueError, BadZipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGE = (ValueError, BadZipFile, zlib.error, EOFError, RuntimeError, OSError, TokenError)
 
 
 class DatasetReader:
@@ -64,14 +65,12 @@ class DatasetReader:
 
     def load(self) -> Batch:
         """All its rows in one batch."""
-        parts = [batch.columns for batch in self.batches()]
-        columns = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
-        return Batch(self.rules, choose_hardware(), columns)
+        return concatenate(list(self.batches()))
 
-    def digest(self) -> bytes:
+    def digest(self) -> str:
         """The file's SHA-256."""
         with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     @contextmanager
     def _opened(self) -> Iterator[ZipFile]:
@@ -104,6 +103,11 @@ class RowFile:
             self._file.write(np.rec.fromarrays(list(columns.values()), self._row).tobytes())
             self._file.flush()
         self._rows += len(batch)
+
+    def sample(self, reads: int, length: int, random: torch.Generator) -> Batch:
+        """`length` rows from each of so many random starts. All rows have the same chance."""
+        starts = torch.randint(self._rows, [reads], generator=random, device=random.device)
+        return self.read(starts.tolist(), length)
 
     def read(self, starts: list[int], length: int = 1) -> Batch:
         """`length` rows from each start. After the last row comes the first."""
@@ -193,7 +197,7 @@ def _batch_of(rules: Rules, arrays: Mapping[str, Array]) -> Batch:
             raise ValueError("'policy' holds a row that is no distribution over the legal actions")
         columns["packed_policy"] = policy.half()
     if "reward" in columns:
-        columns["outcome"] = (columns["reward"].sign() * columns["terminated"]).to(torch.int8)
+        columns["unshaped_reward"] = columns["reward"].clone()
     return Batch(rules, choose_hardware(), columns)
 
 

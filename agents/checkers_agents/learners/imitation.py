@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.datasets import DatasetReader, RowFile
-from checkers_agents.learners.trajectory import Batch
+from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output
 from checkers_env import variant_name
@@ -23,9 +24,11 @@ class ImitationConfig(LearnerConfig):
     """Rows in a gradient step, on each rank."""
     batches: int = Field(default=64, ge=1, le=4096)
     """Gradient steps in an iteration."""
-    value_weight: float = Field(default=2.0, ge=0)
+    endgame_weight: float = Field(default=0.2, gt=0, le=1000)
+    """How often a row with at most a third of the pieces left is drawn, relative to the others."""
+    value_weight: float = Field(default=8.0, ge=0)
     """The value loss's weight beside the policy loss."""
-    result_share: float = Field(default=0.25, ge=0, le=1)
+    result_share: float = Field(default=0.1, ge=0, le=1)
     """The share of the game's result in the value target. The rest is the teacher's value."""
     test_rows: int = Field(default=8192, ge=1, le=2**24)
     """The most rows, spread evenly over the test split, on which accuracy is measured."""
@@ -36,7 +39,8 @@ class Imitation(Learner):
 
     Config = ImitationConfig
     config: ImitationConfig
-    transient = ("_training", "_test")
+    data_record: dict[str, str]
+    transient = ("_early", "_endgames", "_test")
 
     def __init__(self, config: ImitationConfig, setup: Setup) -> None:
         super().__init__(config, setup)
@@ -49,21 +53,22 @@ class Imitation(Learner):
                 f"{data.path} holds games of {theirs}, and this run's variant is "
                 f"{variant_name(self.rules)}. Add --variant {theirs}"
             )
-        digest = data.digest()
-        self._digest = torch.tensor(list(digest), dtype=torch.uint8)
-        self.data_record = {"file": data.path.name, "sha256": digest.hex(), "source": data.source}
-        self._training, self._test = self._split(data)
+        self.data_record = {"file": data.path.name, "sha256": data.digest(), "source": data.source}
+        self._unpack(data)
 
-    def _split(self, data: DatasetReader) -> tuple[RowFile, Batch | None]:
-        training, test = RowFile(self.rules, self.hardware), RowFile(self.rules, self.hardware)
+    def _unpack(self, data: DatasetReader) -> None:
+        early, endgames, test = (RowFile(self.rules, self.hardware) for _ in range(3))
         for batch in data.batches():
-            training.append(batch[~batch.forced & ~batch.test])
+            trains, is_endgame = ~batch.forced & ~batch.test, _is_endgame(batch)
+            early.append(batch[trains & ~is_endgame])
+            endgames.append(batch[trains & is_endgame])
             test.append(batch[~batch.forced & batch.test])
-        if not training:
+        if not (early or endgames):
             raise ValueError(f"{data.path} has no training row that offers a choice of moves")
+        self._early, self._endgames = early, endgames
         count = min(len(test), self.config.test_rows)
         rows = [row * len(test) // count for row in range(count)]
-        return training, test.read(rows) if rows else None
+        self._test = test.read(rows) if rows else None
 
     def iterate(self, progress: float) -> Report:
         config = self.config
@@ -78,9 +83,16 @@ class Imitation(Learner):
     def sample(self, count: int) -> Batch:
         """Training rows, drawn with replacement, so that a resume needs no place in an epoch."""
         reads, random = -(-count // _ROWS_IN_A_READ), self.random
-        starts = torch.randint(len(self._training), [reads], generator=random, device=random.device)
-        order = torch.randperm(count, generator=random, device=random.device)
-        return self._training.read(starts.tolist(), _ROWS_IN_A_READ)[order]
+        weight = self.config.endgame_weight * len(self._endgames)
+        shares = torch.rand(reads, generator=random, device=random.device, dtype=torch.float64)
+        late = int((shares < weight / (weight + len(self._early))).sum())
+        parts = [
+            file.sample(own, _ROWS_IN_A_READ, random)
+            for file, own in ((self._early, reads - late), (self._endgames, late))
+            if own
+        ]
+        order = torch.randperm(reads * _ROWS_IN_A_READ, generator=random, device=random.device)
+        return concatenate(parts)[order[:count]]
 
     def targets(self, batch: Batch) -> dict[str, Tensor]:
         """Of the result and the teacher's value, either may be NaN. If both are, so is this."""
@@ -114,19 +126,23 @@ class Imitation(Learner):
         self.log("test/accuracy", accuracy)
         self.log("test/cross_entropy", cross_entropy)
 
-    def state_dict(self) -> dict[str, Tensor]:
-        return super().state_dict() | {"data_digest": self._digest}
-
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        if not torch.equal(saved.get("data_digest", self._digest), self._digest):
+        now = dict(self.data_record)
+        super().load_state_dict(saved)
+        if self.data_record != now:
             raise ValueError(
                 f"a resume cannot change learner.data, and {self.config.data} has changed since "
                 "the run began. Put it back, or begin a new run with --init"
             )
-        super().load_state_dict(saved)
 
     def bytes_needed(self) -> int:
         return super().bytes_needed() + self.config.batch_size * self._traced.training_bytes
+
+
+def _is_endgame(batch: Batch) -> Tensor:
+    views = batch.positions.views
+    pieces = np.bitwise_count((views["own"] | views["foe"]).view(np.uint64))
+    return torch.from_numpy(pieces <= 2 * batch.rules.men_per_side // 3)
 
 
 def _minibatches(rows: Batch, size: int) -> Iterator[Batch]:

@@ -196,6 +196,13 @@ def record_of(rules: Rules, hardware: Hardware, columns: Mapping[str, Tensor]) -
     return (Trajectory if columns["position"].dim() > 2 else Batch)(rules, hardware, columns)
 
 
+def concatenate(parts: list[Batch]) -> Batch:
+    """The rows of batches that have the same columns."""
+    first, all_columns = parts[0], [part.columns for part in parts]
+    columns = {name: torch.cat([own[name] for own in all_columns]) for name in all_columns[0]}
+    return Batch(first.rules, first._hardware, columns)
+
+
 def interrupted(steps: Batch, following: Batch) -> Tensor:
     """The steps whose games did not end, and yet were replaced before the following ones."""
     return ~steps.ended & (steps.next_position != following.position).any(dim=-1)

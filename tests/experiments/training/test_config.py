@@ -26,6 +26,7 @@ def test_every_rule_set_and_learner_has_a_preset():
         "dqn",
         "klent",
         "nnue",
+        "imitation",
     }
 
 

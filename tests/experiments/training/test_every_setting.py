@@ -14,6 +14,7 @@ from checkers_agents.networks.network import NetworkConfig
 from checkers_env import Board
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.plan import differing_settings, plan_runs
+from checkers_experiments.dataset import write_dataset
 from checkers_experiments.training import RunConfig, load_config, resume, train
 from checkers_experiments.training.config import flatten
 from checkers_experiments.training.first_weights import initial_network
@@ -24,7 +25,7 @@ LOST = "B:W21,22,23,25,26,27,30,31:B14"
 # These choose what runs, where and for how long, and other tests train with them.
 NOT_WALKED = {
     *("format_version", "device", "threads", "minutes", "steps", "evaluations"),
-    *("learner.name", "network.name", "network.options"),
+    *("learner.name", "learner.data", "network.name", "network.options"),
     *("monitor.save_seconds", "monitor.final_pairs", "monitor.final_sims"),
 }
 VALUES = {
@@ -45,6 +46,7 @@ VALUES = {
     "monitor.sims": 200,
     "learner.max_steps": 3,
     "learner.window": 1,
+    "learner.test_rows": 5,
     "learner.clip": 1e-4,
     "learner.replay_positions": 10,
     "learner.search.candidates": 2,
@@ -88,7 +90,8 @@ def other_values(config, folder):
 def outcome(config, folder):
     train(config, folder)
     figures = [
-        {k: v for k, v in row.items() if k.startswith(("eval/", "exam/"))} for row in rows(folder)
+        {k: v for k, v in row.items() if k.startswith(("eval/", "exam/", "test/"))}
+        for row in rows(folder)
     ]
     trained = weights(folder), figures
     shutil.rmtree(folder)
@@ -108,6 +111,10 @@ def test_each_key_changes_what_is_trained_or_is_refused(preset, part, tmp_path):
     if preset == "nnue":
         sizes |= {"network.width": 64, "learner.nodes": 8}
     given = {k: v for k, v in TINY.items() if (preset, k) != ("nnue", "network.blocks")}
+    if preset == "imitation":
+        data = write_dataset("alphabeta:depth=1", tmp_path / "games.npz", 2000).path
+        sizes = {"steps": 1536, "learner.batches": 4, "learner.data": str(data)}
+        given = {k: v for k, v in given.items() if not k.endswith(("games", "rollout", "share"))}
     base = load_config(preset, given | sizes | flatten(PARTS.get(part, {})))
     usual, dropped = outcome(base, tmp_path / "run"), []
     for key, value in other_values(base, tmp_path):

@@ -33,7 +33,8 @@ def config(request):
 
 def test_the_contract_covers_every_learner():
     covered = {tiny(preset).learner.name for preset, _ in SETTINGS.values()}
-    assert set(LEARNERS) - covered == {"nnue"}  # which has no policy: see test_nnue_learner.py
+    # The NNUE has no policy, and imitation plays no games. Each has a file of tests to itself.
+    assert set(LEARNERS) - covered == {"nnue", "imitation"}
 
 
 def test_the_seed_decides_the_weights(config, tmp_path):

@@ -11,8 +11,9 @@ import sys
 import pytest
 from torch import distributed
 
+from checkers_experiments.dataset import write_dataset
 from checkers_experiments.training import train
-from tests.experiments.training.tiny import flags, rows, tiny, weights
+from tests.experiments.training.tiny import flags, imitation, rows, tiny, weights
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 RESTARTS = int(os.environ.get("RESTARTS", 3))
@@ -43,6 +44,15 @@ with pytest.raises(ValueError, match="the same run_dir"):
     train(config, f"{folder}/rank-{rank}")
 distributed.barrier()
 distributed.destroy_process_group()
+"""
+IMITATES = """
+import sys
+from checkers_experiments.training import resume, train
+from tests.experiments.training.tiny import imitation, stop_after
+config, folder = imitation(f"{sys.argv[1]}/games.npz"), sys.argv[1]
+train(config, f"{folder}/whole")
+assert not train(config, f"{folder}/split", stop_after(1)).finished
+resume(f"{folder}/split")
 """
 
 
@@ -86,6 +96,17 @@ def test_a_script_trains_twice_and_then_in_its_own_group(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     torchrun(str(tmp_path / "script.py"), str(tmp_path))
     assert weights(tmp_path / "first") == weights(tmp_path / "joined")
+
+
+@pytest.mark.slow
+def test_ranks_imitate_other_rows_and_resume_exactly(tmp_path):
+    data = write_dataset("alphabeta:depth=1", tmp_path / "games.npz", 2000).path
+    (tmp_path / "script.py").write_text(IMITATES)
+    torchrun(str(tmp_path / "script.py"), str(tmp_path))
+    assert weights(tmp_path / "split") == weights(tmp_path / "whole")
+    assert [row["steps"] for row in rows(tmp_path / "split")] == [512, 1024, 1536, 2048]
+    train(imitation(data, steps=1024), tmp_path / "alone")  # what two ranks with one seed give
+    assert weights(tmp_path / "alone") != weights(tmp_path / "whole")
 
 
 @pytest.mark.parametrize("preset", ["plain", "ppo"])

@@ -27,6 +27,15 @@ def tiny(preset="quick", **changes):
     return load_config(preset, TINY).updated(changes)
 
 
+def imitation(data, **changes):
+    settings = {
+        key: value for key, value in TINY.items() if not key.startswith(("learner.", "starts."))
+    }
+    settings |= {"learner": {"data": str(data), "batch_size": 64, "batches": 4}}
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return load_config("imitation", settings).updated(changes)
+
+
 def flags(**changes):
     changes = TINY | {key.replace("__", "."): value for key, value in changes.items()}
     if "network.name" in changes:
