@@ -1,5 +1,6 @@
 """Imitation, or behaviour cloning: learn the moves and the values in a dataset, with no play."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -15,6 +16,7 @@ from checkers_agents.networks.model import Output
 from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
+_FOLDERS = re.compile(r"[^=,]*[/\\]")  # of an agent's file, and of those among its options
 
 
 class ImitationConfig(LearnerConfig):
@@ -53,7 +55,8 @@ class Imitation(Learner):
                 f"{data.path} holds games of {theirs}, and this run's variant is "
                 f"{variant_name(self.rules)}. Add --variant {theirs}"
             )
-        self.data_record = {"file": data.path.name, "sha256": data.digest(), "source": data.source}
+        source = _FOLDERS.sub("", data.source)  # a checkpoint may be shared
+        self.data_record = {"file": data.path.name, "sha256": data.digest(), "source": source}
         self._unpack(data)
 
     def _unpack(self, data: DatasetReader) -> None:

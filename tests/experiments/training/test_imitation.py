@@ -100,7 +100,7 @@ def test_a_faulty_dataset_is_refused_by_name(changes, cause, data, tmp_path):
         DatasetReader(edited(data, tmp_path / "bad.npz", **changes)).load()
 
 
-def test_a_damaged_file_is_refused_or_gives_the_same_rows(data, tmp_path):
+def test_a_damaged_file_is_refused_or_gives_the_same_rows(tmp_path):
     whole, refused = VERSION_1.read_bytes(), 0
     expected = DatasetReader(VERSION_1).load()
     for at in range(0, len(whole), 13):
@@ -180,13 +180,15 @@ def test_a_dataset_of_version_1_trains(tmp_path):
 
 
 def test_checkpoints_name_their_data_without_its_folder(data, tmp_path):
+    source = f"{tmp_path}/runs/a:sims=0,network={tmp_path}/net.py"
+    data = edited(data, tmp_path / "games.npz", {"source": source})
     run = train(imitation(data, steps=1), tmp_path / "first")
     record = load_network(run.model)[1]["data"]
     assert record["sha256"] == hashlib.sha256(data.read_bytes()).hexdigest()
     assert str(data.parent).encode() not in run.model.read_bytes()
     train(tiny("ppo", steps=1, init=str(run.model)), tmp_path / "second")
     for name in ("first", "second"):
-        aid = "trained on the dataset games.npz from alphabeta:depth=1,version=1"
+        aid = "trained on the dataset games.npz from a:sims=0,network=net.py"
         assert aid in load_agent(tmp_path / name).aids
 
 
