@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import shutil
-import tracemalloc
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -30,6 +32,14 @@ class Spy(Imitation):
         self.log("endgames", (batch.observation[..., :4].sum((1, 2, 3)) <= 8).float().mean())
         self.log("target", batch.value_target.mean())
         return super().loss(batch, output)
+"""
+PEAKS = r"""
+import re, sys
+from checkers_experiments.training import train
+from tests.experiments.training.tiny import imitation
+for data in sys.argv[1:]:
+    train(imitation(data, steps=50_000, learner__batch_size=2048), data.removesuffix(".npz"))
+    print(re.search(r"VmHWM:\s*(\d+) kB", open("/proc/self/status").read())[1])
 """
 
 
@@ -214,15 +224,15 @@ def test_bad_input_is_refused(arguments, cause, data, tmp_path, monkeypatch, cap
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_memory_does_not_grow_with_the_dataset(tmp_path):
-    peaks = []
-    for size in (100, 20_000, 120_000):  # the first only warms up
-        data = write_dataset("random", tmp_path / f"{size}.npz", size).path
-        tracemalloc.start()
-        train(imitation(data, learner__test_rows=512), tmp_path / str(size))
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < 1.1 * peaks[1]
+    """Holding the further rows, even packed, would take 80 MB."""
+    sizes = 100, 50_000, 300_000  # the first only warms up
+    files = [write_dataset("random", tmp_path / f"{size}.npz", size).path for size in sizes]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output([sys.executable, "-c", PEAKS, *files], env=environment)
+    _, small, large = map(int, printed.split())
+    assert large - small < 30_000
 
 
 @pytest.mark.slow
