@@ -1,5 +1,6 @@
 """Imitation, or behaviour cloning: learn the moves and the values in a dataset, with no play."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -74,26 +75,24 @@ class Imitation(Learner):
         self._test = test.read(rows) if rows else None
 
     def iterate(self, progress: float) -> Report:
-        config = self.config
         rate = self.optimizer.follow_schedule(progress)
-        rows = self._with_targets(self.sample(config.batches * config.batch_size))
-        for batch in _minibatches(rows, config.batch_size):
-            self.gradient_step(batch)
+        with inference(self.network):
+            rows = self.collect()
+            rows = rows.with_columns(self.targets(rows))
+        self.update(rows)
         if self._test:
             self._log_test(self._test)
         return Report(len(rows), len(rows), self.take_logs() | {"charts/learning_rate": rate})
 
-    def sample(self, count: int) -> Batch:
+    def collect(self) -> Batch:  # type: ignore[override]
         """Training rows, drawn with replacement, so that a resume needs no place in an epoch."""
-        reads, random = -(-count // _ROWS_IN_A_READ), self.random
+        count, random = self.config.batches * self.config.batch_size, self.random
+        reads = math.ceil(count / _ROWS_IN_A_READ)
         weight = self.config.endgame_weight * len(self._endgames)
-        shares = torch.rand(reads, generator=random, device=random.device, dtype=torch.float64)
-        late = int((shares < weight / (weight + len(self._early))).sum())
-        parts = [
-            file.sample(own, _ROWS_IN_A_READ, random)
-            for file, own in ((self._early, reads - late), (self._endgames, late))
-            if own
-        ]
+        draws = torch.rand(reads, generator=random, device=random.device, dtype=torch.float64)
+        late = int((draws < weight / (weight + len(self._early))).sum())
+        shares = (self._early, reads - late), (self._endgames, late)
+        parts = [file.sample(share, _ROWS_IN_A_READ, random) for file, share in shares if share]
         order = torch.randperm(reads * _ROWS_IN_A_READ, generator=random, device=random.device)
         return concatenate(parts)[order[:count]]
 
@@ -113,9 +112,9 @@ class Imitation(Learner):
         self.log("losses/value_loss", value_loss)
         return {"policy_loss": policy_loss, "weighted_value": self.config.value_weight * value_loss}
 
-    def _with_targets(self, batch: Batch) -> Batch:
-        with inference(self.network):
-            return batch.with_columns(self.targets(batch))
+    def update(self, rows: Batch) -> None:
+        for batch in _minibatches(rows, self.config.batch_size):
+            self.gradient_step(batch)
 
     def _log_test(self, test: Batch) -> None:
         """The means over all the test rows, which are evaluated a minibatch at a time."""
