@@ -3,7 +3,9 @@
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.buffers import ReplayBuffer
+from checkers_agents.learners.datasets import DatasetReader
 from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.imitation import Imitation
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.muzero import MuZero
 from checkers_agents.learners.nnue import NNUE
@@ -22,6 +24,8 @@ __all__ = [
     "Actor",
     "AlphaZero",
     "Batch",
+    "DatasetReader",
+    "Imitation",
     "Learner",
     "LearnerConfig",
     "MuZero",

@@ -100,6 +100,7 @@ class Learner:
     uses_search: ClassVar[bool] = False  # whether its checkpoints play with a search by default
     trains_recurrent: ClassVar[bool] = False  # whether it takes a network with `initial_state`
     network_bodies: ClassVar[tuple[str, ...]] = tuple(BODIES)  # the built-in ones that it can train
+    data_record: Mapping[str, str] | None = None  # of the dataset that it learns from, for reports
     transient: ClassVar[tuple[str, ...]] = (
         *("config", "rules", "hardware", "network", "optimizer", "random", "env", "progress"),
         *("_network", "_opponents", "_traced", "_actor", "_updater", "_logged", "_first_digests"),

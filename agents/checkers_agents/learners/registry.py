@@ -8,6 +8,7 @@ from typing import Any
 from checkers_agents.learners.alphazero import AlphaZero
 from checkers_agents.learners.base import Learner, LearnerConfig
 from checkers_agents.learners.dqn import DQN
+from checkers_agents.learners.imitation import Imitation
 from checkers_agents.learners.klent import KLENT
 from checkers_agents.learners.muzero import MuZero
 from checkers_agents.learners.nnue import NNUE
@@ -23,6 +24,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "klent": KLENT,
     "muzero": MuZero,
     "nnue": NNUE,
+    "imitation": Imitation,
 }
 
 # Settings are checked many times for one run, so a file is run again only after an edit.

@@ -27,6 +27,7 @@ def test_every_rule_set_and_learner_has_a_preset():
         "klent",
         "muzero",
         "nnue",
+        "imitation",
     }
 
 
