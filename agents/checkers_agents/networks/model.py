@@ -109,12 +109,23 @@ class Output:
         """(positions, actions). Those of illegal actions mean nothing."""
         return self.positions.by_action(self.head) if self.by_slot else self.head
 
+    @property
+    def policy(self) -> Policy:
+        """Once `logits` has been read it may be edited, so each read then starts from it again."""
+        if "logits" not in vars(self):
+            return self._policy_of_head
+        with torch.enable_grad():
+            return self._policy(self.positions.by_slot(self.logits) if self.by_slot else self.head)
+
     @cached_property
     @torch.enable_grad()
-    def policy(self) -> Policy:
+    def _policy_of_head(self) -> Policy:
+        return self._policy(self.head)
+
+    def _policy(self, head: Tensor) -> Policy:
         if self.by_slot:
-            return Policy(self.head, self.positions.slots()[1], self.positions)
-        return Policy(self.head, self.positions.action_mask())
+            return Policy(head, self.positions.slots()[1], self.positions)
+        return Policy(head, self.positions.action_mask())
 
 
 def checked_answer(answer: Any, rules: Rules, count: int) -> tuple[Tensor, Tensor, dict[str, Any]]:

@@ -60,6 +60,23 @@ def test_packed_positions_and_slots_give_what_observations_and_actions_do(varian
         torch.testing.assert_close(read(short), read(plain))
 
 
+@pytest.mark.parametrize("wrap", [lambda network: network, Plain])
+@pytest.mark.parametrize("read_before", [False, True])
+def test_an_edit_of_the_logits_reaches_the_policy(wrap, read_before):
+    network, games = scrambled("american"), late_games("american")
+    positions = Positions.of_games(network.rules, choose_hardware(), games.records)
+    output = evaluate(wrap(network), positions)
+    if read_before:
+        output.policy.entropy()
+    output.logits.mul_(3)
+    expected = output.logits.masked_fill(~positions.action_mask(), -torch.inf).softmax(dim=1)
+    both = output.policy.probs(), expected
+    torch.testing.assert_close(*both)
+    weight = network.policy.weight
+    gradients = (torch.autograd.grad(p.square().sum(), weight, retain_graph=True) for p in both)
+    torch.testing.assert_close(*gradients)
+
+
 @pytest.mark.parametrize("variant", ["american", "international"])
 def test_a_network_a_module_and_a_function_search_alike(variant):
     network, games = scrambled(variant), late_games(variant, 24)
