@@ -158,12 +158,19 @@ class Learner:
         self.progress = 0.0  # the share of the budget that is spent
         self._logged = Log(self.hardware.network_device)
         self._first_digests: dict[str, str] | None = None
+        self._config_changes: dict[str, Any] = {}  # since it was made, for a resume to repeat
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _IRREPLACEABLE and name in vars(self):
             raise ValueError(f"a learner cannot replace its {name}: {_IRREPLACEABLE[name]}")
         if isinstance(value, Actor | Updater) and name in vars(self):
             raise ValueError(f"to replace the {name}, set the class attribute {name.title()}")
+        if name in ("config", "random") and "_config_changes" in vars(self):
+            for part in (self._actor, self._updater):
+                setattr(part, name, value)
+            if name == "config":
+                old = dict(self.config)
+                self._config_changes |= {key: new for key, new in value if new != old.get(key)}
         super().__setattr__(name, value)
 
     def iterate(self, progress: float) -> Report:
@@ -290,6 +297,7 @@ class Learner:
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
         self._saver()  # to see it while it is new
         saved = Restorer(self, saved).run()
+        self.config = self.config.model_copy(update=self._config_changes)
         own = without_layout(self.state_dict())
         if (wrong := shape_mismatch(saved, own)) is not None:
             raise ValueError(f"the saved run's {wrong!r} does not fit this learner")

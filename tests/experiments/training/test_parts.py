@@ -285,6 +285,32 @@ class Mine(PPO):
     assert resume(tmp_path / "run", trust_code=True).finished
 
 
+def test_a_replaced_config_reaches_the_parts_and_outlasts_a_resume():
+    class Mine(PPO):
+        def update(self, trajectory):
+            self.config = self.config.model_copy(update={"clip": self.config.clip / 2})
+            super().update(trajectory)
+
+    trained, resumed = (
+        learner_of(Mine, **SMALL, clip=1),
+        learner_of(Mine, **SMALL, clip=1, epochs=2),
+    )
+    trained.iterate(0)
+    trained.iterate(0)
+    resumed.load_state_dict(trained.state_dict())
+    for learner in (trained, resumed):
+        assert [part.config.clip for part in (learner, learner.actor, learner.updater)] == [
+            0.25
+        ] * 3
+    assert resumed.config.epochs == 2
+
+
+def test_a_replaced_generator_reaches_the_parts():
+    learner = learner_of(PPO, **SMALL)
+    learner.random = torch.Generator()
+    assert learner.actor.random is learner.updater.random is learner.random
+
+
 def test_attributes_that_began_as_the_network_do_not_overwrite_it():
     class Mine(PPO):
         def __init__(self, config, setup):
