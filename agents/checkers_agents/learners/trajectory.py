@@ -96,6 +96,9 @@ class Batch:
 
     def __setattr__(self, name: str, column: Tensor) -> None:
         changed = self.with_columns({name: column})
+        if name != "position":  # what has been handed out may still be edited
+            self._unpacked.pop(name.removeprefix("packed_"), None)
+            vars(changed).update(_unpacked=self._unpacked, _derived=self._derived)
         vars(self).clear()  # with all that was derived from the old column
         vars(self).update(vars(changed))
 

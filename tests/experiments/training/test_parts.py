@@ -153,6 +153,17 @@ def test_an_edit_of_what_follows_from_the_columns_is_refused(where, name):
         learner.iterate(0)
 
 
+def test_assigning_a_column_loses_no_later_edit_of_another():
+    batch = played(learner_of(AlphaZero, **SMALL, **SEARCH)).flatten()
+    target, observation = batch.policy_target, batch.observation
+    batch.value_target = -batch.value_target
+    target.zero_()
+    assert not batch[:4].policy_target.any()
+    observation.zero_()
+    with pytest.raises(ValueError, match="cannot be set or edited"):
+        batch[:4]
+
+
 def test_changes_to_the_games_that_would_have_no_effect_are_refused():
     learner = learner_of(PPO, **SMALL)
     with pytest.raises(AttributeError, match="restart"):
