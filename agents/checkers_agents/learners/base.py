@@ -34,7 +34,7 @@ from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
-from checkers_agents.runtime.evaluations import count_direct, counting
+from checkers_agents.runtime.evaluations import count_call, count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.runtime.options import accepted, require_known
 from checkers_agents.runtime.settings import Settings
@@ -179,7 +179,7 @@ class Learner:
         rate = self.optimizer.follow_schedule(progress)
         with counting() as counted:
             with inference(self.network):
-                with self.network.register_forward_hook(_count_call):
+                with self.network.register_forward_hook(count_call):
                     trajectory = self.collect()
                 in_self_play = counted.direct
                 trajectory = trajectory.with_columns(self.targets(trajectory))
@@ -323,7 +323,3 @@ class Learner:
         game += 2 * self._traced.state_bytes
         past = self._opponents.past_size if self._opponents.past_share else 0
         return self.config.games * game + (3 + past) * weights  # with gradients and momenta
-
-
-def _count_call(_network: nn.Module, _inputs: Any, answer: Any) -> None:
-    count_direct(len(answer[0]))

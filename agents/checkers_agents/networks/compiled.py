@@ -16,6 +16,7 @@ from checkers_agents.networks.features import slot_of, write_features
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
 from checkers_agents.networks.packed import EPSILON, Layer, Outputs, PackedNetwork, finish_row
 from checkers_agents.networks.vectors import WORDS, load, multiply_add, splat, store
+from checkers_agents.runtime.evaluations import count_call
 from checkers_env import Games, Rules
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import inlined, kernel, outlined
@@ -112,9 +113,15 @@ def _unaltered_structure(rules: Rules, config: str) -> list[Any]:
 
 
 def _structure(network: BuiltInNetwork, device: str) -> list[Any]:
-    layers = [(type(m), len(m._forward_hooks | m._forward_pre_hooks)) for m in network.modules()]
+    layers = [(type(layer), _has_hooks(layer)) for layer in network.modules()]
     kind = torch.device(device), torch.float32
     return [*layers, *((w.shape, (w.device, w.dtype) == kind) for w in network.parameters())]
+
+
+def _has_hooks(layer: torch.nn.Module) -> bool:
+    """Apart from a learner's count of evaluations, which changes no answer."""
+    hooks = layer._forward_hooks | layer._forward_pre_hooks
+    return any(hook is not count_call for hook in hooks.values())
 
 
 @kernel

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass
@@ -29,6 +30,11 @@ def counting() -> Iterator[Evaluations]:
 def count_direct(positions: int) -> None:
     if counted := _current.get():
         counted.direct += positions
+
+
+def count_call(_network: Any, _inputs: Any, answer: Any) -> None:
+    """A forward hook."""
+    count_direct(len(answer[0]))
 
 
 def count_searched(positions: int) -> None:

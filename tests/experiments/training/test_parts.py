@@ -218,6 +218,22 @@ def test_evaluations_are_counted_however_they_are_made(call, each):
     assert learner_of(Mine, games=5).iterate(0).evaluations == 5 * each
 
 
+def test_a_network_plays_in_collect_as_it_does_elsewhere():
+    class Mine(PPO):
+        def collect(self):
+            self.values = solved(self)
+            return super().collect()
+
+    def solved(learner):
+        return ModelAgent(learner.network, 8).decide(learner.env.games()).value
+
+    learner = learner_of(Mine, **SMALL)
+    torch.nn.init.normal_(learner.network.value.weight, std=0.1)
+    expected = solved(learner)
+    assert learner.iterate(0).evaluations > 8 * 8
+    assert np.array_equal(learner.values, expected)
+
+
 KEEPS = """
 import collections, copy, random
 import numpy as np
