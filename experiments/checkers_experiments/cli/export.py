@@ -37,10 +37,11 @@ class Options:
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "export", arguments)
     spec = AgentSpec.parse(options.source)
-    if others := sorted(spec.options.keys() - {"network"}):
+    # The name that plays a run serves here too, though a learner's player is not exported.
+    if others := sorted(spec.options.keys() - {"network", "learner"}):
         raise ValueError(f"an export holds only the network, so it takes no option {others[0]}")
     output = Output(options.out, options.overwrite, spec.inputs)
-    file = str(spec.options["network"]) if spec.options else None
+    file = str(spec.options["network"]) if "network" in spec.options else None
     network, _ = load_network(spec.base, file, variant=options.variant or "american")
     variant = variant_name(network.rules)
     if options.variant and get_rules(options.variant) != network.rules:

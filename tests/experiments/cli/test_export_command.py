@@ -116,6 +116,8 @@ def test_a_network_that_would_export_wrongly_leaves_no_file(values, cause, capsy
     ("arguments", "cause"),
     [
         ("run --out new.onnx", "name that file, as in"),
+        ("run:learner=mine.py --out new.onnx", "name that file, as in"),
+        ("run:network=net.py,learner=mine.py --out new.onnx", 'pip install ".[onnx]"'),
         ("run:sims=0 --out new.onnx", "takes no option sims"),
         ("pretrained --variant russian --out new.onnx", "trained for american"),
         ("pretrained --out net.py", "net.py exists; --overwrite"),
