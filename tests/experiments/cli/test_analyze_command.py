@@ -167,6 +167,7 @@ def test_a_position_within_a_game(analyze):
         ("start --variant russian --sims 8", None, "sims are for a network"),
         ("start --seconds -1", "alphabeta", "seconds must be above 0"),
         ("start", "mcts", "no values"),
+        ("start", "mcts", "a checkpoint whose player searches the rules"),
     ],
 )
 def test_refusals_name_the_cause_and_write_nothing(analyze, tmp_path, arguments, agent, cause):
