@@ -153,6 +153,17 @@ def test_an_edit_of_what_follows_from_the_columns_is_refused(where, name):
         learner.iterate(0)
 
 
+def test_assigning_a_column_loses_no_later_edit_of_another():
+    batch = played(learner_of(AlphaZero, **SMALL, **SEARCH)).flatten()
+    target, observation = batch.policy_target, batch.observation
+    batch.value_target = -batch.value_target
+    target.zero_()
+    assert not batch[:4].policy_target.any()
+    observation.zero_()
+    with pytest.raises(ValueError, match="cannot be set or edited"):
+        batch[:4]
+
+
 def test_changes_to_the_games_that_would_have_no_effect_are_refused():
     learner = learner_of(PPO, **SMALL)
     with pytest.raises(AttributeError, match="restart"):
@@ -205,6 +216,22 @@ def test_evaluations_are_counted_however_they_are_made(call, each):
             return {"value": self.network(batch.observation)[1].square().mean()}
 
     assert learner_of(Mine, games=5).iterate(0).evaluations == 5 * each
+
+
+def test_a_network_plays_in_collect_as_it_does_elsewhere():
+    class Mine(PPO):
+        def collect(self):
+            self.values = solved(self)
+            return super().collect()
+
+    def solved(learner):
+        return ModelAgent(learner.network, 8).decide(learner.env.games()).value
+
+    learner = learner_of(Mine, **SMALL)
+    torch.nn.init.normal_(learner.network.value.weight, std=0.1)
+    expected = solved(learner)
+    assert learner.iterate(0).evaluations > 8 * 8
+    assert np.array_equal(learner.values, expected)
 
 
 KEEPS = """
@@ -283,6 +310,32 @@ class Mine(PPO):
         resume(tmp_path / "run", trust_code=True)
     written(tmp_path, f"{source}\n    transient = ('board', 'kept')")
     assert resume(tmp_path / "run", trust_code=True).finished
+
+
+def test_a_replaced_config_reaches_the_parts_and_outlasts_a_resume():
+    class Mine(PPO):
+        def update(self, trajectory):
+            self.config = self.config.model_copy(update={"clip": self.config.clip / 2})
+            super().update(trajectory)
+
+    trained, resumed = (
+        learner_of(Mine, **SMALL, clip=1),
+        learner_of(Mine, **SMALL, clip=1, epochs=2),
+    )
+    trained.iterate(0)
+    trained.iterate(0)
+    resumed.load_state_dict(trained.state_dict())
+    for learner in (trained, resumed):
+        assert [part.config.clip for part in (learner, learner.actor, learner.updater)] == [
+            0.25
+        ] * 3
+    assert resumed.config.epochs == 2
+
+
+def test_a_replaced_generator_reaches_the_parts():
+    learner = learner_of(PPO, **SMALL)
+    learner.random = torch.Generator()
+    assert learner.actor.random is learner.updater.random is learner.random
 
 
 def test_attributes_that_began_as_the_network_do_not_overwrite_it():
