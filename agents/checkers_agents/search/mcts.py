@@ -279,7 +279,7 @@ class _Share:
         """Only the roots are evaluated as positions. Every node has an embedding."""
         hardware, count, nodes = self._hardware, len(self._games), self._simulations + 1
         buffer, requests = hardware.buffer, hardware.game_device.empty((3, count), np.int64)
-        simulate = partial(
+        grow = partial(
             self._launch,
             simulate_in_model,
             *(self.trees, self._nodes, self._edges, requests, edges_per_node(self._rules)),
@@ -290,13 +290,13 @@ class _Share:
         embeddings = first.new_empty(count * nodes, *first.shape[1:])
         embeddings[::nodes] = first
         unused = buffer(torch.zeros_like(roots.values))  # no step leads to a root
-        simulate(buffer(roots.head), roots.by_slot, buffer(roots.values), unused, unused)
+        grow(buffer(roots.head), roots.by_slot, buffer(roots.values), unused, unused)
         for _ in range(self._simulations):
             parents, actions, leaves = hardware.tensor(requests)
             step = recur(recurrent_fn, self._rules, embeddings.index_select(0, parents), actions)
             embeddings.index_copy_(0, leaves, step.embeddings)
             numbers = map(buffer, (step.values, step.rewards, step.discounts))
-            simulate(buffer(step.logits), False, *numbers)
+            grow(buffer(step.logits), False, *numbers)
         return roots
 
     def _launch(self, body: Callable[..., None], *arguments: Buffer) -> None:

@@ -130,7 +130,8 @@ class Analyst:
         if not isinstance(agent := player.agent, AlphaBeta) and not player.analyzes:
             raise ValueError(
                 f"{player.profile.description} gives moves but no values; "
-                "analyze with champion, pretrained, a checkpoint, alphabeta or perfect"
+                "analyze with champion, pretrained, alphabeta, perfect, or a checkpoint that "
+                "can search the rules"
             )
         if isinstance(agent, AlphaBeta) and "sims" in self._budget:
             raise ValueError(
