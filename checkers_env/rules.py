@@ -1,5 +1,6 @@
 """A rule set as a frozen value: the switches that tell one kind of checkers from another."""
 
+import zlib
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
@@ -99,6 +100,15 @@ class Rules:
                 f"endings={self.endings!r} are draws for kings that fly along diagonals; "
                 "use endings='none' with these kings and lines"
             )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, as each kernel call looks its rules up. It is the same in every process."""
+        switches = [getattr(self, switch.name) for switch in fields(self) if switch.compare]
+        return zlib.crc32(repr(switches).encode())
 
     def _keep_whole(self, name: str, low: int, high: int) -> None:
         object.__setattr__(self, name, whole_number(name, getattr(self, name), low, high))
