@@ -107,12 +107,15 @@ class Output:
     @torch.enable_grad()
     def logits(self) -> Tensor:
         """(positions, actions). Those of illegal actions mean nothing."""
-        return self.positions.by_action(self.head) if self.by_slot else self.head
+        logits = self.positions.by_action(self.head) if self.by_slot else self.head
+        vars(self)["_unedited"] = None if logits.is_inference() else logits._version
+        return logits
 
     @property
     def policy(self) -> Policy:
-        """Once `logits` has been read it may be edited, so each read then starts from it again."""
-        if "logits" not in vars(self):
+        """After an edit of `logits` it starts from those. A read alone changes no gradient."""
+        version = vars(self).get("_unedited")
+        if "logits" not in vars(self) or (version is not None and version == self.logits._version):
             return self._policy_of_head
         with torch.enable_grad():
             return self._policy(self.positions.by_slot(self.logits) if self.by_slot else self.head)
