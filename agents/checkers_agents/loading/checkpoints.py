@@ -70,9 +70,10 @@ def load_checkpoint(
     require_known(partial(learner.make_agent, network), name, given, *_OWN_OPTIONS, *taken)
     agent: Any = learner.agent_for(network, given, **offered)
     shown = {"network": own["network"]} if own.get("network") else {}
-    if learner_name is not None:  # which may play the same weights in another way
-        shown["learner"] = learner_name
-    if agent_maker(learner) is None:
+    maker = agent_maker(learner)
+    if learner_name is not None and (maker is None or maker != training.get("agent_maker")):
+        shown["learner"] = learner_name  # which plays the weights in a way of its own
+    if maker is None:
         shown = {key: value for key, value in given.items() if key != "seed"} | shown
         agent = _OwnAgent(agent, network, str(learner_name))
     elif type(agent) is ModelAgent:  # and nobody else holds its network
