@@ -16,14 +16,13 @@ from checkers_agents.learners.buffers import row_bytes
 from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
 from checkers_agents.learners.returns import outcome_chances, search_returns
 from checkers_agents.learners.rollout import settled_games
-from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
+from checkers_agents.learners.searching import replayed_columns, search_columns, value_targets
+from checkers_agents.learners.trajectory import Batch, Column, Trajectory
 from checkers_agents.networks.evaluator import inference
-from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.int8_products import instructions
 from checkers_agents.networks.model import DRAW, Output, value_of
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
-from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
@@ -106,34 +105,25 @@ class AlphaZero(Learner):
     def collect(self) -> Trajectory:
         if self._quantized:
             self._quantized.refresh()
-        before = self._search.evaluations()
-        trajectory = self.rollout(self._act, self.config.rollout)
-        count_searched(self._search.evaluations() - before)
-        return trajectory
+        with self._search.counted():
+            return self.rollout(self._act, self.config.rollout)
 
     def _act(self, _batch: Batch) -> dict[str, Tensor]:
         roots = self._search.run()
-        columns = {
-            "action": roots.action.clone(),
-            "packed_policy_target": roots.policy.half(),
-            "search_value": roots.value.clone(),
-            "truncated": settled_games(
-                self.env, self.hardware, roots.value, self.config.settled_cut
-            ),
-        }
+        settled = settled_games(self.env, self.hardware, roots.value, self.config.settled_cut)
+        columns = search_columns(roots) | {"truncated": settled}
         if self._has_wdl:  # the search carries only values, so this is the network's own
             logits = torch.cat([output.extras["value_logits"] for output in roots.outputs])
             columns["draw_chance"] = logits.softmax(dim=1)[:, DRAW]
         return columns
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
-        reward, sign, truncated = trajectory.reward, trajectory.discount, trajectory.truncated
-        discount, decay = self.config.discount, self.config.trace_decay
-        value = search_returns(trajectory.search_value, reward, sign, truncated, discount, decay)
+        value = value_targets(trajectory, self.config.discount, self.config.trace_decay)
         if not self._has_wdl:
             return {"value_target": value}
-        drawn = trajectory.drawn.float()
-        draw = search_returns(trajectory.draw_chance, drawn, sign.abs(), truncated, 1, decay)
+        drawn, goes_on = trajectory.drawn.float(), trajectory.discount.abs()
+        truncated, decay = trajectory.truncated, self.config.trace_decay
+        draw = search_returns(trajectory.draw_chance, drawn, goes_on, truncated, 1, decay)
         return {"value_target": value, "draw_target": draw}
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
@@ -192,9 +182,7 @@ class AlphaZero(Learner):
             )
 
     def _columns(self) -> dict[str, Column]:
-        scalars = ["search_value", "value_target"] + self._has_wdl * ["draw_chance", "draw_target"]
-        columns = TRANSITION | dict.fromkeys(scalars, (torch.float32, ()))
-        return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
+        return replayed_columns(self.rules, *self._has_wdl * ["draw_chance", "draw_target"])
 
     def bytes_needed(self) -> int:
         config = self.config

@@ -29,12 +29,13 @@ from checkers_agents.networks.evaluator import (
     is_recurrent,
     refuse_recurrent,
 )
+from checkers_agents.networks.flops import Flops, network_flops
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
-from checkers_agents.runtime.evaluations import count_call, count_direct, counting
+from checkers_agents.runtime.evaluations import Evaluations, count_again, count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.runtime.options import accepted, require_known
 from checkers_agents.runtime.settings import Settings
@@ -177,13 +178,13 @@ class Learner:
         """Play a little, in eval mode and with no gradients, and then learn from it."""
         self.progress = progress
         rate = self.optimizer.follow_schedule(progress)
-        with counting() as counted:
+        with counting(self.network) as counted:
             with inference(self.network):
-                with self.network.register_forward_hook(count_call):
-                    trajectory = self.collect()
+                trajectory = self.collect()
                 in_self_play = counted.direct
                 trajectory = trajectory.with_columns(self.targets(trajectory))
             self.update(trajectory)
+        count_again(counted)  # for the outer loop, which turns them into FLOPs
         trajectory.refuse_lost_edits()
         metrics = self.take_logs() | game_metrics(trajectory) | {"charts/learning_rate": rate}
         return Report(trajectory.action.numel(), in_self_play + counted.searched, metrics)
@@ -246,9 +247,10 @@ class Learner:
     def evaluate(self, batch: Batch, network: nn.Module | None = None) -> Output:
         """By default with the network that is being trained."""
         batch.refuse_lost_edits()
-        count_direct(len(batch.positions))
+        network = self.network if network is None else network
+        count_direct(len(batch.positions), network)
         with self.hardware.autocast():
-            return unroll(self.network if network is None else network, batch)
+            return unroll(network, batch)
 
     def next_values(
         self,
@@ -287,6 +289,22 @@ class Learner:
     def take_logs(self) -> dict[str, float]:
         """The means of what was logged since the last call."""
         return self._logged.take() | (self.league.take_metrics() if self.league else {})
+
+    def count_flops(self, report: Report, counted: Evaluations) -> tuple[float, float]:
+        """The FLOPs of an iteration's self-play, and those of its learning.
+
+        Learning is the passes with gradients, and any others, such as a target network's, that
+        are not among the report's evaluations.
+        """
+
+        def flops(network: nn.Module | None) -> Flops:
+            return network_flops(self.network if network is None else network, self.rules)
+
+        selfplay = report.evaluations * flops(None).inference
+        inferred = counted.searched * flops(None).inference
+        inferred += sum(rows * flops(module).inference for module, rows in counted.inferred.items())
+        trained = sum(rows * flops(module).training for module, rows in counted.trained.items())
+        return selfplay, trained + max(inferred - selfplay, 0.0)
 
     def state_dict(self) -> dict[str, Tensor]:
         """This rank's games and attributes. A resume fills any further tensors that you add."""

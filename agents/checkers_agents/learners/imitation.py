@@ -14,6 +14,7 @@ from checkers_agents.learners.datasets import DatasetReader, RowFile
 from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output
+from checkers_agents.runtime.evaluations import Evaluations
 from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
@@ -127,6 +128,10 @@ class Imitation(Learner):
         accuracy, cross_entropy = torch.cat(figures).mean(dim=0)
         self.log("test/accuracy", accuracy)
         self.log("test/cross_entropy", cross_entropy)
+
+    def count_flops(self, report: Report, counted: Evaluations) -> tuple[float, float]:
+        """Its evaluations are the rows that it learns from, so none of them is self-play."""
+        return 0.0, super().count_flops(report, counted)[1]
 
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
         now = dict(self.data_record)

@@ -13,17 +13,17 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from checkers_agents.bots.base import forwards_options
-from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.buffers import row_bytes
-from checkers_agents.learners.returns import search_returns
 from checkers_agents.learners.rollout import settled_games
-from checkers_agents.learners.trajectory import TRANSITION, Batch, Column, Trajectory
+from checkers_agents.learners.searching import replayed_columns, search_columns, value_targets
+from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.networks.dynamics import dynamics_of
-from checkers_agents.networks.features import slot_count
+from checkers_agents.networks.flops import network_flops
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.players.muzero_agent import MuZeroAgent
-from checkers_agents.runtime.evaluations import count_searched
+from checkers_agents.runtime.evaluations import Evaluations
 from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
@@ -73,28 +73,20 @@ class MuZero(Learner):
             self.network, self.rules, env.records, config.search, self.hardware, env.rngs, model
         )
         size = config.window * config.rollout, config.games
-        self.replay = self.Replay(self.rules, self.hardware, *size, self._columns())
+        self.replay = self.Replay(self.rules, self.hardware, *size, replayed_columns(self.rules))
 
     def collect(self) -> Trajectory:
-        before = self._search.evaluations()
-        trajectory = self.rollout(self._act, self.config.rollout)
-        count_searched(self._search.evaluations() - before)
-        return trajectory
+        with self._search.counted():
+            return self.rollout(self._act, self.config.rollout)
 
     def _act(self, _batch: Batch) -> dict[str, Tensor]:
-        roots, chance = self._search.run(), self.config.settled_cut
-        return {
-            "action": roots.action.clone(),
-            "packed_policy_target": roots.policy.half(),
-            "search_value": roots.value.clone(),
-            "truncated": settled_games(self.env, self.hardware, roots.value, chance),
-        }
+        roots = self._search.run()
+        settled = settled_games(self.env, self.hardware, roots.value, self.config.settled_cut)
+        return search_columns(roots) | {"truncated": settled}
 
     def targets(self, trajectory: Trajectory) -> dict[str, Tensor]:
-        reward, sign, truncated = trajectory.reward, trajectory.discount, trajectory.truncated
-        discount, decay = self.config.discount, self.config.trace_decay
-        value = search_returns(trajectory.search_value, reward, sign, truncated, discount, decay)
-        return {"value_target": value}
+        config = self.config
+        return {"value_target": value_targets(trajectory, config.discount, config.trace_decay)}
 
     def unrolled(self, sequences: Trajectory) -> Batch:
         """The first position of each sequence, with (N, unroll) columns for the model's steps.
@@ -162,14 +154,18 @@ class MuZero(Learner):
         """A search of the learned model, or with `sims=0` the raw policy."""
         return MuZeroAgent(network, **options)
 
-    def _columns(self) -> dict[str, Column]:
-        columns = TRANSITION | dict.fromkeys(["search_value", "value_target"], (torch.float32, ()))
-        return columns | {"packed_policy_target": (torch.float16, (slot_count(self.rules),))}
+    def count_flops(self, report: Report, counted: Evaluations) -> tuple[float, float]:
+        """A search calls the network at its root, and the model for each other evaluation."""
+        selfplay, learning = super().count_flops(report, counted)
+        step, root = dynamics_of(self.network).flops(), network_flops(self.network, self.rules)
+        selfplay += (report.evaluations - report.steps) * (step.inference - root.inference)
+        learning += counted.trained[self.network] * self.config.unroll * step.training
+        return selfplay, learning
 
     def bytes_needed(self) -> int:
         config, traced = self.config, self._traced
         simulations = config.search.simulations
         search = tree_bytes(self.rules, simulations) + simulations * traced.inference_bytes // 2
-        replay = config.window * config.rollout * row_bytes(self._columns())
+        replay = config.window * config.rollout * row_bytes(replayed_columns(self.rules))
         learning = config.batch_size * (1 + config.unroll) * traced.training_bytes
         return super().bytes_needed() + config.games * (search + replay) + learning

@@ -11,7 +11,7 @@ from checkers_agents.learners.league import League
 from checkers_agents.learners.recurrent import RecurrentStates
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory, interrupted
 from checkers_agents.networks.positions import pack
-from checkers_agents.runtime.evaluations import count_direct, counting
+from checkers_agents.runtime.evaluations import counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.search.tree import play_forced
 from checkers_env import BatchEnv
@@ -148,15 +148,13 @@ class GraphedRollout:
 
     def __init__(self, actor: Actor, act: Act, steps: int) -> None:
         def play() -> None:
-            with counting() as self._counted:
-                self._played = actor.rollout(act, steps)
+            self._played = actor.rollout(act, steps)
 
         self._hardware, self._play = actor.hardware, actor.hardware.graphed(play, actor.random)
 
     def __call__(self) -> Trajectory:
         """A copy, since each replay writes to the same tensors."""
         self._play()
-        count_direct(self._counted.direct)  # as recorded, since a replay runs no Python
         columns = {name: column.clone() for name, column in self._played.columns.items()}
         return Trajectory(self._played.rules, self._hardware, columns)
 

@@ -1,42 +1,69 @@
-"""Counting the positions that networks evaluate, for a budget in evaluations."""
+"""Counting the positions that networks evaluate, for a budget in evaluations or in FLOPs."""
 
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import torch
+from torch import Tensor, nn
 
 
 @dataclass
 class Evaluations:
-    direct: int = 0  # by calls of a network
-    searched: int = 0  # by searches
+    """Calls are counted for each module. None stands for an agent's or a function's."""
+
+    inferred: Counter[nn.Module | None] = field(default_factory=Counter)  # by calls
+    trained: Counter[nn.Module | None] = field(default_factory=Counter)  # by calls with gradients
+    searched: int = 0
+    hooked: nn.Module | None = None  # the module whose own calls are being counted
+
+    @property
+    def direct(self) -> int:
+        return self.inferred.total() + self.trained.total()
 
 
 _current: ContextVar[Evaluations | None] = ContextVar("evaluations", default=None)
 
 
 @contextmanager
-def counting() -> Iterator[Evaluations]:
-    """Count what this thread evaluates in the block. An enclosing block sees none of it."""
-    counted = Evaluations()
-    token = _current.set(counted)
-    try:
+def counting(network: nn.Module | None = None) -> Iterator[Evaluations]:
+    """Count what this thread evaluates in the block, plain calls of `network` included.
+
+    An enclosing block sees none of it.
+    """
+    enclosing, counted = _current.get(), Evaluations(hooked=network)
+    with ExitStack() as stack:
+        if network is not None and not (enclosing and enclosing.hooked is network):
+            stack.enter_context(network.register_forward_hook(count_call))
+        stack.callback(_current.reset, _current.set(counted))
         yield counted
-    finally:
-        _current.reset(token)
 
 
-def count_direct(positions: int) -> None:
+def count_direct(positions: int, network: Any = None) -> None:
     if counted := _current.get():
-        counted.direct += positions
+        module = network if isinstance(network, nn.Module) else None
+        trains = module is not None and torch.is_grad_enabled()
+        (counted.trained if trains else counted.inferred)[module] += positions
 
 
-def count_call(_network: Any, _inputs: Any, answer: Any) -> None:
-    """A forward hook."""
-    count_direct(len(answer[0]))
+def count_call(network: nn.Module, _inputs: Any, answer: Any) -> None:
+    """A forward hook. A call with a user's own arguments may give something other than logits."""
+    first = answer[0] if isinstance(answer, tuple | list) else answer
+    if isinstance(first, Tensor) and first.dim():
+        count_direct(len(first), network)
 
 
 def count_searched(positions: int) -> None:
     if counted := _current.get():
         counted.searched += positions
+
+
+def count_again(earlier: Evaluations) -> None:
+    """Add what another block has counted to the present one."""
+    if counted := _current.get():
+        counted.inferred += earlier.inferred
+        counted.trained += earlier.trained
+        counted.searched += earlier.searched

@@ -14,6 +14,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
+from checkers_agents.runtime.evaluations import count_again, counting
 from checkers_agents.runtime.memory import require_memory
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
@@ -126,6 +127,7 @@ class _Graphed:
         if self._calls == _EAGER_CALLS + 1:
             self._record()
         self._graph.replay()
+        count_again(self._counted)  # as recorded, since a replay runs no Python
 
     def _record(self) -> None:
         """Nothing runs here."""
@@ -141,6 +143,7 @@ class _Graphed:
             torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"),
             torch.inference_mode(inferring),
             torch.set_grad_enabled(with_gradients),
+            counting() as self._counted,
         ):
             self._work()
 

@@ -1,6 +1,7 @@
 """MCTS over a batch of games, with one call of the evaluator a simulation for all of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -123,8 +124,8 @@ class TreeSearch:
         search = BatchSearch(
             self._evaluator, games.rules, records, self.config, hardware, rngs, self._recurrent_fn
         )
-        roots = search.run()
-        count_searched(search.evaluations())
+        with search.counted():
+            roots = search.run()
         by_action = Positions.of_games(games.rules, hardware, records).by_action
         return [roots.action, *map(by_action, (roots.policy, roots.visits, roots.q)), roots.value]
 
@@ -195,7 +196,14 @@ class BatchSearch:
         action, policy, visits, q, value = map(self._hardware.tensor, self._results)
         return Roots(action, policy, visits, q, value, outputs)
 
-    def evaluations(self) -> int:
+    @contextmanager
+    def counted(self) -> Iterator[None]:
+        """Report the block's evaluations at its end, since reading them waits for a GPU."""
+        before = self._evaluations()
+        yield
+        count_searched(self._evaluations() - before)
+
+    def _evaluations(self) -> int:
         """Positions whose evaluation the searches so far have used. Finished games need none."""
         download = self._hardware.game_device.download
         return sum(int(download(share.trees)["evaluations"].sum()) for share in self._shares)

@@ -1,13 +1,13 @@
-"""A suite's folder, which one process holds at a time, and which of its runs still count."""
+"""A suite's folder, and which of its runs still count."""
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from checkers_env.saving import discard_drafts
+from checkers_env.saving import discard_drafts, write_atomically
 from checkers_experiments.benchmark.inputs import RunInputs, named_inputs
 from checkers_experiments.benchmark.plan import Run, listed_runs
 from checkers_experiments.checkpoints import SUPERSEDED
@@ -22,40 +22,47 @@ RESULT = "result.json"
 HEAD_TO_HEAD = "head_to_head"
 
 _MARK = b"2\n"  # release 0.1 left the marker empty
-_NO_EFFECT = ("monitor.save_seconds", "monitor.final_pairs", "monitor.final_sims")  # on a suite
+_NO_EFFECT = {  # on a suite
+    f"monitor.{key}" for key in ("save_seconds", "rating_pairs", "final_pairs", "final_sims")
+}
 _DEFAULTS = flatten(RunConfig().model_dump(mode="json", exclude={"learner"}))
 _OLD_RELEASE = "release 0.1, which did not count steps alike for all learners"
 
 
 @contextmanager
 def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[list[str]]:
-    """Take a new folder, or one that a suite with the same settings has used.
-
-    Runs whose inputs have changed are moved aside. Gives sentences that say so.
-    """
-    marker = out / MARKER
-    if not marker.exists() and any(out.glob("[!.]*")):
-        raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
+    """As `prepare_folder`, for the one process that writes the report."""
+    _require_suites(out)
     with sole_use(out, "running a suite"):
-        begun = [run for run in runs if _has_begun(RunFolder(out / run.folder))]
-        stale = _stale_runs(out, runs, begun)
-        moved = [run for group in stale.values() for run in group]
-        notes = []
-        if moved or (begun and marker.read_bytes() != _MARK):
-            aside = _move_aside(out, moved).relative_to(out).as_posix()
-            notes += [
-                f"Trained again, since {why}: {listed_runs(of)}." for why, of in stale.items()
-            ]
-            notes.append(
-                f"The earlier {'runs and report are' if moved else 'report is'} in {aside}."
-            )
-        if any(RunInputs.read(out / run.folder) is None for run in begun if run not in moved):
-            notes.append(f"All the networks were trained by {_OLD_RELEASE}.")
-        if not marker.exists() or marker.read_bytes() != _MARK:
-            marker.write_bytes(_MARK)
+        notes = prepare_folder(out, runs)
         discard_drafts(out)
         discard_drafts(out / HEAD_TO_HEAD)
         yield notes
+
+
+def prepare_folder(out: Path, runs: Sequence[Run]) -> list[str]:
+    """Take a new folder, or one that a suite with the same settings has used.
+
+    Those of `runs` whose inputs have changed are moved aside. Returns sentences that say so.
+    Shards may do this at the same time, each for its own runs.
+    """
+    _require_suites(out)
+    out.mkdir(parents=True, exist_ok=True)
+    marker = out / MARKER
+    is_marked = marker.exists() and marker.read_bytes() == _MARK
+    begun = [run for run in runs if _has_begun(RunFolder(out / run.folder))]
+    stale = _stale_runs(out, runs, begun)
+    moved = [run for group in stale.values() for run in group]
+    notes = []
+    if moved or (begun and not is_marked):
+        aside = _move_aside(out, moved).relative_to(out).as_posix()
+        notes += [f"Trained again, since {why}: {listed_runs(of)}." for why, of in stale.items()]
+        notes.append(f"The earlier {'runs and report are' if moved else 'report is'} in {aside}.")
+    if any(RunInputs.read(out / run.folder) is None for run in begun if run not in moved):
+        notes.append(f"All the networks were trained by {_OLD_RELEASE}.")
+    if not is_marked:
+        write_atomically(marker, _MARK)
+    return notes
 
 
 def mark_finished(out: Path, runs: Sequence[Run]) -> None:
@@ -63,6 +70,14 @@ def mark_finished(out: Path, runs: Sequence[Run]) -> None:
     for run in runs:
         if (record := RunInputs.read(out / run.folder)) and record.suite_finished is False:
             record.model_copy(update={"suite_finished": True}).write(out / run.folder)
+
+
+def _require_suites(out: Path) -> None:
+    if out.is_file():
+        raise NotADirectoryError(f"{out} is a file, and results need a folder")
+    # In this order, since another shard writes the marker before any other file.
+    if any(out.glob("[!.]*")) and not (out / MARKER).exists():
+        raise FileExistsError(f"{out} holds files that are not a suite's; name another --out")
 
 
 def _has_begun(folder: RunFolder) -> bool:
@@ -132,8 +147,10 @@ def _differing_settings(stored: dict[str, Any], asked: dict[str, Any]) -> list[s
 
 def _move_aside(out: Path, runs: Sequence[Run]) -> Path:
     """To a new folder, with a copy of the report that they were in."""
-    aside = next(path for n in count(1) if not (path := out / SUPERSEDED / str(n)).exists())
-    aside.mkdir(parents=True)
+    for number in count(1):
+        with suppress(FileExistsError):  # making it is what claims it, among shards
+            (aside := out / SUPERSEDED / str(number)).mkdir(parents=True)
+            break
     for file in out.glob("[!.]*"):
         if file.is_file():
             shutil.copy2(file, aside)

@@ -22,7 +22,8 @@ from checkers_experiments.benchmark.suite import Measures
 from checkers_experiments.checkpoints import kept_checkpoints
 from checkers_experiments.cluster.cache import load_result, save_result
 from checkers_experiments.cluster.snapshots import AgentSnapshot
-from checkers_experiments.evaluation import MatchResult, play_match, standard_openings
+from checkers_experiments.evaluation import MatchResult, evaluate, play_match, standard_openings
+from checkers_experiments.evaluation.ladder import ladder_version
 from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.exam import take_exam
 from checkers_experiments.fingerprints import digest
@@ -33,7 +34,9 @@ from checkers_experiments.training.first_weights import new_network
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 
-SPENDING = ("seconds", "steps", "evaluations")
+SPENDING = ("seconds", "steps", "evaluations", "training_flops")
+# All that a result keeps of a checkpoint's card. Those of release 0.2 have no FLOPs or parameters.
+CARD = (*SPENDING, "selfplay_flops", "learning_flops", "forward_flops", "parameters")
 
 
 def complete_run(
@@ -133,11 +136,21 @@ def _measure(
 ) -> dict[str, Any]:
     """The run's seed chooses the openings, so that their luck is part of the spread over seeds."""
     device = str(choose_hardware(run.settings["device"]).network_device)
+    ratings: dict[tuple[int, int], dict[str, Any]] = {}
+
+    def rated(model: Path, card: dict[str, Any]) -> dict[str, Any]:
+        """The last checkpoint holds the final weights, which are rated only once."""
+        own = [(card["iterations"], sims) for sims in measures.sims if measures.rating]
+        for key in own:
+            if key not in ratings:
+                ratings[key] = _rating(_load(run, model, key[1], device)[0], run, measures)
+        return {"ratings": [{"sims": key[1]} | ratings[key] for key in own]}
+
     curve, openings = [], standard_openings(run.variant, measures.curve_pairs, run.seed)
     for path in kept_checkpoints(folder.path).values():
         agent, spent = _load(run, path, measures.sims[0], device)
         matches = _play_panel(agent, panel, openings, run.seed)
-        curve.append({name: spent[name] for name in SPENDING} | {"panel": matches})
+        curve.append(_spending(spent) | {"panel": matches} | rated(path, spent))
 
     final, openings = [], standard_openings(run.variant, measures.pairs, run.seed)
     for sims in measures.sims:
@@ -155,8 +168,18 @@ def _measure(
             }
         )
     machine = f"{processor_name()}, device {device.partition(':')[0]}"
-    spending = {name: spent[name] for name in SPENDING}
-    return spending | {"machine": machine, "final": final, "curve": curve}
+    measured = {"machine": machine, "final": final, "curve": curve}
+    return _spending(spent) | measured | rated(folder.model, spent)
+
+
+def _spending(card: dict[str, Any]) -> dict[str, Any]:
+    return {name: card.get(name) for name in CARD}
+
+
+def _rating(agent: Agent, run: Run, measures: Measures) -> dict[str, Any]:
+    rated = evaluate(agent, run.variant, measures.rating_pairs, run.seed)
+    ends = {"rating_low": rated.rating_low, "rating_high": rated.rating_high}
+    return {"rating": rated.rating} | ends | {"ladder": ladder_version(rated.rules)}
 
 
 def _play_panel(
@@ -164,7 +187,7 @@ def _play_panel(
 ) -> list[dict[str, Any]]:
     player = as_player(agent)
     matches = [(player, as_player(opponent.load(seed + 1)), openings) for opponent in panel]
-    return [_tally(match) for match in play_matches(matches, seed)]
+    return [_tally(match) for match in play_matches(matches, seed)] if panel else []
 
 
 def _tally(match: MatchResult) -> dict[str, Any]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from checkers_experiments.benchmark.rows import Row, select
 from checkers_experiments.benchmark.summary import (
     AGAINST,
     EXAM,
-    Row,
+    RATING,
     SuiteResult,
-    budget_name,
     counted,
+    figure,
     measure_name,
-    select,
 )
 from checkers_experiments.user_text import printable
 
@@ -38,8 +38,11 @@ def latex_tables(result: SuiteResult) -> str:
 def _tables(result: SuiteResult, variant: str) -> Iterator[str]:
     summary = select(result.summary, variant=variant)
     exam = [row for row in summary if row["measure"].startswith(EXAM)]
+    rated = select(summary, measure=RATING)
+    panel = [row for row in summary if row not in exam + rated]
     for title, rows, column in (
-        ("Points a game against the panel", [row for row in summary if row not in exam], "measure"),
+        ("The rating on the ladder", rated, "measure"),
+        ("Points a game against the panel", panel, "measure"),
         ("The endgame exam", exam, "measure"),
         (
             "The column's score head to head",
@@ -51,7 +54,7 @@ def _tables(result: SuiteResult, variant: str) -> Iterator[str]:
             fewest, most = min(row["seeds"] for row in rows), max(row["seeds"] for row in rows)
             seeds = f"{fewest} to " * (fewest < most) + counted(most, "seed")
             caption = (
-                f"{title}, in {variant}, after {budget_name(result.suite)} of training: the "
+                f"{title}, in {variant}, after {result.budget} of training: the "
                 f"interquartile mean over {seeds}."
             )
             if any(row["low"] is not None for row in rows):
@@ -88,8 +91,10 @@ def _table(result: SuiteResult, rows: list[Row], column: str, caption: str) -> s
 def _cell(found: list[Row]) -> str:
     if not found:
         return "--"
-    value, low, high = (found[0][key] for key in ("iqm", "low", "high"))
-    return f"{value:.3f}" + ("" if low is None else rf" {{\tiny [{low:.2f}, {high:.2f}]}}")
+    row = found[0]
+    if row["low"] is None:
+        return figure(row, "iqm")
+    return rf"{figure(row, 'iqm')} {{\tiny [{figure(row, 'low')}, {figure(row, 'high')}]}}"
 
 
 def _line(cells: Sequence[str]) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from checkers_experiments.benchmark.jobs import SPENDING
 from checkers_experiments.benchmark.plan import Run
+from checkers_experiments.benchmark.rows import Row
 from checkers_experiments.benchmark.suite import Suite
-from checkers_experiments.benchmark.summary import Row, identity
+from checkers_experiments.benchmark.summary import identity, mean_spending
 from checkers_experiments.curves.reading import RunLog, matching_metrics, metric_names, read_runs
+from checkers_experiments.training.config import spent_share
 
 POINTS = 25
 MAX_METRICS = 24
@@ -32,19 +33,19 @@ def logged_points(suite: Suite, out: Path, runs: Sequence[Run]) -> tuple[list[Ro
         identity(run) | point
         for name in names[:MAX_METRICS]
         for run, log in zip(runs, logs, strict=True)
-        for point in _points(suite, log, name)
+        for point in _points(run, log, name)
     ]
     return rows, notes
 
 
-def _points(suite: Suite, log: RunLog, metric: str) -> Iterator[Row]:
+def _points(run: Run, log: RunLog, metric: str) -> Iterator[Row]:
     """The n-th is the mean over the iterations that ended in the n-th share of the budget."""
     shares: dict[int, list[dict[str, float]]] = {}
     for row in log.rows:
         if metric in row:
-            point = min(math.ceil(suite.spent_share(row) * POINTS), POINTS)
+            point = min(math.ceil(spent_share(row, run.budget) * POINTS), POINTS)
             shares.setdefault(point, []).append(row)
     for point, rows in shares.items():
-        spent = {name: fmean(row[name] for row in rows) for name in SPENDING}
+        spent = mean_spending(rows)
         value = fmean(row[metric] for row in rows)
         yield {"metric": metric, "point": point} | spent | {"value": value}

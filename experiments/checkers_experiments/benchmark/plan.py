@@ -11,26 +11,35 @@ from typing import Any
 
 from checkers_agents.learners.registry import LEARNERS, forget_learner_files
 from checkers_env import get_rules, read_openings
+from checkers_env.options import whole_number
 from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.fingerprints import digest, fingerprint
 from checkers_experiments.training import RunConfig, load_config
-from checkers_experiments.training.config import BUDGETS, SHAPE_KEYS, flatten, short_name
+from checkers_experiments.training.config import (
+    BUDGETS,
+    SHAPE_KEYS,
+    budget_text,
+    flatten,
+    short_name,
+)
 from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
 
 _MAX_ARMS = 50
 _SET_FOR_ALL = {
-    **{key: key for key in (*BUDGETS, "threads")},
+    "threads": "threads",
     "seed": "seeds",
     "variant": "variants",
     "monitor.checks": "evaluation.curve_points",
     **{f"monitor.{key}": f"evaluation.{key}" for key in ("opponents", "pairs", "sims")},
+    "monitor.rating_pairs": "evaluation.rating",
     **{f"monitor.{key}": f"evaluation.{key}" for key in ("exam_positions", "exam_pieces")},
     **{f"monitor.final_{key}": f"evaluation.{key}" for key in ("pairs", "sims")},
 }
 _NAME_LENGTH = 60
+_SWEPT_BUDGET = re.compile(rf", ({'|'.join(BUDGETS)})=[^,]*")  # in an algorithm's label
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,15 @@ class Run:
     seed: int
     settings: dict[str, Any]  # a whole `RunConfig`, as plain values
     inputs: tuple[str, ...] | None = ()  # the suite's
+
+    @property
+    def budget(self) -> dict[str, float]:
+        return {unit: amount for unit in BUDGETS if (amount := self.settings.get(unit))}
+
+    @property
+    def curve(self) -> str:
+        """Its algorithm without a swept budget."""
+        return _SWEPT_BUDGET.sub("", self.algorithm)
 
     @property
     def other_inputs(self) -> tuple[str, ...] | None:
@@ -77,6 +95,22 @@ def plan_runs(suite: Suite) -> list[Run]:
         for variant in suite.variants
         for label, settings in arms
     ]
+
+
+def shard_of(runs: Sequence[Run], index: int, count: int) -> list[Run]:
+    """Runs of like cost are dealt out in turn, so that the shards take about equally long."""
+    count = whole_number("the number of shards", count, 1, MAX_RUNS)
+    index = whole_number(f"the shard, out of {count},", index, 0, count - 1)
+
+    def likeness(place: int) -> tuple[Any, ...]:
+        return *runs[place].budget.values(), runs[place].algorithm, runs[place].variant
+
+    return [runs[place] for place in sorted(sorted(range(len(runs)), key=likeness)[index::count])]
+
+
+def budget_name(runs: Sequence[Run]) -> str:
+    (unit,) = runs[0].budget
+    return budget_text(unit, *{run.budget[unit] for run in runs})
 
 
 def differing_settings(runs: Sequence[Run]) -> list[dict[str, Any]]:
@@ -117,10 +151,11 @@ def _as_text(value: Any) -> str | None:
 
 def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
     """Each algorithm with each combination of swept values: a label, and settings by rule set."""
-    fixed = suite.budget | {
+    fixed = {
         "threads": suite.threads,
         "monitor.checks": suite.evaluation.curve_points,
         "monitor.opponents": (),
+        "monitor.rating_pairs": 0,
         "monitor.exam_positions": 0,
     }
     has_built_in = not all(flatten(own).get("network.name") for own in suite.algorithms.values())
@@ -129,6 +164,8 @@ def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
         shared, own = flatten({"sweep": suite.sweep}) | flatten(suite.settings), flatten(table)
         if own.get("network.name") and has_built_in:  # the shared shape is for the others
             shared = {key: value for key, value in shared.items() if key not in SHAPE_KEYS}
+        _check_keys(name, shared | own)
+        shared |= suite.budget
         for key in shared | own:
             if f"sweep.{key}" in (shared | own if key in own else shared):
                 raise ValueError(f"algorithm {name}: {key} is both set and swept")
@@ -139,14 +176,15 @@ def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
             source, own = DEFAULT_PRESET, {"learner.name": source.lower()} | own
         swept = [key for key in own if key.startswith("sweep.")]
         sweep = {key.removeprefix("sweep."): own.pop(key) for key in swept}
-        _check_keys(name, own, sweep)
+        if suite.budget_unit not in own | sweep:
+            raise ValueError(f"algorithm {name} has no budget: give it sweep.{suite.budget_unit}")
         count += math.prod(map(len, sweep.values()))
         if count > _MAX_ARMS:
             raise ValueError(f"a suite has at most {_MAX_ARMS} algorithms, sweeps included")
         for values in product(*sweep.values()):
             chosen = dict(zip(sweep, values, strict=True))
             label = ", ".join(
-                [name, *(f"{key}={short_name(value)}" for key, value in chosen.items())]
+                [name, *(f"{key}={_shown(key, value)}" for key, value in chosen.items())]
             )
             try:
                 settings = {
@@ -160,6 +198,10 @@ def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
             yield label, settings
 
 
+def _shown(key: str, value: Any) -> str:
+    return f"{value:.12g}" if key in BUDGETS and isinstance(value, float) else short_name(value)
+
+
 def _checked(config: RunConfig, sweep: Mapping[str, Any]) -> dict[str, Any]:
     """As plain values. Refuses a sweep that changes nothing, and files that a run could not use."""
     refuse_idle(config.as_layer(), sweep)
@@ -170,16 +212,18 @@ def _checked(config: RunConfig, sweep: Mapping[str, Any]) -> dict[str, Any]:
     return config.model_dump(mode="json")
 
 
-def _check_keys(name: str, own: Mapping[str, Any], sweep: Mapping[str, Any]) -> None:
-    for key in (*own, *sweep):
-        if key in _SET_FOR_ALL:
+def _check_keys(name: str, settings: Mapping[str, Any]) -> None:
+    for given, values in settings.items():
+        key = given.removeprefix("sweep.")
+        if key in _SET_FOR_ALL or given in BUDGETS:
             raise ValueError(
                 f"algorithm {name}: {key} is the same for all, so set the suite's "
-                f"{_SET_FOR_ALL[key]} instead"
+                f"{_SET_FOR_ALL.get(key, key)} instead"
             )
-    for key, values in sweep.items():
-        if not isinstance(values, list | tuple) or not values:
-            raise ValueError(f"algorithm {name}: sweep.{key} must be a list of values")
+        if key != given and not (isinstance(values, list | tuple) and values):
+            raise ValueError(f"algorithm {name}: {given} must be a list of values")
+        if key in BUDGETS and not all(values):
+            raise ValueError(f"algorithm {name}: each of {given} must be above 0")
 
 
 def _folder_name(label: str) -> str:

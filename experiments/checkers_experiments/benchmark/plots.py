@@ -1,9 +1,10 @@
 """A suite's figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from itertools import product
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,22 +12,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from checkers_env.engine.records import Array
+from checkers_experiments.benchmark.rows import Row, select
 from checkers_experiments.benchmark.summary import (
     EXAM,
     PANEL,
-    Row,
+    RATING,
     SuiteResult,
     measure_name,
-    select,
 )
 from checkers_experiments.plotting import look, new_figure, shorten
+from checkers_experiments.training.config import BUDGETS
 
 _SPENT = {
     "seconds": "Training time (seconds)",
     "steps": "Samples (self-play decisions)",
     "evaluations": "Network evaluations",
+    "training_flops": "Training compute (FLOPs)",
 }
-_PLOTTED = (PANEL, f"{EXAM}moves_kept", f"{EXAM}wins_converted", f"{EXAM}draws_held")
+_PLOTTED = (RATING, PANEL, f"{EXAM}moves_kept", f"{EXAM}wins_converted", f"{EXAM}draws_held")
 _LOG_SCALE_FROM = 20  # times between the least and the most
 _LABEL_LENGTH = 80
 _MOST_MARKERS = 12  # on a line
@@ -38,8 +41,8 @@ Files = dict[str, bytes]  # a figure, by its kind of file
 def draw_curves(result: SuiteResult) -> Files:
     """A row for each rule set: the panel score against time and against samples."""
     suite = result.suite
-    units = ["seconds", "steps", *["evaluations"] * ("evaluations" in suite.budget)]
-    with _panels(result, len(suite.variants), len(units)) as (figure, grid):
+    units = list(dict.fromkeys(["seconds", "steps", BUDGETS[suite.budget_unit]]))
+    with panels(result.algorithms, len(suite.variants), len(units)) as (figure, grid):
         for variant, row in zip(suite.variants, grid, strict=True):
             for unit, axes in zip(units, row, strict=True):
                 _draw_curve(axes, result.algorithms, select(result.curves, variant=variant), unit)
@@ -47,28 +50,30 @@ def draw_curves(result: SuiteResult) -> Files:
                 f"{shorten(variant)}, {result.search_name(suite.evaluation.sims[0])}", loc="left"
             )
             row[0].set_ylabel("Panel score")
-        return _files(figure)
+        return as_files(figure)
 
 
 def draw_metrics(result: SuiteResult) -> Files:
     """A plot for each rule set and logged metric, against what the budget counts."""
-    ((budget, _),) = result.suite.budget.items()
     plots = list(dict.fromkeys((row["variant"], row["metric"]) for row in result.metric_curves))
     columns = min(len(plots), 3)
-    with _panels(result, -(-len(plots) // columns), columns, sharey=False) as (figure, grid):
+    with panels(result.algorithms, -(-len(plots) // columns), columns, sharey=False) as (
+        figure,
+        grid,
+    ):
         for (variant, metric), axes in zip(plots, grid.flat, strict=False):
             curves = select(result.metric_curves, variant=variant, metric=metric)
-            _draw_curve(axes, result.algorithms, curves, budget.replace("minutes", "seconds"))
+            _draw_curve(axes, result.algorithms, curves, BUDGETS[result.suite.budget_unit])
             axes.set_title(f"{shorten(variant, 36)}\n{shorten(metric, 36)}", loc="left")
         for axes in grid.flat[len(plots) :]:
             axes.set_visible(False)
-        return _files(figure)
+        return as_files(figure)
 
 
 def draw_profiles(result: SuiteResult) -> Files:
     """A row for each rule set, and a column for each number of simulations."""
     variants, searches = result.suite.variants, result.suite.evaluation.sims
-    with _panels(result, len(variants), len(searches)) as (figure, grid):
+    with panels(result.algorithms, len(variants), len(searches)) as (figure, grid):
         for (variant, sims), axes in zip(product(variants, searches), grid.flat, strict=True):
             rows = select(result.profiles, variant=variant, sims=sims)
             _draw_bands(axes, result.algorithms, rows, "threshold", "share")
@@ -76,7 +81,7 @@ def draw_profiles(result: SuiteResult) -> Files:
             axes.set(xlim=(0, 1), ylim=(-0.02, 1.02), xlabel="Score against an opponent")
         for axes in grid[:, 0]:
             axes.set_ylabel("Share of scores above it")
-        return _files(figure)
+        return as_files(figure)
 
 
 def draw_scores(result: SuiteResult) -> Files:
@@ -98,29 +103,33 @@ def draw_scores(result: SuiteResult) -> Files:
             axes.set_xlabel(measure_name(measure))
         parts[0, 0].set_yticks(range(len(names)), labels)
         parts[0, 0].set_ylim(len(names) - 0.4, -0.6)
-        return _files(figure)
+        return as_files(figure)
 
 
 @contextmanager
-def _panels(
-    result: SuiteResult, rows: int, columns: int, sharey: bool = True
+def panels(
+    names: Sequence[str], rows: int, columns: int, sharey: bool | Literal["row"] = True
 ) -> Iterator[tuple[Figure, Array]]:
-    """A grid of axes above the algorithms' legend."""
-    labels = [shorten(name, _LABEL_LENGTH) for name in result.algorithms]
+    """A grid of axes above a legend of these names."""
+    labels = [shorten(name, _LABEL_LENGTH) for name in names]
     with new_figure(_WIDTH, 3.1 * rows, labels) as figure:
         yield figure, figure.subplots(rows, columns, sharey=sharey, squeeze=False)
 
 
 def _draw_bands(axes: Axes, algorithms: list[str], points: list[Row], x: str, y: str) -> None:
     for index, name in enumerate(algorithms):
-        if rows := select(points, algorithm=name):
-            color, marker = look(index)
-            columns = [[row[key] for row in rows] for key in (x, y, "low", "high")]
-            places, values, low, high = np.array(columns, float)
-            every = -(-len(rows) // _MOST_MARKERS)
-            axes.plot(places, values, color=color, marker=marker, markersize=3.5, markevery=every)
-            axes.fill_between(places, low, high, color=color, alpha=0.18, linewidth=0)
-    axes.grid()
+        draw_band(axes, index, select(points, algorithm=name), x, y)
+
+
+def draw_band(axes: Axes, index: int, rows: list[Row], x: str, y: str) -> None:
+    """The line and the interval of the legend's `index`-th name."""
+    color, marker = look(index)
+    columns = [[row[key] for row in rows] for key in (x, y, "low", "high")]
+    places, values, low, high = np.array(columns, float)
+    every = max(-(-len(rows) // _MOST_MARKERS), 1)
+    axes.plot(places, values, color=color, marker=marker, markersize=3.5, markevery=every)
+    axes.fill_between(places, low, high, color=color, alpha=0.18, linewidth=0)
+    axes.grid(True)
 
 
 def _draw_curve(axes: Axes, algorithms: list[str], curves: list[Row], unit: str) -> None:
@@ -151,7 +160,7 @@ def _draw_estimates(axes: Axes, names: list[str], summary: list[Row], scores: li
     axes.grid(axis="x")
 
 
-def _files(figure: Figure) -> Files:
+def as_files(figure: Figure) -> Files:
     files = {}
     for kind in ("png", "pdf"):
         figure.savefig(contents := BytesIO(), format=kind)

@@ -5,7 +5,6 @@ import io
 import json
 from base64 import b64encode
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import jinja2
@@ -19,15 +18,19 @@ from checkers_experiments.benchmark.plots import (
     draw_profiles,
     draw_scores,
 )
+from checkers_experiments.benchmark.rows import Row, grouped, select
+from checkers_experiments.benchmark.scaling import FITS
+from checkers_experiments.benchmark.scaling_plots import draw_scaling, draw_search, draw_tradeoff
 from checkers_experiments.benchmark.summary import (
     EXAM,
-    Row,
+    RATING,
     SuiteResult,
-    budget_name,
     counted,
+    figure,
     interval,
+    main_measure,
+    mean_spending,
     measure_name,
-    select,
     twins,
     values_by_setting,
 )
@@ -45,7 +48,11 @@ def write_report(result: SuiteResult, out: Path) -> None:
     for name, rows in result.tables.items():
         _write(out / f"{name}.csv", _csv(rows) if rows else None)
     _write(out / "tables.tex", latex_tables(result).encode() if result.summary else None)
+    has_searches = result.rating_curves and len(result.suite.evaluation.sims) > 1
     plots = {
+        "scaling": draw_scaling(result) if result.rating_curves else {},
+        "search": draw_search(result) if has_searches else {},
+        "tradeoff": draw_tradeoff(result) if result.tradeoff else {},
         "curves": draw_curves(result) if result.curves else {},
         "scores": draw_scores(result) if result.scores else {},
         "profiles": draw_profiles(result) if result.profiles else {},
@@ -86,7 +93,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = select, budget_name, counted, interval, measure_name, result.search_name
+    helpers = select, grouped, counted, figure, interval, mean_spending, measure_name
     return templates.get_template("report.html.jinja").render(
         result=result,
         suite=result.suite,
@@ -95,9 +102,12 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         release=release,
         source=tomli_w.dumps(result.suite.model_dump(mode="json", exclude_none=True)),
         exam=EXAM,
+        rating=RATING,
+        main_measure=main_measure(result.suite),
+        fits=FITS,
+        search_name=result.search_name,
         panel=agent_labels(result.suite.evaluation.opponents),
         differences=values_by_setting(result.settings),
         twins=twins(result.algorithms, result.settings),
         **{helper.__name__: helper for helper in helpers},
-        mean=fmean,
     )

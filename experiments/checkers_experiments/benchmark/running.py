@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import combinations, groupby
 from pathlib import Path
@@ -15,7 +15,12 @@ from checkers_agents.runtime.paths import user_path
 from checkers_env.devices.cpu import available_cores
 from checkers_env.saving import write_atomically
 from checkers_env.variants import corrections
-from checkers_experiments.benchmark.folder import HEAD_TO_HEAD, hold_folder, mark_finished
+from checkers_experiments.benchmark.folder import (
+    HEAD_TO_HEAD,
+    hold_folder,
+    mark_finished,
+    prepare_folder,
+)
 from checkers_experiments.benchmark.inputs import RunInputs
 from checkers_experiments.benchmark.jobs import (
     complete_run,
@@ -25,7 +30,7 @@ from checkers_experiments.benchmark.jobs import (
     play_head_to_head,
 )
 from checkers_experiments.benchmark.logged import logged_points
-from checkers_experiments.benchmark.plan import Run, listed_runs, plan_runs
+from checkers_experiments.benchmark.plan import Run, listed_runs, plan_runs, shard_of
 from checkers_experiments.benchmark.report import write_report
 from checkers_experiments.benchmark.suite import Suite, load_suite
 from checkers_experiments.benchmark.summary import HeadToHead, SuiteResult, counted, summarise
@@ -36,6 +41,7 @@ from checkers_experiments.cluster.snapshots import (
     AgentSnapshot,
     snapshot_agents,
 )
+from checkers_experiments.evaluation.ladder import LADDER_VERSION
 from checkers_experiments.exam import testset
 from checkers_experiments.fingerprints import changed_files
 from checkers_experiments.training.config import agent_labels
@@ -64,20 +70,10 @@ def run_suite(
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     runs, out = plan_runs(suite), user_path(out).absolute()
-    check_opponents(suite)
-    workers = suite.workers if workers is None else workers
-    if workers is None:
-        workers = max(1, min(len(runs), available_cores() // suite.threads))
-    with (
-        open_pool(workers, scheduler) as pool,
-        hold_folder(out, runs) as notes,
-        snapshot_agents(suite.evaluation.opponents, out) as panel,
-    ):
+    with _open_pool(suite, runs, workers, scheduler) as pool, hold_folder(out, runs) as notes:
         jobs = _Jobs(suite, out, pool, log)
         jobs.note(*notes)
-        if any(run.other_inputs is None for run in runs):
-            log("Without `inputs`, runs of your own code are kept only until the suite finishes.")
-        finished = jobs.complete_runs(runs, panel)
+        finished = jobs.complete_runs(runs)
         played = jobs.play_head_to_head([run for run, _ in finished])
         logged, unknown = logged_points(suite, out, [run for run, _ in finished])
         jobs.note(*unknown)
@@ -87,6 +83,40 @@ def run_suite(
         if not failures:
             mark_finished(out, runs)
     return result
+
+
+def run_shard(
+    suite: Suite | str | Path,
+    out: str | Path,
+    index: int,
+    count: int,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    log: Callable[[str], object] = lambda line: None,
+) -> list[str]:
+    """Train and measure one of `count` shares of the runs, numbered from 0. Returns the failures.
+
+    The shards may run at the same time, on any machines that see `out`. Afterwards, `run_suite`
+    writes the report. The other arguments are as there.
+    """
+    suite = suite if isinstance(suite, Suite) else load_suite(suite)
+    runs, out = shard_of(plan_runs(suite), index, count), user_path(out).absolute()
+    with _open_pool(suite, runs, workers, scheduler) as pool:
+        jobs = _Jobs(suite, out, pool, log)
+        jobs.note(*prepare_folder(out, runs))
+        jobs.complete_runs(runs)
+    return sorted(jobs.failures)
+
+
+def _open_pool(
+    suite: Suite, runs: Sequence[Run], workers: int | None, scheduler: str | None
+) -> closing[Pool]:
+    check_opponents(suite)
+    workers = suite.workers if workers is None else workers
+    if workers is None:
+        workers = max(1, min(len(runs), available_cores() // suite.threads))
+    return open_pool(workers, scheduler)
 
 
 def check_opponents(suite: Suite) -> None:
@@ -109,18 +139,29 @@ class _Jobs:
         for sentence in sentences:
             self._log(sentence)
 
-    def complete_runs(
+    def complete_runs(self, runs: Sequence[Run]) -> list[tuple[Run, Any]]:
+        """Each finished run with its result, in the order of the plan."""
+        if any(run.other_inputs is None for run in runs):
+            self._log(
+                "Without `inputs`, runs of your own code are kept only until the suite finishes."
+            )
+        with snapshot_agents(self._measures.opponents, self._out) as opponents:
+            return self._with_same_inputs(self._complete_against(runs, opponents))
+
+    def _complete_against(
         self, runs: Sequence[Run], opponents: Sequence[AgentSnapshot]
     ) -> list[tuple[Run, Any]]:
-        """Each finished run with its result, in the order of the plan."""
         loaded = [opponent.first_load() for opponent in opponents]
         panel = [snapshot for snapshot, _ in loaded]
         versions = [snapshot.cache_key(agent) for snapshot, agent in loaded]
-        key = self._measures.model_dump(mode="json", exclude={"head_to_head_pairs", "metrics"}) | {
+        others = {"head_to_head_pairs", "metrics", "rating", "rating_pairs"}
+        key = self._measures.model_dump(mode="json", exclude=others) | {
             "versions": [version or uuid4().hex for version in versions],  # only for this once
             "exam": testset.VERSION,
             "play": NETWORK_PLAY_VERSION,
         }
+        if self._measures.rating:
+            key |= {"rating_pairs": self._measures.rating_pairs, "ladder": LADDER_VERSION}
         results = [kept_result(self._out, run, key) for run in runs]
         self._note_reuse(runs, results, versions)
         for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
@@ -138,7 +179,7 @@ class _Jobs:
         finished = [(run, result) for run, result in zip(runs, results, strict=True) if result]
         for run, _ in finished:
             (self._out / run.folder / _ERROR).unlink(missing_ok=True)
-        return self._with_same_inputs(finished)
+        return finished
 
     def play_head_to_head(self, runs: Sequence[Run]) -> list[HeadToHead]:
         """The matches between runs of the same rule set and seed."""

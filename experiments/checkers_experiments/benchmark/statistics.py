@@ -10,6 +10,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 
 ENOUGH_SEEDS = 5  # with fewer, these intervals cover as little as 86% of the time
 
+_ENOUGH_FOR_A_MEAN = 3
 _THRESHOLDS = np.arange(51) / 50
 _Z = float(ndtri(0.975))
 
@@ -38,9 +39,22 @@ def interquartile_mean(
         return Estimate(value)
     winsorized = sample.clip(middle[0], middle[-1])
     yuen = stdtrit(kept - 1, 0.975) * math.sqrt(winsorized.var() * count / (kept * (kept - 1)))
-    student = stdtrit(count - 1, 0.975) * math.sqrt(sample.var(ddof=1) / count)
-    margin = float(max(yuen, student))
+    margin = float(max(yuen, _student_margin(values)))
     return Estimate(value, max(value - margin, bounds[0]), min(value + margin, bounds[1]))
+
+
+def mean_of_seeds(values: Sequence[float]) -> Estimate:
+    """With Student's interval, for a figure such as a slope, which averages many ratings."""
+    mean = float(np.mean(values))
+    if len(values) < _ENOUGH_FOR_A_MEAN or math.isclose(min(values), max(values)):
+        return Estimate(mean)
+    margin = _student_margin(values)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _student_margin(values: Sequence[float]) -> float:
+    count = len(values)
+    return float(stdtrit(count - 1, 0.975) * math.sqrt(np.var(values, ddof=1) / count))
 
 
 def performance_profile(scores: Sequence[Sequence[float]]) -> dict[float, Estimate]:

@@ -1,6 +1,5 @@
 """A suite as its TOML file gives it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -49,12 +48,16 @@ class Measures(Settings):
         "alphabeta:nodes=4000",
     )
     """The panel. It spans what minutes to hours of training reach, with no free win."""
+    rating: bool = False
+    """Rate each checkpoint on the ladder, with each of `sims`, and fit scaling laws."""
+    rating_pairs: int = Field(default=48, ge=1, le=10_000)
+    """Pairs of games against each near rung of the ladder."""
     sims: tuple[Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)], ...] = (0, 16)
     """Simulations a move, 0 for the raw policy, for every algorithm alike. Curves use the first."""
     pairs: int = Field(default=32, ge=1, le=10_000)
     """Pairs of games between the final network and each opponent."""
     curve_points: int = Field(default=8, ge=0, le=1000)
-    """Checkpoints, evenly through the budget, that play the panel."""
+    """Checkpoints, evenly through the budget, that play the panel and are rated."""
     curve_pairs: int = Field(default=12, ge=1, le=10_000)
     """Pairs of games between each of those and each opponent."""
     exam_positions: int = Field(default=100, ge=0, le=MAX_POSITIONS)
@@ -68,8 +71,21 @@ class Measures(Settings):
     """Logged metrics to draw over the seeds, by name or by part of one, as in losses/entropy."""
 
     _lists = field_validator("opponents", "sims", "metrics", mode="before")(_listed)
-    _distinct = field_validator("opponents", "sims")(_require_distinct)
+    _distinct = field_validator("sims")(_require_distinct)
     _no_engines = field_validator("opponents")(without_engines)
+
+    @field_validator("opponents")
+    @classmethod
+    def _check_panel(cls, opponents: tuple[str, ...]) -> tuple[str, ...]:
+        return opponents and _require_distinct(opponents)
+
+    @model_validator(mode="after")
+    def _check_rating(self) -> Self:
+        if not (self.opponents or self.rating):
+            raise ValueError("opponents needs at least one entry, unless rating is true")
+        if not self.rating and self.rating_pairs != Measures.model_fields["rating_pairs"].default:
+            raise ValueError("rating_pairs has no effect without rating")
+        return self
 
 
 class Suite(Settings):
@@ -84,6 +100,7 @@ class Suite(Settings):
     minutes: float | None = Field(default=None, gt=0)
     steps: int | None = Field(default=None, ge=1, lt=2**63)
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
+    flops: float | None = Field(default=None, gt=0)
     threads: int = Field(default=1, ge=1, le=MAX_THREADS)
     """For each run."""
     workers: int | None = Field(default=None, ge=0, le=MAX_WORKERS)
@@ -91,19 +108,25 @@ class Suite(Settings):
     settings: dict[str, Any] = Field(default_factory=dict)
     """Training settings for all algorithms."""
     sweep: dict[str, Any] = Field(default_factory=dict)
-    """Lists of values for training settings. An algorithm may have a `sweep` of its own."""
+    """Lists of values for training settings or the budget. An algorithm may have its own too."""
     inputs: tuple[str, ...] | None = None
     """All the files that your code reads and no setting names. Unset, they count as unknown."""
     evaluation: Measures = Measures()
 
     @property
     def budget(self) -> dict[str, float]:
+        """That of the algorithms which sweep none."""
         return {name: getattr(self, name) for name in BUDGETS if getattr(self, name)}
 
-    def spent_share(self, spending: Mapping[str, float]) -> float:
-        """Of the budget, by a run's seconds, steps and evaluations."""
-        ((unit, budget),) = self.budget.items()
-        return (spending["seconds"] / 60 if unit == "minutes" else spending[unit]) / budget
+    @property
+    def swept_budgets(self) -> set[str]:
+        tables = [*map(flatten, [{"sweep": self.sweep}, self.settings, *self.algorithms.values()])]
+        return {name for name in BUDGETS if any(f"sweep.{name}" in table for table in tables)}
+
+    @property
+    def budget_unit(self) -> str:
+        (unit,) = self.budget.keys() | self.swept_budgets
+        return unit
 
     @field_validator("algorithms", mode="before")
     @classmethod
@@ -138,8 +161,8 @@ class Suite(Settings):
     def _require_work(self) -> Self:
         if not self.algorithms:
             raise ValueError("a suite needs at least one algorithm")
-        if len(self.budget) != 1:
-            raise ValueError("a suite needs one budget: minutes, steps or evaluations")
+        if len(self.budget.keys() | self.swept_budgets) != 1:
+            raise ValueError("a suite needs one budget: minutes, steps, evaluations or flops")
         return self
 
 

@@ -1,7 +1,7 @@
 """From the runs' results to the rows and the names that the files, plots and terminal share."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from importlib.metadata import version
 from itertools import permutations
@@ -9,8 +9,10 @@ from operator import itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from checkers_experiments.benchmark.jobs import SPENDING
-from checkers_experiments.benchmark.plan import Run, differing_settings
+from checkers_experiments.benchmark.jobs import CARD, SPENDING
+from checkers_experiments.benchmark.plan import Run, budget_name, differing_settings
+from checkers_experiments.benchmark.rows import Row, grouped, select
+from checkers_experiments.benchmark.scaling import frontier, slopes, tradeoff
 from checkers_experiments.benchmark.statistics import (
     ENOUGH_SEEDS,
     interquartile_mean,
@@ -18,13 +20,14 @@ from checkers_experiments.benchmark.statistics import (
     probability_of_improvement,
 )
 from checkers_experiments.benchmark.suite import Suite
-from checkers_experiments.training.config import agent_labels, short_name
+from checkers_experiments.training.config import agent_labels, short_name, spent_share
 
 _FORMAT_VERSION = 1
 PANEL = "panel"  # the measure that is the mean score against all the opponents
+RATING = "rating"
 AGAINST, EXAM = "against ", "exam "  # how the other measures' names begin
 
-Row = dict[str, Any]
+_NAMES = {PANEL: "Panel score", RATING: "Rating (Elo)"}
 _MOST_NAMED = 3
 _TALLY = ("wins", "draws", "losses")
 _EXAM_MARKS = {
@@ -48,6 +51,7 @@ class SuiteResult:
 
     suite: Suite
     algorithms: list[str]  # with their swept values
+    budget: str  # in words
     failures: list[str]
     notes: list[str]  # what was reused, and what was done again
     settings: list[Row]  # each algorithm's value of each setting that differs between them
@@ -63,6 +67,10 @@ class SuiteResult:
     profiles: list[Row]  # the share of the scores against the panel that exceed each threshold
     metrics: list[Row]  # each run's logged metrics, of those that the suite names
     metric_curves: list[Row]  # `metrics` over the seeds
+    ratings: list[Row]  # each run's, at each checkpoint and with each search
+    rating_curves: list[Row]  # the points of the scaling figures, over the seeds
+    tradeoff: list[Row]  # the training that reaches each rating with each search
+    slopes: list[Row]  # the scaling laws
 
     @property
     def tables(self) -> dict[str, list[Row]]:
@@ -84,10 +92,16 @@ class SuiteResult:
             return usual
         return nnue if all(nnues) else f"{usual} (NNUE: {nnue})"
 
+    def fit_name(self, slope: Row) -> str:
+        """What one of `slopes` was fitted to."""
+        return (
+            self.search_name(slope["sims"]) if slope["sims"] is not None else slope["curve"] or ""
+        )
+
     def aids_lines(self) -> list[str]:
         """One for each search and each set of aids."""
         lines = []
-        for key, rows in _grouped(self.aids, "sims", "aids"):
+        for key, rows in grouped(self.aids, "sims", "aids"):
             if key["aids"]:
                 names = [row["algorithm"] for row in rows]
                 search = self.search_name(key["sims"], names)
@@ -106,23 +120,21 @@ class SuiteResult:
         } | self.tables
 
 
-def select(rows: Iterable[Row], **wanted: Any) -> list[Row]:
-    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
-
-
 def measure_name(measure: str) -> str:
     if measure.startswith(EXAM):
         return _EXAM_MARKS.get(measure.removeprefix(EXAM), measure)
-    return "Panel score" if measure == PANEL else measure[0].upper() + measure[1:]
+    return _NAMES.get(measure, measure[0].upper() + measure[1:])
 
 
-def budget_name(suite: Suite) -> str:
-    ((unit, amount),) = suite.budget.items()
-    return counted(amount, unit.removesuffix("s"))
+def figure(row: Row, key: str) -> str:
+    """A rating in whole Elo, and a score to three places."""
+    is_elo = row.get("measure") == RATING or row.get("fit") in ("compute", "search")
+    places = 0 if is_elo else 2 if key in ("low", "high", "slope") else 3
+    return f"{row[key]:.{places}f}"
 
 
 def interval(row: Row) -> str:
-    return "no interval" if row["low"] is None else f"{row['low']:.2f} to {row['high']:.2f}"
+    return "no interval" if row["low"] is None else f"{figure(row, 'low')} to {figure(row, 'high')}"
 
 
 def counted(number: float, noun: str) -> str:
@@ -132,8 +144,8 @@ def counted(number: float, noun: str) -> str:
 def values_by_setting(settings: Iterable[Row]) -> dict[str, dict[str, str]]:
     """For people: each value of each differing setting, with the algorithms that have it."""
     listing = {}
-    for key, rows in _grouped(settings, "setting"):
-        groups = {who["value"]: own for who, own in _grouped(rows, "value")}
+    for key, rows in grouped(settings, "setting"):
+        groups = {who["value"]: own for who, own in grouped(rows, "value")}
         shown = {value: "not set" if value is None else short_name(value) for value in groups}
         if len(set(shown.values())) < len(shown):  # files of one name, in two folders
             shown = {value: value or "not set" for value in groups}
@@ -173,7 +185,7 @@ def summarise(
     )
     runs = [
         identity(run)
-        | {key: result[key] for key in (*SPENDING, "machine")}
+        | {key: result.get(key) for key in (*CARD, "machine")}
         | {"folder": run.folder.as_posix()}
         for run, result in finished
     ]
@@ -181,9 +193,18 @@ def summarise(
     checkpoints = [row for run, result in finished for row in _checkpoints(suite, run, result)]
     matches = [identity(a) | {"opponent": b.algorithm} | row for a, b, own in played for row in own]
     both_sides = [*matches, *map(_mirrored, matches)]
+    ratings = [row for run, result in finished for row in _ratings(suite, run, result)]
+    points = _scaling_points(suite, ratings)
+    rating_curves = _rating_curves(points)
+    if any(row["training_flops"] is None for row in ratings):
+        notes = [
+            *notes,
+            "The scaling figures leave out the runs that began before FLOPs were counted.",
+        ]
     return SuiteResult(
         suite,
         algorithms,
+        budget_name(planned),
         failures,
         notes,
         differing_settings(planned),
@@ -195,11 +216,25 @@ def summarise(
         summary=_summary(scores, "value", "variant", "algorithm", "sims", "measure"),
         curves=_curves(checkpoints, "score", "variant", "algorithm"),
         head_to_head=_summary(both_sides, "score", "variant", "sims", "algorithm", "opponent"),
-        comparisons=list(_comparisons(scores)),
+        comparisons=list(_comparisons(select(scores, measure=main_measure(suite)))),
         profiles=list(_profiles(scores)),
         metrics=logged,
         metric_curves=_curves(logged, "value", "variant", "metric", "algorithm"),
+        ratings=ratings,
+        rating_curves=rating_curves,
+        tradeoff=_in_each_variant(tradeoff, rating_curves),
+        slopes=_in_each_variant(slopes, points),
     )
+
+
+def main_measure(suite: Suite) -> str:
+    return PANEL if suite.evaluation.opponents else RATING
+
+
+def mean_spending(rows: Sequence[Row], names: Sequence[str] = SPENDING) -> Row:
+    """None for what one of the rows does not know."""
+    columns: dict[str, list[Any]] = {name: [row.get(name) for row in rows] for name in names}
+    return {name: None if None in own else fmean(own) for name, own in columns.items()}
 
 
 def identity(run: Run) -> Row:
@@ -219,28 +254,64 @@ def _aids(finished: Sequence[tuple[Run, Row]]) -> list[Row]:
 def _scores(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
     for final in result["final"]:
         who, panel = identity(run) | {"sims": final["sims"]}, final["panel"]
-        yield who | {"measure": PANEL, "value": _mean_score(panel)} | _totals(panel)
+        for rated in select(result.get("ratings", ()), sims=final["sims"]):
+            yield who | {"measure": RATING, "value": rated["rating"]} | dict.fromkeys(_TALLY)
+        if panel:
+            yield who | {"measure": PANEL, "value": _mean_score(panel)} | _totals(panel)
         for name, match in zip(agent_labels(suite.evaluation.opponents), panel, strict=True):
             yield who | {"measure": AGAINST + name, "value": match["score"]} | _totals([match])
         for name, value in final["exam"].items():
             yield who | {"measure": EXAM + name, "value": value} | dict.fromkeys(_TALLY)
 
 
-def _checkpoints(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
+def _curve_points(suite: Suite, run: Run, result: Row) -> Iterator[tuple[int, Row]]:
     """The n-th point is the first checkpoint by which n shares of the budget were spent."""
     points = suite.evaluation.curve_points
     for point in range(1, points + 1):
-        due = (kept for kept in result["curve"] if suite.spent_share(kept) * points >= point)
+        due = (kept for kept in result["curve"] if spent_share(kept, run.budget) * points >= point)
         if kept := next(due, None):
-            spending, score = {name: kept[name] for name in SPENDING}, _mean_score(kept["panel"])
-            yield identity(run) | {"point": point} | spending | {"score": score}
+            yield point, kept
+
+
+def _checkpoints(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
+    for point, kept in _curve_points(suite, run, result) if suite.evaluation.opponents else ():
+        spending, score = {name: kept.get(name) for name in SPENDING}, _mean_score(kept["panel"])
+        yield identity(run) | {"point": point} | spending | {"score": score}
+
+
+def _ratings(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
+    """A run with no checkpoints has one point, which is its final network."""
+    for point, kept in list(_curve_points(suite, run, result)) or [(1, result)]:
+        for rated in kept.get("ratings", ()):
+            place = {"curve": run.curve, "point": point}
+            yield identity(run) | place | {name: kept[name] for name in CARD} | rated
+
+
+def _scaling_points(suite: Suite, ratings: list[Row]) -> list[Row]:
+    """Across swept budgets only final networks count, since only their rate has decayed."""
+    first = max(suite.evaluation.curve_points, 1) if suite.swept_budgets else 1
+    return [row for row in ratings if row["training_flops"] and row["point"] >= first]
+
+
+def _rating_curves(points: list[Row]) -> list[Row]:
+    rows = []
+    for key, own in grouped(points, "variant", "sims", "curve", "algorithm", "point"):
+        rating, low, high = interquartile_mean([row["rating"] for row in own])
+        estimate = {"seeds": len(own), "rating": rating, "low": low, "high": high}
+        rows.append(key | mean_spending(own, (*SPENDING, "parameters")) | estimate)
+    best = [row for _, own in grouped(rows, "variant", "sims") for row in frontier(own)]
+    return [row | {"frontier": row in best} for row in rows]
+
+
+def _in_each_variant(table: Callable[[list[Row]], list[Row]], points: list[Row]) -> list[Row]:
+    return [key | row for key, own in grouped(points, "variant") for row in table(own)]
 
 
 def _comparisons(scores: list[Row]) -> Iterator[Row]:
-    for key, rows in _grouped(select(scores, measure=PANEL), "variant", "sims"):
+    for key, rows in grouped(scores, "variant", "sims"):
         samples = {
             who["algorithm"]: [row["value"] for row in own]
-            for who, own in _grouped(rows, "algorithm")
+            for who, own in grouped(rows, "algorithm")
         }
         for a, b in permutations(samples, 2):
             chance, low, high = probability_of_improvement(samples[a], samples[b])
@@ -248,38 +319,28 @@ def _comparisons(scores: list[Row]) -> Iterator[Row]:
 
 
 def _summary(rows: list[Row], column: str, *keys: str) -> list[Row]:
-    return [key | _over_seeds(own, column) | _totals(own) for key, own in _grouped(rows, *keys)]
+    return [key | _over_seeds(own, column) | _totals(own) for key, own in grouped(rows, *keys)]
 
 
 def _curves(points: list[Row], column: str, *keys: str) -> list[Row]:
     return [
-        key
-        | {"point": place["point"]}
-        | {name: fmean(row[name] for row in rows) for name in SPENDING}
-        | _over_seeds(rows, column)
-        for key, curve in _grouped(points, *keys)
-        for place, rows in _grouped(sorted(curve, key=itemgetter("point")), "point")
+        key | {"point": place["point"]} | mean_spending(rows) | _over_seeds(rows, column)
+        for key, curve in grouped(points, *keys)
+        for place, rows in grouped(sorted(curve, key=itemgetter("point")), "point")
     ]
 
 
 def _profiles(scores: list[Row]) -> Iterator[Row]:
     against = [row for row in scores if row["measure"].startswith(AGAINST)]
-    for key, rows in _grouped(against, "variant", "sims", "algorithm"):
-        by_seed = [[row["value"] for row in own] for _, own in _grouped(rows, "seed")]
+    for key, rows in grouped(against, "variant", "sims", "algorithm"):
+        by_seed = [[row["value"] for row in own] for _, own in grouped(rows, "seed")]
         for threshold, (share, low, high) in performance_profile(by_seed).items():
             yield key | {"threshold": threshold, "share": share, "low": low, "high": high}
 
 
-def _grouped(rows: Iterable[Row], *keys: str) -> list[tuple[Row, list[Row]]]:
-    groups: dict[tuple[Any, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row[key] for key in keys), []).append(row)
-    return [(dict(zip(keys, values, strict=True)), own) for values, own in groups.items()]
-
-
 def _over_seeds(rows: list[Row], column: str) -> Row:
     bounds = (0.0, 1.0)  # of a score, or of a share in the exam
-    if "metric" in rows[0]:
+    if "metric" in rows[0] or rows[0].get("measure") == RATING:
         bounds = (-math.inf, math.inf)
     elif rows[0].get("measure") == f"{EXAM}value_error":
         bounds = (0.0, math.inf)

@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from checkers_env.options import unknown_name
+from checkers_experiments.signals import STOP_SIGNALS
 from checkers_experiments.user_text import printable
 
 # A command's module is imported only when it runs, so that no other waits for torch.
@@ -31,7 +32,7 @@ COMMANDS = {
     "speed": "measure throughput, beside other libraries where they are installed",
 }
 
-_REFUSED, _INTERRUPTED, _TERMINATED = 2, 130, 143
+_REFUSED, _SIGNALLED = 2, 128  # a shell's status for a signal is 128 plus its number
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,11 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     # By default torch's threads spin for so long that training crawls if a core is busy elsewhere.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    terminated = threading.Event()
+    received = [signal.SIGINT]  # the last is what stopped the command
     try:
         if command not in COMMANDS:
             raise ValueError(unknown_name("command", command, COMMANDS))
-        with _sigterm_as_ctrl_c(terminated):
+        with _stop_signals_as_ctrl_c(received):
             return import_module(f"checkers_experiments.cli.{command}").main(rest) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -59,37 +60,39 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stderr.write(printable(report, keep="\n"))  # in one piece: several ranks may write
         return _REFUSED
     except KeyboardInterrupt as advice:  # a command that can go on later says how
-        cause = "SIGTERM" if terminated.is_set() else "Ctrl-C"
+        cause = "Ctrl-C" if received[-1] == signal.SIGINT else received[-1].name
         sys.stderr.write(f"Stopped by {cause}. {advice}".strip() + "\n")
-        return _TERMINATED if terminated.is_set() else _INTERRUPTED
+        return _SIGNALLED + received[-1]
 
 
 @contextmanager
-def _sigterm_as_ctrl_c(terminated: threading.Event) -> Iterator[None]:
-    """By default SIGTERM would end the process with its workers unsaved and its drafts on disk."""
+def _stop_signals_as_ctrl_c(received: list[signal.Signals]) -> Iterator[None]:
+    """By default they would end the process with its workers unsaved and its drafts on disk."""
     if threading.current_thread() is not threading.main_thread():  # only that one gets signals
         yield
         return
 
-    def interrupt(_number: int, _frame: object) -> None:
-        terminated.set()
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(signal.Signals(number))
         raise KeyboardInterrupt
 
     def interrupt_again(dropped: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a finalizer or a C callback, and Numba has many."""
         if dropped.exc_type is KeyboardInterrupt:
-            number = signal.SIGTERM if terminated.is_set() else signal.SIGINT
-            threading.Timer(0.05, signal.raise_signal, [number]).start()  # once out of this hook
+            threading.Timer(
+                0.05, signal.raise_signal, received[-1:]
+            ).start()  # once out of this hook
         else:
             previous_hook(dropped)
 
-    previous = signal.signal(signal.SIGTERM, interrupt)
+    previous = {number: signal.signal(number, interrupt) for number in STOP_SIGNALS}
     previous_hook, sys.unraisablehook = sys.unraisablehook, interrupt_again
     try:
         yield
     finally:
         sys.unraisablehook = previous_hook
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _report(error: BaseException) -> str:

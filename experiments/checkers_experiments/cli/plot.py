@@ -15,14 +15,14 @@ from checkers_experiments.user_text import printable
 
 @dataclass
 class Options:
-    """Draw runs' scores against the bots as they learned, or any other of their metrics."""
+    """Draw runs' ratings and scores as they learned, or any other of their metrics."""
 
     runs: Annotated[list[Path], tyro.conf.Positional, tyro.conf.arg(metavar="RUN ...")]
     """Run folders, or folders that hold some. A run may still be training."""
     metric: Annotated[
         list[list[str]], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME ...")
     ] = field(default_factory=list)
-    """Names or parts of names, as in value_loss or selfplay. By default scores and exam marks."""
+    """Names or parts of names, as in value_loss or selfplay. By default those of the checks."""
     x: Unit = "steps"
     """What to plot against."""
     out: Path = Path("curves.png")

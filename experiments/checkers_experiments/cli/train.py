@@ -12,7 +12,7 @@ from checkers_experiments.evaluation import evaluate, evaluation_table
 from checkers_experiments.evaluation.reports import game_progress
 from checkers_experiments.training import RunConfig, RunResult, load_config
 from checkers_experiments.training.command_line import CommandLine, Flags
-from checkers_experiments.training.config import BUDGETS, flatten
+from checkers_experiments.training.config import budget_text, flatten
 from checkers_experiments.training.loop import run_plan
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
@@ -23,14 +23,16 @@ from checkers_experiments.user_text import printable
 
 _DESCRIPTION = """Train an agent by self-play.
 
-checkers train [PRESET or FILE] [--run-dir DIR] [--resume] [options]
+checkers train [PRESET or FILE] [--run-dir DIR] [--resume | --auto-resume] [options]
 checkers train --resume DIR [--trust-code] [options]
 
 The presets are {presets}.
 
 The default is {default}, or that of the --learner.name. A run goes to runs/PRESET, or to
 runs/PRESET-2 and so on if that is taken, and --resume alone goes on with the last of those. A
-budget given here (minutes, steps or evaluations) replaces the preset's.
+budget given here (minutes, steps, evaluations or flops) replaces the preset's.
+
+With --auto-resume, one command starts the run, and goes on with it whenever it is given again.
 
 A resume takes the run's saved settings, with any edits to its config.toml or to the FILE that is
 named. It may change the budget, device, threads, monitor and optimizer.learning_rate. It runs a
@@ -74,7 +76,7 @@ def main(arguments: list[str]) -> None:
 
 def _plan(given: CommandLine, folder: RunFolder) -> Plan:
     restarted = int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))  # after a rank was lost
-    if not (given.resume or (restarted and folder.state.exists())):
+    if not (given.resume or ((given.auto_resume or restarted) and folder.state.exists())):
         return plan_new_run(given.base(), given.changes())
     saved = folder.read_snapshot()
     return plan_resume(folder, saved, given.changes(saved.settings), given.source, given.trust_code)
@@ -82,31 +84,32 @@ def _plan(given: CommandLine, folder: RunFolder) -> Plan:
 
 def _run_dir(given: CommandLine) -> Path:
     """A folder in the place of a preset, as in `--resume runs/quick`, is taken from there."""
-    source = given.base()
+    source, resuming = given.base(), given.resume or given.auto_resume
     path = user_path(source)
     is_config = source.lower() in presets() or path.suffix.lower() == ".toml" or path.is_file()
-    if is_config or not (path.is_dir() or (given.resume and len(path.parts) > 1)):
-        return given.run_dir or _default_run_dir(path.stem, given.resume)
-    if not given.resume:
+    if is_config or not (path.is_dir() or (resuming and len(path.parts) > 1)):
+        return given.run_dir or _default_run_dir(path.stem, given)
+    if not resuming:
         raise ValueError(
             f"{source} is a folder, not a preset or a config file. A run in it goes on with "
             "--resume, or gives its weights to a new one with --init"
         )
     if given.run_dir:
         raise ValueError(f"expected one run to resume, not both {source} and {given.run_dir}")
-    given.source = None
+    given.source, given.resume = None, True
     return path
 
 
-def _default_run_dir(name: str, resuming: bool) -> Path:
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:  # ranks that looked for a free name could differ
+def _default_run_dir(name: str, given: CommandLine) -> Path:
+    # Ranks that looked for a free name could differ, and a requeued job must find its own run.
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1 or given.auto_resume:
         return Path("runs", name)
     last, free = numbered_folders(name)
-    return last if resuming else free
+    return last if given.resume else free
 
 
 def _summary(config: RunConfig) -> str:
-    budgets = (f"{spend:,.12g} {name}" for name in BUDGETS if (spend := getattr(config, name)))
+    budgets = (budget_text(unit, amount) for unit, amount in config.budgets.items())
     start = f", by transfer from {config.init}," if config.init and config.transfer else ""
     return f"{config.learner.name} on {config.variant}{start} for {' or '.join(budgets)}"
 

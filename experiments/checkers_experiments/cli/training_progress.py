@@ -41,12 +41,14 @@ def live_progress(console: Console) -> Iterator[Observer]:
             for name, value in metrics.items()
             if name.endswith("/score")
         )
+        check = f"rating {metrics['eval/rating']:.0f}  " if "eval/rating" in metrics else ""
+        check += f"against {scores}" if scores else ""
         speed = f"{metrics['charts/SPS']:,.0f}/s"
         bar.update(task, completed=progress, description=f"{status}  {speed}  {losses}")
         overdue = not console.is_terminal and time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
-        if scores or overdue:
+        if check or overdue:
             printed_at = time.monotonic()
-            console.print(f"{progress:4.0%}  {status}  {f'against {scores}' if scores else losses}")
+            console.print(f"{progress:4.0%}  {status}  {check.strip() or losses}")
 
     with bar:
         task = bar.add_task("starting", total=1)

@@ -31,8 +31,10 @@ _SPENT = {
     "seconds": "Training time (seconds)",
     "evaluations": "Network evaluations",
     "iterations": "Iterations",
+    "training_flops": "Training compute (FLOPs)",
 }
 _TITLES = {
+    "eval/rating": "Rating (Elo)",
     "charts/SPS": "Steps a second",
     "losses/approx_kl": "Approximate KL",
     "losses/clipfrac": "Clip fraction",
@@ -40,6 +42,7 @@ _TITLES = {
 }
 _RESCALED = ("losses/weighted_value", "losses/entropy_bonus")  # other losses times their weights
 _SCORE = re.compile(r"eval/(.+)/score")
+_CHECK = re.compile(r"eval/rating|eval/.+/score|exam/.+")
 _OPPONENT = re.compile(r"eval/(.+)/(\w+)")
 _SEED = re.compile(r"(.+)/seed-\d+")  # as a suite names its runs
 _MOST_MARKED = 40  # points; a denser curve is smoothed
@@ -65,9 +68,9 @@ def plot_runs(
 
     Args:
         runs: Run folders, or folders that hold some.
-        metrics: Names or parts of names. By default the scores against the bots and the exam's
-            marks, or the losses if there are none of those yet.
-        x: "steps", "seconds", "evaluations" or "iterations".
+        metrics: Names or parts of names. By default the rating, the scores against the bots
+            and the exam's marks, or the losses if there are none of those yet.
+        x: "steps", "seconds", "evaluations", "iterations" or "training_flops".
     """
     if x not in UNITS:
         raise ValueError(unknown_name("x", str(x), UNITS))
@@ -89,7 +92,7 @@ def _chosen(logs: Sequence[RunLog], wanted: Sequence[str]) -> list[str]:
         return list(
             dict.fromkeys(name for part in wanted for name in matching_metrics(part, known))
         )
-    checks = [name for name in known if _SCORE.fullmatch(name) or name.startswith("exam/")]
+    checks = [name for name in known if _CHECK.fullmatch(name)]
     losses = [name for name in known if name.startswith("losses/") and name not in _RESCALED]
     return checks or losses or known
 

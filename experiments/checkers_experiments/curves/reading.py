@@ -18,8 +18,9 @@ from checkers_env.text_files import FilePath, read_text
 from checkers_experiments.checkpoints import SUPERSEDED
 from checkers_experiments.user_text import printable
 
-Unit = Literal["steps", "seconds", "evaluations", "iterations"]
+Unit = Literal["steps", "seconds", "evaluations", "iterations", "training_flops"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
+_IN_EVERY_ROW = set(UNITS) - {"training_flops"}
 
 MAX_LOG_LENGTH = 500_000_000  # characters
 
@@ -33,6 +34,8 @@ class RunLog:
 
     def curve(self, metric: str, x: Unit = "steps") -> tuple[Array, Array]:
         """What the run had spent at each iteration that logged `metric`, and the metric."""
+        if any(x not in row for row in self.rows):
+            raise ValueError(f"{printable(self.name)} began before {x} were counted")
         points = [(row[x], row[metric]) for row in self.rows if metric in row]
         spent, values = np.array(points, float).reshape(-1, 2).T
         return spent, values
@@ -56,7 +59,7 @@ def read_runs(paths: Iterable[FilePath] | FilePath) -> list[RunLog]:
 def metric_names(runs: Sequence[RunLog]) -> list[str]:
     """In the order in which they were first logged. ValueError if there are none."""
     names = dict.fromkeys(name for run in runs for row in run.rows for name in row)
-    if not (metrics := [name for name in names if name not in UNITS]):
+    if not (metrics := [name for name in names if name not in _IN_EVERY_ROW]):
         raise ValueError(f"{printable(runs[0].name)} has logged no metrics yet")
     return metrics
 
@@ -106,4 +109,4 @@ def _parsed(line: str) -> dict[str, float] | None:
         # One NaN or infinity would spoil the rest of a smoothed curve.
         if isinstance(value, int | float) and abs(value) <= sys.float_info.max
     }
-    return numbers if numbers.keys() >= set(UNITS) else None
+    return numbers if numbers.keys() >= _IN_EVERY_ROW else None

@@ -29,7 +29,7 @@ _KEY = re.compile(r"--[A-Za-z][\w.-]*|[A-Za-z][\w.-]*(?==)")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
 _NUMBERS = re.compile(r"\d+(\s*,\s*\d+)+")
 _SCIENTIFIC = re.compile(r"\d+(\.\d+)?e\+?\d+")  # 5e6 will do for a whole number
-_SWITCHES = ("resume", "trust_code", "help")
+_SWITCHES = ("resume", "auto_resume", "trust_code", "help")
 
 
 class Flags(ArgumentParser):
@@ -44,6 +44,7 @@ class Flags(ArgumentParser):
         self.add_argument("-h", "--help", action="store_true")
         self.add_argument("--run-dir", metavar="DIR")
         self.add_argument("--resume", action="store_true")
+        self.add_argument("--auto-resume", action="store_true")
         self.add_argument("--trust-code", action="store_true")
         self._add_table(config)
 
@@ -88,7 +89,7 @@ class CommandLine:
         if (folder := given.pop("run_dir")) == "":
             raise ValueError("run_dir needs a value")
         self.run_dir = Path(folder) if folder else None
-        self.resume, self.trust_code, self.help = map(given.pop, _SWITCHES)
+        self.resume, self.auto_resume, self.trust_code, self.help = map(given.pop, _SWITCHES)
         self._learner = self._words.get("learner.name", [None])[0]
 
     def base(self) -> str:

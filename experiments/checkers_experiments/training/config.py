@@ -27,7 +27,13 @@ from checkers_env.envs.starts import ply_range
 from checkers_env.options import join_options
 from checkers_experiments.training.idle import refuse_idle
 
-BUDGETS = ("minutes", "steps", "evaluations")
+# Each kind of budget, and the counter that spends it.
+BUDGETS = {
+    "minutes": "seconds",
+    "steps": "steps",
+    "evaluations": "evaluations",
+    "flops": "training_flops",
+}
 OPTIONS = "network.options."  # the keys below it are the user's own
 _OWN_KEY = re.compile(r"(?<=\bnetwork\.options\.)(?=.)", re.IGNORECASE)
 SHAPE_KEYS = tuple(f"network.{key}" for key in BUILT_IN_KEYS)
@@ -58,13 +64,15 @@ class StartsConfig(Settings):
 
 class MonitorConfig(Settings):
     checks: int = Field(default=10, ge=0, le=10_000)
-    """How many times, evenly through the budget, to play the opponents and keep a checkpoint."""
+    """How many times, evenly through the budget, to measure the network and keep a checkpoint."""
     opponents: tuple[str, ...] = ("random", "alphabeta:depth=2")
     """Who is played at each check."""
     pairs: int = Field(default=16, ge=1, le=10_000)
     """Pairs of games against each opponent."""
+    rating_pairs: int = Field(default=16, ge=0, le=10_000)
+    """Pairs against each near rung of the ladder, for a rating at each check; 0 for none."""
     sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations for each move in those games; 0 for the raw policy. For an NNUE, nodes."""
+    """Simulations for each move in the checks; 0 for the raw policy. For an NNUE, nodes."""
     exam_positions: int = Field(default=0, ge=0, le=10_000)
     """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
     exam_pieces: int | None = Field(default=None, ge=3)
@@ -85,7 +93,7 @@ class MonitorConfig(Settings):
 
 
 class RunConfig(Settings):
-    """Self-play training. The run ends when any of minutes, steps and evaluations is spent."""
+    """Self-play training. The run ends when any of its budgets is spent."""
 
     format_version: Literal[1] = 1
     """Of this file's format."""
@@ -103,6 +111,8 @@ class RunConfig(Settings):
     """A budget in self-play decisions. Forced hops are not counted."""
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     """A budget in positions evaluated by the network during self-play."""
+    flops: float | None = Field(default=None, gt=0)
+    """A budget in the network's floating-point operations in self-play and learning."""
     init: str | None = None
     """First weights, which decide `network`: pretrained, champion, a checkpoint or a run."""
     transfer: bool = False
@@ -140,6 +150,11 @@ class RunConfig(Settings):
                 )
         return network
 
+    @property
+    def budgets(self) -> dict[str, float]:
+        """Those that are set."""
+        return {unit: amount for unit in BUDGETS if (amount := getattr(self, unit))}
+
     def updated(self, changes: Mapping[str, Any]) -> "RunConfig":
         """A copy with changes such as `{"seed": 1, "network.width": 64}`.
 
@@ -154,6 +169,24 @@ class RunConfig(Settings):
         """Flat. Pydantic alone would leave out the keys that a learner's own `Config` adds."""
         learner = self.learner.model_dump(exclude_unset=only_set) | {"name": self.learner.name}
         return flatten(self.model_dump(exclude_unset=only_set) | {"learner": learner})
+
+
+def budget_text(unit: str, *amounts: float) -> str:
+    """Such as "5 minutes", or for several amounts "1e+12 to 4e+13 FLOPs"."""
+    ends = dict.fromkeys([min(amounts), max(amounts)])
+    if unit == "flops":
+        return f"{' to '.join(f'{end:.4g}' for end in ends)} FLOPs"
+    noun = unit.removesuffix("s") if amounts == (1,) else unit
+    return f"{' to '.join(f'{end:,.12g}' for end in ends)} {noun}"
+
+
+def spent_share(spending: Mapping[str, Any], budgets: Mapping[str, float]) -> float:
+    """Of whichever budget is nearest its end, by a row of metrics or a checkpoint's card."""
+    shares = (
+        spending[BUDGETS[unit]] / (60 if unit == "minutes" else 1) / amount
+        for unit, amount in budgets.items()
+    )
+    return max(shares)
 
 
 def resolve(layers: list[dict[str, Any]], given: Collection[str]) -> RunConfig:

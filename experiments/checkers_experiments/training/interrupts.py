@@ -1,11 +1,13 @@
-"""Ctrl-C and a scheduler's SIGTERM, held back until the run has saved itself."""
+"""Ctrl-C and a scheduler's signals, held back until the run has saved itself."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from checkers_experiments.signals import STOP_SIGNALS
+
+_SIGNALS = (signal.SIGINT, *STOP_SIGNALS)
 
 
 @contextmanager
@@ -30,8 +32,8 @@ def held_signals() -> Iterator[set[int]]:
 
 
 def pass_on(received: set[int], finished: bool) -> None:
-    """SIGTERM is meant for the whole process. So is a Ctrl-C that came too late to stop the run."""
-    if signal.SIGTERM in received:
-        signal.raise_signal(signal.SIGTERM)
+    """A scheduler's is meant for the whole process. So is a Ctrl-C that came too late."""
+    if stops := [number for number in STOP_SIGNALS if number in received]:
+        signal.raise_signal(stops[0])
     elif received and finished:
         signal.raise_signal(signal.SIGINT)

@@ -14,10 +14,12 @@ import torch
 from checkers_agents.learners import Learner, Report, Setup
 from checkers_agents.learners.registry import find_learner, how_it_plays
 from checkers_agents.loading.agents import holding_weights
+from checkers_agents.networks.flops import network_flops
+from checkers_agents.runtime.evaluations import counting
 from checkers_env import get_rules
 from checkers_env.playing.time_limits import agent_time
 from checkers_experiments.training.code_copies import CodeCopies
-from checkers_experiments.training.config import BUDGETS, RunConfig, flatten
+from checkers_experiments.training.config import RunConfig, flatten
 from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import held_signals, pass_on
 from checkers_experiments.training.metrics import MetricsLog
@@ -57,7 +59,8 @@ class RunResult:
     Attributes:
         model: Its latest weights, for `load_agent` or `load_network`.
         config: Its settings in full.
-        counters: The `iterations`, `steps`, `evaluations` and `seconds` that it has spent.
+        counters: The `iterations`, `steps`, `evaluations`, `seconds` and `training_flops` that it
+            has spent.
         finished: False if it was stopped before its budget was spent.
     """
 
@@ -101,8 +104,8 @@ def run_plan(
 ) -> RunResult:
     """`say` is told the precision that the run works in, and which of the user's files are new."""
     config, folder.origin = plan.config, plan.origin
-    if not any(getattr(config, budget) for budget in BUDGETS):
-        raise ValueError("a run needs a budget: set minutes, steps or evaluations")
+    if not config.budgets:
+        raise ValueError("a run needs a budget: set minutes, steps, evaluations or flops")
     named = config.init, *config.opponents.agents, *config.monitor.opponents
     with holding_weights(named), ExitStack() as stack:
         require_possible(get_rules(config.variant), config.monitor)
@@ -193,7 +196,8 @@ class _Run:
         self.learner.random.manual_seed(self._seed(_LEARNER))
         self._seed_torch()
         started = agent_time()  # which leaves out compiles and suspensions
-        report = self._ask_learner(before)
+        with counting(self.learner.network) as counted:
+            report = self._ask_learner(before)
         # A rank's time includes its waits for one that was stopped, so the shortest counts.
         seconds = group.least(max(agent_time() - started, 1e-6))
         require_no_divergence(
@@ -208,21 +212,29 @@ class _Run:
         # Every rank must reach the same verdict on the budget, so they share their figures.
         wants_stop = signalled() or self._stop_asked
         wants_save = time.monotonic() - self._saved_at >= self.config.monitor.save_seconds
-        steps, evaluations, stops, saves = group.total(
-            [report.steps, report.evaluations, wants_stop, wants_save]
+        own_flops = self.learner.count_flops(report, counted)
+        steps, evaluations, stops, saves, *flops = group.total(
+            [report.steps, report.evaluations, wants_stop, wants_save, *own_flops]
         )
         counters.iterations += 1
         counters.steps += int(steps)
         counters.evaluations += int(evaluations)
         counters.seconds += seconds
-        budgets = [budget for budget in BUDGETS if getattr(self.config, budget)]
-        spent = {"minutes": seconds, "steps": steps, "evaluations": evaluations}
+        counters.add_flops(*flops)
+        budgets = list(self.config.budgets)
+        spent = {
+            "minutes": seconds,
+            "steps": steps,
+            "evaluations": evaluations,
+            "flops": sum(flops),
+        }
         self._idle_iterations = 0 if any(map(spent.get, budgets)) else self._idle_iterations + 1
         require_spending(self._idle_iterations, budgets)
         metrics = report.metrics | {
             "charts/SPS": steps / seconds,
             "charts/evaluations_per_second": evaluations / seconds,
         }
+        metrics |= self._compute()
         if group.leads:
             metrics |= self._check(before)
             self._code.keep(counters.steps - int(steps))  # files may be imported late
@@ -277,6 +289,13 @@ class _Run:
             self.folder.save(snapshot, self.network, self._card())
         self._saved_at = time.monotonic()
 
+    def _compute(self) -> dict[str, float]:
+        """The network's size, and the FLOPs that the run has spent if they are known."""
+        names = "selfplay_flops", "learning_flops", "training_flops"
+        figures = {name: getattr(self.counters, name) for name in names}
+        figures["parameters"] = sum(weight.numel() for weight in self.network.parameters())
+        return {name: figure for name, figure in figures.items() if figure is not None}
+
     def _card(self) -> dict[str, Any]:
         """What a checkpoint says of its training."""
         config, earlier = self.config, self._started_from or {}
@@ -288,7 +307,9 @@ class _Run:
             "used_tables": config.starts.uses_tables or earlier.get("used_tables", False),
         }
         card |= {"data": dict(data)} if (data := self.learner.data_record) else {}
-        return card | asdict(self.counters) | ({"started_from": earlier} if earlier else {})
+        card |= asdict(self.counters) | self._compute()
+        card["forward_flops"] = network_flops(self.learner.network, self.network.rules).inference
+        return card | ({"started_from": earlier} if earlier else {})
 
     def _new_learner(self) -> Learner:
         config = self.config

@@ -9,7 +9,7 @@ from checkers_agents.networks.network import Network
 from checkers_agents.players.rule_sets import rules_for
 from checkers_env import Agent, Rules
 from checkers_env.playing.player import Player
-from checkers_experiments.evaluation import play_match
+from checkers_experiments.evaluation import evaluate, play_match
 from checkers_experiments.exam import take_exam
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.training.config import MonitorConfig, agent_labels
@@ -53,6 +53,8 @@ def check_strength(learner: Learner, network: Network, config: MonitorConfig) ->
         match = play_match(agent, name, pairs=config.pairs)
         for figure in ("score", "wins", "draws", "losses"):
             metrics[f"eval/{label}/{figure}"] = getattr(match, figure)
+    if config.rating_pairs:
+        metrics["eval/rating"] = evaluate(agent, network.rules, config.rating_pairs).rating
     if config.exam_positions:
         exam = take_exam(
             agent, positions=config.exam_positions, pieces=config.exam_pieces, play_out=False

@@ -94,6 +94,10 @@ def plan_resume(
     }
     if fixed := [key for key in changed if {key, key.partition(".")[0]}.isdisjoint(_MAY_CHANGE)]:
         raise _refusal(folder, [changed[key] for key in fixed])
+    if config.flops and snapshot.counters.training_flops is None:
+        raise ValueError(
+            f"{folder.path} began before FLOPs were counted, so it cannot have a budget in flops"
+        )
     defaults = RunConfig().as_layer()
     refuse_idle(after, {key for key in changed if not is_same(after[key], defaults.get(key))})
     starts = _starts_digest(config)

@@ -13,7 +13,7 @@ from checkers_agents.learners.state import without_layout
 from checkers_agents.networks.tensor_files import read_versioned, shape_mismatch, write_tensors
 from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.fingerprints import DIGEST_LENGTH
-from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.config import RunConfig, spent_share
 from checkers_experiments.training.migration import (
     current_settings,
     learner_of_format_1,
@@ -36,15 +36,24 @@ class Counters:
     steps: _Count = 0
     evaluations: _Count = 0
     seconds: NonNegativeFloat = 0.0
+    selfplay_flops: NonNegativeFloat | None = 0.0  # None if the run began before they were counted
+    learning_flops: NonNegativeFloat | None = 0.0
+
+    @property
+    def training_flops(self) -> float | None:
+        if self.selfplay_flops is None or self.learning_flops is None:
+            return None
+        return self.selfplay_flops + self.learning_flops
+
+    def add_flops(self, selfplay: float, learning: float) -> None:
+        if self.selfplay_flops is not None and self.learning_flops is not None:
+            self.selfplay_flops += selfplay
+            self.learning_flops += learning
 
     def progress(self, config: RunConfig) -> float:
         """The spent share of whichever budget is nearest its end."""
-        spending = (
-            (self.seconds / 60, config.minutes),
-            (self.steps, config.steps),
-            (self.evaluations, config.evaluations),
-        )
-        return max(spent / budget for spent, budget in spending if budget)
+        spending = asdict(self) | {"training_flops": self.training_flops}
+        return spent_share(spending, config.budgets)
 
 
 class Origin(Settings):
@@ -111,6 +120,8 @@ class Snapshot:
         else:
             ranks = sum(part.startswith("rank") for part in parts)
             optimizer, learners = parts["optimizer"], [parts[f"rank{n}"] for n in range(ranks)]
+        if stored.counters.iterations and "selfplay_flops" not in facts["counters"]:
+            stored.counters.selfplay_flops = stored.counters.learning_flops = None
         history = stored.started_from, stored.origin, version
         settings = current_settings(stored.config)
         return cls(settings, stored.counters, parts["network"], optimizer, learners, *history)

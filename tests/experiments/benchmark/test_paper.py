@@ -8,8 +8,8 @@ import pytest
 from checkers_experiments.benchmark import Suite, load_suite, run_suite
 from checkers_experiments.benchmark.logged import logged_points
 from checkers_experiments.benchmark.plan import plan_runs
+from checkers_experiments.benchmark.rows import select
 from checkers_experiments.benchmark.statistics import performance_profile
-from checkers_experiments.benchmark.summary import select
 from tests.experiments.benchmark.support import ODD_NAME
 from tests.experiments.training.tiny import rows
 

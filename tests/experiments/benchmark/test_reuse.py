@@ -9,7 +9,7 @@ import pytest
 from checkers_agents import ModelAgent, load_agent
 from checkers_agents.networks.checkpoint import load_network
 from checkers_experiments.benchmark import jobs, load_suite, run_suite, running
-from checkers_experiments.benchmark.summary import select
+from checkers_experiments.benchmark.rows import select
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config, train
 from tests.experiments.training.tiny import tiny

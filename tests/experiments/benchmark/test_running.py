@@ -10,7 +10,7 @@ from filelock import FileLock
 from PIL import Image
 
 from checkers_experiments.benchmark import run_suite
-from checkers_experiments.benchmark.summary import select
+from checkers_experiments.benchmark.rows import select
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.exam import take_exam
@@ -70,7 +70,10 @@ def test_the_report_stands_alone_and_names_stay_text(baseline):
         assert b64decode(source.removeprefix("data:image/png;base64,")) == picture.read_bytes()
         assert Image.open(picture).width > 1000
     assert json.loads((out / "results.json").read_text()) == result.to_dict()
-    for name, rows in result.tables.items():
+    of_ratings = {"ratings", "rating_curves", "tradeoff", "slopes"}
+    assert not any(result.tables[name] or (out / f"{name}.csv").exists() for name in of_ratings)
+    for name in result.tables.keys() - of_ratings:
+        rows = result.tables[name]
         with (out / f"{name}.csv").open(newline="") as file:
             written = list(csv.DictReader(file))
         assert len(written) == len(rows) and list(written[0]) == list(rows[0])

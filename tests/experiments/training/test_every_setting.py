@@ -24,7 +24,7 @@ PRESETS = [{"alphazero": "quick"}.get(name, name) for name in LEARNERS]
 LOST = "B:W21,22,23,25,26,27,30,31:B14"
 # These choose what runs, where and for how long, and other tests train with them.
 NOT_WALKED = {
-    *("format_version", "device", "threads", "minutes", "steps", "evaluations"),
+    *("format_version", "device", "threads", "minutes", "steps", "evaluations", "flops"),
     *("learner.name", "learner.data", "network.name", "network.options"),
     *("monitor.save_seconds", "monitor.final_pairs", "monitor.final_sims"),
 }

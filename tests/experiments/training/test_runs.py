@@ -16,6 +16,7 @@ from checkers_env import Board, Games, get_rules
 from checkers_env.engine.game import GAME, VIEW
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.stepping import set_up
+from checkers_experiments.evaluation import evaluate
 from checkers_experiments.training import load_config, resume, train
 from checkers_experiments.training.config import StartsConfig
 from checkers_experiments.training.starts import start_boards
@@ -203,3 +204,11 @@ def test_a_run_of_a_later_format_resumes_with_all_it_held(name, tmp_path):
     kept = [key for key in before if not key.startswith("rank0/_opponent.")]
     assert all(before[key].tobytes() == after[key].tobytes() for key in kept)
     assert resume(tmp_path, {"steps": 2 * steps}).counters.steps == 2 * steps
+
+
+@pytest.mark.parametrize("pairs", [0, 2])
+def test_a_check_rates_the_network_as_evaluate_does(pairs, tmp_path):
+    result = train(tiny(steps=512, monitor__rating_pairs=pairs, **CHECKS), tmp_path)
+    ratings = [row["eval/rating"] for row in rows(tmp_path) if "eval/rating" in row]
+    assert len(ratings) == (2 if pairs else 0)
+    assert not pairs or ratings[-1] == evaluate(f"{result.model}:sims=0", pairs=pairs).rating

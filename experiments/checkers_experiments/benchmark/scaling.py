@@ -1,0 +1,118 @@
+"""Scaling laws from a suite's ratings, after Jones, "Scaling Scaling Laws with Board Games", 2021.
+
+A point is a row with a `rating`, `training_flops`, `parameters`, `sims` and its `curve`, which is
+its algorithm without the budget. Each function takes the points of one rule set.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from statistics import fmean
+
+import numpy as np
+
+from checkers_experiments.benchmark.rows import Row, grouped
+from checkers_experiments.benchmark.statistics import mean_of_seeds
+
+FITS = {
+    "compute": "Elo for each tenfold increase in training FLOPs, on the frontier",
+    "size": "Exponent of the best number of parameters in training FLOPs",
+    "search": "Elo for each doubling of the evaluations per move",
+    "tradeoff": "Exponent of training FLOPs in evaluations per move, at equal rating",
+}
+_LEVEL_GAP = 100  # Elo between the ratings at which training is traded for search
+
+
+def by_compute(points: Sequence[Row]) -> list[Row]:
+    return sorted(points, key=itemgetter("training_flops"))
+
+
+def frontier(points: Sequence[Row]) -> list[Row]:
+    """Among points of one `sims`: those above all cheaper ones, and below no other curve."""
+    curves = [by_compute(own) for _, own in grouped(points, "curve")]
+    kept, best = [], -math.inf
+    for point in by_compute(points):
+        rivals = (
+            np.interp(_log_flops([point])[0], _log_flops(own), _ratings(own), left=-math.inf)
+            for own in curves
+            if own[0]["curve"] != point["curve"]
+        )
+        if point["rating"] > best and all(point["rating"] >= rival for rival in rivals):
+            kept.append(point)
+        best = max(best, point["rating"])
+    return kept
+
+
+def most_trained(points: Sequence[Row]) -> list[Row]:
+    """The last point of each curve, with each search."""
+    return [by_compute(own)[-1] for _, own in grouped(points, "curve", "sims")]
+
+
+def tradeoff(points: Sequence[Row]) -> list[Row]:
+    """The least training that reaches each round rating with each search, where several do."""
+    rows = []
+    for key, own in grouped(points, "sims"):
+        best = frontier(own)
+        ratings = _ratings(best)
+        lowest = _LEVEL_GAP * math.ceil(ratings[0] / _LEVEL_GAP)
+        for level in range(lowest, math.floor(ratings[-1]) + 1, _LEVEL_GAP):
+            flops = 10 ** float(np.interp(level, ratings, _log_flops(best)))
+            rows.append({"rating": level} | key | {"training_flops": flops})
+    levels = grouped(sorted(rows, key=itemgetter("rating", "sims")), "rating")
+    return [row for _, own in levels if own[1:] for row in own]
+
+
+def slopes(points: Sequence[Row]) -> list[Row]:
+    """Each seed gets its own frontier and fits, so that the seeds are independent samples."""
+    fitted = [fit for _, own in grouped(points, "seed") for fit in _fits(own)]
+    fitted.sort(key=lambda fit: list(FITS).index(fit["fit"]))
+    rows = []
+    for key, own in grouped(fitted, "fit", "sims", "curve"):
+        if values := [fit["slope"] for fit in own if fit["slope"] is not None]:
+            slope, low, high = mean_of_seeds(values)
+            rows.append(key | {"seeds": len(values), "slope": slope, "low": low, "high": high})
+    return rows
+
+
+def _fits(points: Sequence[Row]) -> Iterator[Row]:
+    whole = {"sims": None, "curve": None}
+    for key, own in grouped(points, "sims"):
+        best = frontier(own)
+        flops, sizes = _log_flops(best), [math.log10(point["parameters"]) for point in best]
+        yield whole | key | {"fit": "compute", "slope": _slope((flops, _ratings(best)))}
+        if len({point["parameters"] for point in own}) > 1:
+            yield whole | key | {"fit": "size", "slope": _slope((flops, sizes))}
+    for key, own in grouped(most_trained(points), "curve"):
+        doublings = [math.log2(evaluations_per_move(point)) for point in own]
+        yield whole | key | {"fit": "search", "slope": _slope((doublings, _ratings(own)))}
+    lines = (
+        ([math.log10(evaluations_per_move(point)) for point in own], _log_flops(own))
+        for _, own in grouped(tradeoff(points), "rating")
+    )
+    yield whole | {"fit": "tradeoff", "slope": _slope(*lines)}
+
+
+def evaluations_per_move(point: Row) -> int:
+    """The root's, and one for each simulation."""
+    return 1 + point["sims"]
+
+
+def _slope(*lines: tuple[Sequence[float], Sequence[float]]) -> float | None:
+    """The least-squares slope that these sets of (x, y) share, each with its own intercept."""
+    offsets = [
+        (x - fmean(xs), y - fmean(ys))
+        for xs, ys in lines
+        if len(set(xs)) > 1
+        for x, y in zip(xs, ys, strict=True)
+    ]
+    if not offsets:
+        return None
+    return sum(dx * dy for dx, dy in offsets) / sum(dx * dx for dx, _ in offsets)
+
+
+def _log_flops(points: Sequence[Row]) -> list[float]:
+    return [math.log10(point["training_flops"]) for point in points]
+
+
+def _ratings(points: Sequence[Row]) -> list[float]:
+    return [point["rating"] for point in points]

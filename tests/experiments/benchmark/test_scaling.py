@@ -1,0 +1,159 @@
+"""Ratings in suites, swept budgets, and the laws that are fitted to them."""
+
+import csv
+import json
+import math
+from itertools import product
+
+import numpy as np
+import pytest
+
+from checkers_agents import load_network
+from checkers_experiments.benchmark import Suite, load_suite, run_suite
+from checkers_experiments.benchmark.plan import plan_runs
+from checkers_experiments.benchmark.rows import select
+from checkers_experiments.benchmark.scaling import frontier, slopes, tradeoff
+from checkers_experiments.cli.main import main
+from checkers_experiments.evaluation import evaluate
+
+STUDY = """
+variants = ["american6"]
+seeds = [4]
+sweep = { network.width = [8, 16], steps = [256, 2048] }
+settings.learner = { games = 16, rollout = 8, batch_size = 64 }
+algorithms = ["ppo"]
+
+[evaluation]
+rating = true
+rating_pairs = 3
+opponents = []
+sims = [0, 2]
+curve_points = 2
+exam_positions = 0
+head_to_head_pairs = 0
+"""
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "study.toml").write_text(STUDY)
+    return folder / "out", run_suite(folder / "study.toml", folder / "out", workers=0)
+
+
+def test_each_checkpoint_has_the_rating_that_evaluate_gives(study):
+    out, result = study
+    assert not result.failures and len(result.ratings) == 4 * 2 * 2
+    (run,) = select(result.runs, algorithm="ppo, network.width=16, steps=2048")
+    checkpoints = sorted((out / run["folder"]).glob("checkpoints/*"))
+    for (point, path), sims in product(enumerate(checkpoints, 1), (0, 2)):
+        (row,) = select(result.ratings, algorithm=run["algorithm"], point=point, sims=sims)
+        rated, (network, card) = (
+            evaluate(f"{path}:sims={sims}", pairs=3, seed=4),
+            load_network(path),
+        )
+        assert (row["rating"], row["rating_low"]) == (rated.rating, rated.rating_low)
+        assert row["parameters"] == sum(weight.numel() for weight in network.parameters())
+        assert (row["steps"], row["training_flops"]) == (1024 * point, card["training_flops"])
+    (final,) = select(result.scores, algorithm=run["algorithm"], sims=2)
+    assert (final["measure"], final["value"]) == ("rating", row["rating"])
+
+
+def test_a_curve_joins_the_final_networks_of_one_size(study):
+    out, result = study
+    points = [(row["curve"], row["steps"]) for row in select(result.rating_curves, sims=0)]
+    assert points == [(f"ppo, network.width={w}", steps) for w in (8, 16) for steps in (256, 2048)]
+    with (out / "ratings.csv").open() as file:
+        assert {"rating", "parameters", "training_flops", "sims"} <= set(next(csv.reader(file)))
+    assert all((out / f"{name}.pdf").is_file() for name in ("scaling", "search", "scores"))
+    assert not (out / "curves.pdf").exists()
+    assert "256 to 2,048 steps" in (out / "report.html").read_text()
+    assert "Rating (Elo)" in (out / "tables.tex").read_text()
+
+
+def test_the_command_reuses_the_ratings_and_shows_the_slopes(study, capsys):
+    out, result = study
+    assert main(["benchmark", str(out.with_name("study.toml")), f"--out={out}", "--workers=0"]) == 0
+    printed = capsys.readouterr()
+    assert "Runs: 0 to do" in printed.err and "Elo for each doubling" in printed.out
+    assert json.loads((out / "results.json").read_text())["ratings"] == result.ratings
+
+
+def point(curve, flops, rating, sims=0, seed=0, parameters=1):
+    figures = {"training_flops": flops, "rating": rating, "parameters": parameters}
+    return {"curve": curve, "sims": sims, "seed": seed} | figures
+
+
+def test_the_frontier_leaves_out_what_another_size_does_better():
+    small = [point("small", 10**x, rating) for x, rating in ((0, 0), (2, 400), (4, 500), (6, 490))]
+    large = [point("large", 10**x, rating) for x, rating in ((1, 150), (3, 420), (5, 700))]
+    assert frontier(small + large) == [small[0], small[1], large[2]]
+
+
+def lawful(seed=0, gain=300.0, noise=lambda: 0):
+    """The best size grows as the root of the FLOPs, and twice the search is worth 50 Elo."""
+    return [
+        point(
+            f"size {size}",
+            10**x,
+            gain * x - 90 * abs(x - 2 * size) + 50 * math.log2(1 + sims) + noise(),
+            sims,
+            seed,
+            10**size,
+        )
+        for size, x, sims in product(range(4), range(0, 7, 2), (0, 3, 15))
+    ]
+
+
+def test_the_fits_find_a_known_law():
+    found = slopes(lawful())
+    for fit, slope, count in (("compute", 300, 3), ("size", 0.5, 3), ("search", 50, 4)):
+        assert [row["slope"] for row in select(found, fit=fit)] == pytest.approx([slope] * count)
+    (trade,) = select(found, fit="tradeoff")
+    assert trade["slope"] == pytest.approx(-50 / math.log10(2) / 300) and trade["low"] is None
+    at_900 = [row["training_flops"] for row in select(tradeoff(lawful()), rating=900)]
+    assert at_900 == pytest.approx([10 ** ((900 - gained) / 300) for gained in (0, 100, 200)])
+
+
+def test_a_slopes_interval_covers_the_truth_with_three_seeds():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        runs = [lawful(seed, rng.normal(300, 20), lambda: rng.normal(0, 18)) for seed in range(3)]
+        (fit,) = select(slopes([p for run in runs for p in select(run, sims=0)]), fit="compute")
+        covered.append(fit["low"] < 300 < fit["high"])
+    assert 0.92 <= np.mean(covered) < 1
+
+
+def test_a_budget_may_be_swept_for_one_algorithm_and_given_in_flops():
+    algorithms = {"ppo": {}, "dqn": {"sweep.flops": [1e9, 2.5e12]}}
+    runs = plan_runs(Suite(algorithms=algorithms, flops=1e10, seeds=1))
+    assert [(run.algorithm, run.curve, run.budget) for run in runs] == [
+        ("ppo", "ppo", {"flops": 1e10}),
+        ("dqn, flops=1000000000", "dqn", {"flops": 1e9}),
+        ("dqn, flops=2.5e+12", "dqn", {"flops": 2.5e12}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"steps": 5, "sweep": {"steps": [1, 2]}}, "steps is both set and swept"),
+        ({"minutes": 5, "sweep": {"steps": [1, 2]}}, "needs one budget"),
+        ({"sweep": {"steps": 5}}, "must be a list"),
+        ({"sweep": {"steps": [5, None]}}, "must be above 0"),
+        ({"algorithms": {"ppo": {"sweep.steps": [1]}, "dqn": {}}}, "dqn has no budget"),
+        ({"steps": 5, "evaluation": {"opponents": []}}, "unless rating is true"),
+        ({"steps": 5, "evaluation": {"rating_pairs": 8}}, "no effect without rating"),
+    ],
+)
+def test_refusals(given, cause):
+    with pytest.raises(ValueError, match=cause):
+        plan_runs(Suite(**{"algorithms": ["ppo"]} | given))
+
+
+def test_the_shipped_study_has_four_widths_in_two_rule_sets():
+    runs = plan_runs(load_suite("scaling"))
+    assert len({run.settings["network"]["width"] for run in runs}) >= 4
+    assert {(run.variant, run.seed) for run in runs} == {
+        *product(["american6", "american"], range(3))
+    }
