@@ -8,6 +8,8 @@ from checkers_env.envs.batch import BatchEnv, Step
 from checkers_env.envs.parallel import ParallelCheckersEnv
 from checkers_env.envs.registry import ENV_IDS, register_environments
 from checkers_env.games import Games
+from checkers_env.language.prompt import move_prompt
+from checkers_env.language.replies import read_move
 from checkers_env.moves import Move
 from checkers_env.notation.refusals import IllegalMoveError
 from checkers_env.outcome import Outcome
@@ -57,9 +59,11 @@ __all__ = [
     "env",
     "games_to_arrays",
     "get_rules",
+    "move_prompt",
     "parallel_env",
     "perft",
     "perft_by_move",
+    "read_move",
     "read_openings",
     "read_pdn",
     "variant_name",
