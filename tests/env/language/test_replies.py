@@ -39,6 +39,7 @@ PLAYS = [
     "I move my piece from square 11 to square 15.",
     "Move the man on **11** to **15**.",
     "The man on 11 moves diagonally to 15, towards the centre.",
+    "11(b)-15",
     # Markup
     "I play **11-15**.",
     "__11-15__",
@@ -61,6 +62,8 @@ PLAYS = [
     "I play 9-13, I think.\n</think>\n\nThe classic opening is 11-15.",
     "<reasoning>I choose 9-13</reasoning><answer>11-15</answer>",
     "[THINK]I play 9-13.[/THINK]11-15",
+    "analysisI play 9-14.assistantfinal11-15",
+    "<|channel|>analysis<|message|>I play 9-14<|end|><|channel|>final<|message|>11-15",
     # Declared answers
     "Final answer: 11-15",
     "9-13 and 10-14 are fine too.\n\n**Final Answer:** 11-15",
@@ -84,6 +87,16 @@ PLAYS = [
     "9-14 is solid, and 10-15 is sharp.\n\n11-15",
     "11-15\n\nThis takes the centre, while 9-13 goes to the edge.",
     "9-14 is solid, yet the centre calls for **11-15**.",
+    "Final Answer: The final answer is $\\boxed{11-15}$. I hope it is correct.",
+    "Final answer: Black moves 11-15. 9-13 was close.",
+    "I will make the following move: 11-15.",
+    "9-13 is possible. Black should play 11-15.",
+    "Why not 11-15?",
+    "I play 11-15. Another good move: 9-14.",
+    "Best move: 11-15\nSecond best move: 9-14",
+    "The best move is 11-15. The worst move: 9-13.",
+    "Move: 11-15. I would play 9-14 against a beginner.",
+    "Final answer: 11-15\nAlternatively, 9-14 is fine.",
     # Moves that are considered and rejected
     "I considered 9-13, but it goes to the edge. 11-15 takes the centre.",
     "I play 11-15, not 9-13.",
@@ -102,6 +115,13 @@ PLAYS = [
     "My first thought was to play 9-13. On second thought, I choose 11-15.",
     "Sorry, my previous move 11-18 was illegal. Here is another: 11-15",
     "I play 11-15. Wait, is 11-15 safe? Yes.",
+    "9-13 looks tempting, but 11-15 is better.",
+    "I first thought of 9-13 but decided on 11-15.",
+    "I was going to play 9-13, but I'll go with 11-15",
+    "Hmm, 9-13 or 10-14? Neither. I'll take 11-15.",
+    "I can go left with 9-13 or take the centre, so I play 11-15",
+    "I play 9-13? That drops a man. Better is 11-15.",
+    "I apologize. 11-18 is not legal. Let me play 11-15.",
     # Lines of play
     "I play 11-15. If White replies 22-18, I will play 15x22.",
     "11-15, expecting 23-19.",
@@ -109,6 +129,11 @@ PLAYS = [
     "11-15, followed by 8-11.",
     "I play **11-15**. White may answer with **22-18**.",
     "After White's 22-18, I play 11-15.",
+    "I play 11-15. Then I play 8-11.",
+    "I play 11-15. My next move will be 8-11.",
+    "I play 11-15. After 22-18, I play 15x22.",
+    "I play 11-15. White plays 22-18.",
+    "I play 11-15. White's best move is 23-19.",
     # The legal moves, echoed back
     f"Legal moves: {LEGAL}\n11-15",
     f"The legal moves are {LEGAL}. Of these, 11-15 takes the centre.",
@@ -118,6 +143,7 @@ PLAYS = [
     "| Move | Idea |\n|---|---|\n| 9-13 | edge |\n| 11-15 | centre |\n\nI recommend 11-15.",
     # Numbers that are no moves
     "On an 8x8 board my men stand on squares 1-12, and 11-15 opens the game.",
+    "Black occupies 1-12 and White 21-32. The move 11-15 is good.",
     "11-15 may give a 2-1 trade in 3-4 moves, and then 1-0.",
 ]
 
@@ -161,6 +187,10 @@ REFUSED = [
     ("1. 11-15: the centre\n2. 9-14: solid", SEVERAL),
     ("1. 11-15 23-19 2. 8-11", SEVERAL),
     ("I play 11-15. Wait, 9-14 may be safer.", SEVERAL),
+    ("11-15 is best. 9-14 is best too.", SEVERAL),
+    ("Candidate move: 9-13. Candidate move: 11-15.", SEVERAL),
+    ("I play 11-15, although 9-14 is safer.", SEVERAL),
+    ("Let's play 9-13 and see. That is bad. 11-15 is better.", SEVERAL),
     ("11-18", "'11-18' is illegal: "),
     ("22-18", "the piece on 22 is white, and it is Black's turn"),
     ("11-15 is legal, but I play 13-17.", "there is no piece on 13"),
