@@ -7,6 +7,7 @@ from checkers_env.envs.aec import CheckersEnv
 from checkers_env.envs.batch import BatchEnv, Step
 from checkers_env.envs.parallel import ParallelCheckersEnv
 from checkers_env.envs.registry import ENV_IDS, register_environments
+from checkers_env.envs.text import TextEnv
 from checkers_env.games import Games
 from checkers_env.language.prompt import move_prompt
 from checkers_env.language.replies import read_move
@@ -54,6 +55,7 @@ __all__ = [
     "Piece",
     "Rules",
     "Step",
+    "TextEnv",
     "Variation",
     "choose_moves",
     "env",

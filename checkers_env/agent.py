@@ -53,5 +53,6 @@ def choose_moves(agent: Agent, boards: Iterable[Board]) -> list[Move]:
     moves = moves_of(player := Player(agent), boards)
     if None in moves:
         fen = boards[moves.index(None)].fen()
-        raise IllegalMoveError(f"{player.name} resigned in {fen}, where a move was asked for")
+        how = "forfeited" if player.forfeits else "resigned"
+        raise IllegalMoveError(f"{player.name} {how} in {fen}, where a move was asked for")
     return [move for move in moves if move]

@@ -12,6 +12,7 @@ from checkers_agents.bots.uct import Mcts
 from checkers_agents.hub.client import HubAgent
 from checkers_agents.loading.agents import load_agent
 from checkers_agents.nnue.champion import Champion
+from checkers_agents.players.text_agent import TextAgent
 from checkers_agents.search.analysis import Analysis
 from checkers_agents.tablebases import Tablebase, random_endgames
 from checkers_env.playing.errors import AgentError
@@ -46,6 +47,7 @@ __all__ = [
     "Random",
     "SearchResult",
     "Tablebase",
+    "TextAgent",
     "TreeSearch",
     "describe",
     "load_agent",

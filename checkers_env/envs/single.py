@@ -61,7 +61,7 @@ class SingleGame:
     def ask(self, opponent: Player) -> None:
         """Play one hop of the opponent's."""
         reply = self.arena.play_hop(opponent, _ONLY_ROW, boards=lambda _: self._caught_up())
-        if self._look() == RESIGNED:
+        if self._look() >= RESIGNED:  # or forfeited
             self._caught_up().resign()
         else:
             self._later_actions.append(reply.actions[0])

@@ -30,42 +30,29 @@ from checkers_env.render.modes import (
 from checkers_env.variants import Variant
 
 
-class VersusEnv(AgainstOpponents, gymnasium.Env):
-    """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
-
-    Args:
-        variant: A rule set's name, or a `Rules`.
-        opponent: An agent, None for random play, or a list of which each game draws one.
-        seat: 0 gives the learner the colour that moves first, 1 the other, "random" either.
-        illegal: An illegal action forfeits the game, or raises and changes nothing.
-        starts: FENs or boards, of which each game draws one. By default the usual start.
-        random_plies: Random turns played before a game begins: a number, or (fewest, most).
-        render_mode: None, "ansi", "rgb_array" or "human".
-    """
+class OneLearnerEnv(AgainstOpponents, gymnasium.Env):
+    """One game against an opponent. A subclass says what the learner observes, and how it acts."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
         self,
-        variant: Variant = "american",
-        *,
-        opponent: Opponents = None,
-        seat: Seat = "random",
-        illegal: Illegal = "forfeit",
-        starts: Starts = None,
-        random_plies: Plies = 0,
-        render_mode: str | None = None,
+        variant: Variant,
+        opponent: Opponents,
+        seat: Seat,
+        illegal: Illegal,
+        starts: Starts,
+        random_plies: Plies,
+        render_mode: str | None,
     ) -> None:
         super().__init__(variant, opponent, seat, illegal, starts, random_plies)
         self.render_mode = checked_mode(render_mode)
-        self.observation_space = observation_space(self.rules)
-        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
         self._game: SingleGame | None = None
 
     @locked
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start a game, from exactly `options["fen"]` if there is one."""
         requested, pool = requested_opening(self.rules, options), self._adapt(self._pool)
         self.close()
@@ -82,27 +69,8 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
             self._show()
             self._reply(game)
             if not game.over:
-                return game.observe(self._seat), self._info()
+                return self._observe(game), self._info()
         raise ValueError(NO_TURN_FOR_LEARNER)
-
-    @locked
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        game = self._require_reset()
-        if game.over or game.player != self._seat:  # the second, after the opponent has raised
-            raise RuntimeError("this game cannot go on: call reset()")
-        if not game.play(action):
-            if self._illegal == "raise":
-                raise game.refusal(action, "the learner")
-            self._warn_of_forfeit()
-            game.forfeit()
-        self._show()
-        self._reply(game)
-        return game.observe(self._seat), game.reward(self._seat), game.over, False, self._info()
-
-    @locked
-    def action_masks(self) -> Array:
-        """The learner's legal actions as booleans, as sb3-contrib asks for them."""
-        return self._require_reset().observe(self._seat)["action_mask"].view(bool)
 
     @locked
     def board(self) -> Board:
@@ -122,6 +90,15 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         """Tell the opponent that its game has ended, if it keeps state."""
         if self._game:
             self._game.arena.end_games()
+
+    def _observe(self, game: SingleGame) -> Any:
+        raise NotImplementedError
+
+    def _learners_game(self) -> SingleGame:
+        game = self._require_reset()
+        if game.over or game.player != self._seat:  # the second, after the opponent has raised
+            raise RuntimeError("this game cannot go on: call reset()")
+        return game
 
     def _reply(self, game: SingleGame) -> None:
         while game.player != self._seat and not game.over:
@@ -145,3 +122,52 @@ class VersusEnv(AgainstOpponents, gymnasium.Env):
         if self._game is None:
             raise RuntimeError("call reset() first")
         return self._game
+
+
+class VersusEnv(OneLearnerEnv):
+    """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
+
+    Args:
+        variant: A rule set's name, or a `Rules`.
+        opponent: An agent, None for random play, or a list of which each game draws one.
+        seat: 0 gives the learner the colour that moves first, 1 the other, "random" either.
+        illegal: An illegal action forfeits the game, or raises and changes nothing.
+        starts: FENs or boards, of which each game draws one. By default the usual start.
+        random_plies: Random turns played before a game begins: a number, or (fewest, most).
+        render_mode: None, "ansi", "rgb_array" or "human".
+    """
+
+    def __init__(
+        self,
+        variant: Variant = "american",
+        *,
+        opponent: Opponents = None,
+        seat: Seat = "random",
+        illegal: Illegal = "forfeit",
+        starts: Starts = None,
+        random_plies: Plies = 0,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__(variant, opponent, seat, illegal, starts, random_plies, render_mode)
+        self.observation_space = observation_space(self.rules)
+        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+
+    @locked
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        game = self._learners_game()
+        if not game.play(action):
+            if self._illegal == "raise":
+                raise game.refusal(action, "the learner")
+            self._warn_of_forfeit()
+            game.forfeit()
+        self._show()
+        self._reply(game)
+        return self._observe(game), game.reward(self._seat), game.over, False, self._info()
+
+    @locked
+    def action_masks(self) -> Array:
+        """The learner's legal actions as booleans, as sb3-contrib asks for them."""
+        return self._require_reset().observe(self._seat)["action_mask"].view(bool)
+
+    def _observe(self, game: SingleGame) -> Observation:
+        return game.observe(self._seat)

@@ -40,11 +40,15 @@ class Arena(Games):
 
     An arena that is made from boards logs every hop, and builds boards from the log on request.
     At the end of a `with` block, the players are told that all the games have ended.
+
+    Attributes:
+        answers: (games, seats, 2): the answers that were asked for, and the illegal ones of those.
     """
 
     def __init__(self, rules: Rules, records: Array, ids: Array | None = None) -> None:
         super().__init__(rules, records, ids)
         self.searches: dict[int, dict[int, dict[str, float]]] = {}  # by row, then by hop
+        self.answers = np.zeros((len(records), 2, 2), np.int64)
         self._log = np.empty((len(records), 0), LOGGED_HOP)
         self._room = 0  # hops that any game's log can still take
         self._openings: Sequence[Board] = ()
@@ -114,10 +118,13 @@ class Arena(Games):
         """Play the reply. A resignation, or an illegal action that forfeits, ends its game."""
         if self._openings:
             self._prepare_log(rows, reply)
+        for index, retries in reply.retries.items():  # each followed an illegal answer
+            self.answers[rows[index], self.records["player"][rows[index]]] += retries
         actions, rule_masks = reply.actions, rule_masks_array(self.rules)
         at = _play(
-            rule_masks, self.records, rows, actions, reply.seconds, player.forfeits, self._log
-        )
+            rule_masks, self.records, rows, actions, reply.seconds, player.forfeits,
+            self._log, self.answers,
+        )  # fmt: skip
         if at != _ALL_LEGAL:
             row = int(rows[at])
             error = illegal_action(Cpu(), self.rules, self.records, row, actions[at], "in its game")
@@ -160,8 +167,8 @@ class Arena(Games):
         return board
 
     def last_move(self, row: int) -> Move | None:
-        """That of the turn that has just been played, or None if the player resigned."""
-        return None if self.records["verdict"][row] == RESIGNED else self.board(row).moves[-1]
+        """That of the turn just played, or None after a resignation or a forfeit."""
+        return None if self.records["verdict"][row] >= RESIGNED else self.board(row).moves[-1]
 
     def _prepare_log(self, rows: Array, reply: Reply) -> None:
         steps = self.records["steps"]
@@ -177,7 +184,7 @@ class Arena(Games):
 
 
 def moves_of(player: Player, boards: Sequence[Board]) -> list[Move | None]:
-    """Its move on each board, or None if it resigns. Each is a game of its own, of one turn."""
+    """Its move on each board, or None if it gives up. Each is a game of its own, of one turn."""
     with Arena.from_boards(boards) as arena:
         arena.admit(player)
         player.join_games(arena.ids, boards)
@@ -212,16 +219,19 @@ def _play(
     seconds: Array,
     forfeits: bool,
     log: Array,
+    answers: Array,
 ) -> int:
     """Unless it `forfeits`, it stops at an illegal action, and returns its index."""
     rules = rule_masks[0]
     for index in range(len(rows)):
         game, action = games[rows[index]], actions[index]
         hop = hop_of(rules, load_position(game), hops_of(game), action)
+        answers[rows[index], game.player, 0] += not np.isnan(seconds[index, 0])
         if hop == NO_HOP:
             if action != RESIGN and not forfeits:
                 return index
             game.verdict = RESIGNED if action == RESIGN else FORFEITED
+            answers[rows[index], game.player, 1] += action != RESIGN
             continue
         if game.steps < log.shape[1]:
             entry = log[rows[index], game.steps]

@@ -57,13 +57,15 @@ class Reply:
     actions: Array
     seconds: Array  # (games, 2): wall time and CPU time, or NaN where the agent was not asked
     searches: dict[int, dict[str, float]] = field(default_factory=dict)  # what an engine reported
+    retries: dict[int, int] = field(default_factory=dict)  # of a language model, before its answer
 
 
 class Player:
     """An agent as the game loop sees it.
 
     Args:
-        illegal: Whether an illegal move raises an error, or forfeits that game.
+        illegal: Whether an illegal move raises an error, or forfeits that game. A language model
+            always forfeits, once its retries have run out.
         name: What errors call it. By default its file with its options, or else its description.
 
     Attributes:
@@ -84,7 +86,8 @@ class Player:
                 f"an agent is an object with choose(board), not {agent!r}; "
                 "checkers_agents.load_agent makes one from a name"
             )
-        self.forfeits = checked_illegal(illegal) == "forfeit"
+        self._plays_text = self._has("play_text_turns")
+        self.forfeits = checked_illegal(illegal) == "forfeit" or self._plays_text
         self.wants_forced_moves = bool(getattr(agent, "wants_forced_moves", False))
         self.keeps_state = self._has("end_games")
         self.one_game_at_a_time = self._has("start_game") or self._has("end_game")
@@ -244,20 +247,39 @@ class Player:
 
     def _decide_on_boards(self, games: Games, rows: Array, boards: Boards, reply: Reply) -> None:
         reply.seconds.fill(np.nan)
+        ids, turns, asked = games.ids[rows].tolist(), {}, []
         for index, row in enumerate(rows.tolist()):
-            turn = self._turns.pop(game := int(games.ids[row]), [])
-            if not (turn and games.records["jumper"][row]):
+            turns[index] = self._turns.pop(ids[index], [])
+            if not (turns[index] and games.records["jumper"][row]):
                 board = boards(row)
                 if len(legal := board.legal_moves()) == 1 and not self.wants_forced_moves:
-                    turn = board.actions(legal[0])
+                    turns[index] = board.actions(legal[0])
                 else:
-                    if self.keeps_state:
-                        self.open_games.add(game)
-                    turn = self._choose(board)
-                    reply.seconds[index], reply.searches[index] = self._elapsed, self.last_search
-            reply.actions[index] = turn[0]
-            if turn[1:]:
-                self._turns[game] = turn[1:]
+                    asked.append((index, board))
+        while asked:
+            size = self._batch_size(len(asked)) if self._plays_text else 1
+            batch, asked = dict(asked[:size]), asked[size:]
+            self.open_games.update(ids[index] for index in batch if self.keeps_state)
+            for index, turn in self._choose_turns(batch, reply):
+                turns[index] = turn
+                reply.seconds[index], reply.searches[index] = self._elapsed, self.last_search
+        for index, (action, *later) in turns.items():
+            reply.actions[index] = action
+            if later:
+                self._turns[ids[index]] = later
+
+    def _choose_turns(
+        self, boards: dict[int, Board], reply: Reply
+    ) -> Iterator[tuple[int, list[int]]]:
+        """The actions of its turn on each board, by the board's index in the reply."""
+        if not self._plays_text:
+            yield from ((index, self._choose(board)) for index, board in boards.items())
+            return
+        batch = list(boards.values())
+        turns = self._call(partial(self._latest.play_text_turns, batch), len(batch), batch[0].fen)
+        for index, turn in zip(boards, turns, strict=True):
+            reply.retries[index] = len(turn.refusals) - (turn.move is None)
+            yield index, turn.board.actions(turn.move) if turn.move else [NO_ACTION]
 
     def _choose(self, board: Board) -> list[int]:
         """The actions of its whole turn."""

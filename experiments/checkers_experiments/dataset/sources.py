@@ -11,7 +11,6 @@ from checkers_env import BatchEnv, Games, PdnGame, Rules, games_to_arrays, read_
 from checkers_env.engine.records import Array
 from checkers_env.envs.starts import Plies
 from checkers_env.playing.arena import Arena
-from checkers_env.playing.decision import RESIGN
 from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
 
@@ -108,5 +107,5 @@ def _play_out(player: Player, games: Arena) -> Rows:
     rows = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
     rows["result"] = _rewards(games)[rows["game"], rows["to_play"]]
     order = np.argsort(rows["game"], kind="stable")
-    order = order[rows["action"][order] != RESIGN]
+    order = order[rows["action"][order] >= 0]  # neither a resignation nor a forfeit
     return {name: column[order] for name, column in rows.items()}

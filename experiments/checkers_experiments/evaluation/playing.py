@@ -45,6 +45,7 @@ class PlayedGame:
     adjudicated: bool  # stopped by the tables, and not by the cap on plies
     log: Array = field(compare=False, repr=False)  # a `LoggedHop` for each action
     searches: dict[int, dict[str, float]] = field(compare=False, repr=False)  # by hop
+    answers: Array = field(compare=False, repr=False)  # its row of `Arena.answers`
 
     @property
     def score(self) -> float:
@@ -133,6 +134,7 @@ def _play_together(
                 bool(adjudicated[row]),
                 log,
                 arena.searches.get(row, {}),
+                arena.answers[row],
             )
 
     with Arena.from_boards(game.opening for game in fixtures) as arena:

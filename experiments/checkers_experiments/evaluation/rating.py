@@ -11,6 +11,7 @@ from checkers_env import Board, Rules, variant_name
 from checkers_env.playing.decision import Illegal
 from checkers_env.playing.player import Player
 from checkers_env.variants import Variant
+from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.ladder import BOTS, ladder_of, ladder_version
 from checkers_experiments.evaluation.match import Progress, checked_size, play_matches
 from checkers_experiments.evaluation.openings import short_openings, standard_openings
@@ -56,6 +57,11 @@ class Evaluation:
         """How far the agent was trained, if it is a checkpoint."""
         return self.rungs[0].match.checkpoint_a
 
+    @property
+    def answers(self) -> Answers:
+        """How many answers the agent gave against the rungs, and how many of them were illegal."""
+        return Answers.summed(rung.match.answers_a for rung in self.rungs)
+
     def to_dict(self) -> dict[str, Any]:
         """What `checkers evaluate --json` prints."""
         return {
@@ -68,6 +74,7 @@ class Evaluation:
             "rating": self.rating,
             "rating_low": self.rating_low,
             "rating_high": self.rating_high,
+            "answers": self.answers.to_dict(),
             "rungs": [
                 {"rating": rating} | match.to_dict(timed=False) for rating, match in self.rungs
             ],

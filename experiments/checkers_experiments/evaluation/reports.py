@@ -11,6 +11,7 @@ from rich.text import Text
 from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import variant_name
+from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.ladder import ladder_version
 from checkers_experiments.evaluation.match import Progress
 from checkers_experiments.evaluation.rating import Evaluation
@@ -47,8 +48,12 @@ def match_table(match: MatchResult) -> Table:
         "Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
     }
     rows["Endings"] = ", ".join(f"{n} {_ENDINGS[reason]}" for reason, n in match.endings.items())
-    if match.illegal_a or match.illegal_b:
-        rows["Illegal moves"] = f"A {match.illegal_a}, B {match.illegal_b}"
+    sides = ("A", match.answers_a, match.illegal_a), ("B", match.answers_b, match.illegal_b)
+    rows["Illegal moves"] = "; ".join(
+        f"{side} {answers}, with {forfeits} of its games forfeited"
+        for side, answers, forfeits in sides
+        if answers.illegal
+    )
     rows["Time per move"] = _durations(match.seconds_a, match.seconds_b)
     rows["CPU time per move"] = _durations(match.cpu_seconds_a, match.cpu_seconds_b)
     if sprt := match.sprt:
@@ -90,7 +95,7 @@ def evaluation_table(evaluation: Evaluation) -> Table:
     rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
     ladder = ladder_version(evaluation.rules)
     title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
-    for line in agent_lines(evaluation.checkpoint, evaluation.aids):
+    for line in agent_lines(evaluation.checkpoint, evaluation.aids, evaluation.answers):
         title.append("\n" + line, "not bold")
     table = Table(
         Column("Opponent", overflow="fold"),
@@ -117,9 +122,11 @@ def game_progress() -> Iterator[Progress]:
         yield lambda _, total: show(next(ended), total)
 
 
-def agent_lines(checkpoint: CheckpointInfo | None, aids: tuple[str, ...]) -> list[str]:
+def agent_lines(
+    checkpoint: CheckpointInfo | None, aids: tuple[str, ...], answers: Answers | None = None
+) -> list[str]:
     """What a report says of an agent beneath its name."""
-    facts = {"Weights": checkpoint, "Aids": ", ".join(aids)}
+    facts = {"Weights": checkpoint, "Aids": ", ".join(aids), "Illegal moves": str(answers or "")}
     return [printable(f"{label}: {fact}") for label, fact in facts.items() if fact]
 
 

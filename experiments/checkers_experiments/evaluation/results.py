@@ -13,6 +13,7 @@ from checkers_env import Games, Rules, variant_name
 from checkers_env.engine.records import Array
 from checkers_env.playing.arena import LOGGED_HOP
 from checkers_env.playing.player import Profile
+from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.evaluation.sequential import Sprt, Verdict
 from checkers_experiments.evaluation.statistics import elo_of, score_interval
@@ -85,6 +86,15 @@ class MatchResult:
     @property
     def illegal_b(self) -> int:
         return sum(game.ending == "forfeit" and game.score == 1 for game in self.played)
+
+    @property
+    def answers_a(self) -> Answers:
+        """How many answers A gave, and how many of them were illegal."""
+        return self._answers(of_a=True)
+
+    @property
+    def answers_b(self) -> Answers:
+        return self._answers(of_a=False)
 
     @property
     def endings(self) -> dict[str, int]:
@@ -163,6 +173,7 @@ class MatchResult:
     def to_dict(self, timed: bool = True) -> dict[str, Any]:
         """What `checkers match --json` prints. Without the times, a seed repeats all of it."""
         summary = {name: getattr(self, name) for name in _SUMMARY}
+        summary |= {"answers_a": self.answers_a.to_dict(), "answers_b": self.answers_b.to_dict()}
         summary |= {"aids_a": list(self.aids_a), "aids_b": list(self.aids_b)}
         summary["checkpoint_a"] = self.checkpoint_a and self.checkpoint_a.to_dict()
         summary["checkpoint_b"] = self.checkpoint_b and self.checkpoint_b.to_dict()
@@ -172,6 +183,10 @@ class MatchResult:
             state = {"log_ratio": self.sprt.log_ratio(self.evidence), "verdict": self.verdict}
             summary["sprt"] = asdict(self.sprt) | {"bounds": list(self.sprt.bounds)} | state
         return {"format": FORMAT_VERSION, "variant": variant_name(self.rules)} | summary
+
+    def _answers(self, of_a: bool) -> Answers:
+        first = self.rules.first
+        return Answers.summed(g.answers[int((g.color == first) != of_a)] for g in self.played)
 
     def _mean_time(self, clock: str, of_a: bool) -> float | None:
         hops, turns, by_a = self._asked_hops

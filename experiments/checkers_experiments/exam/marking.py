@@ -69,7 +69,7 @@ class _RandomBaseline(Random):
 def _mark(player: Player, test_set: TestSet, play_out: bool) -> ExamResult:
     classics = test_set.classics if play_out else {}
     starts = Games.concatenate([test_set.wins, test_set.draws, *classics.values()])
-    first, last = test_set.perfect.play_out(player, starts, play_out)
+    first, last, answers = test_set.perfect.play_out(player, starts, play_out)
     wins, asked = len(test_set.wins), len(test_set.wins) + len(test_set.draws)
     return ExamResult(
         agent=player.profile.description,
@@ -83,6 +83,7 @@ def _mark(player: Player, test_set: TestSet, play_out: bool) -> ExamResult:
         classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
         aids=player.profile.aids,
         checkpoint=player.profile.checkpoint,
+        answers=answers,
     )
 
 

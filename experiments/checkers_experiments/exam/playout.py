@@ -10,6 +10,7 @@ from checkers_env.engine.game import NO_MOVES, RESIGNED
 from checkers_env.engine.records import Array
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.player import Player
+from checkers_experiments.evaluation.answers import Answers
 
 _MOVES_TO_HOLD = 40  # after which a draw counts as held, if the rules have not ended the game
 _MOVES_TO_WIN = 200  # for rules that would let a game go on for ever
@@ -28,11 +29,13 @@ class PerfectPlayer(BatchAgent):
         """Each game's result for the side to move. Unlike a probe, it heeds a draw by rule."""
         return self.tablebase.probe_batch(games).values * (games.records["verdict"] <= NO_MOVES)
 
-    def play_out(self, player: Player, starts: Games, whole: bool = True) -> tuple[Array, Array]:
+    def play_out(
+        self, player: Player, starts: Games, whole: bool = True
+    ) -> tuple[Array, Array, Answers]:
         """Whether the agent's first move keeps each result, and whether it keeps it to the end.
 
-        The agent moves first. A game stops once its result has changed, since perfect play would
-        never give that back.
+        The agent moves first, and its answers are counted. A game stops once its result has
+        changed, since perfect play would never give that back.
         """
         expected, seats = self.values(starts), starts.to_play[:, None] ^ np.arange(2)
         first, last = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
@@ -47,4 +50,4 @@ class PerfectPlayer(BatchAgent):
                     break
                 arena.stop(decided := rows[~kept | over])
                 arena.end_games(decided)
-        return first, last
+        return first, last, Answers.summed(arena.answers[seats == 0])

@@ -1,6 +1,6 @@
 """An agent's marks, each with its 95% interval, as data and as a table for the terminal."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from rich.table import Column, Table
@@ -9,6 +9,7 @@ from rich.text import Text
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Rules, variant_name
 from checkers_env.engine.records import Array
+from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.reports import agent_lines, figure_column
 
 _MARKS = {
@@ -62,6 +63,7 @@ class ExamResult:
         random: A random mover's marks. Its value error is that of always expecting a draw.
         aids: The help that the agent had, such as a search or endgame tables.
         checkpoint: How far the agent was trained, if it is a checkpoint.
+        answers: How many answers it gave, and how many of them were illegal.
     """
 
     agent: str
@@ -76,6 +78,7 @@ class ExamResult:
     random: "ExamResult | None" = None
     aids: tuple[str, ...] = ()
     checkpoint: CheckpointInfo | None = None
+    answers: Answers = field(default_factory=Answers)
 
     def metrics(self) -> dict[str, float]:
         """The agent's own figures by name, for a log."""
@@ -94,6 +97,7 @@ class ExamResult:
             "version": self.version,
             "pieces": self.pieces,
             **self._marks(),
+            "answers": self.answers.to_dict(),
             "random": self.random and self.random._marks(),
         }
 
@@ -107,7 +111,7 @@ def exam_table(exam: ExamResult) -> Table:
     """The agent's marks beside a random mover's."""
     title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
     heading = Text(title, "bold")
-    for line in agent_lines(exam.checkpoint, exam.aids):
+    for line in agent_lines(exam.checkpoint, exam.aids, exam.answers):
         heading.append("\n" + line, "not bold")
     columns = [exam, exam.random] if exam.random else [exam]
     headings = map(figure_column, ("Agent", "Random")[: len(columns)])

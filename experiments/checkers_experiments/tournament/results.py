@@ -8,6 +8,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.reports import agent_lines, elo_range, figure_column
 from checkers_experiments.tournament.ratings import Standing
 from checkers_experiments.user_text import printable
@@ -37,6 +38,12 @@ class Tournament:
         met |= {(b, a): 1 - score for (a, b), score in met.items()}
         return [[met.get((a.agent, b.agent)) for b in self.standings] for a in self.standings]
 
+    def answers(self, agent: str) -> Answers:
+        """How many answers the agent gave in all its matches, and how many of them were illegal."""
+        counts = (m.get(f"answers_{s}") for m in self.matches for s in "ab" if m[s] == agent)
+        # A match that an earlier release kept has none.
+        return Answers.summed((count["total"], count["illegal"]) for count in counts if count)
+
     def to_dict(self) -> dict[str, Any]:
         """What `checkers tournament --json` prints."""
         return {
@@ -45,7 +52,10 @@ class Tournament:
             "seed": self.seed,
             "anchor": self.anchor,
             "standings": [
-                asdict(row) | {"aids": list(row.aids), "score": row.score} for row in self.standings
+                asdict(row)
+                | {"aids": list(row.aids), "score": row.score}
+                | {"answers": self.answers(row.agent).to_dict()}
+                for row in self.standings
             ],
             "scores": self.scores,
             "matches": list(self.matches),
@@ -68,7 +78,7 @@ def standings_table(tournament: Tournament) -> Table:
     table = Table(figure_column("#"), Column("Agent", overflow="fold"), *figures, title=title)
     for rank, row in enumerate(tournament.standings, 1):
         agent, is_anchor = Text(printable(row.label)), row.agent == tournament.anchor
-        for line in agent_lines(row.checkpoint, row.aids):
+        for line in agent_lines(row.checkpoint, row.aids, tournament.answers(row.agent)):
             agent.append("\n" + line, "dim")
         table.add_row(
             str(rank),
