@@ -29,13 +29,13 @@ from checkers_agents.networks.evaluator import (
     is_recurrent,
     refuse_recurrent,
 )
-from checkers_agents.networks.flops import Flops, network_flops
+from checkers_agents.networks.flops import PASSES_TO_TRAIN, network_flops
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import trace
 from checkers_agents.players.model_agent import ModelAgent
-from checkers_agents.runtime.evaluations import Evaluations, count_again, count_direct, counting
+from checkers_agents.runtime.evaluations import Evaluations, add_counts, count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.runtime.options import accepted, require_known
 from checkers_agents.runtime.settings import Settings
@@ -184,7 +184,7 @@ class Learner:
                 in_self_play = counted.direct
                 trajectory = trajectory.with_columns(self.targets(trajectory))
             self.update(trajectory)
-        count_again(counted)  # for the outer loop, which turns them into FLOPs
+        add_counts(counted)  # for the outer loop, which turns them into FLOPs
         trajectory.refuse_lost_edits()
         metrics = self.take_logs() | game_metrics(trajectory) | {"charts/learning_rate": rate}
         return Report(trajectory.action.numel(), in_self_play + counted.searched, metrics)
@@ -297,14 +297,15 @@ class Learner:
         are not among the report's evaluations.
         """
 
-        def flops(network: nn.Module | None) -> Flops:
-            return network_flops(self.network if network is None else network, self.rules)
+        def flops(calls: Mapping[nn.Module | None, int]) -> float:
+            return sum(
+                rows * network_flops(self.network if module is None else module, self.rules)
+                for module, rows in calls.items()
+            )
 
-        selfplay = report.evaluations * flops(None).inference
-        inferred = counted.searched * flops(None).inference
-        inferred += sum(rows * flops(module).inference for module, rows in counted.inferred.items())
-        trained = sum(rows * flops(module).training for module, rows in counted.trained.items())
-        return selfplay, trained + max(inferred - selfplay, 0.0)
+        selfplay = flops({None: report.evaluations})
+        inferred = flops(counted.inferred) + flops({None: counted.searched})
+        return selfplay, PASSES_TO_TRAIN * flops(counted.trained) + max(inferred - selfplay, 0.0)
 
     def state_dict(self) -> dict[str, Tensor]:
         """This rank's games and attributes. A resume fills any further tensors that you add."""

@@ -14,7 +14,7 @@ from checkers_agents.learners.datasets import DatasetReader, RowFile
 from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output
-from checkers_agents.runtime.evaluations import Evaluations
+from checkers_agents.runtime.evaluations import Evaluations, counting
 from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
@@ -120,7 +120,7 @@ class Imitation(Learner):
     def _log_test(self, test: Batch) -> None:
         """The means over all the test rows, which are evaluated a minibatch at a time."""
         figures = []
-        with inference(self.network):
+        with inference(self.network), counting():  # a test is no part of the training's FLOPs
             for batch in _minibatches(test, self.config.batch_size):
                 policy = self.evaluate(batch).policy
                 agrees, surprise = policy.mode() == batch.action, -policy.log_prob(batch.action)
@@ -131,7 +131,7 @@ class Imitation(Learner):
 
     def count_flops(self, report: Report, counted: Evaluations) -> tuple[float, float]:
         """Its evaluations are the rows that it learns from, so none of them is self-play."""
-        return 0.0, super().count_flops(report, counted)[1]
+        return super().count_flops(report._replace(evaluations=0), counted)
 
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
         now = dict(self.data_record)

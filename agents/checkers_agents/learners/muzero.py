@@ -19,7 +19,7 @@ from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.searching import replayed_columns, search_columns, value_targets
 from checkers_agents.learners.trajectory import Batch, Trajectory
 from checkers_agents.networks.dynamics import dynamics_of
-from checkers_agents.networks.flops import network_flops
+from checkers_agents.networks.flops import PASSES_TO_TRAIN, network_flops
 from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.players.muzero_agent import MuZeroAgent
@@ -158,8 +158,8 @@ class MuZero(Learner):
         """A search calls the network at its root, and the model for each other evaluation."""
         selfplay, learning = super().count_flops(report, counted)
         step, root = dynamics_of(self.network).flops(), network_flops(self.network, self.rules)
-        selfplay += (report.evaluations - report.steps) * (step.inference - root.inference)
-        learning += counted.trained[self.network] * self.config.unroll * step.training
+        selfplay += (report.evaluations - report.steps) * (step - root)
+        learning += counted.trained[self.network] * self.config.unroll * PASSES_TO_TRAIN * step
         return selfplay, learning
 
     def bytes_needed(self) -> int:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import GatedBlock
-from checkers_agents.networks.flops import Flops, module_flops
+from checkers_agents.networks.flops import module_flops
 from checkers_env import Rules
 
 _ILLEGAL_GAP = 6  # an action whose logit is this far below the best is taken to be illegal
@@ -69,11 +69,11 @@ class Dynamics(nn.Module):
         logits.masked_fill_(logits < logits.amax(dim=1, keepdim=True) - _ILLEGAL_GAP, -torch.inf)
         return rewards, sides * next_sides, logits, next_sides * values, after
 
-    def flops(self) -> Flops:
-        """Of one step. Its gradient goes on to the step before."""
+    def flops(self) -> float:
+        """Of one step from one state."""
 
         def step(rows: int) -> tuple[Tensor, ...]:
-            hidden = self.read.weight.new_zeros(rows, self.read.in_features, requires_grad=True)
+            hidden = self.read.weight.new_zeros(rows, self.read.in_features)
             return self(self.embed(hidden), hidden.new_zeros(rows, dtype=torch.int64))
 
         return module_flops(self, step)

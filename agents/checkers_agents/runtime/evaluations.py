@@ -32,11 +32,12 @@ _current: ContextVar[Evaluations | None] = ContextVar("evaluations", default=Non
 def counting(network: nn.Module | None = None) -> Iterator[Evaluations]:
     """Count what this thread evaluates in the block, plain calls of `network` included.
 
-    An enclosing block sees none of it.
+    An enclosing block sees none of it. Plain calls of a TorchScript module cannot be seen.
     """
     enclosing, counted = _current.get(), Evaluations(hooked=network)
     with ExitStack() as stack:
-        if network is not None and not (enclosing and enclosing.hooked is network):
+        is_hooked = enclosing and enclosing.hooked is network
+        if not (network is None or is_hooked or isinstance(network, torch.jit.ScriptModule)):
             stack.enter_context(network.register_forward_hook(count_call))
         stack.callback(_current.reset, _current.set(counted))
         yield counted
@@ -61,7 +62,7 @@ def count_searched(positions: int) -> None:
         counted.searched += positions
 
 
-def count_again(earlier: Evaluations) -> None:
+def add_counts(earlier: Evaluations) -> None:
     """Add what another block has counted to the present one."""
     if counted := _current.get():
         counted.inferred += earlier.inferred

@@ -14,7 +14,7 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
-from checkers_agents.runtime.evaluations import count_again, counting
+from checkers_agents.runtime.evaluations import add_counts, counting
 from checkers_agents.runtime.memory import require_memory
 from checkers_env.devices.base import Buffer, Device
 from checkers_env.devices.cpu import Cpu
@@ -127,7 +127,7 @@ class _Graphed:
         if self._calls == _EAGER_CALLS + 1:
             self._record()
         self._graph.replay()
-        count_again(self._counted)  # as recorded, since a replay runs no Python
+        add_counts(self._counted)  # as recorded, since a replay runs no Python
 
     def _record(self) -> None:
         """Nothing runs here."""

@@ -27,7 +27,7 @@ from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.idle import refuse_idle
 from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
 
-_MAX_ARMS = 50
+_MAX_ARMS, _MAX_BUDGETS = 50, 20
 _SET_FOR_ALL = {
     "threads": "threads",
     "seed": "seeds",
@@ -178,9 +178,11 @@ def _arms(suite: Suite) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
         sweep = {key.removeprefix("sweep."): own.pop(key) for key in swept}
         if suite.budget_unit not in own | sweep:
             raise ValueError(f"algorithm {name} has no budget: give it sweep.{suite.budget_unit}")
-        count += math.prod(map(len, sweep.values()))
+        count += math.prod(len(values) for key, values in sweep.items() if key not in BUDGETS)
         if count > _MAX_ARMS:
             raise ValueError(f"a suite has at most {_MAX_ARMS} algorithms, sweeps included")
+        if len(sweep.get(suite.budget_unit, ())) > _MAX_BUDGETS:
+            raise ValueError(f"a suite sweeps at most {_MAX_BUDGETS} budgets")
         for values in product(*sweep.values()):
             chosen = dict(zip(sweep, values, strict=True))
             label = ", ".join(

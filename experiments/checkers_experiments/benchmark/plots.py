@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
@@ -31,6 +32,7 @@ _SPENT = {
 }
 _PLOTTED = (RATING, PANEL, f"{EXAM}moves_kept", f"{EXAM}wins_converted", f"{EXAM}draws_held")
 _LOG_SCALE_FROM = 20  # times between the least and the most
+_TENS_ALONE_FROM = 300  # the same
 _LABEL_LENGTH = 80
 _MOST_MARKERS = 12  # on a line
 _WIDTH = 9  # inches
@@ -137,13 +139,20 @@ def _draw_curve(axes: Axes, algorithms: list[str], curves: list[Row], unit: str)
     spending = [row[unit] for row in curves]
     if unit != "seconds" and spending and max(spending) > _LOG_SCALE_FROM * min(spending) > 0:
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        tick_logarithmic(axes.xaxis)
     else:
         axes.set_xlim(left=0)
-    if unit != "seconds":
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if unit != "seconds":
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel(_SPENT[unit])
+
+
+def tick_logarithmic(axis: Axis) -> None:
+    """As in 3M and 10M. Matplotlib's own labels are TeX, which our plots show as it is written."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > _TENS_ALONE_FROM * low else (1, 3)))
+    axis.set_major_formatter(EngFormatter(sep=""))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _draw_estimates(axes: Axes, names: list[str], summary: list[Row], scores: list[Row]) -> None:

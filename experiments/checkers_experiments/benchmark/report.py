@@ -31,6 +31,7 @@ from checkers_experiments.benchmark.summary import (
     main_measure,
     mean_spending,
     measure_name,
+    slope_interval,
     twins,
     values_by_setting,
 )
@@ -105,6 +106,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         rating=RATING,
         main_measure=main_measure(result.suite),
         fits=FITS,
+        slope_interval=slope_interval,
         search_name=result.search_name,
         panel=agent_labels(result.suite.evaluation.opponents),
         differences=values_by_setting(result.settings),

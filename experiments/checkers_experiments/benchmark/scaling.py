@@ -16,11 +16,13 @@ from checkers_experiments.benchmark.statistics import mean_of_seeds
 
 FITS = {
     "compute": "Elo for each tenfold increase in training FLOPs, on the frontier",
-    "size": "Exponent of the best number of parameters in training FLOPs",
+    "size": "Optimal parameters grow as training FLOPs to the power",
     "search": "Elo for each doubling of the evaluations per move",
-    "tradeoff": "Exponent of training FLOPs in evaluations per move, at equal rating",
+    "tradeoff": "At equal rating, training FLOPs go as evaluations per move to the power",
 }
 _LEVEL_GAP = 100  # Elo between the ratings at which training is traded for search
+_SAME_COMPUTE = math.log10(1.1)  # runs of one budget in FLOPs overshoot it by different amounts
+_SIZE_POINTS = 50  # amounts of compute at which the optimal size is sought
 
 
 def by_compute(points: Sequence[Row]) -> list[Row]:
@@ -32,15 +34,30 @@ def frontier(points: Sequence[Row]) -> list[Row]:
     curves = [by_compute(own) for _, own in grouped(points, "curve")]
     kept, best = [], -math.inf
     for point in by_compute(points):
-        rivals = (
-            np.interp(_log_flops([point])[0], _log_flops(own), _ratings(own), left=-math.inf)
-            for own in curves
-            if own[0]["curve"] != point["curve"]
-        )
+        (place,) = _log_flops([point])
+        others = (own for own in curves if own[0]["curve"] != point["curve"])
+        rivals = (_rating_at(own, place) for own in others if _has_begun(own, place))
         if point["rating"] > best and all(point["rating"] >= rival for rival in rivals):
             kept.append(point)
         best = max(best, point["rating"])
     return kept
+
+
+def optimal_sizes(points: Sequence[Row]) -> Iterator[tuple[float, float]]:
+    """Pairs of log10 FLOPs and log10 parameters, among points of one `sims`.
+
+    Each is the top of a parabola through the best size and its two neighbours at that compute, as
+    in Hoffmann et al., 2022. Where a neighbour was not measured, the optimum is not known.
+    """
+    curves = [by_compute(own) for _, own in grouped(points, "curve")]
+    for place in np.linspace(min(_log_flops(points)), max(_log_flops(points)), _SIZE_POINTS):
+        measured = [own for own in curves if _has_begun(own, place) and not _has_ended(own, place)]
+        rated = sorted((math.log10(c[0]["parameters"]), _rating_at(c, place)) for c in measured)
+        by_size = list(dict(rated).items())  # the best curve of each size
+        best = max(range(len(by_size)), key=lambda index: by_size[index][1], default=0)
+        if 0 < best < len(by_size) - 1:
+            curvature, slope, _ = np.polyfit(*zip(*by_size[best - 1 : best + 2], strict=True), 2)
+            yield float(place), float(-slope / (2 * curvature))
 
 
 def most_trained(points: Sequence[Row]) -> list[Row]:
@@ -78,10 +95,11 @@ def _fits(points: Sequence[Row]) -> Iterator[Row]:
     whole = {"sims": None, "curve": None}
     for key, own in grouped(points, "sims"):
         best = frontier(own)
-        flops, sizes = _log_flops(best), [math.log10(point["parameters"]) for point in best]
-        yield whole | key | {"fit": "compute", "slope": _slope((flops, _ratings(best)))}
-        if len({point["parameters"] for point in own}) > 1:
-            yield whole | key | {"fit": "size", "slope": _slope((flops, sizes))}
+        yield (
+            whole | key | {"fit": "compute", "slope": _in_compute(_log_flops(best), _ratings(best))}
+        )
+        optimal = dict(optimal_sizes(own))
+        yield whole | key | {"fit": "size", "slope": _in_compute([*optimal], [*optimal.values()])}
     for key, own in grouped(most_trained(points), "curve"):
         doublings = [math.log2(evaluations_per_move(point)) for point in own]
         yield whole | key | {"fit": "search", "slope": _slope((doublings, _ratings(own)))}
@@ -97,6 +115,12 @@ def evaluations_per_move(point: Row) -> int:
     return 1 + point["sims"]
 
 
+def _in_compute(log_flops: Sequence[float], ys: Sequence[float]) -> float | None:
+    """None unless the compute at least doubles, since the slope would be all noise."""
+    doubles = log_flops and log_flops[-1] - log_flops[0] >= math.log10(2) - _SAME_COMPUTE
+    return _slope((log_flops, ys)) if doubles else None
+
+
 def _slope(*lines: tuple[Sequence[float], Sequence[float]]) -> float | None:
     """The least-squares slope that these sets of (x, y) share, each with its own intercept."""
     offsets = [
@@ -108,6 +132,18 @@ def _slope(*lines: tuple[Sequence[float], Sequence[float]]) -> float | None:
     if not offsets:
         return None
     return sum(dx * dy for dx, dy in offsets) / sum(dx * dx for dx, _ in offsets)
+
+
+def _rating_at(curve: Sequence[Row], place: float) -> float:
+    return float(np.interp(place, _log_flops(curve), _ratings(curve)))
+
+
+def _has_begun(curve: Sequence[Row], place: float) -> bool:
+    return _log_flops(curve[:1])[0] <= place + _SAME_COMPUTE
+
+
+def _has_ended(curve: Sequence[Row], place: float) -> bool:
+    return _log_flops(curve[-1:])[0] < place - _SAME_COMPUTE
 
 
 def _log_flops(points: Sequence[Row]) -> list[float]:

@@ -78,6 +78,11 @@ class SuiteResult:
         return {name: getattr(self, name) for name in named}
 
     @property
+    def scaling_points(self) -> list[Row]:
+        """Those of `ratings` that the scaling figures rest on."""
+        return _scaling_points(self.suite, self.ratings)
+
+    @property
     def has_few_seeds(self) -> bool:
         """Whether some figures have no interval for want of seeds."""
         return any(row["seeds"] < ENOUGH_SEEDS for row in [*self.summary, *self.head_to_head])
@@ -105,8 +110,13 @@ class SuiteResult:
             if key["aids"]:
                 names = [row["algorithm"] for row in rows]
                 search = self.search_name(key["sims"], names)
-                lines.append(f"Aids of {', '.join(names)} ({search}): {key['aids']}")
+                lines.append(f"Aids of {self._listed(names)} ({search}): {key['aids']}")
         return lines
+
+    def _listed(self, names: list[str]) -> str:
+        if len(names) == len(self.algorithms) > _MOST_NAMED:
+            return "all algorithms"
+        return ("; " if any("," in name for name in names) else ", ").join(names)
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds."""
@@ -131,6 +141,12 @@ def figure(row: Row, key: str) -> str:
     is_elo = row.get("measure") == RATING or row.get("fit") in ("compute", "search")
     places = 0 if is_elo else 2 if key in ("low", "high", "slope") else 3
     return f"{row[key]:.{places}f}"
+
+
+def slope_interval(suite: Suite, row: Row) -> str:
+    """A seed whose points give no slope is left out of it."""
+    is_whole = row["seeds"] == len(suite.seeds)
+    return interval(row) + ("" if is_whole else f", from {counted(row['seeds'], 'seed')}")
 
 
 def interval(row: Row) -> str:

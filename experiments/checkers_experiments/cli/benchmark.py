@@ -25,6 +25,7 @@ from checkers_experiments.benchmark.summary import (
     figure,
     interval,
     measure_name,
+    slope_interval,
     twins,
     values_by_setting,
 )
@@ -126,7 +127,8 @@ def _show_tables(result: SuiteResult) -> None:
     for key, slopes in grouped(result.slopes, "variant", "fit"):
         _show(f"{FITS[key['fit']]}, in {key['variant']}:")
         for row in slopes:
-            _show(f"  {figure(row, 'slope')} ({interval(row)}) {result.fit_name(row)}".rstrip())
+            estimate = f"{figure(row, 'slope')} ({slope_interval(result.suite, row)})"
+            _show(f"  {estimate} {result.fit_name(row)}".rstrip())
 
 
 def _table(result: SuiteResult, measure: str) -> Table:

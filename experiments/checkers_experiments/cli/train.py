@@ -94,6 +94,8 @@ def _run_dir(given: CommandLine) -> Path:
             f"{source} is a folder, not a preset or a config file. A run in it goes on with "
             "--resume, or gives its weights to a new one with --init"
         )
+    if not (given.resume or RunFolder(path).state.exists()):
+        raise ValueError(f"{source} holds no run. To start one there, write --run-dir {source}")
     if given.run_dir:
         raise ValueError(f"expected one run to resume, not both {source} and {given.run_dir}")
     given.source, given.resume = None, True

@@ -308,7 +308,7 @@ class _Run:
         }
         card |= {"data": dict(data)} if (data := self.learner.data_record) else {}
         card |= asdict(self.counters) | self._compute()
-        card["forward_flops"] = network_flops(self.learner.network, self.network.rules).inference
+        card["forward_flops"] = network_flops(self.learner.network, self.network.rules)
         return card | ({"started_from": earlier} if earlier else {})
 
     def _new_learner(self) -> Learner:

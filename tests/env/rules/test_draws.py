@@ -289,7 +289,7 @@ def test_a_lone_king_that_alone_holds_the_long_diagonal_draws_in_5_moves(fen, pl
 
 
 @pytest.mark.parametrize("variant", ["international", "russian"])
-def test_men_alone_start_no_count_against_a_king(variant):
+def test_men_alone_start_no_add_countsst_a_king(variant):
     board = Board.from_fen(
         "W:W49,50:BK3" if variant == "international" else "W:W31,32:BK3", variant
     )
@@ -303,7 +303,7 @@ def test_a_count_starts_with_the_crowning_that_makes_its_material():
     assert_first_drawn_now(board, "ending")
 
 
-def test_a_second_crowning_does_not_restart_the_count_against_a_lone_king():
+def test_a_second_crowning_does_not_restart_the_add_countsst_a_lone_king():
     board = played("B:W6,K50:BK3", "international", "3-9 6-1")
     drift(board, 8)
     assert_first_drawn_now(board, "ending")

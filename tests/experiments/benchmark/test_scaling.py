@@ -3,13 +3,15 @@
 import csv
 import json
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from checkers_agents import load_network
-from checkers_experiments.benchmark import Suite, load_suite, run_suite
+from checkers_experiments.benchmark import Suite, load_suite, run_suite, scaling_plots
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.benchmark.rows import select
 from checkers_experiments.benchmark.scaling import frontier, slopes, tradeoff
@@ -71,6 +73,22 @@ def test_a_curve_joins_the_final_networks_of_one_size(study):
     assert "Rating (Elo)" in (out / "tables.tex").read_text()
 
 
+def test_no_tick_is_labelled_in_tex(study, monkeypatch):
+    labels = []
+
+    def note(figure):
+        figure.draw_without_rendering()
+        labels.extend(text.get_text() for text in figure.findobj(Text))
+
+    monkeypatch.setattr(scaling_plots, "as_files", note)
+    traded = [{"variant": "american6"} | row for row in tradeoff(lawful())]
+    scaling_plots.draw_scaling(study[1])
+    scaling_plots.draw_search(study[1])
+    scaling_plots.draw_tradeoff(replace(study[1], tradeoff=traded))
+    assert "10k" in labels and any(label.endswith("0M") for label in labels)
+    assert not any("$" in label for label in labels)
+
+
 def test_the_command_reuses_the_ratings_and_shows_the_slopes(study, capsys):
     out, result = study
     assert main(["benchmark", str(out.with_name("study.toml")), f"--out={out}", "--workers=0"]) == 0
@@ -107,12 +125,35 @@ def lawful(seed=0, gain=300.0, noise=lambda: 0):
 
 def test_the_fits_find_a_known_law():
     found = slopes(lawful())
-    for fit, slope, count in (("compute", 300, 3), ("size", 0.5, 3), ("search", 50, 4)):
+    for fit, slope, count in (("compute", 300, 3), ("search", 50, 4)):
         assert [row["slope"] for row in select(found, fit=fit)] == pytest.approx([slope] * count)
     (trade,) = select(found, fit="tradeoff")
     assert trade["slope"] == pytest.approx(-50 / math.log10(2) / 300) and trade["low"] is None
     at_900 = [row["training_flops"] for row in select(tradeoff(lawful()), rating=900)]
     assert at_900 == pytest.approx([10 ** ((900 - gained) / 300) for gained in (0, 100, 200)])
+
+
+@pytest.mark.parametrize("exponent", [0.2, 0.5, 0.8])
+def test_the_size_exponent_does_not_follow_the_grid(exponent):
+    """Each size has the same budgets in steps, so larger ones begin and end with more FLOPs."""
+    points = []
+    for size, steps in product(np.linspace(-1, 1, 6), np.linspace(-1, 1, 9)):
+        rating = 300 * (size + steps) - 400 * (size - exponent * (size + steps)) ** 2
+        points.append(point(f"size {size}", 10 ** (size + steps), rating, parameters=10**size))
+    (fit,) = select(slopes(points), fit="size")
+    assert fit["slope"] == pytest.approx(exponent, abs=0.02)
+
+
+def test_runs_that_overshoot_one_budget_in_flops_have_the_same_compute():
+    def runs(*budgets):
+        return [
+            point(f"size {n}", 10**x * (1 + n / 1000), 300 * x + 100 * n, parameters=10**n)
+            for n, x in product(range(3), budgets)
+        ]
+
+    assert frontier(runs(9)) == runs(9)[-1:] and not slopes(runs(9))
+    (fit,) = slopes(runs(9, 10, 11))
+    assert (fit["fit"], fit["slope"]) == ("compute", pytest.approx(300))
 
 
 def test_a_slopes_interval_covers_the_truth_with_three_seeds():
@@ -139,6 +180,7 @@ def test_a_budget_may_be_swept_for_one_algorithm_and_given_in_flops():
     [
         ({"steps": 5, "sweep": {"steps": [1, 2]}}, "steps is both set and swept"),
         ({"minutes": 5, "sweep": {"steps": [1, 2]}}, "needs one budget"),
+        ({"sweep": {"steps": [*range(1, 22)]}}, "at most 20 budgets"),
         ({"sweep": {"steps": 5}}, "must be a list"),
         ({"sweep": {"steps": [5, None]}}, "must be above 0"),
         ({"algorithms": {"ppo": {"sweep.steps": [1]}, "dqn": {}}}, "dqn has no budget"),

@@ -11,11 +11,12 @@ from checkers_agents import load_network
 from checkers_agents.networks.flops import network_flops
 from checkers_env import get_rules
 from checkers_experiments.curves import plot_runs
+from checkers_experiments.dataset import write_dataset
 from checkers_experiments.training import resume, train
-from tests.experiments.training.tiny import rows, tiny, weights, whole_and_resumed
+from tests.experiments.training.tiny import imitation, rows, tiny, weights, whole_and_resumed
 
 RULES = get_rules("american")
-SEEN, ACTIONS = 8 * 8 * 8, RULES.num_actions
+ACTIONS = RULES.num_actions
 
 # The gated network of `tiny`. It reads five planes, the exposure marks and two draw counters.
 WIDTH, SLOTS = 16, 4 * 32
@@ -25,9 +26,9 @@ GATED = STEM + 3 * WIDTH**2 + WIDTH * (SLOTS + 3)
 CONV_NET = """
 from torch import nn
 class Net(nn.Module):
-    def __init__(self, rules, frozen=False):
+    def __init__(self, rules):
         super().__init__()
-        self.first = nn.Conv2d(8, 4, 3, padding=1).requires_grad_(not frozen)
+        self.first = nn.Conv2d(8, 4, 3, padding=1)
         self.second = nn.Conv2d(4, 6, 3, padding=1)
         self.heads = nn.Linear(6 * 64, rules.num_actions + 1)
     def forward(self, observations):
@@ -36,8 +37,7 @@ class Net(nn.Module):
         return both[:, 1:], both[:, 0].tanh()
 make_network = Net
 """
-FIRST, SECOND, HEADS = 64 * 9 * 8 * 4, 64 * 9 * 4 * 6, 6 * 64 * (ACTIONS + 1)
-CONV = FIRST + SECOND + HEADS
+CONV = 64 * 9 * 8 * 4 + 64 * 9 * 4 * 6 + 6 * 64 * (ACTIONS + 1)
 
 OWN_ITERATION = """
 import torch
@@ -60,8 +60,7 @@ def test_a_built_in_network_under_alphazero(tmp_path):
     counters = train(tiny(), tmp_path).counters
     learned = 1.5 * counters.steps  # the preset's replay ratio
     assert counters.selfplay_flops == 2 * GATED * counters.evaluations
-    # A layer has a gradient for its weights and one for its input, except for the first.
-    assert counters.learning_flops == 2 * (3 * GATED - STEM) * learned
+    assert counters.learning_flops == 6 * GATED * learned
     card, last = load_network(tmp_path)[1], rows(tmp_path)[-1]
     assert card["forward_flops"] == 2 * GATED
     for record in (card, last):
@@ -70,21 +69,17 @@ def test_a_built_in_network_under_alphazero(tmp_path):
         assert record["training_flops"] == counters.selfplay_flops + counters.learning_flops
 
 
-@pytest.mark.parametrize(
-    ("frozen", "backward"), [(False, 2 * CONV - FIRST), (True, SECOND + 2 * HEADS)]
-)
-def test_a_users_network_under_ppo(frozen, backward, tmp_path):
-    changes = {"learner__epochs": 2, "network__options__frozen": frozen, "steps": 512}
-    counters = with_conv_net("ppo", tmp_path, **changes).counters
+def test_a_users_network_under_ppo(tmp_path):
+    counters = with_conv_net("ppo", tmp_path, learner__epochs=2, steps=512).counters
     bootstraps = counters.iterations * 32  # each game's position after the rollout
     assert counters.selfplay_flops == 2 * CONV * 512
-    assert counters.learning_flops == 2 * (2 * 512 * (CONV + backward) + bootstraps * CONV)
+    assert counters.learning_flops == 2 * CONV * (2 * 3 * 512 + bootstraps)
 
 
 def test_a_target_network_counts_as_learning(tmp_path):
     counters = with_conv_net("dqn", tmp_path, learner__reuse=1, steps=512).counters
     assert counters.selfplay_flops == 2 * CONV * 512
-    assert counters.learning_flops == 2 * 512 * (3 * CONV - FIRST + 2 * CONV)
+    assert counters.learning_flops == 2 * CONV * 512 * (3 + 2)
 
 
 def test_a_learner_with_its_own_iteration(tmp_path):
@@ -92,7 +87,7 @@ def test_a_learner_with_its_own_iteration(tmp_path):
     changes = {"learner__name": str(tmp_path / "mine.py"), "steps": 20}
     counters = with_conv_net("quick", tmp_path, **changes).counters
     assert counters.selfplay_flops == 2 * 20 * CONV
-    assert counters.learning_flops == 2 * 14 * (3 * CONV - FIRST)
+    assert counters.learning_flops == 6 * 14 * CONV
 
 
 def test_muzero_counts_its_model(tmp_path):
@@ -100,7 +95,7 @@ def test_muzero_counts_its_model(tmp_path):
     root = GATED - 2 * WIDTH  # it has one value, and not three
     step = (2 + 2 * 3) * WIDTH**2 + WIDTH * (2 * ACTIONS + 4)
     assert counters.selfplay_flops == 2 * (512 * root + (counters.evaluations - 512) * step)
-    assert counters.learning_flops == 2 * 512 * (3 * root - STEM + 3 * 3 * step)
+    assert counters.learning_flops == 6 * 512 * (root + 3 * step)
 
 
 class OverSquares(nn.Module):
@@ -124,9 +119,36 @@ class OverSquares(nn.Module):
 )
 def test_layers_that_torch_fuses(layer, for_each_square):
     network = OverSquares(layer)
-    assert network_flops(network, RULES).inference == 2 * 64 * for_each_square
-    assert network.training and all(weight.grad is None for weight in network.parameters())
-    assert torch.backends.mkldnn.enabled
+    assert network_flops(network, RULES) == 2 * 64 * for_each_square
+    assert network.training and torch.backends.mkldnn.enabled
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
+def test_a_layer_that_reads_a_view_of_a_weight():
+    class Queried(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.query, self.layer = nn.Parameter(torch.zeros(5)), nn.Linear(5, 3)
+
+        def forward(self, observations):
+            return self.layer(self.query.expand(len(observations), -1))
+
+    assert network_flops(Queried(), RULES) == 2 * 5 * 3
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_scripted_network_trains_and_is_counted(tmp_path):
+    script = "import torch\nmake_network = lambda rules: torch.jit.script(Net(rules))"
+    (tmp_path / "net.py").write_text(CONV_NET + script)
+    config = tiny("ppo", network__name=str(tmp_path / "net.py"), steps=256)
+    assert train(config, tmp_path / "run").counters.selfplay_flops == 2 * CONV * 256
+
+
+def test_imitation_counts_the_rows_that_it_learns_from_and_not_its_tests(tmp_path):
+    write_dataset("random", tmp_path / "games.npz", 4000)
+    counters = train(imitation(tmp_path / "games.npz", steps=512), tmp_path / "run").counters
+    assert "test/accuracy" in rows(tmp_path / "run")[-1] and counters.selfplay_flops == 0
+    assert counters.learning_flops == 3 * 512 * load_network(tmp_path / "run")[1]["forward_flops"]
 
 
 def test_a_budget_in_flops_ends_the_run_and_resumes_exactly(tmp_path):
