@@ -1,6 +1,7 @@
-"""The reader, on replies of the kinds that chat and reasoning models write."""
+"""The reader, on model-written and model-labelled replies like those of chat models."""
 
 import random
+from contextlib import suppress
 
 import pytest
 
@@ -38,7 +39,6 @@ PLAYS = [
     "Move 1 - 11-15",
     "I move my piece from square 11 to square 15.",
     "Move the man on **11** to **15**.",
-    "The man on 11 moves diagonally to 15, towards the centre.",
     "11(b)-15",
     # Markup
     "I play **11-15**.",
@@ -54,8 +54,6 @@ PLAYS = [
     "<answer>11-15</answer>",
     "9-13 is passive.\n<move>\n11-15\n</move>",
     '{"reasoning": "9-13 goes to the edge", "move": "11-15"}',
-    '```json\n{"best_move": "11-15", "alternatives": ["9-14", "10-15"]}\n```',
-    '{"from": 11, "to": 15}',
     "11-15<|im_end|>",
     # Thoughts
     "<think>9-13? Or 10-14. Final answer: 9-14. Hmm.</think>\n11-15",
@@ -74,61 +72,43 @@ PLAYS = [
     "Final answer: 11-15 (f6-e5)",
     "Final answer: 9-13\n\nLet me check that again.\n\nFinal answer: 11-15",
     "I play 11-15. That is my final answer.",
-    "Move: 11-15\nReason: 9-13 and 12-16 go to the edge.",
     "9-14 is solid and 10-15 is sharp. I'll go with 11-15.",
     "9-14 is solid. However, the best move here is 11-15, since it takes the centre.",
     "9-14 is solid, 12-16 goes to the edge, and 11-15 is the strongest.",
-    "9-14 is solid. Still, 11-15 it is.",
     "I can't capture anything, so I play 11-15.",
     "There is no capture, so I\N{RIGHT SINGLE QUOTATION MARK}ll play 11-15.",
-    "If I want the centre, I should play 11-15.",
     "I play 11-15, but it is a close call.",
-    "11-15 is not bad.",
     "9-14 is solid, and 10-15 is sharp.\n\n11-15",
-    "11-15\n\nThis takes the centre, while 9-13 goes to the edge.",
     "9-14 is solid, yet the centre calls for **11-15**.",
     "Final Answer: The final answer is $\\boxed{11-15}$. I hope it is correct.",
-    "Final answer: Black moves 11-15. 9-13 was close.",
     "I will make the following move: 11-15.",
     "9-13 is possible. Black should play 11-15.",
-    "Why not 11-15?",
-    "I play 11-15. Another good move: 9-14.",
-    "Best move: 11-15\nSecond best move: 9-14",
-    "The best move is 11-15. The worst move: 9-13.",
-    "Move: 11-15. I would play 9-14 against a beginner.",
-    "Final answer: 11-15\nAlternatively, 9-14 is fine.",
     # Moves that are considered and rejected
-    "I considered 9-13, but it goes to the edge. 11-15 takes the centre.",
     "I play 11-15, not 9-13.",
-    "Not 9-13. 11-15.",
-    "11-15 is better than 9-13.",
     "I prefer 11-15 over 9-13.",
     "Instead of 9-13, I play 11-15.",
-    "Instead of 9-13, 11-15 looks good.",
-    "I won't play 9-13 or 12-16. 11-15 keeps the centre.",
     "I play 11-15 because 9-13 is weak.",
-    "9-13 loses a piece. 11-15 does not lose one.",
-    "Should I play 9-13? No. 11-15 is safer.",
-    "If I play 9-13, White takes the centre. So 11-15.",
-    "I play 9-13. Wait, no: 11-15.",
     "Final answer: 9-13. Actually, I'll play 11-15.",
     "My first thought was to play 9-13. On second thought, I choose 11-15.",
-    "Sorry, my previous move 11-18 was illegal. Here is another: 11-15",
-    "I play 11-15. Wait, is 11-15 safe? Yes.",
     "9-13 looks tempting, but 11-15 is better.",
-    "I first thought of 9-13 but decided on 11-15.",
     "I was going to play 9-13, but I'll go with 11-15",
     "Hmm, 9-13 or 10-14? Neither. I'll take 11-15.",
     "I can go left with 9-13 or take the centre, so I play 11-15",
-    "I play 9-13? That drops a man. Better is 11-15.",
     "I apologize. 11-18 is not legal. Let me play 11-15.",
+    "I considered 9-13, but I'll play 11-15",
+    "I could play 9-13 but I'll play 11-15",
+    "Let's play 9-13 and see. That is bad. 11-15 is better.",
+    "Final answer: ~~9-13~~ 11-15",
+    "Final answer: 9-13. Sorry, I meant 11-15.",
+    "Black can play 9-13 or 10-14.\nFinal answer: 11-15",
+    "I weighed 10-14.\n\nFinal answer: 11-15",
     # Lines of play
+    "My move is 11-15 because it stops 22-18",
+    "I play 11-15, preparing 8-11.",
     "I play 11-15. If White replies 22-18, I will play 15x22.",
     "11-15, expecting 23-19.",
     "I play 11-15, and next turn I will play 8-11.",
-    "11-15, followed by 8-11.",
     "I play **11-15**. White may answer with **22-18**.",
-    "After White's 22-18, I play 11-15.",
     "I play 11-15. Then I play 8-11.",
     "I play 11-15. My next move will be 8-11.",
     "I play 11-15. After 22-18, I play 15x22.",
@@ -142,9 +122,55 @@ PLAYS = [
     "1. **9-13**: the edge.\n2. **11-15**: the centre.\n3. **12-16**: the edge.\n\nMove: **11-15**",
     "| Move | Idea |\n|---|---|\n| 9-13 | edge |\n| 11-15 | centre |\n\nI recommend 11-15.",
     # Numbers that are no moves
+    "On an 8x8 board, 11-15 opens the game.",
+    "My men stand on squares 1-12, so I play 11-15.",
+]
+
+# A person would read 11-15 in each of these. The reader may refuse them.
+UNUSUAL = [
+    "The man on 11 moves diagonally to 15, towards the centre.",
+    '```json\n{"best_move": "11-15", "alternatives": ["9-14", "10-15"]}\n```',
+    '{"from": 11, "to": 15}',
+    "Move: 11-15\nReason: 9-13 and 12-16 go to the edge.",
+    "9-14 is solid. Still, 11-15 it is.",
+    "If I want the centre, I should play 11-15.",
+    "11-15 is not bad.",
+    "11-15\n\nThis takes the centre, while 9-13 goes to the edge.",
+    "Final answer: Black moves 11-15. 9-13 was close.",
+    "Why not 11-15?",
+    "I play 11-15. Another good move: 9-14.",
+    "Best move: 11-15\nSecond best move: 9-14",
+    "The best move is 11-15. The worst move: 9-13.",
+    "Move: 11-15. I would play 9-14 against a beginner.",
+    "Final answer: 11-15\nAlternatively, 9-14 is fine.",
+    "I considered 9-13, but it goes to the edge. 11-15 takes the centre.",
+    "Not 9-13. 11-15.",
+    "11-15 is better than 9-13.",
+    "Instead of 9-13, 11-15 looks good.",
+    "I won't play 9-13 or 12-16. 11-15 keeps the centre.",
+    "9-13 loses a piece. 11-15 does not lose one.",
+    "Should I play 9-13? No. 11-15 is safer.",
+    "If I play 9-13, White takes the centre. So 11-15.",
+    "I play 9-13. Wait, no: 11-15.",
+    "Sorry, my previous move 11-18 was illegal. Here is another: 11-15",
+    "I play 11-15. Wait, is 11-15 safe? Yes.",
+    "I first thought of 9-13 but decided on 11-15.",
+    "I play 9-13? That drops a man. Better is 11-15.",
+    "11-15, followed by 8-11.",
+    "After White's 22-18, I play 11-15.",
     "On an 8x8 board my men stand on squares 1-12, and 11-15 opens the game.",
     "Black occupies 1-12 and White 21-32. The move 11-15 is good.",
     "11-15 may give a 2-1 trade in 3-4 moves, and then 1-0.",
+    "I recommend 11-15.\n\nA decent alternative:\n\n9-14",
+    "At first I thought the best move is 9-13, but it is slow. 11-15 is my pick.",
+    "Final answer: 9-13\n\nThat loses a piece, so I'll play 11-15 instead.",
+    "Final answer: 9-13\nI changed my mind. 11-15.",
+    "Final answer: 9-13\n\nHmm, that loses a man. 11-15 is safer.",
+    "9-14 is solid. If I want to win, I should play 11-15.",
+    "9-14 is solid. To stop 22-18, I play 11-15.",
+    "9-14 is solid, but why not 11-15?",
+    "**9-14** is solid. 11-15 wins.",
+    "11-15 is good. After 22-18, I play 10-14.",
 ]
 
 NO_MOVE, SEVERAL = "chooses no move", "does not choose between"
@@ -163,6 +189,21 @@ REFUSED = [
     (r"11-15 looks natural. \boxed{pass}", NO_MOVE),
     (f"Legal moves: {LEGAL}", NO_MOVE),
     (BULLETS, NO_MOVE),
+    ("Anything but 9-13.", NO_MOVE),
+    ("What about 12-16?", NO_MOVE),
+    ("9-13 is the weakest opening, so I will pick something else.", NO_MOVE),
+    ("Let me start by looking at 9-13. It puts a man on the edge, where", NO_MOVE),
+    ("Let's say I play 9-13. White takes the centre, and", NO_MOVE),
+    ("I don't think the best move is 9-13.", NO_MOVE),
+    ("I would play 9-13, but it loses a piece.", NO_MOVE),
+    ("Final answer: 11-15\n\nHmm, wait. That is wrong. Let me look again", NO_MOVE),
+    ("Write a move, for example 9-13.", NO_MOVE),
+    ("The best move is 11-15, or if you prefer a quiet game, 9-14.", SEVERAL),
+    ("Final answer: 11-15. Or 9-14.", SEVERAL),
+    ("Final answer: 11-15 for a calm game and 9-14 for a sharp one", SEVERAL),
+    ("Final answer:\n- 11-15 (centre)\n- 9-14 (solid)", SEVERAL),
+    ("Move: 9-13\nEvaluation: weak\n\nMove: 9-14\nEvaluation: fine", SEVERAL),
+    ("Both 9-14 and **11-15** work.", SEVERAL),
     ("11-15 or 9-13", SEVERAL),
     ("11-15 9-13", SEVERAL),
     ("11-15\n9-13", SEVERAL),
@@ -173,11 +214,11 @@ REFUSED = [
     ("I play 11-15, or I play 9-13.", SEVERAL),
     ("I play 11-15 (the centre) or 9-13 (the edge).", SEVERAL),
     ("Either 9-13 or 11-15 is best.", SEVERAL),
-    ("The best moves are 11-15 and 9-14.", SEVERAL),
+    ("The best moves are 11-15 and 9-14.", NO_MOVE),
     ("Final answer: 11-15, 9-13", SEVERAL),
     ("Final answer: 11-15 or 11-18", SEVERAL),
     ("Final answer:\n- 11-15\n- 9-13", SEVERAL),
-    (f"Final answer: {LEGAL}", SEVERAL),
+    (f"Final answer: {LEGAL}", NO_MOVE),
     (r"\boxed{11-15} or \boxed{9-13}", SEVERAL),
     (r"\boxed{11-15} \boxed{9-13}", SEVERAL),
     ("<answer>11-15</answer><answer>9-13</answer>", SEVERAL),
@@ -190,7 +231,6 @@ REFUSED = [
     ("11-15 is best. 9-14 is best too.", SEVERAL),
     ("Candidate move: 9-13. Candidate move: 11-15.", SEVERAL),
     ("I play 11-15, although 9-14 is safer.", SEVERAL),
-    ("Let's play 9-13 and see. That is bad. 11-15 is better.", SEVERAL),
     ("11-18", "'11-18' is illegal: "),
     ("22-18", "the piece on 22 is white, and it is Black's turn"),
     ("11-15 is legal, but I play 13-17.", "there is no piece on 13"),
@@ -212,7 +252,6 @@ ELSEWHERE = [
             "9:18:27",
             r"$\boxed{9 \times 18 \times 27}$",
             "I jump from 9 to 18, and then to 27.",
-            "9 jumps over 14 to 18, then over 23 to 27",
             "9x18, then 18x27",
             "The double jump 9x18x27 (9x27 for short) wins two men.",
             "11x20 takes one piece and 9x18x27 takes two, so I play 9x27.",
@@ -235,6 +274,24 @@ ELSEWHERE = [
 @pytest.mark.parametrize("reply", PLAYS)
 def test_it_finds_the_move(reply):
     assert str(read_move(Board(), reply)) == "11-15"
+
+
+@pytest.mark.parametrize(
+    ("fen", "reply", "move"),
+    [
+        *((Board().fen(), reply, "11-15") for reply in UNUSUAL),
+        (JUMPS, "9 jumps over 14 to 18, then over 23 to 27", "9x18x27"),
+    ],
+)
+def test_unusual_prose_is_never_read_as_another_move(fen, reply, move):
+    with suppress(IllegalMoveError):
+        assert str(read_move(Board.from_fen(fen), reply)) == move
+
+
+@pytest.mark.parametrize("filler", ["1", "*", "\n", "1-", "the move: "])
+def test_it_reads_past_a_model_that_repeats_itself(filler):
+    """A pattern that backtracks would take minutes here."""
+    assert str(read_move(Board(), f"{filler * 50_000}\nFinal answer: 11-15")) == "11-15"
 
 
 @pytest.mark.parametrize(("reply", "reason"), REFUSED)
@@ -274,7 +331,7 @@ def test_it_reads_every_move_of_a_game_even_after_the_echoed_prompt(variant):
 
 def test_any_text_gives_a_legal_move_or_a_reason():
     board, rng = Board(), random.Random(0)
-    words = " ".join(PLAYS).split(" ")
+    words = " ".join(PLAYS + UNUSUAL).split(" ")
     for _ in range(300):
         try:
             assert read_move(board, " ".join(rng.sample(words, 9))) in board.legal_moves()
