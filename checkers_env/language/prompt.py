@@ -12,10 +12,11 @@ _CROWNING = {
 }
 _KINGS = {
     "step": "moves one square {lines}, and captures as a man does, but in any direction",
-    "fly": "moves any distance {lines}. It captures a piece at any distance, and lands on any "
-    "empty square beyond it, but on one from which it can capture again if there is one",
-    "fly_land_behind": "moves any distance {lines}. It captures a piece at any distance, and "
-    "lands directly behind it",
+    "fly": "moves over any number of empty squares {lines}. It captures a piece at any distance, "
+    "and lands on any empty square beyond it, but on one from which it can capture again if there "
+    "is one",
+    "fly_land_behind": "moves over any number of empty squares {lines}. It captures a piece at any "
+    "distance, and lands directly behind it",
 }
 # docs/rules.md has the finer points of these counts.
 _ENDINGS = {
@@ -23,8 +24,8 @@ _ENDINGS = {
     "if it holds the long diagonal or faces only one or two such pieces",
     "russian": "both sides have a king, and a lone king survives 15 moves against three or more "
     "kings, or 5 moves against one or two pieces, or 5 moves on the long diagonal against three "
-    "pieces, or nothing is captured or crowned for 30 moves with four or five pieces on the "
-    "board, or for 60 moves with six or seven",
+    "pieces, or nothing is captured or crowned for 30 moves each with four or five pieces on the "
+    "board, or for 60 moves each with six or seven",
     "pool": "a lone king survives 13 moves against three kings",
     "czech": "a lone king survives 15 moves against three kings, or 5 moves if it holds the long "
     "diagonal or faces only one or two pieces with a king",
@@ -75,6 +76,7 @@ def _rules_text(rules: Rules) -> str:
         "A man captures by jumping over an adjacent enemy piece to the empty square behind it. "
         + ("It may" if rules.men_capture_backward else "It may not")
         + " capture backward.",
+        "" if diagonal else "No piece moves or captures diagonally.",
         "" if rules.men_capture_kings else "A man may not capture a king.",
         f"A king {_KINGS[rules.kings].format(lines=lines)}.",
         "Capturing is compulsory, and the piece must keep jumping for as long as it can.",

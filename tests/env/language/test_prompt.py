@@ -10,7 +10,7 @@ from checkers_env import VARIANTS, Board, Rules, get_rules, move_prompt
 CHANGES = {
     "size": (10, "10 rows"),
     "rows": (1, "B:W29,30,31,32:B1,2,3,4\n"),
-    "lines": ("orthogonal", "straight forward or sideways"),
+    "lines": ("orthogonal", "No piece moves or captures diagonally"),
     "mirrored": (True, "\n1(b)"),
     "numbered_from": ("white", "32(b)"),
     "first": ("white", "as White"),
