@@ -1,9 +1,11 @@
 """The Gymnasium environment for language models."""
 
 import string
-from typing import Any
+from typing import Any, NoReturn
 
 from gymnasium import spaces
+from gymnasium.error import CustomSpaceError
+from gymnasium.vector.utils import create_shared_memory
 
 from checkers_env.devices.locking import locked
 from checkers_env.envs.opponents import Opponents, Seat
@@ -26,6 +28,12 @@ class AnyText(spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str)
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, *_: Any, **__: Any) -> NoReturn:
+    """`AsyncVectorEnv` reads shared text only once, and so would return zeros for every prompt."""
+    raise CustomSpaceError("prompts cannot be kept in shared memory")
 
 
 class TextEnv(OneLearnerEnv):

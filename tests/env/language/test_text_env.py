@@ -94,6 +94,11 @@ def test_gymnasium_can_run_several():
     assert ["refused" in prompt for prompt in prompts] == [False, True, False]
 
 
+def test_prompts_are_not_lost_in_shared_memory():
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gymnasium.vector.AsyncVectorEnv([TextEnv] * 2)
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="retries must be"):
         TextEnv(retries=-1)
