@@ -121,10 +121,8 @@ class Arena(Games):
         for index, retries in reply.retries.items():  # each followed an illegal answer
             self.answers[rows[index], self.records["player"][rows[index]]] += retries
         actions, rule_masks = reply.actions, rule_masks_array(self.rules)
-        at = _play(
-            rule_masks, self.records, rows, actions, reply.seconds, player.forfeits,
-            self._log, self.answers,
-        )  # fmt: skip
+        filled = self._log, self.answers
+        at = _play(rule_masks, self.records, rows, actions, reply.seconds, player.forfeits, *filled)
         if at != _ALL_LEGAL:
             row = int(rows[at])
             error = illegal_action(Cpu(), self.rules, self.records, row, actions[at], "in its game")

@@ -247,39 +247,42 @@ class Player:
 
     def _decide_on_boards(self, games: Games, rows: Array, boards: Boards, reply: Reply) -> None:
         reply.seconds.fill(np.nan)
-        ids, turns, asked = games.ids[rows].tolist(), {}, []
+        to_prompt = []
         for index, row in enumerate(rows.tolist()):
-            turns[index] = self._turns.pop(ids[index], [])
-            if not (turns[index] and games.records["jumper"][row]):
+            turn = self._turns.pop(game := int(games.ids[row]), [])
+            if not (turn and games.records["jumper"][row]):
                 board = boards(row)
                 if len(legal := board.legal_moves()) == 1 and not self.wants_forced_moves:
-                    turns[index] = board.actions(legal[0])
+                    turn = board.actions(legal[0])
                 else:
-                    asked.append((index, board))
-        while asked:
-            size = self._batch_size(len(asked)) if self._plays_text else 1
-            batch, asked = dict(asked[:size]), asked[size:]
-            self.open_games.update(ids[index] for index in batch if self.keeps_state)
-            for index, turn in self._choose_turns(batch, reply):
-                turns[index] = turn
-                reply.seconds[index], reply.searches[index] = self._elapsed, self.last_search
-        for index, (action, *later) in turns.items():
-            reply.actions[index] = action
-            if later:
-                self._turns[ids[index]] = later
+                    if self.keeps_state:
+                        self.open_games.add(game)
+                    if self._plays_text:
+                        to_prompt.append((index, game, board))
+                        continue
+                    turn = self._choose(board)
+                    reply.seconds[index], reply.searches[index] = self._elapsed, self.last_search
+            reply.actions[index] = self._next_hop(game, turn)
+        while to_prompt:
+            size = self._batch_size(len(to_prompt))
+            self._prompt(to_prompt[:size], reply)
+            del to_prompt[:size]
 
-    def _choose_turns(
-        self, boards: dict[int, Board], reply: Reply
-    ) -> Iterator[tuple[int, list[int]]]:
-        """The actions of its turn on each board, by the board's index in the reply."""
-        if not self._plays_text:
-            yield from ((index, self._choose(board)) for index, board in boards.items())
-            return
-        batch = list(boards.values())
-        turns = self._call(partial(self._latest.play_text_turns, batch), len(batch), batch[0].fen)
-        for index, turn in zip(boards, turns, strict=True):
+    def _prompt(self, batch: list[tuple[int, int, Board]], reply: Reply) -> None:
+        """Ask a language model about boards, each with its index in the reply and its game's id."""
+        boards = [board for _, _, board in batch]
+        turns = self._call(partial(self._latest.play_text_turns, boards), len(batch), boards[0].fen)
+        for (index, game, board), turn in zip(batch, turns, strict=True):
+            actions = board.actions(turn.move) if turn.move else [NO_ACTION]
+            reply.actions[index] = self._next_hop(game, actions)
+            reply.seconds[index] = self._elapsed
             reply.retries[index] = len(turn.refusals) - (turn.move is None)
-            yield index, turn.board.actions(turn.move) if turn.move else [NO_ACTION]
+
+    def _next_hop(self, game: int, turn: list[int]) -> int:
+        """The rest of the turn is kept for the next calls."""
+        if turn[1:]:
+            self._turns[game] = turn[1:]
+        return turn[0]
 
     def _choose(self, board: Board) -> list[int]:
         """The actions of its whole turn."""
