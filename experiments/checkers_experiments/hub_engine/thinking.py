@@ -50,7 +50,8 @@ def think(
             info = info or _info(player.last_search)
         rows = arena.jumping(rows)
     if (move := arena.last_move(0)) is None:
-        raise ValueError(f"{player.name} resigns")  # for which the protocol has no word
+        how = "gave no legal move" if player.forfeits else "resigns"
+        raise ValueError(f"{player.name} {how}")  # for which the protocol has no word
     return move, info | {"time": f"{time.perf_counter() - started:.3f}"}
 
 

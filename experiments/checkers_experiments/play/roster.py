@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from checkers_agents.nnue.champion import NnueSearch
 from checkers_agents.players.rule_sets import why_unfit
 from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
-from checkers_env import VARIANTS, Board, Move, Rules, variant_name
+from checkers_env import VARIANTS, Board, IllegalMoveError, Move, Rules, variant_name
 from checkers_env.options import Option, unknown_name
 from checkers_env.playing.arena import moves_of
 from checkers_env.playing.player import Player
@@ -134,9 +134,12 @@ class Roster:
         return Seat(entry, entry.usual_level if level is None else level)
 
     def choose(self, seat: Seat, board: Board) -> Move | None:
-        """None if the agent resigns."""
+        """None if the agent resigns. An illegal move is an error, and the game stays as it is."""
         with self.player(seat, board.rules) as agent:
-            return moves_of(TimedPlayer(agent), [board])[0]
+            (move,) = moves_of(player := TimedPlayer(agent), [board])
+        if move is None and player.forfeits:
+            raise IllegalMoveError(f"{player.name} gave no legal move in {board.fen()}")
+        return move
 
     def player(self, seat: Seat, rules: Rules) -> AbstractContextManager[Any]:
         spec = seat.spec

@@ -119,13 +119,24 @@ def test_every_report_gives_the_rate():
         assert shown(table).count("Illegal moves: 50.0%") == 1
 
 
-def test_the_command_takes_it_from_a_file(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+@pytest.fixture
+def mute(tmp_path):
     (file := tmp_path / "mute.py").write_text(
         "from checkers_agents import TextAgent\n"
         "def make_agent(): return TextAgent(lambda prompts: [''] * len(prompts))"
     )
-    command = ["match", str(file), "random", "--pairs", "1", "--move-timeout", "inf"]
+    return str(file)
+
+
+def test_its_forfeit_is_not_shown_as_a_resignation(mute, capsys):
+    assert main(["play", mute, mute, "--watch", "--terminal"]) == 2
+    shown, error = capsys.readouterr()
+    assert "gave no legal move" in error and "resign" not in shown
+
+
+def test_the_command_takes_it_from_a_file(mute, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    command = ["match", mute, "random", "--pairs", "1", "--move-timeout", "inf"]
     assert main([*command, "--json"]) == 0
     record = json.loads(capsys.readouterr().out)
     assert record["answers_a"] == {"total": 6, "illegal": 6, "illegal_rate": 1}
