@@ -150,11 +150,11 @@ def test_compiling_and_building_tables_are_off_the_clock(monkeypatch):
     with time_limit(0.5, lambda: "late"):
         assert numba.njit(lambda: slow_to_compile())() == 1
 
-    def slow_build(*arguments, build=tablebase.load_or_build):
+    def slow_build(*arguments, build=tablebase.build_if_needed):
         time.sleep(1.2)
         return build(*arguments)
 
-    monkeypatch.setattr(tablebase, "load_or_build", slow_build)
+    monkeypatch.setattr(tablebase, "build_if_needed", slow_build)
     match = play_match(Perfect(1, tables=2), "random", "american6", 1, move_timeout=1)
     assert match.games == 2
 

@@ -11,7 +11,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from checkers_agents.networks.checkpoint import load_network
-from checkers_agents.tablebases.files import FOLDER_VARIABLE, TableFile, solved_rules
+from checkers_agents.tablebases.files import FOLDER_VARIABLE, DistanceFile, solved_rules
 from checkers_env import get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.training.state import Snapshot
@@ -140,9 +140,9 @@ class Tables(Work):
 
     def finished_parts(self, folder):
         files = (
-            TableFile(self._RULES, self._PIECES, folder, end) for end in (".partial", ".table")
+            DistanceFile(self._RULES, self._PIECES, folder, end) for end in (".partial", ".table")
         )
-        return {material for file in files for material in file.read()[1]}
+        return {material for file in files for material in file.intact()}
 
     def result(self, folder):
         return {name: (folder / name).read_bytes() for name in file_names(folder)}

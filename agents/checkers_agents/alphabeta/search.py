@@ -21,7 +21,14 @@ from checkers_agents.alphabeta.state import (
     Search,
 )
 from checkers_agents.alphabeta.transposition import probe, store
-from checkers_agents.tablebases.probe import Lookup, covers, plies_of, stored_score
+from checkers_agents.tablebases.probe import (
+    Lookup,
+    covers,
+    has_missed,
+    is_left_out,
+    plies_of,
+    stored_score,
+)
 from checkers_env.engine.bits import count
 from checkers_env.engine.compiling import inlined, kernel, outlined, source_digest
 from checkers_env.engine.draws import (
@@ -84,15 +91,15 @@ def search_kernel(evaluate: Evaluate) -> Callable[..., None]:
     """The search with this evaluation built in. It is compiled at its first call."""
 
     def run_search(rules: RuleMasks, space: Workspace, stop: int, node_budget: int) -> None:
-        """Search the games before `stop`, and pause after `node_budget` nodes."""
+        """Search the games before `stop`, and pause after `node_budget` nodes or a missed block."""
         search = space.search[0]
         while search.game < stop and node_budget > 0:
             game = space.games[search.game]
             if not search.running:
                 _begin(rules, search, space.frames[0], game)
             while search.running and node_budget > 0:
-                node_budget -= 1
                 _visit(rules, evaluate, space)
+                node_budget = 0 if has_missed(space.tablebase) else node_budget - 1
             if not search.running:
                 result = space.results[search.game]
                 result.action = action_of(rules, load_position(game), search.hop)
@@ -124,8 +131,10 @@ def _visit(rules: RuleMasks, evaluate: Evaluate, space: Workspace) -> None:
     """Enter one node, back up every value that this settles, and set up the next node."""
     search, frames = space.search[0], space.frames
     height = search.height
-    search.nodes += 1
     value = _enter(rules, evaluate, space, frames[height])
+    if has_missed(space.tablebase):
+        return  # the node is entered again once the block is at hand
+    search.nodes += 1
     while value != UNKNOWN and height > 0:
         height -= 1
         frame = frames[height]
@@ -177,8 +186,10 @@ def _enter(rules: RuleMasks, evaluate: Evaluate, space: Workspace, frame: Frame)
     search.keys[HISTORY + height] = key
     if height and (left <= 0 or _repeats(search, frame)):
         return 0
-    if covers(space.tablebase, position) and height and not position.jumper:
-        return _tablebase_value(stored_score(rules, space.tablebase, position), height)
+    tables = space.tablebase
+    is_covered = covers(tables, position) and height and not position.jumper
+    if is_covered and not is_left_out(rules, tables, position):
+        return _tablebase_value(stored_score(rules, tables, position), height)
     frame.capturing = victim_of(rules, position, next_hop(hops, NO_HOP)) != 0
     frame.table_key, frame.best_hop = 0, search.hop if height == 0 else NO_HOP
     if height and frame.depth > 0 and not position.jumper:

@@ -18,9 +18,9 @@ from checkers_agents.alphabeta.transposition import ENTRY
 from checkers_agents.bots.base import Bot, forwards_options
 from checkers_agents.runtime.checks import checked_seconds, require_moves
 from checkers_agents.runtime.interrupts import spread_interruptibly
+from checkers_agents.tablebases.blocks import NO_TABLES
 from checkers_agents.tablebases.index import MAX_PIECES
-from checkers_agents.tablebases.probe import NO_TABLES, Lookup
-from checkers_agents.tablebases.tablebase import Tablebase
+from checkers_agents.tablebases.tablebase import Tablebase, piece_counts
 from checkers_env import Games, Rules
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
@@ -103,13 +103,11 @@ class AlphaBeta(Bot):
     def _evaluation(self, rules: Rules) -> Evaluation:
         return handcrafted_evaluation(rules)
 
-    def _lookup(self, rules: Rules) -> Lookup:
-        if self.tables is None:
-            return NO_TABLES
+    def _tablebase(self, rules: Rules) -> Tablebase:
         if rules not in self._tablebases:
             pieces = None if self.tables is True else self.tables
             self._tablebases[rules] = Tablebase.open(rules, pieces, threads=self._cpu.threads)
-        return self._tablebases[rules].lookup
+        return self._tablebases[rules]
 
     def choose_actions(self, games: Games) -> Array:
         return self._search(games, skips_forced=True)["action"].copy()
@@ -130,7 +128,9 @@ class AlphaBeta(Bot):
     def _search(self, games: Games, skips_forced: bool) -> Array:
         require_moves(games)
         rules, records, results = games.rules, games.records, np.empty(len(games), RESULT)
-        evaluation, lookup, evaluations = self._evaluation(rules), self._lookup(rules), []
+        evaluation, evaluations = self._evaluation(rules), []
+        tables = self._tablebase(rules) if self.tables else None
+        reader = tables.reader if tables else NO_TABLES
         run_search = partial(search_kernel(evaluation.evaluate), rule_masks_of(rules))
         expected_nodes = self._expected_nodes()
         table_entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
@@ -142,20 +142,27 @@ class AlphaBeta(Bot):
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
             search["first_iteration_nodes"] = evaluation.first_iteration_nodes
             weights, table = evaluation.weights_for_thread(), np.zeros(table_entries, ENTRY)
-            space = Workspace(records, results, weights, lookup, search, frames, table)
+            space = Workspace(records, results, weights, reader.lookup, search, frames, table)
             while (game := int(search["game"][0])) < stop:
                 search["max_nodes"] = self.nodes or _UNLIMITED
                 if self.seconds is None and self._stop is None:
+                    reader.fetch()
                     yield run_search(space, stop, _NODES_PER_CALL)
                     continue
                 deadline = perf_counter() + (math.inf if self.seconds is None else self.seconds)
                 while search["game"][0] == game:
+                    reader.fetch()
                     yield run_search(space, game + 1, _NODES_PER_CLOCK_READING)
                     if (self._stop and self._stop.is_set()) or perf_counter() >= deadline:
                         search["max_nodes"] = 0
             evaluations.append(int(search["evaluations"][0]))
 
         spread_interruptibly(self._cpu, work, len(games), _NODES_PER_THREAD // expected_nodes + 1)
+        if tables and tables.distances < tables.pieces:
+            # To the search all wins without a distance look alike, so it would make no progress.
+            pieces = piece_counts(games)
+            rows = (tables.distances < pieces) & (pieces <= tables.pieces)
+            results["action"][rows] = tables.best_actions(games.select(rows))
         self.evaluations += sum(evaluations)
         self.last_search = {}
         if int.from_bytes(records["hops"][:1].tobytes()).bit_count() > 1:  # a bit is a legal hop

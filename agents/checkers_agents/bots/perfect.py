@@ -7,7 +7,7 @@ import numpy as np
 from checkers_agents.bots.alphabeta import AlphaBeta
 from checkers_agents.bots.base import forwards_options
 from checkers_agents.runtime.checks import require_moves
-from checkers_agents.tablebases.probe import best_actions, covered
+from checkers_agents.tablebases.tablebase import piece_counts
 from checkers_env import Games
 from checkers_env.engine.records import Array
 from checkers_env.playing.decision import Decision, one_hot
@@ -32,10 +32,10 @@ class Perfect(AlphaBeta):
 
     def choose_actions(self, games: Games) -> Array:
         require_moves(games)
-        lookup, actions = self._lookup(games.rules), np.empty(len(games), np.int64)
-        known = covered(lookup, games)
+        tables, actions = self._tablebase(games.rules), np.empty(len(games), np.int64)
+        known = piece_counts(games) <= tables.pieces
         if known.any():
-            actions[known] = best_actions(lookup, games.select(known), self._cpu)
+            actions[known] = tables.best_actions(games.select(known))
         if not known.all():
             actions[~known] = super().choose_actions(games.select(~known))
         if known[:1].all():

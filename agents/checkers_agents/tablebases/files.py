@@ -1,34 +1,45 @@
-"""Tables on disk: a header that says what they are, a checksum a slice, then the scores."""
+"""Tables on disk: a header that says what they are, a checksum a slice, then the slices."""
 
 import hashlib
 import mmap
 import os
 import zlib
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from checkers_agents.runtime.paths import user_path
-from checkers_agents.tablebases.index import Material, entry_count, slices_of
-from checkers_agents.tablebases.probe import SCORE
+from checkers_agents.tablebases.blocks import Decompressor, Frames, compress, lookup_of
+from checkers_agents.tablebases.index import (
+    BLOCK_ENTRIES,
+    MAX_PIECES,
+    Material,
+    entry_count,
+    layout_of,
+    slices_of,
+)
+from checkers_agents.tablebases.probe import BLOCK_BYTES, SCORE, Lookup
 from checkers_env.engine.records import Array
 from checkers_env.options import split_options
 from checkers_env.rules import Rules
 from checkers_env.saving import naming_failures
 
-FORMAT_VERSION = 1
 FOLDER_VARIABLE = "CHECKERS_TABLEBASES"
 
 _HEADER_BYTES = 512
 _CHECKSUM = np.dtype("<u8")
 _WRITTEN = 1 << 32  # set in every checksum, so that a blank one matches nothing
+_PLACE = np.dtype([("start", "<u8"), ("size", "<u8"), ("checksum", _CHECKSUM)])
+_SHORT = np.dtype("<u2")
+_ENTRIES_PER_BYTE = 25  # a cautious guess at the compression, for the check of the free disk
 _SWITCHES = (
     "size",
     "lines",
@@ -71,8 +82,13 @@ def solved_rules(rules: Rules) -> Rules:
 
 
 @dataclass(frozen=True)
-class TableFile:
-    """The place of one table, which may be absent, unfinished or damaged."""
+class TableFile(ABC):
+    """The place of one table, which may be absent, unfinished or damaged.
+
+    A build holds all of its entries in one array, which it passes to the methods here.
+    """
+
+    version: ClassVar[int]
 
     rules: Rules  # as `solved_rules` gives them
     pieces: int
@@ -82,7 +98,7 @@ class TableFile:
     @property
     def path(self) -> Path:
         digest = hashlib.sha256(self.switches.encode()).hexdigest()[:12]
-        return self.folder / f"v{FORMAT_VERSION}-{digest}-{self.pieces}{self.suffix}"
+        return self.folder / f"v{self.version}-{digest}-{self.pieces}{self.suffix}"
 
     @property
     def slices(self) -> dict[Material, slice]:
@@ -96,44 +112,8 @@ class TableFile:
     def entries(self, materials: Iterable[Material]) -> int:
         return sum(self.slices[m].stop - self.slices[m].start for m in materials)
 
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        return self._scores_start + entry_count(self.rules, self.pieces) * SCORE.itemsize
-
-    def read(self) -> tuple[Array, set[Material]]:
-        """The scores, mapped into memory, and the slices among them that pass their checksum."""
-        try:
-            with self.path.open("rb") as file:
-                complete = os.fstat(file.fileno()).st_size == self.size
-                if not complete or file.read(_HEADER_BYTES) != self._header:
-                    return np.empty(0, SCORE), set()
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except (FileNotFoundError, NotADirectoryError):
-            return np.empty(0, SCORE), set()
-        checksums = np.frombuffer(mapped, _CHECKSUM, len(self.slices), _HEADER_BYTES)
-        scores = np.frombuffer(mapped, SCORE, offset=self._scores_start)
-        return scores, {
-            material
-            for (material, entries), checksum in zip(self.slices.items(), checksums, strict=True)
-            if _checksum(scores[entries]) == checksum
-        }
-
-    def prepare(self) -> None:
-        """Give the file its header and its size. Slices that it holds already stay."""
-        self.path.touch()
-        with naming_failures(self.path), self.path.open("r+b") as file:
-            file.write(self._header)
-            file.truncate(self.size)
-
-    def write_slice(self, material: Material, scores: Array) -> None:
-        """Store one slice of `scores`. If this is cut short, its checksum gives it away."""
-        entries = self.slices[material]
-        with naming_failures(self.path), self.path.open("r+b") as file:
-            file.seek(self._scores_start + entries.start * SCORE.itemsize)
-            file.write(scores[entries].data)
-            file.seek(_HEADER_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)
-            file.write(np.array(_checksum(scores[entries]), _CHECKSUM).tobytes())
+    def is_sound(self) -> bool:
+        return len(self.intact()) == len(self.slices)
 
     @property
     def switches(self) -> str:
@@ -142,26 +122,217 @@ class TableFile:
         return ",".join(f"{name}={getattr(rules, name)}" for name in (*_SWITCHES, *rare)).lower()
 
     @property
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes that a build should find free on the disk."""
+
+    @property
+    @abstractmethod
+    def memory(self) -> int:
+        """The bytes of a build's entries."""
+
+    @abstractmethod
+    def intact(self) -> set[Material]:
+        """The slices that pass their checksum."""
+
+    @abstractmethod
+    def blank(self) -> tuple[Array, Lookup]:
+        """The entries with which a build begins, and a lookup that reads them."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Make the file ready for slices. Those that it holds already stay."""
+
+    @abstractmethod
+    def sources(self) -> list["TableFile"]:
+        """The finished files whose slices a build of this one can take over."""
+
+    @abstractmethod
+    def read_slices(
+        self, materials: set[Material], entries: Array
+    ) -> Iterator[tuple[Material, int]]:
+        """Copy intact slices to `entries`, and yield each with the `longest` that was kept."""
+
+    @abstractmethod
+    def write_slice(self, material: Material, entries: Array, longest: int) -> None:
+        """Store one slice. If this is cut short, its checksum gives it away."""
+
+    @property
     def _header(self) -> bytes:
-        header = f"checkers-env tablebase {FORMAT_VERSION} pieces={self.pieces},{self.switches}\n"
+        header = f"checkers-env tablebase {self.version} pieces={self.pieces},{self.switches}\n"
         return header.encode().ljust(_HEADER_BYTES, b"\0")
+
+    def _mapped(self) -> Array:
+        with self.path.open("rb") as file:
+            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+
+    def _after_header(self, size: int) -> bytes | None:
+        """None if the file is absent, too short, or another table's."""
+        with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:
+            if file.read(_HEADER_BYTES) == self._header and len(data := file.read(size)) == size:
+                return data
+        return None
+
+
+class DistanceFile(TableFile):
+    """A score for each entry, uncompressed."""
+
+    version = 1
+
+    @property
+    def size(self) -> int:
+        return self._scores_start + self.memory
+
+    @property
+    def memory(self) -> int:
+        return entry_count(self.rules, self.pieces) * SCORE.itemsize
+
+    def scores(self) -> Array:
+        """Mapped into memory."""
+        return self._mapped()[self._scores_start :].view(SCORE)
+
+    def intact(self) -> set[Material]:
+        checksums = self._after_header(self._scores_start - _HEADER_BYTES)
+        if checksums is None or self.path.stat().st_size != self.size:
+            return set()
+        scores, stored = self.scores(), np.frombuffer(checksums, _CHECKSUM)
+        return {
+            material
+            for (material, entries), checksum in zip(self.slices.items(), stored, strict=True)
+            if _checksum(scores[entries].data) == checksum
+        }
+
+    def blank(self) -> tuple[Array, Lookup]:
+        scores = np.zeros(entry_count(self.rules, self.pieces), SCORE)
+        layout = layout_of(self.rules, self.pieces, self.pieces)
+        return scores, lookup_of(layout, scores, np.empty(0, np.uint8), np.empty(0, np.int32), 0)
+
+    def prepare(self) -> None:
+        self.path.touch()
+        with naming_failures(self.path), self.path.open("r+b") as file:
+            file.write(self._header)
+            file.truncate(self.size)
+
+    def sources(self) -> list[TableFile]:
+        return [replace(self, pieces=n, suffix=".table") for n in range(2, MAX_PIECES + 1)]
+
+    def read_slices(
+        self, materials: set[Material], entries: Array
+    ) -> Iterator[tuple[Material, int]]:
+        for material in materials:
+            entries[self.slices[material]] = self.scores()[self.slices[material]]
+            yield material, 0
+
+    def write_slice(self, material: Material, entries: Array, longest: int) -> None:
+        scores = entries[self.slices[material]].data
+        with naming_failures(self.path), self.path.open("r+b") as file:
+            file.seek(self._scores_start + self.slices[material].start * SCORE.itemsize)
+            file.write(scores)
+            file.seek(_HEADER_BYTES + list(self.slices).index(material) * _CHECKSUM.itemsize)
+            file.write(np.array(_checksum(scores), _CHECKSUM).tobytes())
 
     @property
     def _scores_start(self) -> int:
         return _HEADER_BYTES + len(self.slices) * _CHECKSUM.itemsize
 
 
+class ResultFile(TableFile):
+    """Two bits for each entry, compressed in blocks. Slices lie in the order they were solved."""
+
+    version = 2
+
+    @property
+    def size(self) -> int:
+        return self._slices_start + entry_count(self.rules, self.pieces) // _ENTRIES_PER_BYTE
+
+    @property
+    def memory(self) -> int:
+        return self._block_count * BLOCK_BYTES
+
+    def frames(self) -> tuple[Frames, dict[Material, int]]:
+        """The intact slices' frames, and the most plies to a conversion in each such slice."""
+        starts, sizes = np.zeros(self._block_count, np.uint32), np.zeros(self._block_count, _SHORT)
+        longest = {}
+        for material, start, data in self._records():
+            blocks = self._blocks(material)
+            numbers = np.frombuffer(data, _SHORT, 1 + blocks.stop - blocks.start)
+            longest[material], sizes[blocks] = int(numbers[0]), numbers[1:]
+            starts[blocks] = start + numbers.nbytes + np.cumsum(sizes[blocks]) - sizes[blocks]
+        return Frames(self._mapped(), starts, sizes), longest
+
+    def intact(self) -> set[Material]:
+        return {material for material, _, _ in self._records()}
+
+    def blank(self) -> tuple[Array, Lookup]:
+        results = np.zeros(self.memory, np.uint8)
+        layout, slots = layout_of(self.rules, self.pieces, 0), np.arange(self._block_count)
+        return results, lookup_of(layout, np.empty(0, SCORE), results, slots.astype(np.int32), 0)
+
+    def prepare(self) -> None:
+        ends = (start + len(data) for _, start, data in self._records())
+        end = max(ends, default=self._slices_start)  # which drops a slice that was cut short
+        self.path.touch()
+        with naming_failures(self.path), self.path.open("r+b") as file:
+            file.write(self._header)
+            file.truncate(end)
+
+    def sources(self) -> list[TableFile]:
+        return [replace(self, suffix=".table")]  # other sizes leave out other captures
+
+    def read_slices(
+        self, materials: set[Material], entries: Array
+    ) -> Iterator[tuple[Material, int]]:
+        frames, longest = self.frames()
+        for material in materials:
+            blocks = np.r_[self._blocks(material)]
+            Decompressor(frames).decompress(blocks, entries[blocks[0] * BLOCK_BYTES :])
+            yield material, longest[material]
+
+    def write_slice(self, material: Material, entries: Array, longest: int) -> None:
+        frames = compress(entries.reshape(-1, BLOCK_BYTES)[self._blocks(material)].reshape(-1))
+        data = b"".join([np.array([longest, *map(len, frames)], _SHORT).tobytes(), *frames])
+        with naming_failures(self.path), self.path.open("r+b") as file:
+            start = file.seek(0, os.SEEK_END)
+            file.write(data)
+            file.seek(_HEADER_BYTES + list(self.slices).index(material) * _PLACE.itemsize)
+            file.write(np.array((start, len(data), _checksum(data)), _PLACE).tobytes())
+
+    def _records(self) -> Iterator[tuple[Material, int, bytes]]:
+        """Each intact slice with its place and bytes. They are read, so that none stays mapped."""
+        if (places := self._after_header(self._slices_start - _HEADER_BYTES)) is None:
+            return
+        listed, end = np.frombuffer(places, _PLACE).tolist(), self.path.stat().st_size
+        with self.path.open("rb") as file:
+            for material, (start, size, checksum) in zip(self.slices, listed, strict=True):
+                file.seek(min(start, end))
+                if _checksum(data := file.read(min(size, end))) == checksum:
+                    yield material, start, data
+
+    def _blocks(self, material: Material) -> slice:
+        entries = slices_of(self.rules, self.pieces, BLOCK_ENTRIES)[material]
+        return slice(entries.start // BLOCK_ENTRIES, -(-entries.stop // BLOCK_ENTRIES))
+
+    @property
+    def _block_count(self) -> int:
+        return int(self._blocks(next(reversed(self.slices))).stop)
+
+    @property
+    def _slices_start(self) -> int:
+        return _HEADER_BYTES + len(self.slices) * _PLACE.itemsize
+
+
 def stored_tables(folder: str | Path | None = None) -> list[TableFile]:
     """The finished tables in a folder that this release can read, going by their headers."""
-    found = []
-    for path in sorted(tables_folder(folder).glob(f"v{FORMAT_VERSION}-*.table")):
-        with suppress(OSError, KeyError, TypeError, ValueError), path.open("rb") as stored:
-            listed = stored.readline(_HEADER_BYTES).decode().rpartition(" ")[2]
-            switches: dict[str, Any] = split_options(f"header:{listed}")[1]
-            pieces, switches["endings"] = switches.pop("pieces"), switches["endings"] or "none"
-            file = TableFile(solved_rules(Rules(rows=1, **switches)), pieces, path.parent)
-            if file.path == path:
-                found.append(file)
+    found: list[TableFile] = []
+    for kind in (DistanceFile, ResultFile):
+        for path in sorted(tables_folder(folder).glob(f"v{kind.version}-*.table")):
+            with suppress(OSError, KeyError, TypeError, ValueError), path.open("rb") as stored:
+                listed = stored.readline(_HEADER_BYTES).decode().rpartition(" ")[2]
+                switches: dict[str, Any] = split_options(f"header:{listed}")[1]
+                pieces, switches["endings"] = switches.pop("pieces"), switches["endings"] or "none"
+                file = kind(solved_rules(Rules(rows=1, **switches)), pieces, path.parent)
+                if file.path == path:
+                    found.append(file)
     return found
 
 
@@ -169,5 +340,5 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:,.{0 if size >= 1e7 else 2}f} MB"
 
 
-def _checksum(scores: Array) -> int:
-    return zlib.crc32(scores.data) | _WRITTEN
+def _checksum(data: bytes | memoryview) -> int:
+    return zlib.crc32(data) | _WRITTEN

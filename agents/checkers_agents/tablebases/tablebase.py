@@ -7,35 +7,37 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 
-from checkers_agents.tablebases.files import TableFile, solved_rules, tables_folder
-from checkers_agents.tablebases.generate import load_or_build
-from checkers_agents.tablebases.index import MAX_PIECES, entry_count
+from checkers_agents.runtime.checks import require_moves
+from checkers_agents.tablebases.blocks import Reader
+from checkers_agents.tablebases.choice import Chooser
+from checkers_agents.tablebases.files import DistanceFile, ResultFile, solved_rules, tables_folder
+from checkers_agents.tablebases.generate import build_if_needed
+from checkers_agents.tablebases.index import MAX_PIECES, Material, entry_count, layout_of
 from checkers_agents.tablebases.probe import (
+    FAR,
     SCORE,
     UNKNOWN,
     WIN,
-    best_actions,
-    lookup_of,
+    Lookup,
     one_ply_earlier,
     plies_of,
     probe_game,
 )
+from checkers_agents.tablebases.proofs import Prover
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
-from checkers_env.engine.game import GAME, NO_MOVES
+from checkers_env.engine.compiling import looped
+from checkers_env.engine.game import GAME
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 from checkers_env.playing.time_limits import clock_stopped
 from checkers_env.variants import Variant
 
-_MAX_ENTRIES = 250_000_000
-_MAX_PROOF_WIDTH = 100_000  # games at one ply
-_STATE_FIELDS = [
-    name for name in GAME.names or () if name not in ("history", "hops", "steps", "padding")
-]
+_MAX_DISTANCES, _MAX_RESULTS = 250_000_000, 3_000_000_000  # entries
+_PROBES_AT_ONCE = 8192
 
 Result = Literal["win", "draw", "loss"]
 
@@ -45,7 +47,7 @@ class Probe:
     """The result for the side to move, and the plies until the loser has no move.
 
     This is the distance to mate: the winner plays the shortest line and the loser the longest.
-    `plies` is None for a draw.
+    `plies` is None for a draw, and where the tables have no distances.
     """
 
     result: Result
@@ -62,16 +64,26 @@ class Probes(NamedTuple):
 
     covered: Array  # bool: the game has few enough pieces
     values: Array  # int8: 1, 0 or -1 for the side to move
-    plies: Array  # int16: 0 for a draw. A capture under way counts as one ply.
+    plies: Array  # int16: 0 for a draw, and -1 with no distance. A capture under way is one ply.
 
 
 class Tablebase:
-    """Exact values of all positions with at most `pieces` pieces, ignoring draws by move count."""
+    """Exact values of all positions with at most `pieces` pieces, ignoring draws by move count.
 
-    def __init__(self, rules: Rules, file: TableFile, scores: Array, cpu: Cpu) -> None:
-        self.rules, self.pieces, self.path = rules, file.pieces, file.path
-        self.lookup = lookup_of(file.rules, file.pieces, scores)  # for kernels
-        self._cpu = cpu
+    Those with at most `distances` pieces also have the length of each win and loss.
+    """
+
+    def __init__(
+        self, rules: Rules, distances: DistanceFile, results: ResultFile | None, cpu: Cpu
+    ) -> None:
+        largest = results or distances
+        self.rules, self.pieces, self.distances = rules, largest.pieces, distances.pieces
+        self.path, self._cpu = largest.path, cpu
+        frames, longest = results.frames() if results else (None, dict[Material, int]())
+        layout = layout_of(distances.rules, self.pieces, self.distances)
+        self.reader = Reader(layout, distances.scores(), frames)  # for kernels
+        self._chooser = Chooser(rules, self.pieces, self.reader, cpu)
+        self._prover = Prover(self._scores, self._chooser, longest)
 
     @classmethod
     def open(
@@ -79,20 +91,26 @@ class Tablebase:
         variant: Variant = "american",
         pieces: int | None = None,
         *,
+        distances: int | None = None,
         folder: str | Path | None = None,
         threads: int | None = None,
         progress: bool = True,
     ) -> Self:
         """The tables from `folder`, checked, and built first if they are missing or damaged.
 
-        `pieces` defaults to 4, or 3 in Turkish. `folder` defaults to the environment variable
+        `pieces` defaults to 4, or 3 in Turkish. `distances` defaults to `pieces`, or to that usual
+        number if so many would not fit. `folder` defaults to the environment variable
         CHECKERS_TABLEBASES, or else the user's cache. `progress` reports a build on stderr.
         """
-        rules, cpu = get_rules(variant), Cpu(threads)
-        file = TableFile(solved_rules(rules), table_pieces(rules, pieces), tables_folder(folder))
-        label = f"{file.pieces}-piece {variant_name(rules)} tables"
+        rules, cpu, folder = get_rules(variant), Cpu(threads), tables_folder(folder)
+        pieces = table_pieces(rules, pieces)
+        small = DistanceFile(solved_rules(rules), _distances(rules, pieces, distances), folder)
+        large = ResultFile(small.rules, pieces, folder) if pieces > small.pieces else None
         with clock_stopped():
-            return cls(rules, file, load_or_build(file, label, cpu, progress), cpu)
+            for file in filter(None, (small, large)):
+                label = f"{file.pieces}-piece {variant_name(rules)} tables"
+                build_if_needed(file, label, cpu, progress)
+            return cls(rules, small, large, cpu)
 
     def covers(self, board: Board) -> bool:
         """Whether `probe` has an answer."""
@@ -119,13 +137,18 @@ class Tablebase:
 
     def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
         """Probe many games at once. Some may be in mid-capture, or beyond the tables."""
-        if not isinstance(games, Games):
-            games = Games.from_boards(games) if games else Games(self.rules, np.empty(0, GAME))
-        scores = self._scores(games)
+        scores = self._scores(self._as_games(games))
         covered = scores != UNKNOWN
         scores *= covered
-        values = np.sign(scores).astype(np.int8)
-        return Probes(covered, values, (WIN - np.abs(scores)) * (values != 0))
+        values, plies = np.sign(scores).astype(np.int8), WIN - np.abs(scores)
+        plies[plies >= FAR] = -1
+        return Probes(covered, values, plies * (values != 0))
+
+    def best_actions(self, games: Games) -> Array:
+        """The action that `perfect` plays in each game, which must be covered and have a move."""
+        require_moves(games)
+        self._covered_scores(games)
+        return self._chooser.choose(games)["action"].copy()
 
     def in_time(self, board: Board) -> bool:
         """Whether `probe`'s result is proven under the board's own draw rules and history.
@@ -133,49 +156,44 @@ class Tablebase:
         A draw always is. Otherwise the quickest win is played out against every defence, and must
         end before any draw by rule. False is no proof of a draw, since a slower win may exist.
         """
-        result = self.probe(board).result
-        if result == "draw":
-            return True
-        games = Games.from_boards([board])
-        winner = games.to_play[0] ^ (result == "loss")
-        while len(games):
-            if (games.records["verdict"] > NO_MOVES).any():
-                return False
-            games = games.select(~games.finished)
-            winning, moves = games.to_play == winner, games.observe()[1]
-            moves[winning] = 0
-            moves[winning, best_actions(self.lookup, games.select(winning), self._cpu)] = 1
-            parents, actions = np.nonzero(moves)
-            if len(parents) > _MAX_PROOF_WIDTH:
-                return False
-            distances, games = self.probe_batch(games).plies[parents], games.select(parents)
-            games.step(actions)
-            if (self.probe_batch(games).plies > distances).any():  # a detour round a draw
-                return False
-            games = _distinct(games)
-        return True
+        self._score(board)  # which refuses a board with too many pieces
+        return bool(self.in_time_batch([board])[0])
+
+    def in_time_batch(self, games: Games | Sequence[Board]) -> Array:
+        """`in_time` for many games, as an array of bool. It is false beyond the tables."""
+        return self._prover.in_time(self._as_games(games))
 
     def longest_win(self) -> int:
-        """In plies. Reads all of the tables."""
-        scores = self.lookup.scores
+        """In plies, among the positions that have a distance. Reads all of those."""
+        scores = self.reader.lookup.scores
         return WIN - int(scores.min(where=scores > 0, initial=WIN))
 
     def __repr__(self) -> str:
-        return f"Tablebase.open({variant_name(self.rules)!r}, pieces={self.pieces})"
+        fewer = f", distances={self.distances}" if self.distances < self.pieces else ""
+        return f"Tablebase.open({variant_name(self.rules)!r}, pieces={self.pieces}{fewer})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy maps the file again, and does not carry its contents."""
-        reopen = partial(self.open, folder=self.path.parent, threads=self._cpu.threads)
+        folder, threads = self.path.parent, self._cpu.threads
+        reopen = partial(self.open, distances=self.distances, folder=folder, threads=threads)
         return reopen, (self.rules, self.pieces)
 
+    def _as_games(self, games: Games | Sequence[Board]) -> Games:
+        if isinstance(games, Games):
+            return games
+        return Games.from_boards(games) if games else Games(self.rules, np.empty(0, GAME))
+
     def _score(self, board: Board) -> int:
-        score = int(self._scores(Games(board.rules, board.record))[0])
-        if score == UNKNOWN:
+        return int(self._covered_scores(Games(board.rules, board.record))[0])
+
+    def _covered_scores(self, games: Games) -> Array:
+        scores = self._scores(games)
+        if len(beyond := np.flatnonzero(scores == UNKNOWN)):
             raise ValueError(
-                f"{board.fen()} has {len(board.pieces())} pieces, "
+                f"{games.fen(beyond[0])} has {piece_counts(games)[beyond[0]]} pieces, "
                 f"and these tables reach {self.pieces}"
             )
-        return score
+        return scores
 
     def _scores(self, games: Games) -> Array:
         if not self.serves(games.rules):
@@ -183,14 +201,34 @@ class Tablebase:
                 f"these are tables for {variant_name(self.rules)}, "
                 f"not for {variant_name(games.rules)}"
             )
-        scores = np.empty(len(games), SCORE)
-        self._cpu.run(probe_game, len(games), games.rules, self.lookup, games.records, scores)
+        scores, rules = np.empty(len(games), SCORE), rule_masks_array(games.rules)
+
+        def run(rows: slice, lookup: Lookup) -> None:
+            looped(probe_game)(rows.start, rows.stop, rules, lookup, games.records, scores)
+
+        self.reader.run_in_parts(run, len(games), _PROBES_AT_ONCE, self._cpu)
         return scores
 
 
+def piece_counts(games: Games) -> Array:
+    counts: Array = np.bitwise_count((games.records["own"] | games.records["foe"]).view(np.uint64))
+    return counts
+
+
 def most_pieces(rules: Rules) -> int:
-    """The largest tables that can be built for this board."""
-    return max(n for n in range(2, MAX_PIECES + 1) if entry_count(rules, n) <= _MAX_ENTRIES)
+    """The largest tables that can be built for this board.
+
+    Where men move sideways, a group is a whole slice, and too large to solve during a game.
+    """
+    return _most_within(rules, _MAX_RESULTS if rules.lines == "diagonal" else _MAX_DISTANCES)
+
+
+def most_with_distances(rules: Rules) -> int:
+    return _most_within(rules, _MAX_DISTANCES)
+
+
+def _most_within(rules: Rules, entries: int) -> int:
+    return max(n for n in range(2, MAX_PIECES + 1) if entry_count(rules, n) <= entries)
 
 
 def table_pieces(rules: Rules, pieces: int | None) -> int:
@@ -206,11 +244,14 @@ def table_pieces(rules: Rules, pieces: int | None) -> int:
     return whole_number("pieces", pieces, 2, most)
 
 
-def _distinct(games: Games) -> Games:
-    """One game for each position and set of counts. A quickest win repeats nothing of its own."""
-    states = repack_fields(games.records[_STATE_FIELDS])
-    return games.select(np.unique(states.view(f"V{states.itemsize}"), return_index=True)[1])
+def _distances(rules: Rules, pieces: int, distances: int | None) -> int:
+    most = most_with_distances(rules)
+    if distances is None:
+        return pieces if pieces <= most else table_pieces(rules, None)
+    return whole_number("distances", distances, 2, min(pieces, most))
 
 
 def _probe_of(score: int) -> Probe:
-    return Probe("win" if score > 0 else "loss", plies_of(score)) if score else Probe("draw", None)
+    if not score:
+        return Probe("draw", None)
+    return Probe("win" if score > 0 else "loss", plies_of(score) if plies_of(score) < FAR else None)

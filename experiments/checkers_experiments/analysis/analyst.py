@@ -100,10 +100,11 @@ class Analyst:
 
     def _tables_for(self, rules: Rules) -> Tablebase | None:
         if rules not in self._tables:
-            pieces = self._pieces
+            pieces, distances = self._pieces, None
             if pieces is None:
-                pieces = largest_stored(stored_tables(), rules)
-            self._tables[rules] = Tablebase.open(rules, pieces) if pieces else None
+                pieces, distances = largest_stored(stored_tables(), rules)
+            opened = Tablebase.open(rules, pieces, distances=distances) if pieces else None
+            self._tables[rules] = opened
         return self._tables[rules]
 
     def _report(self, board: Board, with_line: bool = False) -> PositionReport:

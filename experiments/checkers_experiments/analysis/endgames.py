@@ -1,17 +1,20 @@
 """What the endgame tables say of a game, as against a bare position."""
 
+import math
 from collections.abc import Iterable
 
 from checkers_agents import Tablebase
-from checkers_agents.tablebases.files import TableFile, solved_rules
-from checkers_env import Board, Move, Rules
+from checkers_agents.tablebases.files import DistanceFile, TableFile, solved_rules
+from checkers_env import Board, Games, Move, Rules
 from checkers_experiments.analysis.positions import Verdict, board_after
 
 
-def largest_stored(files: Iterable[TableFile], rules: Rules) -> int:
-    """In pieces, or 0. Damaged files do not count, since opening one would build it again."""
+def largest_stored(files: Iterable[TableFile], rules: Rules) -> tuple[int, int]:
+    """The `pieces` and `distances` of the largest tables that open without a build, or zeros."""
     fitting = sorted((f for f in files if f.rules == solved_rules(rules)), key=lambda f: -f.pieces)
-    return next((f.pieces for f in fitting if len(f.read()[1]) == len(f.slices)), 0)
+    distances = next((f.pieces for f in fitting if isinstance(f, DistanceFile) and f.is_sound()), 0)
+    larger = (f.pieces for f in fitting if f.pieces > distances > 0 and f.is_sound())
+    return next(larger, distances), distances
 
 
 def exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
@@ -23,7 +26,15 @@ def exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
         verdicts[move] = (
             Verdict.certain("draw") if drawn else Verdict.certain(probe.result, probe.plies)
         )
-    return dict(sorted(verdicts.items(), key=lambda item: preference(item[1])))
+    moves = sorted(verdicts, key=lambda move: preference(verdicts[move]))
+    if moves and lacks_distance(verdicts[moves[0]]):  # then not every winning move makes progress
+        action = tables.best_actions(Games.from_boards([board]))[0]
+        moves.sort(key=lambda move: (preference(verdicts[move]), board.actions(move)[0] != action))
+    return {move: verdicts[move] for move in moves}
+
+
+def lacks_distance(verdict: Verdict) -> bool:
+    return verdict.result != "draw" and verdict.plies is None
 
 
 def may_be_late(tables: Tablebase, board: Board, verdict: Verdict) -> bool:
@@ -33,4 +44,5 @@ def may_be_late(tables: Tablebase, board: Board, verdict: Verdict) -> bool:
 
 def preference(verdict: Verdict) -> tuple[float, float]:
     """Lowest for the quickest win, and highest for the quickest loss."""
-    return -verdict.value, verdict.value * (verdict.plies or 0)
+    plies = math.inf if lacks_distance(verdict) else verdict.plies or 0
+    return -verdict.value, verdict.value * plies

@@ -10,7 +10,7 @@ from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE
 from checkers_agents.alphabeta.state import DECIDED
 from checkers_env import Board, Games, Move
 from checkers_env.playing.decision import Limits
-from checkers_experiments.analysis.endgames import exact_moves, preference
+from checkers_experiments.analysis.endgames import exact_moves, lacks_distance, preference
 from checkers_experiments.analysis.positions import (
     Candidate,
     PositionReport,
@@ -71,11 +71,10 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
 def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
     """The tables order the moves, and the search breaks ties. A draw by rule outranks both."""
     board, exact = report.board, exact_moves(tables, report.board)
-    moves = sorted(
-        (replace(move, tables=exact[move.move]) for move in report.moves),
-        key=lambda move: preference(exact[move.move]),
-    )
-
+    moves = [replace(move, tables=exact[move.move]) for move in report.moves]
+    if lacks_distance(exact[first := next(iter(exact))]):
+        moves.sort(key=lambda move: move.move != first)
+    moves.sort(key=lambda move: preference(exact[move.move]))
     best = moves[0].move
     line = _play_on(board, best, lambda later: next(iter(exact_moves(tables, later))))
     return replace(report, verdict=exact[best], moves=tuple(moves), line=line)

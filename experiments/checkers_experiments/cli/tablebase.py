@@ -9,7 +9,13 @@ from rich.console import Console
 from rich.table import Table
 
 from checkers_agents.tablebases import Tablebase
-from checkers_agents.tablebases.files import megabytes, solved_rules, stored_tables, tables_folder
+from checkers_agents.tablebases.files import (
+    DistanceFile,
+    megabytes,
+    solved_rules,
+    stored_tables,
+    tables_folder,
+)
 from checkers_env import VARIANTS, Board, variant_name
 
 
@@ -21,17 +27,22 @@ class Build:
     """A rule set, such as russian or german:crowning=ends_turn."""
     pieces: int | None = None
     """The most pieces on the board. By default 4, or 3 in Turkish."""
+    distances: int | None = None
+    """The most pieces for which wins have a length. By default all, or 4 in the largest tables."""
     threads: int | None = None
     """By default one for each core."""
 
     def run(self, console: Console) -> None:
         try:
-            tables = Tablebase.open(self.variant, self.pieces, threads=self.threads)
+            tables = Tablebase.open(
+                self.variant, self.pieces, distances=self.distances, threads=self.threads
+            )
         except KeyboardInterrupt:
             raise KeyboardInterrupt("The same command goes on from the finished slices.") from None
         size = megabytes(tables.path.stat().st_size)
         console.print(f"{variant_name(tables.rules)}, up to {tables.pieces} pieces: {size}")
-        console.print(f"Longest win: {tables.longest_win()} plies\n{tables.path}")
+        within = f" with up to {tables.distances} pieces" * (tables.distances < tables.pieces)
+        console.print(f"Longest win{within}: {tables.longest_win()} plies\n{tables.path}")
 
 
 @dataclass
@@ -41,14 +52,16 @@ class List:
     def run(self, console: Console) -> None:
         files = stored_tables()
         console.print(f"{'Tables' if files else 'No tables'} in {tables_folder()}")
-        table = Table("Rules", "Pieces", "Size", "File", "State")
+        table = Table("Rules", "Pieces", "Holds", "Size", "File", "State")
         for column in table.columns:
             column.overflow = "fold"
         for file in files:
             names = [name for name, rules in VARIANTS.items() if solved_rules(rules) == file.rules]
-            state = "sound" if len(file.read()[1]) == len(file.slices) else "damaged"
+            state = "sound" if file.is_sound() else "damaged"
             rules = ", ".join(names) or file.switches.replace(",", ", ")
-            table.add_row(rules, str(file.pieces), megabytes(file.size), file.path.name, state)
+            holds = "distances" if isinstance(file, DistanceFile) else "results"
+            size = megabytes(file.path.stat().st_size)
+            table.add_row(rules, str(file.pieces), holds, size, file.path.name, state)
         if files:
             console.print(table, soft_wrap=False)
 

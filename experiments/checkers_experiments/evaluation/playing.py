@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from checkers_agents import Tablebase
-from checkers_agents.tablebases.probe import covered
+from checkers_agents.tablebases.tablebase import piece_counts
 from checkers_env import Board, Move, Outcome, Rules
 from checkers_env.engine.records import Array
 from checkers_env.options import whole_number
@@ -148,5 +148,5 @@ def _play_together(
 
 def _dead_draws(referee: Tablebase, arena: Arena, rows: Array) -> Array:
     """A table's win is played out, since the count of moves may yet turn it into a draw."""
-    rows = rows[covered(referee.lookup, arena.select(rows))]
+    rows = rows[piece_counts(arena.select(rows)) <= referee.pieces]
     return rows[referee.probe_batch(arena.select(rows)).values == 0]

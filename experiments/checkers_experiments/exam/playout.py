@@ -3,9 +3,7 @@
 import numpy as np
 
 from checkers_agents.tablebases import Tablebase
-from checkers_agents.tablebases.probe import best_actions
 from checkers_env import BatchAgent, Games
-from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.game import NO_MOVES, RESIGNED
 from checkers_env.engine.records import Array
 from checkers_env.playing.arena import Arena
@@ -22,7 +20,7 @@ class PerfectPlayer(BatchAgent):
         self.tablebase = tablebase
 
     def choose_actions(self, games: Games) -> Array:
-        return best_actions(self.tablebase.lookup, games, Cpu())
+        return self.tablebase.best_actions(games)
 
     def values(self, games: Games) -> Array:
         """Each game's result for the side to move. Unlike a probe, it heeds a draw by rule."""

@@ -6,7 +6,7 @@ from threading import Lock
 from checkers_agents import Tablebase
 from checkers_agents.tablebases.files import solved_rules, stored_tables
 from checkers_agents.tablebases.index import entry_count
-from checkers_agents.tablebases.tablebase import table_pieces
+from checkers_agents.tablebases.tablebase import most_with_distances, table_pieces
 from checkers_env import VARIANTS, Board, Rules
 from checkers_experiments.analysis.endgames import largest_stored
 
@@ -23,17 +23,26 @@ class Endgames:
 
     def reach(self, rules: Rules) -> int:
         """The most pieces for which there is a verdict, or 0."""
-        return max(self._stored(solved_rules(rules)), _quickly_built(rules))
+        return max(self._stored(solved_rules(rules))[0], _quickly_built(rules))
+
+    def for_perfect(self, rules: Rules) -> int:
+        """`reach`, unless the bot, which takes distances wherever they fit, would build those."""
+        pieces, distances = self._stored(solved_rules(rules))
+        stored = pieces if pieces > most_with_distances(rules) else distances
+        return max(stored, _quickly_built(rules))
 
     def covering(self, board: Board) -> Tablebase | None:
         """None beyond the tables' reach."""
         rules, pieces = solved_rules(board.rules), max(len(board.pieces()), 2)
         if pieces > self.reach(board.rules):
             return None
-        pieces = max(pieces, self._stored(rules))
+        stored = self._stored(rules)
+        pieces, distances = stored if pieces <= stored[0] else (pieces, pieces)
         with self._opening:
             if (rules, pieces) not in self._opened:
-                self._opened[rules, pieces] = Tablebase.open(board.rules, pieces)
+                self._opened[rules, pieces] = Tablebase.open(
+                    board.rules, pieces, distances=distances
+                )
             return self._opened[rules, pieces]
 
 

@@ -141,7 +141,7 @@ class Roster:
     def player(self, seat: Seat, rules: Rules) -> AbstractContextManager[Any]:
         spec = seat.spec
         if seat.entry.id == "perfect":  # left to itself, it would build large tables
-            if not (pieces := self.endgames.reach(rules)):
+            if not (pieces := self.endgames.for_perfect(rules)):
                 raise ValueError(f"there are no endgame tables for {variant_name(rules)}")
             spec = spec.with_options(tables=pieces)
         return self._borrowed("play", seat.entry, spec)

@@ -1,6 +1,7 @@
 """Tables on disk: sharing, interruption, damage, rivals and refusals."""
 
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from checkers_agents.tablebases import Probe, Tablebase, generate
+from checkers_agents.tablebases import Probe, Tablebase, generate, random_endgames
 from checkers_agents.tablebases.files import (
     _RARE_SWITCHES,
     _SWITCHES,
@@ -30,9 +31,9 @@ def solved(monkeypatch):
     """The materials that get solved, each standing for its mirror too."""
     materials, solve = [], generate.solve
 
-    def spy(rules, pieces, scores, material, *rest):
+    def spy(file, entries, lookup, material):
         materials.append(material)
-        return solve(rules, pieces, scores, material, *rest)
+        return solve(file, entries, lookup, material)
 
     monkeypatch.setattr(generate, "solve", spy)
     return materials
@@ -54,7 +55,8 @@ def test_a_second_use_builds_nothing_and_says_nothing(tmp_path, solved, capsys):
     tables = build(tmp_path)
     assert len(solved) == PAIRS
     assert capsys.readouterr() == ("", "")
-    assert not tables.lookup.scores.flags.writeable and not tables.lookup.scores.flags.owndata
+    scores = tables.reader.lookup.scores
+    assert not scores.flags.writeable and not scores.flags.owndata
 
 
 @pytest.mark.parametrize("threads", [1, 5])
@@ -95,11 +97,11 @@ def test_the_environment_names_the_folder(tmp_path, monkeypatch):
 def test_an_interrupted_build_resumes(tmp_path, monkeypatch, solved, intact, threads):
     spy = generate.solve
 
-    def interrupted(rules, pieces, scores, material, *rest):
+    def interrupted(file, entries, lookup, material):
         if material.stage == (3, 2):
-            scores[-100:] = 7
+            entries[-100:] = 7
             raise KeyboardInterrupt
-        return spy(rules, pieces, scores, material, *rest)
+        return spy(file, entries, lookup, material)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(generate, "solve", interrupted)
@@ -157,8 +159,68 @@ def test_a_file_of_version_1_is_read_and_is_what_a_build_gives(tmp_path, solved)
     assert build(tmp_path, 2).path.read_bytes() == stored.path.read_bytes()
 
 
-def test_a_copy_maps_the_same_file(tmp_path):
-    tables = build(tmp_path)
+def values(tables):
+    return tables.probe_batch(random_endgames("american6", 1000, pieces=3)).values.tolist()
+
+
+def test_a_file_of_version_2_is_read(tmp_path, solved):
+    for version in (FIXTURES, FIXTURES.with_name("version2")):
+        shutil.copytree(version, tmp_path / "old", dirs_exist_ok=True)
+    stored = build(tmp_path / "old", distances=2)
+    assert solved == []
+    assert values(stored) == values(build(tmp_path))
+
+
+def test_a_build_of_results_resumes_after_a_write_that_was_cut_short(tmp_path, monkeypatch, solved):
+    whole = build(tmp_path / "whole", distances=2, threads=1).path.read_bytes()
+    build(tmp_path, 2)
+    solved.clear()
+    spy = generate.solve
+
+    def interrupted(file, entries, lookup, material):
+        if material.stage == (3, 2):
+            raise KeyboardInterrupt
+        return spy(file, entries, lookup, material)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(generate, "solve", interrupted)
+        build(tmp_path, distances=2, threads=1)
+    (partial,) = tmp_path.glob("*.partial")
+    partial.write_bytes(partial.read_bytes()[:-3])
+    assert build(tmp_path, distances=2, threads=1).path.read_bytes() == whole
+    assert len(solved) == PAIRS + 1
+
+
+@pytest.mark.parametrize(
+    ("damage", "redone"),
+    [
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1),
+        (lambda data: data[:512] + b"\xff" * 16 + data[528:], 1),
+        (lambda data: data[:-10], 1),
+        (lambda data: data[:600], PAIRS),
+        (lambda data: data.replace(b"tablebase 2", b"tablebase 3"), PAIRS),
+    ],
+    ids=["one bit", "place", "cut short", "no slices", "version"],
+)
+def test_damaged_results_are_mended(tmp_path, solved, damage, redone):
+    path = build(tmp_path, distances=2).path
+    path.write_bytes(damage(path.read_bytes()))
+    solved.clear()
+    mended = build(tmp_path, distances=2, threads=3)
+    assert len(solved) == redone
+    assert values(mended) == values(build(tmp_path))
+
+
+def test_a_long_build_logs_its_progress(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(generate, "_ENTRIES_PER_NOTE", 5000)
+    build(tmp_path, distances=2)
+    shares = [int(share) for share in re.findall(r"(\d+)% solved", capsys.readouterr().err)]
+    assert len(shares) > 2 and shares == sorted(shares) and shares[-1] > 75
+
+
+@pytest.mark.parametrize("distances", [3, 2])
+def test_a_copy_maps_the_same_file(tmp_path, distances):
+    tables = build(tmp_path, distances=distances)
     pickled = pickle.dumps(tables)
     assert len(pickled) < 2000
     assert pickle.loads(pickled).path == tables.path
@@ -167,10 +229,11 @@ def test_a_copy_maps_the_same_file(tmp_path):
 @pytest.mark.parametrize(
     ("variant", "pieces", "message"),
     [
-        ("american", 6, "too much memory and disk; the most for american is 5"),
-        ("international", 5, "the most for international is 4"),
+        ("american", 7, "too much memory and disk; the most for american is 6"),
+        ("international", 6, "the most for international is 5"),
+        ("turkish", 5, "the most for turkish is 4"),
         ("american6", 10**9, "the most for american6 is 6"),
-        *(("american", bad, "whole number from 2 to 5") for bad in (1, -3, 2.5, "4", True)),
+        *(("american", bad, "whole number from 2 to 6") for bad in (1, -3, 2.5, "4", True)),
     ],
 )
 def test_impossible_sizes_are_refused(tmp_path, variant, pieces, message):
@@ -179,9 +242,15 @@ def test_impossible_sizes_are_refused(tmp_path, variant, pieces, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(("pieces", "distances", "most"), [(6, 6, 5), (3, 4, 3), (3, 1, 3)])
+def test_impossible_distances_are_refused(tmp_path, pieces, distances, most):
+    with pytest.raises(ValueError, match=f"distances must be a whole number from 2 to {most}"):
+        Tablebase.open("american", pieces, distances=distances, folder=tmp_path)
+
+
 def test_a_build_that_cannot_fit_does_not_start(tmp_path, monkeypatch, solved):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=400_000_000))
-    with pytest.raises(ValueError, match=r"tables would take 0\.\d GiB, and there are 0\.4"):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=200_000_000))
+    with pytest.raises(ValueError, match=r"tables would take 0\.\d GiB, and there are 0\.2"):
         Tablebase.open("american", 5, folder=tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
     with pytest.raises(OSError, match=r"need 303 MB in .* where 100 MB are free"):

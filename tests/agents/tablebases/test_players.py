@@ -7,7 +7,35 @@ import pytest
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent, random_endgames
 from checkers_agents.alphabeta.state import WIN
-from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves
+from checkers_agents.tablebases import tablebase
+from checkers_agents.tablebases.sampling import random_endgame_games
+from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves, get_rules
+
+
+@pytest.fixture
+def few_distances(monkeypatch):
+    """Tables of five pieces on the 6x6 board then hold only results, as the largest do on 8x8."""
+    monkeypatch.setattr(tablebase, "_MAX_DISTANCES", 1_000_000)
+    assert Tablebase.open("american6", 5).distances == 4
+
+
+def decisive_games(tables, count):
+    """Won or lost positions that have no distance, and the winner of each."""
+    games = random_endgame_games(tables.rules, count, tables.pieces, seed=0)
+    games = games.select(tables.probe_batch(games).plies == -1)
+    return games, games.to_play ^ (tables.probe_batch(games).values < 0)
+
+
+def play_out(games, winners, attack, defend):
+    """Which games the winner does win, under all the draw rules."""
+    games = games.copy()
+    while not games.finished.all():
+        actions = np.zeros(len(games), np.int64)
+        for choose, attacks in ((attack, True), (defend, False)):
+            if (rows := ~games.finished & ((games.to_play == winners) == attacks)).any():
+                actions[rows] = choose(games.select(rows))
+        games.step(actions)
+    return games.rewards[np.arange(len(games)), winners] == 1
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -32,6 +60,47 @@ def test_perfect_wins_first_position_in_the_tables_time():
     assert (board.outcome().winner, len(board.moves)) == ("white", 61)
     with pytest.raises(IllegalMoveError):
         perfect.choose_actions(Games.from_boards([board]))
+
+
+@pytest.mark.parametrize("name", ["perfect:tables=5", "alphabeta:depth=1,tables=5"])
+def test_wins_without_a_distance_are_converted(few_distances, name):
+    tables = Tablebase.open("american6", 5)
+    games, winners = decisive_games(tables, 600)
+    assert len(games) > 100
+    assert play_out(games, winners, load_agent(name).choose_actions, tables.best_actions).all()
+
+
+@pytest.mark.parametrize(
+    ("variant", "pieces"), [("american", 4), ("russian", 3), ("turkish", 3), ("thai", 3)]
+)
+def test_a_win_in_time_beats_the_defences_that_last_longest(variant, pieces):
+    """One defender delays the end of the game, and the other the next conversion."""
+    tables, full = Tablebase.open(variant, pieces, distances=2), Tablebase.open(variant, pieces)
+    games, winners = decisive_games(tables, 60)
+    in_time = tables.in_time_batch(games)
+    assert in_time.mean() > 0.5
+    for defender in (tables, full):
+        assert play_out(games, winners, tables.best_actions, defender.best_actions)[in_time].all()
+
+
+def test_the_plies_to_a_conversion_are_the_fewest():
+    """Two kings need 33 plies at most against one, and the only conversion ends the game."""
+    full = Tablebase.open("american", 3)
+    board = Board.from_fen("B:WK32:BK4,K29")
+    plies = full.probe(board).plies
+    for limit, expected in ((plies, True), (plies - 1, False)):
+        tables = Tablebase.open(f"american:ply_limit={limit}", 3, distances=2)
+        assert tables.in_time(Board.from_fen(board.fen(), tables.rules)) == expected
+
+
+def test_a_search_into_results_does_not_depend_on_what_is_cached(few_distances):
+    games = random_endgame_games(get_rules("american6"), 60, pieces=7, seed=0)
+    bot = AlphaBeta(nodes=300, tables=5)
+    cold, warm = bot.search(games), bot.search(games)
+    assert cold.tolist() == warm.tolist()
+    truth = Tablebase.open("american6", 5).probe_batch(games)
+    signs = np.sign(cold["value"])[truth.covered]
+    assert signs.any() and (signs == truth.values[truth.covered]).all()
 
 
 def forces_win(board, winner, plies):
@@ -59,6 +128,18 @@ def test_a_result_in_time_can_be_forced_under_the_real_rules():
             assert forced or not in_time, board.fen()
             kinds.add((probe.plies <= 4, in_time))
     assert kinds == {(True, True), (False, True), (False, False)}
+
+
+def test_so_can_one_without_a_distance():
+    tables = Tablebase.open("american6:ply_limit=3", 3, distances=2)
+    full, kinds = Tablebase.open(tables.rules, 3), set()
+    boards = random_endgames(tables.rules, 150, pieces=3)
+    for board, in_time in zip(boards, tables.in_time_batch(boards), strict=True):
+        probe = full.probe(board)
+        if probe.result == "win" and probe.plies <= 7:
+            assert not in_time or forces_win(board, board.turn, 40), board.fen()
+            kinds.add(bool(in_time))
+    assert kinds == {True, False}
 
 
 def test_a_lost_perfect_takes_a_draw_by_repetition():

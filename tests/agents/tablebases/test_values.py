@@ -7,9 +7,16 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from checkers_agents.tablebases import Probe, Tablebase, random_endgames
-from checkers_agents.tablebases.index import position_at, slices_of
+from checkers_agents.tablebases import Probe, Tablebase, blocks, random_endgames, tablebase
+from checkers_agents.tablebases.index import (
+    groups_of,
+    men_at,
+    position_in_group,
+    slices_of,
+    subsets_of,
+)
 from checkers_agents.tablebases.probe import WIN, best_turn, probe
+from checkers_agents.tablebases.sampling import random_endgame_games
 from checkers_agents.tablebases.tablebase import most_pieces
 from checkers_env import VARIANTS, Board, Games, get_rules
 from checkers_env.devices.cpu import Cpu
@@ -30,8 +37,9 @@ def _look_up(index, rules, lookup, pieces, scores, quiet):
 
 
 @inlined
-def _note_disagreement(index, rules, lookup, material, stored, wrong):
-    position = position_at(rules, lookup.layout, material, index)
+def _note_disagreement(index, rules, lookup, subsets, material, size, stored, wrong):
+    men = men_at(rules, lookup.layout, subsets, material, index // size)
+    position = position_in_group(rules, lookup.layout, subsets, material, men, index % size)
     if not position.own & position.foe and best_turn(rules, lookup, position) != stored[index]:
         wrong[0] = index
 
@@ -51,17 +59,21 @@ def slice_scores(tables, own_men, own_kings, opp_men, opp_kings):
         old, new = np.nonzero((pieces[:, :1] | pieces[:, 1:2]) & sets == 0)
         pieces = pieces[old] + np.outer(sets[new], columns)
     scores, quiet = np.empty(len(pieces), np.int64), np.empty(len(pieces), bool)
-    Cpu().run(_look_up, len(pieces), tables.rules, tables.lookup, pieces, scores, quiet)
+    tables.reader.run(
+        lambda lookup: Cpu(1).run(
+            _look_up, len(pieces), tables.rules, lookup, pieces, scores, quiet
+        )
+    )
     return scores, quiet
 
 
 def best_of(replies):
     """The value of a position whose moves leave the other side with `replies`."""
-    if losses := [reply.plies for reply in replies if reply.result == "loss"]:
+    if losses := [reply.plies or 0 for reply in replies if reply.result == "loss"]:
         return Probe("win", min(losses) + 1)
     if any(reply.result == "draw" for reply in replies):
         return Probe("draw", None)
-    return Probe("loss", max((reply.plies + 1 for reply in replies), default=0))
+    return Probe("loss", max(((reply.plies or 0) + 1 for reply in replies), default=0))
 
 
 def check_against_successors(tables, samples):
@@ -81,13 +93,16 @@ def check_against_successors(tables, samples):
         one_each = len(game.pieces) == 2 and game.routes and not game.routes[0].taken
         if rules.endings == "turkish" and one_each:
             expected = Probe("draw", None)
+        if len(game.pieces) > tables.distances:
+            expected = Probe(expected.result, None)
         assert value(game.side, game.pieces) == expected, plain.fen(rules, game.side, game.pieces)
         results.add(expected.result)
     return results
 
 
-def test_american_slices_match_cake(reference):
-    tables = Tablebase.open("american", 4)
+@pytest.mark.parametrize("distances", [4, 2])
+def test_american_slices_match_cake(reference, distances):
+    tables = Tablebase.open("american", 4, distances=distances)
     rows = json.loads((reference / "endgame_counts.json").read_text())
     assert len(rows) == 41
     for row in rows:
@@ -151,6 +166,32 @@ def test_so_do_those_of_the_largest_tables(variant):
 
 
 @pytest.mark.parametrize(
+    ("variant", "pieces", "distances"),
+    [
+        ("american6", 5, 3),
+        ("russian", 3, 2),
+        ("turkish", 3, 2),
+        pytest.param("american6", 6, 4, marks=pytest.mark.slow),
+        pytest.param("russian", 5, 4, marks=pytest.mark.slow),
+    ],
+)
+def test_so_do_results_without_distances(variant, pieces, distances):
+    tables = Tablebase.open(variant, pieces, distances=distances)
+    assert check_against_successors(tables, 150) == {"win", "draw", "loss"}
+
+
+@pytest.mark.parametrize(
+    ("variant", "pieces"),
+    [("american6", 4), ("american6:giveaway=true", 4), ("russian", 3), ("international", 3)],
+)
+def test_every_result_is_that_of_the_tables_with_distances(variant, pieces):
+    results, full = (Tablebase.open(variant, pieces, distances=n) for n in (2, pieces))
+    for material in slices_of(full.rules, pieces):
+        found, expected = (slice_scores(tables, *material)[0] for tables in (results, full))
+        assert np.array_equal(np.sign(found), np.sign(expected)), material
+
+
+@pytest.mark.parametrize(
     ("variant", "pieces"),
     [
         *((variant, 3) for variant in ("american", "german", "russian", "international")),
@@ -164,8 +205,10 @@ def test_every_entry_is_what_the_moves_from_it_give(variant, pieces):
     """The build runs backward. Only one set of values can also pass this check, running forward."""
     tables, wrong = Tablebase.open(variant, pieces), np.array([-1])
     for material, entries in slices_of(tables.rules, pieces).items():
-        stored = tables.lookup.scores[entries]
-        arguments = tables.rules, tables.lookup, material, stored, wrong
+        stored = tables.reader.lookup.scores[entries]
+        subsets = subsets_of(len(tables.rules.geometry.squares), pieces - 1)
+        size = groups_of(tables.rules, material)[1]
+        arguments = tables.rules, tables.reader.lookup, subsets, material, size, stored, wrong
         Cpu().run(_note_disagreement, len(stored), *arguments)
         assert wrong[0] == -1, material
 
@@ -193,14 +236,28 @@ def test_the_draw_with_one_piece_each_is_part_of_the_tables():
     assert (result("american"), result("american:endings=turkish")) == ("win", "draw")
 
 
-def test_a_batch_agrees_with_single_probes():
-    tables, boards = Tablebase.open("russian", 3), random_endgames("russian", 200, pieces=4)
+@pytest.mark.parametrize("distances", [3, 2])
+def test_a_batch_agrees_with_single_probes(distances):
+    tables = Tablebase.open("russian", 3, distances=distances)
+    boards = random_endgames("russian", 200, pieces=4)
     probes = tables.probe_batch(boards)
     assert [len(column) for column in tables.probe_batch([])] == [0, 0, 0]
     assert probes.covered.tolist() == [len(board.pieces()) == 3 for board in boards]
     for board, covered, value, plies in zip(boards, *probes, strict=True):
         single = tables.probe(board) if covered else Probe("draw", None)
-        assert (single.result, single.plies or 0) == (("draw", "win", "loss")[value], plies)
+        assert single.result == ("draw", "win", "loss")[value]
+        assert plies == (single.plies if single.plies is not None else -1 if value else 0)
+    assert (probes.plies == -1).any() == (distances == 2)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_cache_that_keeps_overflowing_gives_the_same_results(monkeypatch, threads):
+    games = random_endgame_games(get_rules("american"), 3000, pieces=4, seed=0)
+    expected = Tablebase.open("american", 4).probe_batch(games).values
+    monkeypatch.setattr(blocks, "_CACHED_BLOCKS", 100)
+    monkeypatch.setattr(tablebase, "_PROBES_AT_ONCE", 50)
+    tables = Tablebase.open("american", 4, distances=2, threads=threads)
+    assert np.array_equal(tables.probe_batch(games).values, expected)
 
 
 @pytest.mark.parametrize(
@@ -232,5 +289,8 @@ def test_what_the_tables_do_not_hold_is_refused():
     assert not tables.covers(Board()) and not tables.covers(german)
     with pytest.raises(ValueError, match="has 24 pieces, and these tables reach 2"):
         tables.probe(Board())
+    with pytest.raises(ValueError, match="has 24 pieces, and these tables reach 2"):
+        tables.best_actions(Games.from_boards([Board()]))
+    assert tables.in_time_batch([Board()]).tolist() == [False]
     with pytest.raises(ValueError, match="tables for american, not for german"):
         tables.probe(german)

@@ -74,6 +74,18 @@ def test_stored_tables_are_used_and_none_are_built_unasked(tmp_path, monkeypatch
     assert Analyst(BOT, tables=0).position(board).verdict.result is None
 
 
+def test_without_distances_the_best_move_is_the_one_that_makes_progress(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
+    Tablebase.open("american", 3, distances=2, progress=False)
+    stored, analyst = set(tmp_path.iterdir()), Analyst("alphabeta:depth=1")
+    board = Board.from_fen("B:WK32:BK1,K2")
+    report = analyst.position(board)
+    assert (report.verdict, report.may_be_late) == (Verdict(1.0, "win", None), False)
+    while not board.outcome():
+        board.push(analyst.position(board).moves[0].move)
+    assert board.outcome().winner == "black" and set(tmp_path.iterdir()) == stored
+
+
 def test_damaged_tables_are_not_built_again_unasked(tmp_path, monkeypatch):
     monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
     path = Tablebase.open("american", 2, progress=False).path

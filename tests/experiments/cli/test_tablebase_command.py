@@ -26,6 +26,16 @@ def test_build_then_list(tmp_path, monkeypatch, capsys):
     assert any("kings=fly_land_behind" in row and "sound" in row for row in rows)
 
 
+def test_build_and_list_results_without_distances(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv("COLUMNS", "200")
+    assert main(["tablebase", "build", "--pieces", "3", "--distances", "2"]) == 0
+    assert "Longest win with up to 2 pieces: 13 plies" in capsys.readouterr().out
+    assert main(["tablebase", "list"]) == 0
+    small, large = (line for line in capsys.readouterr().out.splitlines() if ".table" in line)
+    assert "distances" in small and "results" in large and "sound" in large
+
+
 def test_probe(capsys):
     assert main(["tablebase", "probe", "W:WK19,K23:B12,K28"]) == 0
     text = capsys.readouterr().out
@@ -45,7 +55,7 @@ def test_probe(capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["probe", "B:W21-32:B1-12"], "the most for american is 5 pieces"),
+        (["probe", "B:W21-32:B1-12"], "the most for american is 6 pieces"),
         (["probe", "W:W33:B1"], "off the board"),
         (["build", "--pieces", "7"], "too much memory and disk"),
         (["build", "--variant", "rusian"], "did you mean 'russian'"),

@@ -216,7 +216,7 @@ def test_the_report_names_the_help_that_the_agent_had():
         ({"positions": 0}, "positions must be a whole number from 1 to 5,000"),
         ({"positions": 10**7}, "positions must be a whole number from 1 to 5,000"),
         ({"pieces": 2}, "at least 3 pieces"),
-        ({"pieces": 8}, "the most for american is 5"),
+        ({"pieces": 8}, "the most for american is 6"),
     ],
 )
 def test_bad_sizes_are_refused(options, message):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from checkers_agents import load_agent
+from checkers_agents import Tablebase, load_agent
 from checkers_agents.players.spec import BOTS
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.weights.shipped import PRETRAINED
@@ -193,6 +193,17 @@ def test_no_request_builds_large_or_derived_tables(tmp_path, monkeypatch):
         assert not stored_tables()
         client.ask("move", {"variant": "international"}, player={"agent": "perfect"})
     assert [file.pieces for file in stored_tables()] == [3]
+
+
+def test_stored_results_give_a_verdict_with_no_length(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHECKERS_TABLEBASES", str(tmp_path))
+    game = {"variant": "american:must_take_most=true", "fen": "B:WK32:BK1,K2"}
+    Tablebase.open(game["variant"], 3, distances=2)
+    with serving("random") as client:
+        verdict = client.ask("tablebase", game)["verdict"]
+        assert (verdict["result"], verdict["plies"], verdict["may_be_late"]) == ("win", None, False)
+        client.ask("move", game, player={"agent": "perfect"})
+    assert len(stored_tables()) == 2
 
 
 def test_a_bad_game_opens_as_far_as_it_replays(client):

@@ -117,7 +117,10 @@ def test_divergence_stops_the_run_and_keeps_the_last_save(tmp_path):
         ({"monitor__opponents": ["alphabta"], "monitor__checks": 1}, "alphabeta"),
         ({"monitor": {"checks": 1, "exam_positions": 5, "exam_pieces": 9}}, "pieces"),
         ({"learner__window": 65536, "learner__games": 65536}, "would take"),
-        ({"starts": {"endgame_share": 0.01, "decisive_endgames": True}}, "starts.endgame_pieces"),
+        (
+            {"starts": {"endgame_share": 0.01, "endgame_pieces": 7, "decisive_endgames": True}},
+            "starts.endgame_pieces",
+        ),
         ({"steps": None}, "needs a budget"),
         ({"starts__file": "absent.pdn"}, "absent.pdn"),
     ],

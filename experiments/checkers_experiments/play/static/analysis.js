@@ -145,7 +145,7 @@ export class AnalysisView {
     byId("verdict").classList.toggle("known", Boolean(verdict));
     setText(byId("verdict"), tables ? verdictText(tables, turn) : "");
     const item = (move) => {
-      const result = resultText(move.result, turn) + (move.plies === null ? "" : ` in ${plies(move.plies)}`);
+      const result = resultText(move.result, turn) + lengthText(move.plies);
       return element("li", {}, this.#moveButton(move), element("span", {}, result));
     };
     byId("table-moves").replaceChildren(...(verdict?.moves ?? []).map(item));
@@ -154,7 +154,7 @@ export class AnalysisView {
 
 const hasPolicy = (found) => found?.simulations !== undefined;
 const forWhite = (value, turn) => (turn === "white" ? value : -value);
-const plies = (count) => `${count} ${count === 1 ? "ply" : "plies"}`;
+const lengthText = (plies) => (plies === null ? "" : ` in ${plies} ${plies === 1 ? "ply" : "plies"}`);
 
 /** `result` is for the side whose turn it is. */
 function resultText(result, turn) {
@@ -179,7 +179,7 @@ function meter(kind, share, text) {
 function verdictText({ reach, verdict }, turn) {
   if (!verdict) return reach ? `They give a verdict with ${reach} pieces or fewer.` : "There are none for these rules.";
   if (verdict.result === "draw") return "A draw with best play";
-  return `${resultText(verdict.result, turn)} in ${plies(verdict.plies)}${verdict.may_be_late ? ", unless a draw by rule comes first" : ""}`;
+  return `${resultText(verdict.result, turn)}${lengthText(verdict.plies)}${verdict.may_be_late ? ", unless a draw by rule comes first" : ""}`;
 }
 
 /** {value, note}, or null if nothing has an opinion. */
