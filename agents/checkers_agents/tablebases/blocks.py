@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import zstandard
@@ -17,6 +17,7 @@ from checkers_env.engine.records import Array
 from checkers_env.rules import Rules
 
 _LEVEL = 12
+_SAMPLES, _DICTIONARY_BYTES_PER_SAMPLE = 4096, 8
 _FORMAT = zstandard.FORMAT_ZSTD1_MAGICLESS  # the magic number would be 5% of a frame
 
 # 64 MiB. One call of a kernel must never need more, and solving a group needs the most: the
@@ -30,15 +31,32 @@ class Frames(NamedTuple):
     file: Array  # its bytes, mapped into memory
     starts: Array
     sizes: Array
+    dictionary: bytes
 
 
-def compress(results: Array) -> list[bytes]:
+def train_dictionary(results: Array) -> bytes:
+    """Frames that share a dictionary's code tables decompress much faster than with their own."""
+    blocks = results.reshape(-1, BLOCK_BYTES)
+    samples: list[Any] = [block.tobytes() for block in blocks[:: len(blocks) // _SAMPLES + 1]]
+    size = _DICTIONARY_BYTES_PER_SAMPLE * len(samples)
+    try:
+        return zstandard.train_dictionary(size, samples, k=200, d=8, level=_LEVEL).as_bytes()
+    except zstandard.ZstdError:  # too few blocks to learn from
+        return b""
+
+
+def compress(results: Array, dictionary: bytes) -> list[bytes]:
     """A frame for each block. Blank entries are first filled in, with whatever extends a run."""
     _fill_blanks(results)
     options = zstandard.ZstdCompressionParameters.from_level(
-        _LEVEL, source_size=BLOCK_BYTES, format=_FORMAT
+        _LEVEL,
+        source_size=BLOCK_BYTES,
+        dict_size=len(dictionary),
+        format=_FORMAT,
+        write_dict_id=False,
     )
-    compressor = zstandard.ZstdCompressor(compression_params=options)
+    shared = zstandard.ZstdCompressionDict(dictionary)
+    compressor = zstandard.ZstdCompressor(dict_data=shared, compression_params=options)
     return [compressor.compress(block.data) for block in results.reshape(-1, BLOCK_BYTES)]
 
 
@@ -46,7 +64,8 @@ class Decompressor:
     """For one thread."""
 
     def __init__(self, frames: Frames) -> None:
-        self._frames, self._zstandard = frames, zstandard.ZstdDecompressor(format=_FORMAT)
+        shared = zstandard.ZstdCompressionDict(frames.dictionary)
+        self._frames, self._zstandard = frames, zstandard.ZstdDecompressor(shared, format=_FORMAT)
 
     def decompress(self, blocks: Array, results: Array) -> None:
         """Write these blocks to the start of `results`, in one call of the library."""

@@ -53,7 +53,7 @@ class Choice:
     action: int
     is_detour: Bool  # the best move would have drawn by rule
     needs_group: Bool  # only the plies to the conversion tell this move from others
-    own_men: int  # these five name the group
+    own_men: int  # this and the rest name the group
     own_kings: int
     foe_men: int
     foe_kings: int
@@ -82,8 +82,9 @@ class Chooser:
         """
         choices = self._choose_all(games, _NO_REPLIES)
         groups: dict[tuple[int, ...], list[int]] = {}
-        for row in np.flatnonzero(choices["needs_group"]).tolist():
-            groups.setdefault(choices[GROUP_FIELDS].item(row), []).append(row)
+        unsure = np.flatnonzero(choices["needs_group"])
+        for row, name in zip(unsure.tolist(), choices[GROUP_FIELDS][unsure].tolist(), strict=True):
+            groups.setdefault(name, []).append(row)
         for (*material, group, mirror_group), rows in groups.items():
             replies = self._replies(Material(*material), group, mirror_group)
             informed = self._choose_all(games.select(rows), replies)

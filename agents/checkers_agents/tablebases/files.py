@@ -17,7 +17,13 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from checkers_agents.runtime.paths import user_path
-from checkers_agents.tablebases.blocks import Decompressor, Frames, compress, lookup_of
+from checkers_agents.tablebases.blocks import (
+    Decompressor,
+    Frames,
+    compress,
+    lookup_of,
+    train_dictionary,
+)
 from checkers_agents.tablebases.index import (
     BLOCK_ENTRIES,
     MAX_PIECES,
@@ -39,7 +45,7 @@ _CHECKSUM = np.dtype("<u8")
 _WRITTEN = 1 << 32  # set in every checksum, so that a blank one matches nothing
 _PLACE = np.dtype([("start", "<u8"), ("size", "<u8"), ("checksum", _CHECKSUM)])
 _SHORT = np.dtype("<u2")
-_ENTRIES_PER_BYTE = 25  # a cautious guess at the compression, for the check of the free disk
+_ENTRIES_PER_BYTE = 16  # a guess for the check of the free disk. A build ends with two copies.
 _SWITCHES = (
     "size",
     "lines",
@@ -157,6 +163,10 @@ class TableFile(ABC):
     def write_slice(self, material: Material, entries: Array, longest: int) -> None:
         """Store one slice. If this is cut short, its checksum gives it away."""
 
+    def finish(self, entries: Array) -> None:
+        """Make a table of a partial file that has all its slices."""
+        self.path.replace(replace(self, suffix=".table").path)
+
     @property
     def _header(self) -> bytes:
         header = f"checkers-env tablebase {self.version} pieces={self.pieces},{self.switches}\n"
@@ -237,13 +247,13 @@ class DistanceFile(TableFile):
 
 
 class ResultFile(TableFile):
-    """Two bits for each entry, compressed in blocks. Slices lie in the order they were solved."""
+    """Two bits for each entry, compressed in blocks. Record 0 is their dictionary."""
 
     version = 2
 
     @property
     def size(self) -> int:
-        return self._slices_start + entry_count(self.rules, self.pieces) // _ENTRIES_PER_BYTE
+        return self._records_start + entry_count(self.rules, self.pieces) // _ENTRIES_PER_BYTE
 
     @property
     def memory(self) -> int:
@@ -258,7 +268,7 @@ class ResultFile(TableFile):
             numbers = np.frombuffer(data, _SHORT, 1 + blocks.stop - blocks.start)
             longest[material], sizes[blocks] = int(numbers[0]), numbers[1:]
             starts[blocks] = start + numbers.nbytes + np.cumsum(sizes[blocks]) - sizes[blocks]
-        return Frames(self._mapped(), starts, sizes), longest
+        return Frames(self._mapped(), starts, sizes, self._dictionary()), longest
 
     def intact(self) -> set[Material]:
         return {material for material, _, _ in self._records()}
@@ -268,13 +278,26 @@ class ResultFile(TableFile):
         layout, slots = layout_of(self.rules, self.pieces, 0), np.arange(self._block_count)
         return results, lookup_of(layout, np.empty(0, SCORE), results, slots.astype(np.int32), 0)
 
-    def prepare(self) -> None:
-        ends = (start + len(data) for _, start, data in self._records())
-        end = max(ends, default=self._slices_start)  # which drops a slice that was cut short
+    def prepare(self, dictionary: bytes = b"") -> None:
+        ends = [start + len(data) for _, start, data in self._records()]
         self.path.touch()
         with naming_failures(self.path), self.path.open("r+b") as file:
             file.write(self._header)
-            file.truncate(end)
+            if not ends:
+                file.write(bytes(self._records_start - _HEADER_BYTES))
+            file.truncate(max(ends, default=self._records_start))  # drops a torn slice
+        if not ends:
+            self._append(0, dictionary)
+
+    def finish(self, entries: Array) -> None:
+        """Compress all slices again, in order, with a dictionary that is trained on them."""
+        draft, longest = replace(self, suffix=".draft"), self.frames()[1]
+        draft.path.unlink(missing_ok=True)
+        draft.prepare(train_dictionary(entries))
+        for material in self.slices:
+            draft.write_slice(material, entries, longest[material])
+        draft.path.replace(self.path)
+        super().finish(entries)
 
     def sources(self) -> list[TableFile]:
         return [replace(self, suffix=".table")]  # other sizes leave out other captures
@@ -289,24 +312,37 @@ class ResultFile(TableFile):
             yield material, longest[material]
 
     def write_slice(self, material: Material, entries: Array, longest: int) -> None:
-        frames = compress(entries.reshape(-1, BLOCK_BYTES)[self._blocks(material)].reshape(-1))
-        data = b"".join([np.array([longest, *map(len, frames)], _SHORT).tobytes(), *frames])
+        results = entries.reshape(-1, BLOCK_BYTES)[self._blocks(material)].reshape(-1)
+        frames = compress(results, self._dictionary())
+        numbers = np.array([longest, *map(len, frames)], _SHORT)
+        self._append(1 + list(self.slices).index(material), b"".join([numbers.tobytes(), *frames]))
+
+    def _append(self, number: int, data: bytes) -> None:
         with naming_failures(self.path), self.path.open("r+b") as file:
             start = file.seek(0, os.SEEK_END)
             file.write(data)
-            file.seek(_HEADER_BYTES + list(self.slices).index(material) * _PLACE.itemsize)
+            file.seek(_HEADER_BYTES + number * _PLACE.itemsize)
             file.write(np.array((start, len(data), _checksum(data)), _PLACE).tobytes())
 
-    def _records(self) -> Iterator[tuple[Material, int, bytes]]:
-        """Each intact slice with its place and bytes. They are read, so that none stays mapped."""
-        if (places := self._after_header(self._slices_start - _HEADER_BYTES)) is None:
-            return
-        listed, end = np.frombuffer(places, _PLACE).tolist(), self.path.stat().st_size
+    def _record(self, number: int) -> tuple[int, bytes] | None:
+        """Its start and its bytes, if it is intact. They are read, so that none stay mapped."""
+        if (places := self._after_header(self._records_start - _HEADER_BYTES)) is None:
+            return None
+        start, size, checksum = np.frombuffer(places, _PLACE).item(number)
         with self.path.open("rb") as file:
-            for material, (start, size, checksum) in zip(self.slices, listed, strict=True):
-                file.seek(min(start, end))
-                if _checksum(data := file.read(min(size, end))) == checksum:
-                    yield material, start, data
+            end = file.seek(0, os.SEEK_END)
+            file.seek(min(start, end))
+            data = file.read(min(size, end))
+        return (start, data) if _checksum(data) == checksum else None
+
+    def _dictionary(self) -> bytes:
+        return record[1] if (record := self._record(0)) else b""
+
+    def _records(self) -> Iterator[tuple[Material, int, bytes]]:
+        """The intact slices."""
+        for number, material in enumerate(self.slices if self._record(0) else (), 1):
+            if record := self._record(number):
+                yield material, *record
 
     def _blocks(self, material: Material) -> slice:
         entries = slices_of(self.rules, self.pieces, BLOCK_ENTRIES)[material]
@@ -317,8 +353,8 @@ class ResultFile(TableFile):
         return int(self._blocks(next(reversed(self.slices))).stop)
 
     @property
-    def _slices_start(self) -> int:
-        return _HEADER_BYTES + len(self.slices) * _PLACE.itemsize
+    def _records_start(self) -> int:
+        return _HEADER_BYTES + (1 + len(self.slices)) * _PLACE.itemsize
 
 
 def stored_tables(folder: str | Path | None = None) -> list[TableFile]:

@@ -34,7 +34,7 @@ def build_if_needed(file: TableFile, label: str, cpu: Cpu, progress: bool) -> No
         _require_room(file, label, cpu)
         if progress:
             doing = "rebuilding the damaged" if file.path.exists() else "building"
-            _say(f"{doing} {label} (about {megabytes(file.size)}) in {file.folder}")
+            _say(f"{doing} {label} (about {megabytes(file.size)} of disk) in {file.folder}")
         _build(file, label, cpu, progress)
         if not file.is_sound():
             raise OSError(f"{file.path} does not hold what was just written to it")
@@ -101,7 +101,7 @@ def _build(file: TableFile, label: str, cpu: Cpu, progress: bool) -> None:
         for stage in file.stages:
             pairs = [m for m in _pairs(stage) if not {m, m.mirror} <= stored]
             _solve_stage(partial, entries, lookup, pairs, stored, cpu, advance)
-    partial.path.replace(file.path)
+        partial.finish(entries)
 
 
 def _solve_stage(
@@ -122,7 +122,8 @@ def _solve_stage(
             longest = 0
             for solved, plies in solve(file, entries, lookup, material):
                 longest = max(longest, plies)
-                yield advance(solved)
+                advance(solved)
+                yield
             with writing:
                 for side in sorted({material, material.mirror} - stored):
                     file.write_slice(side, entries, longest)

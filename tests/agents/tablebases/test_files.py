@@ -159,16 +159,13 @@ def test_a_file_of_version_1_is_read_and_is_what_a_build_gives(tmp_path, solved)
     assert build(tmp_path, 2).path.read_bytes() == stored.path.read_bytes()
 
 
-def values(tables):
-    return tables.probe_batch(random_endgames("american6", 1000, pieces=3)).values.tolist()
-
-
 def test_a_file_of_version_2_is_read(tmp_path, solved):
     for version in (FIXTURES, FIXTURES.with_name("version2")):
         shutil.copytree(version, tmp_path / "old", dirs_exist_ok=True)
-    stored = build(tmp_path / "old", distances=2)
+    stored, boards = build(tmp_path / "old", 4, distances=2), random_endgames("american6", 1000)
     assert solved == []
-    assert values(stored) == values(build(tmp_path))
+    expected = Tablebase.open("american6", 4).probe_batch(boards).values
+    assert stored.probe_batch(boards).values.tolist() == expected.tolist()
 
 
 def test_a_build_of_results_resumes_after_a_write_that_was_cut_short(tmp_path, monkeypatch, solved):
@@ -195,20 +192,20 @@ def test_a_build_of_results_resumes_after_a_write_that_was_cut_short(tmp_path, m
     ("damage", "redone"),
     [
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1),
-        (lambda data: data[:512] + b"\xff" * 16 + data[528:], 1),
+        (lambda data: data[:536] + b"\xff" * 16 + data[552:], 1),
+        (lambda data: data[:528] + bytes(8) + data[536:], PAIRS),
         (lambda data: data[:-10], 1),
         (lambda data: data[:600], PAIRS),
         (lambda data: data.replace(b"tablebase 2", b"tablebase 3"), PAIRS),
     ],
-    ids=["one bit", "place", "cut short", "no slices", "version"],
+    ids=["one bit", "place", "dictionary", "cut short", "no slices", "version"],
 )
 def test_damaged_results_are_mended(tmp_path, solved, damage, redone):
     path = build(tmp_path, distances=2).path
-    path.write_bytes(damage(path.read_bytes()))
+    path.write_bytes(damage(whole := path.read_bytes()))
     solved.clear()
-    mended = build(tmp_path, distances=2, threads=3)
+    assert build(tmp_path, distances=2, threads=3).path.read_bytes() == whole
     assert len(solved) == redone
-    assert values(mended) == values(build(tmp_path))
 
 
 def test_a_long_build_logs_its_progress(tmp_path, monkeypatch, capsys):
