@@ -44,7 +44,7 @@ from checkers_env.games import Games
 from checkers_env.playing.time_limits import clock_stopped
 from checkers_env.rules import Rules
 
-_GAMES_AT_ONCE = 256
+_GAMES_AT_ONCE = 64  # so that the blocks of their moves and replies fit the cache
 _KEPT_BYTES = 2**27  # of solved groups
 _NO_REPLIES = np.empty(0, SCORE)
 

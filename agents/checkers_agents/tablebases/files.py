@@ -341,8 +341,14 @@ class ResultFile(TableFile):
     def _records(self) -> Iterator[tuple[Material, int, bytes]]:
         """The intact slices."""
         for number, material in enumerate(self.slices if self._record(0) else (), 1):
-            if record := self._record(number):
+            if (record := self._record(number)) and self._fits(material, record[1]):
                 yield material, *record
+
+    def _fits(self, material: Material, data: bytes) -> bool:
+        """Whether a record's frames fill it exactly. Kernels trust their sizes."""
+        blocks = self._blocks(material)
+        head = (1 + blocks.stop - blocks.start) * _SHORT.itemsize
+        return len(data) > head and len(data) == head + np.frombuffer(data[:head], _SHORT)[1:].sum()
 
     def _blocks(self, material: Material) -> slice:
         entries = slices_of(self.rules, self.pieces, BLOCK_ENTRIES)[material]

@@ -193,12 +193,13 @@ def test_a_build_of_results_resumes_after_a_write_that_was_cut_short(tmp_path, m
     [
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1),
         (lambda data: data[:536] + b"\xff" * 16 + data[552:], 1),
+        (lambda data: data[:536] + data[512:536] + data[560:], 1),
         (lambda data: data[:528] + bytes(8) + data[536:], PAIRS),
         (lambda data: data[:-10], 1),
         (lambda data: data[:600], PAIRS),
         (lambda data: data.replace(b"tablebase 2", b"tablebase 3"), PAIRS),
     ],
-    ids=["one bit", "place", "dictionary", "cut short", "no slices", "version"],
+    ids=["one bit", "place", "other record", "dictionary", "cut short", "no slices", "version"],
 )
 def test_damaged_results_are_mended(tmp_path, solved, damage, redone):
     path = build(tmp_path, distances=2).path
