@@ -21,6 +21,7 @@ from checkers_agents.tablebases.index import (
 )
 from checkers_env.engine.bits import count, scratch, shift_right, widened
 from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.lanes import prefetch
 from checkers_env.engine.moves import begin_routes, can_capture, next_route
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
@@ -34,6 +35,7 @@ UNKNOWN = -(2**15)
 BLOCK_BYTES = BLOCK_ENTRIES // 4
 BLANK, DRAWN = 0, 2  # a result's two bits. A loss is one less than a draw, and a win one more.
 ABSENT, _WANTED = -1, -2  # in place of a block's slot
+_GAMES_AHEAD = 8  # of a batch, which are fetched from memory early
 
 
 class Lookup(NamedTuple):
@@ -71,10 +73,15 @@ def has_missed(lookup: Lookup) -> bool:
 @inlined
 def probe(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """The score of a position that the tables cover. It may be in mid-capture."""
-    if position.jumper or not position.foe or is_left_out(rules, lookup, position):
-        score = best_turn(rules, lookup, position)
-        return score if has_distance(lookup, position) else sign(score) * (WIN - FAR)
-    return stored_score(rules, lookup, position)
+    if _is_stored(rules, lookup, position):
+        return stored_score(rules, lookup, position)
+    score = best_turn(rules, lookup, position)
+    return score if has_distance(lookup, position) else sign(score) * (WIN - FAR)
+
+
+@inlined
+def _is_stored(rules: RuleMasks, lookup: Lookup, position: Position) -> bool:
+    return not (position.jumper or not position.foe or is_left_out(rules, lookup, position))
 
 
 @outlined
@@ -82,10 +89,19 @@ def stored_score(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
     """`probe` for a position that a whole turn has led to, and that is not left out."""
     if not position.own:
         return WIN * rules.no_move_result
-    entry = slice_start(lookup.layout, material_of(position))
-    entry += index_in_slice(rules, lookup.layout, position)
+    entry = _entry_of(rules, lookup.layout, position)
     if has_distance(lookup, position):
         return widened(lookup.scores[entry])
+    return _result_at(lookup, entry)
+
+
+@inlined
+def _entry_of(rules: RuleMasks, layout: Layout, position: Position) -> int:
+    return slice_start(layout, material_of(position)) + index_in_slice(rules, layout, position)
+
+
+@inlined
+def _result_at(lookup: Lookup, entry: int) -> int:
     block, offset = entry // BLOCK_ENTRIES, entry & BLOCK_ENTRIES - 1
     slot = widened(lookup.slots[block])
     if slot < 0:
@@ -132,6 +148,22 @@ def best_turn(rules: RuleMasks, lookup: Lookup, position: Position) -> int:
 
 
 @inlined
-def probe_game(index: int, rules: RuleMasks, lookup: Lookup, games: Array, scores: Array) -> None:
-    position = load_position(games[index])
-    scores[index] = probe(rules, lookup, position) if covers(lookup, position) else UNKNOWN
+def probe_game(
+    index: int, rules: RuleMasks, lookup: Lookup, games: Array, entries: Array, scores: Array
+) -> None:
+    """`entries` starts at -1, and keeps the place of each result for the run after a miss."""
+    prefetch(games, index + _GAMES_AHEAD, 0)
+    if entries[index] < 0:
+        position = load_position(games[index])
+        if not covers(lookup, position):
+            scores[index] = UNKNOWN
+        elif (
+            position.own
+            and not has_distance(lookup, position)
+            and _is_stored(rules, lookup, position)
+        ):
+            entries[index] = _entry_of(rules, lookup.layout, position)
+        else:
+            scores[index] = probe(rules, lookup, position)
+    if entries[index] >= 0:
+        scores[index] = _result_at(lookup, entries[index])

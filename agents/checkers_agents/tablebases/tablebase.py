@@ -202,9 +202,10 @@ class Tablebase:
                 f"not for {variant_name(games.rules)}"
             )
         scores, rules = np.empty(len(games), SCORE), rule_masks_array(games.rules)
+        arrays = games.records, np.full(len(games), -1), scores
 
         def run(rows: slice, lookup: Lookup) -> None:
-            looped(probe_game)(rows.start, rows.stop, rules, lookup, games.records, scores)
+            looped(probe_game)(rows.start, rows.stop, rules, lookup, *arrays)
 
         self.reader.run_in_parts(run, len(games), _PROBES_AT_ONCE, self._cpu)
         return scores
