@@ -80,7 +80,14 @@ class Chooser:
         The exam's opponent plays so too: a change here needs a new version of both the exam and
         the `perfect` bot.
         """
-        choices = self._choose_all(games, _NO_REPLIES)
+        return self.break_ties(games, self.choose_by_results(games))
+
+    def choose_by_results(self, games: Games) -> Array:
+        """The quick half of `choose`, which solves no group."""
+        return self._choose_all(games, _NO_REPLIES)
+
+    def break_ties(self, games: Games, choices: Array) -> Array:
+        """The slow half, which corrects in place the choices that need their group."""
         groups: dict[tuple[int, ...], list[int]] = {}
         unsure = np.flatnonzero(choices["needs_group"])
         for row, name in zip(unsure.tolist(), choices[GROUP_FIELDS][unsure].tolist(), strict=True):

@@ -15,7 +15,8 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import NEVER
 
 _MAX_WIDTH = 100_000  # games at one ply
-_MAX_SOLVED = 25_000_000  # entries in the groups that one proof needs
+_MAX_SOLVED = 3_000_000  # entries in the groups that one proof needs: a few seconds of work
+_GROUP_OVERHEAD = 1000  # in entries, so that a proof cannot go through countless tiny groups
 _STATE_FIELDS = [
     name for name in GAME.names or () if name not in ("history", "hops", "steps", "padding")
 ]
@@ -39,17 +40,20 @@ class Prover:
         return proven
 
     def _beats_every_defence(self, games: Games, winner: int) -> bool:
-        solved: dict[tuple[int, ...], int] = {}
+        costs: dict[tuple[int, ...], int] = {}
         while len(games):
             winning, moves = games.to_play == winner, games.observe()[1]
-            choices = self._chooser.choose(games.select(winning))
-            for group in choices[GROUP_FIELDS][choices["needs_group"]].tolist():
-                solved[group] = solved.get(group) or groups_of(games.rules, Material(*group[:4]))[1]
+            attacks = games.select(winning)
+            choices = self._chooser.choose_by_results(attacks)
+            for group in set(choices[GROUP_FIELDS][choices["needs_group"]].tolist()):
+                costs[group] = groups_of(games.rules, Material(*group[:4]))[1] + _GROUP_OVERHEAD
+            if sum(costs.values()) > _MAX_SOLVED:
+                return False
+            choices = self._chooser.break_ties(attacks, choices)
             moves[winning] = 0
             moves[winning, choices["action"]] = 1
             parents, actions = np.nonzero(moves)
-            too_large = len(parents) > _MAX_WIDTH or sum(solved.values()) > _MAX_SOLVED
-            if too_large or choices["is_detour"].any():
+            if len(parents) > _MAX_WIDTH or choices["is_detour"].any():
                 return False
             games = games.select(parents)
             games.step(actions)

@@ -7,7 +7,7 @@ import pytest
 
 from checkers_agents import AlphaBeta, Tablebase, describe, load_agent, random_endgames
 from checkers_agents.alphabeta.state import WIN
-from checkers_agents.tablebases import tablebase
+from checkers_agents.tablebases import choice, proofs, tablebase
 from checkers_agents.tablebases.sampling import random_endgame_games
 from checkers_env import VARIANTS, Board, Games, IllegalMoveError, choose_moves, get_rules
 
@@ -91,6 +91,15 @@ def test_the_plies_to_a_conversion_are_the_fewest():
     for limit, expected in ((plies, True), (plies - 1, False)):
         tables = Tablebase.open(f"american:ply_limit={limit}", 3, distances=2)
         assert tables.in_time(Board.from_fen(board.fen(), tables.rules)) == expected
+
+
+def test_a_proof_gives_up_before_it_solves_too_much(monkeypatch):
+    board = Board.from_fen("B:WK32:BK4,K29")
+    board.push(board.legal_moves()[0])  # with a history, the length alone proves nothing
+    assert Tablebase.open("american", 3, distances=2).in_time(board)
+    monkeypatch.setattr(proofs, "_MAX_SOLVED", 10_000)  # two kings against one are 14,880
+    monkeypatch.setattr(choice, "solve_group", lambda *_: pytest.fail("a group was solved"))
+    assert not Tablebase.open("american", 3, distances=2).in_time(board)
 
 
 def test_a_search_into_results_does_not_depend_on_what_is_cached(few_distances):
