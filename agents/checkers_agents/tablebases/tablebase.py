@@ -126,7 +126,10 @@ class Tablebase:
         return _probe_of(self._score(board))
 
     def probe_moves(self, board: Board) -> dict[Move, Probe]:
-        """Each legal move's result for the side that plays it, the best first."""
+        """Each legal move's result for the side that plays it, the best first.
+
+        Among wins with no distance, the first may make no progress. `best_actions` always does.
+        """
         self._score(board)  # which refuses a board with too many pieces
         board, scores = board.copy(), {}
         for move in board.legal_moves():
