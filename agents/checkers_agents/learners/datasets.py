@@ -172,7 +172,7 @@ def _layouts(rules: Rules) -> dict[str, tuple[Any, tuple[int, ...]]]:
         "observation": (np.int8, rules.observation_shape),
         "to_play": (np.int8, ()),
         "action": (np.int64, ()),
-        "policy": (np.float32, (rules.num_actions,)),
+        **dict.fromkeys(("policy", "q"), (np.float32, (rules.num_actions,))),
         **dict.fromkeys(("result", "value", "reward", "discount"), (np.float32, ())),
         **dict.fromkeys(("test", "forced", "terminated", "truncated"), (np.bool_, ())),
     }
@@ -196,6 +196,11 @@ def _batch_of(rules: Rules, arrays: Mapping[str, Array]) -> Batch:
         if not ((policy >= 0).all() and ((policy.sum(dim=1) - 1).abs() < 0.01).all()):
             raise ValueError("'policy' holds a row that is no distribution over the legal actions")
         columns["packed_policy"] = policy.half()
+    if "q" in columns:
+        q = positions.by_slot(torch.where(positions.action_mask(), columns.pop("q"), 0))
+        if not (q.abs() <= 1.01).all():
+            raise ValueError("'q' holds a legal action whose value is not from -1 to 1")
+        columns["packed_q"] = q.half()
     if "reward" in columns:
         columns["unshaped_reward"] = columns["reward"].clone()
     return Batch(rules, choose_hardware(), columns)

@@ -13,7 +13,7 @@ from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
 from checkers_agents.learners.datasets import DatasetReader, RowFile
 from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
-from checkers_agents.networks.model import Output
+from checkers_agents.networks.model import Output, masked
 from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
@@ -33,6 +33,10 @@ class ImitationConfig(LearnerConfig):
     """The value loss's weight beside the policy loss."""
     result_share: float = Field(default=0.1, ge=0, le=1)
     """The share of the game's result in the value target. The rest is the teacher's value."""
+    q_share: float = Field(default=0.5, ge=0, le=1)
+    """The share of the move values in the policy and value targets, if the dataset has them."""
+    q_temperature: float = Field(default=0.03, ge=1e-4, le=100)
+    """The policy learns softmax(q / q_temperature)."""
     test_rows: int = Field(default=8192, ge=1, le=2**24)
     """The most rows, spread evenly over the test split, on which accuracy is measured."""
 
@@ -98,7 +102,10 @@ class Imitation(Learner):
 
     def targets(self, batch: Batch) -> dict[str, Tensor]:
         """Of the result and the teacher's value, either may be NaN. If both are, so is this."""
-        result, value = batch.result, batch.columns.get("value", batch.result)
+        result, value = batch.result, batch.columns.get("value", batch.result * torch.nan)
+        if self._learns_q(batch):
+            best = batch.packed_q.float().where(batch.positions.slots()[1], -1).amax(dim=1)
+            value = value.where(~value.isnan(), best).lerp(best, self.config.q_share)
         result, value = result.where(~result.isnan(), value), value.where(~value.isnan(), result)
         return {"value_target": value.lerp(result, self.config.result_share)}
 
@@ -107,10 +114,17 @@ class Imitation(Learner):
             policy_loss = output.policy.cross_entropy(batch.policy).mean()
         else:
             policy_loss = -output.policy.log_prob(batch.action).mean()
+        if self._learns_q(batch):
+            logits = masked(batch.q / self.config.q_temperature, batch.action_mask)
+            q_loss = output.policy.cross_entropy(logits.softmax(dim=1)).mean()
+            policy_loss = policy_loss.lerp(q_loss, self.config.q_share)
         errors = (output.values - batch.value_target.nan_to_num()) * ~batch.value_target.isnan()
         value_loss = errors.square().mean()
         self.log("losses/value_loss", value_loss)
         return {"policy_loss": policy_loss, "weighted_value": self.config.value_weight * value_loss}
+
+    def _learns_q(self, batch: Batch) -> bool:
+        return self.config.q_share > 0 and "packed_q" in batch.columns
 
     def update(self, rows: Batch) -> None:
         for batch in _minibatches(rows, self.config.batch_size):

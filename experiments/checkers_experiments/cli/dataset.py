@@ -38,13 +38,20 @@ class Options:
     """Leave out the rows with only one legal action."""
     random_plies: Annotated[tuple[int, int], tyro.conf.arg(metavar="FEWEST MOST")] = DEFAULT_PLIES
     """The random turns that open each game of self-play."""
+    move_values: bool = False
+    """Add q, the value of each legal action, from the endgame tables or else from a search."""
+    valued_by: Annotated[str | None, tyro.conf.arg(metavar="AGENT")] = None
+    """The agent that searches for q. By default the source, or for a PDN file champion."""
+    tables: Annotated[int | None, tyro.conf.arg(metavar="PIECES")] = None
+    """The endgame tables for q, or 0 for none. By default 4 pieces, or 3 in Turkish."""
     overwrite: bool = False
     """Let --out replace a file that exists."""
 
 
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "dataset", arguments)
-    written = run_guarded(partial(write_dataset, **vars(options)), [options.source], None, False)
+    agents = filter(None, [options.source, options.valued_by])
+    written = run_guarded(partial(write_dataset, **vars(options)), agents, None, False)
     if written.games_left_out:
         fault = f"Games left out: {written.games_left_out:,}. The first: {written.first_fault}"
         print(printable(fault), file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from checkers_env import BatchEnv, Games, PdnGame, Rules, games_to_arrays, read_pdn, variant_name
+from checkers_env.engine.game import ONGOING
 from checkers_env.engine.records import Array
 from checkers_env.envs.starts import Plies
 from checkers_env.playing.arena import Arena
@@ -26,6 +27,20 @@ class Played(NamedTuple):
 
     rows: Rows
     ends: Rows
+    starts: Games
+
+    def games(self) -> Games:
+        """The game of each row, with its draw counts and its repetitions."""
+        games, actions = np.searchsorted(self.ends["game"], self.rows["game"]), self.rows["action"]
+        hops = np.arange(len(games)) - np.searchsorted(games, games)
+        replayed = self.starts.select(games)
+        for hop in range(hops.max(initial=0)):
+            rows = np.flatnonzero(hops == hop + 1)
+            before = replayed.select(rows - 1)
+            before.records["verdict"] = ONGOING  # a recorded game may go on after a draw by rule
+            before.step(actions[rows - 1])
+            replayed.records[rows] = before.records
+        return replayed
 
 
 class Recorded:
@@ -52,7 +67,8 @@ class Recorded:
                 continue
             if len(arrays):
                 self.rules = game.rules
-                yield Played(vars(arrays) | {"game": arrays.game + index}, _end_of(game, index))
+                rows = vars(arrays) | {"game": arrays.game + index}
+                yield Played(rows, _end_of(game, index), Games.from_boards([game.start()]))
 
 
 def self_play(
@@ -63,9 +79,9 @@ def self_play(
     env = BatchEnv(games, rules, seed, random_plies=random_plies)
     for first in count(0, games):
         env.reset()
-        with Arena(rules, env.games().records) as arena:
+        with Arena(rules, (starts := env.games()).copy().records) as arena:
             rows = _play_out(player, arena)
-        yield Played(rows | {"game": rows["game"] + first}, _ends(arena, first))
+        yield Played(rows | {"game": rows["game"] + first}, _ends(arena, first), starts)
 
 
 def _ends(games: Games, first: int) -> Rows:

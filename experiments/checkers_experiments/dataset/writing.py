@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from checkers_agents import Tablebase
 from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import BUILT_IN, files_named
@@ -14,17 +15,19 @@ from checkers_agents.runtime.checks import checked_number
 from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.weights.saved import CheckpointInfo
-from checkers_env import variant_name
+from checkers_env import Games, variant_name
 from checkers_env.engine.compiling import kernel
 from checkers_env.engine.encoding import ENCODING_VERSION, REPEATED
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix
 from checkers_env.envs.starts import Plies
 from checkers_env.options import whole_number
+from checkers_env.playing.player import Player
 from checkers_env.saving import file_kind, naming_failures
 from checkers_env.variants import Variant
 from checkers_experiments.dataset.npz import NpzWriter
 from checkers_experiments.dataset.sources import Played, Recorded, Rows, self_play
+from checkers_experiments.move_values import MoveValuer
 from checkers_experiments.outputs import Output
 
 FORMAT_VERSION = 2
@@ -60,6 +63,9 @@ def write_dataset(
     test_share: float = DEFAULT_TEST_SHARE,
     skip_forced: bool = False,
     random_plies: Plies = DEFAULT_PLIES,
+    move_values: bool = False,
+    valued_by: AnyAgent | None = None,
+    tables: int | None = None,
     overwrite: bool = False,
 ) -> Dataset:
     """Write a row for each hop to a .npz file, in memory that does not grow with the rows.
@@ -70,7 +76,14 @@ def write_dataset(
         test_share: The share of all distinct positions whose rows have `test` set.
         skip_forced: Leaves out the rows with only one legal action.
         random_plies: The random turns that open each game of self-play. They get no rows.
+        move_values: Adds `q`, the value of each legal action.
+        valued_by: The agent whose search gives those. By default the source, or for a PDN file
+            `champion`.
+        tables: The pieces of the endgame tables that give them where they reach, or 0 for no
+            tables. By default 4, or 3 in Turkish.
     """
+    if not move_values and (valued_by, tables) != (None, None):
+        raise ValueError("--valued-by and --tables belong to --move-values")
     dataset = Dataset(user_path(out))
     test_share = checked_number("test_share", test_share, 1)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
@@ -80,7 +93,8 @@ def write_dataset(
         positions = _MAX_POSITIONS if recorded else DEFAULT_POSITIONS
     positions = whole_number("positions", positions, 1, _MAX_POSITIONS)
     file_kind(dataset.path, "npz")
-    output = Output(dataset.path, overwrite, [name, *files_named(name)])
+    inputs = [name, *files_named(name), *files_named(str(valued_by or name))]
+    output = Output(dataset.path, overwrite, inputs)
 
     batches: Iterable[Played]
     if recorded:
@@ -90,16 +104,23 @@ def write_dataset(
         name, dataset.checkpoint = player.profile.description, player.profile.checkpoint
         rules = rules_for([player.profile], variant)
         batches = self_play(player, rules, positions, random_plies, seed)
+    judge = valued_by or ("champion" if recorded else player)
+    q = _MoveValues(as_player(judge, seed), tables) if move_values else None
     with (
         naming_failures(dataset.path),
         NpzWriter(dataset.path.parent) as writer,
         progress_bar("Positions", positions < _MAX_POSITIONS) as show,
     ):
-        for number, (rows, ends) in enumerate(batches):
-            rows = _with_split(rows, test_share)
+        for number, played in enumerate(batches):
+            rows = _with_split(played.rows, test_share) | {
+                "row": np.arange(len(played.rows["game"]))
+            }
             if skip_forced:
                 rows = _select(rows, ~rows["forced"])
-            rows = _first(_with_transitions(rows, ends), positions - writer.rows)
+            rows = _first(_with_transitions(rows, played.ends), positions - writer.rows)
+            kept = rows.pop("row")
+            if q:
+                rows["q"] = q.of(played.games().select(kept), rows["action_mask"])
             writer.append(rows)
             _count(dataset, rows)
             show(writer.rows, positions)
@@ -117,9 +138,35 @@ def write_dataset(
         facts |= {"source": Path(name).name} if recorded else {"source": name, "seed": seed}
         if dataset.checkpoint:
             facts["checkpoint"] = dataset.checkpoint.to_dict()
+        if q:
+            facts |= {"valued_by": q.player.profile.description, "tables": q.pieces}
         with output.replacing() as file:
             writer.save(file, json.dumps(facts))
     return dataset
+
+
+class _MoveValues:
+    """The tables are opened at the first rows, since only then are a file's rules known."""
+
+    def __init__(self, player: Player, pieces: int | None) -> None:
+        self.player, self.pieces = player, pieces
+        self._valuer: MoveValuer | None = None
+
+    def of(self, games: Games, masks: Array) -> Array:
+        if self._valuer is None:
+            rules_for([self.player.profile], games.rules)
+            tables = None if self.pieces == 0 else Tablebase.open(games.rules, self.pieces)
+            self._valuer, self.pieces = (
+                MoveValuer(self.player, tables),
+                tables.pieces if tables else 0,
+            )
+        values = self._valuer.of_actions(games)
+        if np.isnan(values[masks != 0]).any():
+            raise ValueError(
+                f"{self.player.name} gives moves but no values; "
+                "name an agent that does with --valued-by, such as champion"
+            )
+        return values
 
 
 def _is_record(source: AnyAgent) -> bool:

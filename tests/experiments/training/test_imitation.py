@@ -15,7 +15,7 @@ import torch
 
 from checkers_agents import load_agent, load_network
 from checkers_agents.learners import DatasetReader
-from checkers_env import VARIANTS
+from checkers_env import VARIANTS, Board
 from checkers_experiments.cli.main import main
 from checkers_experiments.dataset import write_dataset
 from checkers_experiments.evaluation import play_match
@@ -183,6 +183,28 @@ def test_records_with_no_result_and_no_test_row_teach_their_moves(tmp_path):
     last = rows(tmp_path / "run")[-1]
     assert last["losses/policy_loss"] < 0.2 and last["losses/value_loss"] == 0
     assert "test/accuracy" not in last
+
+
+@pytest.fixture
+def valued(tmp_path):
+    """One position, in which 11-15 was played and 9-13 has the best value."""
+    (tmp_path / "a.pdn").write_text("1. 11-15 *")
+    options = {"move_values": True, "valued_by": "alphabeta:depth=1", "tables": 0, "test_share": 0}
+    path = write_dataset(tmp_path / "a.pdn", tmp_path / "a.npz", **options).path
+    values = np.where(np.arange(Board().rules.num_actions) == Board().actions("9-13"), -0.2, -0.6)
+    return edited(path, tmp_path / "b.npz", q=lambda q: q * 0 + values.astype(np.float32))
+
+
+@pytest.mark.parametrize(("share", "move", "value"), [(1, "9-13", -0.2), (0, "11-15", None)])
+def test_move_values_teach_the_best_move_and_its_value(share, move, value, valued, tmp_path):
+    seen = spied(valued, tmp_path, optimizer__learning_rate=0.02, learner__q_share=share)
+    assert str(load_agent(f"{tmp_path / 'run'}:sims=0").choose(Board())) == move
+    assert value is None or seen["target"] == pytest.approx(value, abs=1e-3)
+
+
+def test_a_legal_action_with_no_value_is_refused(valued, tmp_path):
+    with pytest.raises(ValueError, match="'q' holds a legal action whose value is not"):
+        DatasetReader(edited(valued, tmp_path / "c.npz", q=lambda q: q * np.nan)).load()
 
 
 def test_a_dataset_of_version_1_trains(tmp_path):
