@@ -18,11 +18,13 @@ from checkers_experiments.training import resume, train
 from tests.experiments.training.tiny import TINY, rows, stop_after, tiny, weights
 
 MODEL = "model.safetensors"
+PUZZLES = Path(__file__).parents[1] / "formats/version1/puzzles.jsonl"
 KILLED = {"steps": 0, "earlier_steps": 0, "finished": False}
 SMALL = {key: TINY[key] for key in TINY if key.startswith("learner.")} | {"threads": 1}
 COMMANDS = {
     "match": ["match", "AGENT", "random", "--pairs=1"],
     "evaluate": ["evaluate", "AGENT", "--pairs=1", "--exam-positions=2", "--exam-pieces=3"],
+    "puzzles": ["puzzles", "AGENT", f"--file={PUZZLES}"],
     "tournament": ["tournament", "AGENT", "random", "--pairs=1", "--workers=0"],
     "exploit": ["exploit", "AGENT", "--steps=1", "--pairs=2", "--no-exact"],
     "position": ["analyze", "start", "--agent", "AGENT", "--sims=2"],

@@ -24,6 +24,7 @@ STORED = Path(__file__).parent / "version1"
 COMMANDS = {
     "match": "match greedy random --variant american6 --pairs 2 --sprt 0 20",
     "evaluate": "evaluate random --variant american6 --pairs 1 --exam-pieces 3 --exam-positions 2",
+    "puzzles": "puzzles random --limit 12",
     "tournament": "tournament greedy random --variant american6 --pairs 1 --workers 0 --out kept",
     "exploit": "exploit random --variant american6 --steps 1 --pairs 1",
     "position": "analyze W:WK19,K23:B12,K28 --agent alphabeta:depth=2 --tables 0",

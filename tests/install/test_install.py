@@ -83,6 +83,7 @@ def test_the_pretrained_agent_is_evaluated(install):
     sizes = "--pairs=1", "--exam-pieces=3", "--exam-positions=4"
     printed = install.run(install.checkers, "evaluate", "pretrained:sims=0", *sizes, "--json")
     assert json.loads(printed)["rating_low"] > 500  # where random is 0
+    assert json.loads(printed)["puzzles"]["accuracy"] > 0.5
     assert list(install.home.rglob("*.table"))
 
 

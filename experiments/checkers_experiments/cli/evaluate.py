@@ -1,4 +1,4 @@
-"""`checkers evaluate`: rate an agent against a ladder of bots, and against perfect play."""
+"""`checkers evaluate`: rate an agent against bots, on puzzles and against perfect play."""
 
 import json
 from dataclasses import dataclass
@@ -20,11 +20,16 @@ from checkers_experiments.evaluation.rating import DEFAULT_PAIRS, Evaluation, ev
 from checkers_experiments.evaluation.reports import evaluation_table, game_progress
 from checkers_experiments.exam import ExamResult, exam_table, take_exam
 from checkers_experiments.exam.marking import DEFAULT_POSITIONS, check_exam
+from checkers_experiments.puzzles import PuzzleResult, puzzle_table, solve_puzzles
+from checkers_experiments.puzzles.files import has_test_set
 
 
 @dataclass
 class Options:
-    """Rate an agent against a fixed ladder of bots, and examine it in endgames of known value."""
+    """Rate an agent against a fixed ladder of bots, and examine it in endgames of known value.
+
+    Where the rule set has test puzzles, it is also scored on those.
+    """
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """A checkpoint, a run folder, a bot or a Python file, as in runs/quick:sims=64."""
@@ -40,6 +45,8 @@ class Options:
     """The most pieces in one of them. By default 4, or 3 in Turkish."""
     no_exam: bool = False
     """Leave out the exam, and so build no endgame tables."""
+    no_puzzles: bool = False
+    """Leave out the puzzles."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
     """The most time for a move, or inf. By default 5 minutes."""
     illegal: Illegal = "raise"
@@ -51,18 +58,23 @@ class Options:
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "evaluate", arguments)
     job = partial(_measure, options)
-    evaluation, exam = run_guarded(job, [options.agent], options.move_timeout, options.json)
+    evaluation, exam, puzzles = run_guarded(
+        job, [options.agent], options.move_timeout, options.json
+    )
     if options.json:
         record = evaluation.to_dict() | {"exam": exam and exam.to_dict()}
+        record["puzzles"] = puzzles and puzzles.to_dict()
         print(json.dumps(record, allow_nan=False))
         return
     console = Console()
     console.print(evaluation_table(evaluation))
     if exam:
         console.print("", exam_table(exam))
+    if puzzles:
+        console.print("", puzzle_table(puzzles))
 
 
-def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
+def _measure(options: Options) -> tuple[Evaluation, ExamResult | None, PuzzleResult | None]:
     """The agent is loaded once, since its files may change while it is measured."""
     checked_size(options.pairs, options.seed)
     spec = AgentSpec.parse(options.agent)
@@ -73,9 +85,13 @@ def _measure(options: Options) -> tuple[Evaluation, ExamResult | None]:
             Tablebase.open(rules, check_exam(rules, positions, pieces))
         with game_progress() as on_game:
             evaluation = evaluate(agent, rules, options.pairs, options.seed, on_game=on_game)
-        if options.no_exam:
-            return evaluation, None
         seed: Any = spec.options.get("seed", options.seed)
-        agent.reseed(seed)  # the games must not sway the exam
-        with Console(stderr=True).status("Endgame exam"):
-            return evaluation, take_exam(agent, rules, positions=positions, pieces=pieces)
+        exam = puzzles = None
+        if not options.no_exam:
+            agent.reseed(seed)  # what came before must not sway a score
+            with Console(stderr=True).status("Endgame exam"):
+                exam = take_exam(agent, rules, positions=positions, pieces=pieces)
+        if has_test_set(rules) and not options.no_puzzles:
+            agent.reseed(seed)
+            puzzles = solve_puzzles(agent, rules)
+        return evaluation, exam, puzzles

@@ -17,6 +17,7 @@ COMMANDS = {
     "train": "train an agent by self-play",
     "match": "play two agents against each other",
     "evaluate": "rate an agent against a ladder of bots and against perfect play",
+    "puzzles": "score an agent on puzzles from all phases of the game, or make training puzzles",
     "tournament": "rate several agents, or all the checkpoints of a run, together",
     "exploit": "train a best response to an agent, to see how far it can be beaten",
     "benchmark": "train and compare algorithms over seeds, and write a report",

@@ -1,0 +1,109 @@
+"""Making puzzles, with as many of each phase and of each grade."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from checkers_agents import Tablebase
+from checkers_agents.bots.alphabeta import MAX_NODES
+from checkers_env import Board, Rules, get_rules
+from checkers_env.options import whole_number
+from checkers_env.variants import Variant
+from checkers_experiments.puzzles.candidates import GAMES_AT_ONCE, played_positions
+from checkers_experiments.puzzles.files import all_test_puzzles
+from checkers_experiments.puzzles.labelling import Labeller
+from checkers_experiments.puzzles.puzzle import HARDEST_GRADE, Phase, Puzzle
+
+DEFAULT_NODES, DEFAULT_HARDEST = 20_000, 3
+
+_MOST_PUZZLES = 10**9
+_FEWEST_NODES = 400
+_SCREENED_AT_ONCE = 256
+_PATIENCE = 512  # games without a puzzle, for each step of grade, after which a kind has run out
+
+Position = tuple[int, ...]
+
+
+def generate_puzzles(
+    count: int,
+    variant: Variant = "american",
+    *,
+    seed: int = 0,
+    nodes: int = DEFAULT_NODES,
+    hardest: int = DEFAULT_HARDEST,
+    tables: int | None = None,
+    avoid_test_sets: bool = True,
+) -> Iterator[Puzzle]:
+    """Distinct puzzles, as they are found. The first N are the same for every `count`.
+
+    Phases take turns, and so do the grades within each. A kind that the games no longer give is
+    left out, so a small board may give fewer than `count`.
+
+    Args:
+        nodes: The budget of the deeper search after each move. The other has a quarter of it.
+        hardest: The highest grade, from 1 to 4. Each is several times slower to find than the last.
+        tables: The most pieces in an endgame. By default 4, or 3 in Turkish.
+        avoid_test_sets: Whether to leave out the positions of the test sets that ship.
+    """
+    rules, count = (
+        get_rules(variant),
+        whole_number("the number of puzzles", count, 1, _MOST_PUZZLES),
+    )
+    seed = whole_number("seed", seed, 0, 2**63 - 1)
+    nodes = whole_number("nodes", nodes, _FEWEST_NODES, MAX_NODES)
+    grades = range(1, 1 + whole_number("hardest", hardest, 1, HARDEST_GRADE))
+    tablebase = Tablebase.open(rules, tables)
+    labeller = Labeller(rules, tablebase, nodes)
+    taken = (
+        {_position(puzzle.board()) for puzzle in all_test_puzzles()} if avoid_test_sets else set()
+    )
+
+    def of_kind(phase: Phase, pieces: range, grade: int) -> Iterator[Puzzle]:
+        """At most one from each game, so that the puzzles are independent."""
+        rng, idle_games = np.random.default_rng([seed, pieces.start, grade]), 0
+        while idle_games < _PATIENCE * grade:
+            games, used = played_positions(rules, pieces, rng), list[int]()
+            for start in range(0, len(games), _SCREENED_AT_ONCE):
+                some = games.select(slice(start, start + _SCREENED_AT_ONCE))
+                some = labeller.promising(some.select(~np.isin(some.ids, used)), phase, grade)
+                for row, game in enumerate(some.ids.tolist()):
+                    board = Board.from_fen(some.fen(row), rules)
+                    if game in used or _position(board) in taken:
+                        continue
+                    if (puzzle := labeller.puzzle(board, phase)) and puzzle.grade == grade:
+                        used.append(game)
+                        taken.add(_position(board))
+                        yield puzzle
+            idle_games = 0 if used else idle_games + GAMES_AT_ONCE
+
+    phases = [
+        _in_turns([of_kind(phase, pieces, grade) for grade in grades])
+        for phase, pieces in _phases(rules, tablebase.pieces).items()
+    ]
+    return islice(_in_turns(phases), count)
+
+
+def _phases(rules: Rules, table_pieces: int) -> dict[Phase, range]:
+    """By the pieces on the board. Endings beyond the tables are too deep for a search to label."""
+    full = 2 * rules.men_per_side
+    middle, opening = (max(full * quarters // 4, table_pieces) + 1 for quarters in (1, 3))
+    return {
+        "opening": range(opening, full + 1),
+        "middlegame": range(middle, opening),
+        "endgame": range(2, table_pieces + 1),
+    }
+
+
+def _in_turns(sources: Iterable[Iterator[Puzzle]]) -> Iterator[Puzzle]:
+    waiting = deque(sources)
+    while waiting:
+        if puzzle := next(source := waiting.popleft(), None):
+            waiting.append(source)
+            yield puzzle
+
+
+def _position(board: Board) -> Position:
+    """As its mover sees it, so that it is the same with the colours swapped."""
+    return tuple(board.record[["own", "foe", "kings"]].item())
