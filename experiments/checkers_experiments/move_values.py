@@ -63,6 +63,8 @@ class MoveValuer:
         if self.tables:
             covered, results, plies = self.tables.probe_batch(games)
             covered &= plies <= games.records["plies_left"]  # the tables ignore the draws by count
+            if self.player and (far := covered & (plies < 0)).any():  # their length is not known
+                covered[far] = self.tables.in_time_batch(games.select(far))
             values[covered] = results[covered]
         results = games.rewards[np.arange(len(games)), games.to_play]
         return np.where(games.finished, results, values)
@@ -82,5 +84,7 @@ def _searched(player: Player, games: Games) -> Array:
     for start in range(0, len(games), _SEARCHES_AT_ONCE):
         with Arena(games.rules, games.records[start : start + _SEARCHES_AT_ONCE]) as arena:
             arena.admit(player)
-            values.append(player.explain(arena)[2])
+            found = player.explain(arena)[2]
+            is_silent = player.gives_values and np.isnan(found).all()
+            values.append(player.values(arena) if is_silent else found)
     return np.concatenate(values)

@@ -8,8 +8,10 @@ import pytest
 from checkers_agents import AlphaBeta, Tablebase
 from checkers_agents.learners import DatasetReader
 from checkers_env import BatchAgent, Board
+from checkers_env.playing.player import Player
 from checkers_experiments.cli.main import main
 from checkers_experiments.dataset import write_dataset
+from checkers_experiments.move_values import MoveValuer
 
 WON_AT_LENGTH = "W:WK18,K19:BK1"  # two kings against one in the double corner
 
@@ -112,3 +114,21 @@ def test_values_that_cannot_be_had_are_refused(options, cause, tmp_path, capsys)
     command = ["dataset", "random", f"--out={tmp_path}/a.npz", "--positions=9", *options.split()]
     assert main(command) == 2
     assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_win_of_unknown_length_that_comes_too_late_is_left_to_the_search(tmp_path):
+    board = Board.from_fen(WON_AT_LENGTH, "american:ply_limit=6")
+    tables = Tablebase.open(board.rules, 3, distances=2, folder=tmp_path)
+    assert tables.probe(board).result == "win"
+    assert max(MoveValuer(Player(AlphaBeta(2)), tables).of_moves(board).values()) < 1
+
+
+def test_an_agent_that_only_has_values_can_value_moves():
+    class Gloomy(BatchAgent):
+        def choose_actions(self, games):
+            return games.observe()[1].argmax(axis=1)
+
+        def values(self, games):
+            return np.full(len(games), -0.25)
+
+    assert set(MoveValuer(Player(Gloomy()), None).of_moves(Board()).values()) == {0.25}

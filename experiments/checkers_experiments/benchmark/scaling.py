@@ -56,7 +56,8 @@ def optimal_sizes(points: Sequence[Row]) -> Iterator[tuple[float, float]]:
         by_size = list(dict(rated).items())  # the best curve of each size
         best = max(range(len(by_size)), key=lambda index: by_size[index][1], default=0)
         if 0 < best < len(by_size) - 1:
-            curvature, slope, _ = np.polyfit(*zip(*by_size[best - 1 : best + 2], strict=True), 2)
+            sizes, ratings = np.transpose(by_size[best - 1 : best + 2])
+            curvature, slope, _ = np.polyfit(sizes, ratings, 2)
             yield float(place), float(-slope / (2 * curvature))
 
 

@@ -55,7 +55,7 @@ class Options:
     out: Annotated[Path | None, tyro.conf.arg(metavar="FILE.jsonl")] = None
     """The file to write, with one puzzle on each line."""
     nodes: int = DEFAULT_NODES
-    """The search after each move of an opening or a middlegame."""
+    """The nodes searched after each move of an opening or a middlegame."""
     hardest: Annotated[int, tyro.conf.arg(metavar="GRADE")] = DEFAULT_HARDEST
     """The highest grade to make, from 1 to 4. Each is several times slower than the last."""
     tables: Annotated[int | None, tyro.conf.arg(metavar="PIECES")] = None

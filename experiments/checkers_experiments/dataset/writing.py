@@ -104,8 +104,8 @@ def write_dataset(
         name, dataset.checkpoint = player.profile.description, player.profile.checkpoint
         rules = rules_for([player.profile], variant)
         batches = self_play(player, rules, positions, random_plies, seed)
-    judge = valued_by or ("champion" if recorded else player)
-    q = _MoveValues(as_player(judge, seed), tables) if move_values else None
+    valuing_agent = valued_by or ("champion" if recorded else player)
+    q = _MoveValues(as_player(valuing_agent, seed), tables) if move_values else None
     with (
         naming_failures(dataset.path),
         NpzWriter(dataset.path.parent) as writer,
@@ -156,10 +156,8 @@ class _MoveValues:
         if self._valuer is None:
             rules_for([self.player.profile], games.rules)
             tables = None if self.pieces == 0 else Tablebase.open(games.rules, self.pieces)
-            self._valuer, self.pieces = (
-                MoveValuer(self.player, tables),
-                tables.pieces if tables else 0,
-            )
+            self._valuer = MoveValuer(self.player, tables)
+            self.pieces = tables.pieces if tables else 0
         values = self._valuer.of_actions(games)
         if np.isnan(values[masks != 0]).any():
             raise ValueError(

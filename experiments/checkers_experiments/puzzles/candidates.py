@@ -3,8 +3,10 @@
 import numpy as np
 
 from checkers_agents import AlphaBeta, Champion, Greedy, Noisy
+from checkers_agents.tablebases.tablebase import piece_counts
 from checkers_env import VARIANTS, BatchEnv, Games, Rules
 from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.game import GAME, begin
 from checkers_env.engine.position import load_position
@@ -41,7 +43,7 @@ def played_positions(rules: Rules, pieces: range, rng: np.random.Generator) -> G
     arena, found = Arena(rules, env.games().records), [Games(rules, np.empty(0, GAME))]
     for rows in arena.turns(players, seats):
         games = arena.select(rows := rows[~arena.over(rows)])
-        count = np.bitwise_count((games.records["own"] | games.records["foe"]).view(np.uint64))
+        count = piece_counts(games)
         found.append(games.select((pieces.start <= count) & (count < pieces.stop)))
         is_idle = games.records["reversible"] >= _MOST_IDLE_PLIES
         arena.stop(rows[(count < pieces.start) | is_idle])
@@ -55,4 +57,4 @@ def played_positions(rules: Rules, pieces: range, rng: np.random.Generator) -> G
 @inlined
 def _start_afresh(index: int, rules: RuleMasks, games: Array) -> None:
     game = games[index]
-    begin(rules, game, load_position(game), game.player + 0)
+    begin(rules, game, load_position(game), widened(game.player))

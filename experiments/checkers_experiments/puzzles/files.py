@@ -28,7 +28,7 @@ def has_test_set(rules: Rules) -> bool:
 
 
 def load_puzzles(variant: Variant = "american", split: str = "test") -> list[Puzzle]:
-    """The test set. Its phases and grades take turns, so the first N are a fair sample."""
+    """The test set. Its phases and grades take turns, so the first N cover them all."""
     if split != "test":
         raise ValueError(
             f"only the split 'test' ships, and not {split!r}. `checkers puzzles --generate N` or "

@@ -8,7 +8,8 @@ import numpy as np
 
 from checkers_agents import Tablebase
 from checkers_agents.bots.alphabeta import MAX_NODES
-from checkers_env import Board, Rules, get_rules
+from checkers_env import Board, Games, Rules, get_rules
+from checkers_env.engine.encoding import FOE_MEN, JUMPER, OWN_MEN
 from checkers_env.options import whole_number
 from checkers_env.variants import Variant
 from checkers_experiments.puzzles.candidates import GAMES_AT_ONCE, played_positions
@@ -20,10 +21,9 @@ DEFAULT_NODES, DEFAULT_HARDEST = 20_000, 3
 
 _MOST_PUZZLES = 10**9
 _FEWEST_NODES = 400
+_FEWEST_PIECES = 3
 _SCREENED_AT_ONCE = 256
 _PATIENCE = 512  # games without a puzzle, for each step of grade, after which a kind has run out
-
-Position = tuple[int, ...]
 
 
 def generate_puzzles(
@@ -47,10 +47,8 @@ def generate_puzzles(
         tables: The most pieces in an endgame. By default 4, or 3 in Turkish.
         avoid_test_sets: Whether to leave out the positions of the test sets that ship.
     """
-    rules, count = (
-        get_rules(variant),
-        whole_number("the number of puzzles", count, 1, _MOST_PUZZLES),
-    )
+    rules = get_rules(variant)
+    count = whole_number("the number of puzzles", count, 1, _MOST_PUZZLES)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     nodes = whole_number("nodes", nodes, _FEWEST_NODES, MAX_NODES)
     grades = range(1, 1 + whole_number("hardest", hardest, 1, HARDEST_GRADE))
@@ -92,7 +90,7 @@ def _phases(rules: Rules, table_pieces: int) -> dict[Phase, range]:
     return {
         "opening": range(opening, full + 1),
         "middlegame": range(middle, opening),
-        "endgame": range(2, table_pieces + 1),
+        "endgame": range(min(_FEWEST_PIECES, table_pieces), table_pieces + 1),
     }
 
 
@@ -104,6 +102,10 @@ def _in_turns(sources: Iterable[Iterator[Puzzle]]) -> Iterator[Puzzle]:
             yield puzzle
 
 
-def _position(board: Board) -> Position:
-    """As its mover sees it, so that it is the same with the colours swapped."""
-    return tuple(board.record[["own", "foe", "kings"]].item())
+def _position(board: Board) -> bytes:
+    """As its mover sees it. Kings move alike in all directions, so without men it may be turned."""
+    grid = Games.from_boards([board]).observe()[0][0, :, :, :JUMPER]
+    if grid[..., [OWN_MEN, FOE_MEN]].any():
+        return bytes(grid.tobytes())
+    views = grid, grid[::-1, ::-1]
+    return min(bytes(view.tobytes()) for own in views for view in (own, own.swapaxes(0, 1)))

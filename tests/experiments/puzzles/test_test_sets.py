@@ -9,17 +9,24 @@ import numpy as np
 import pytest
 
 from checkers_agents import Champion, Tablebase, TextAgent
-from checkers_env import move_prompt
+from checkers_env import Games, move_prompt
 from checkers_experiments.cli.main import main
 from checkers_experiments.puzzles import load_puzzles, solve_puzzles
 
-DIGESTS = {"american": "294346ee9edd"}
+DIGESTS = {"american": "5426f641d3a4", "international": "32f4e7e5c80a"}
 each_set = pytest.mark.parametrize("variant", DIGESTS)
 
 
 @pytest.fixture(scope="module")
 def puzzles():
     return load_puzzles("american", split="test")
+
+
+def same_puzzles(board):
+    """What its mover sees, and with kings alone the same from each corner of the board."""
+    seen = Games.from_boards([board]).observe()[0][0, :, :, :4]
+    turned = [np.rot90(seen, 2), np.rot90(seen)[::-1], np.rot90(seen)[:, ::-1]]
+    return {view.tobytes() for view in [seen, *([] if seen[..., ::2].any() else turned)]}
 
 
 def printed(capsys, *command):
@@ -37,7 +44,8 @@ def test_a_change_to_a_set_needs_a_new_version(variant):
 @each_set
 def test_the_choice_matters_in_distinct_positions_of_every_phase(variant):
     puzzles = load_puzzles(variant)
-    assert len({puzzle.fen for puzzle in puzzles}) == len(puzzles)
+    forms = [form for puzzle in puzzles for form in same_puzzles(puzzle.board())]
+    assert len(set(forms)) == len(forms)
     assert list(Counter(puzzle.phase for puzzle in puzzles).values()) == [len(puzzles) / 3] * 3
     for puzzle in puzzles:
         best, second, *_ = sorted(set(puzzle.move_values.values()), reverse=True)
