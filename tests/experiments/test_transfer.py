@@ -5,13 +5,15 @@ import json
 import pytest
 
 from checkers_agents import load_agent, load_network
+from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.weights.shipped import champion_weights
-from checkers_env import Board, Games, get_rules
+from checkers_env import BatchEnv, Board, Games, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.play.roster import Roster
 from checkers_experiments.tournament import play_tournament
 from checkers_experiments.training import train
+from checkers_experiments.training.first_weights import initial_network
 from tests.experiments.training.tiny import AWKWARD, flags, tiny
 
 NNUE = str(champion_weights("american"))
@@ -74,6 +76,15 @@ def test_init_starts_under_other_rules(tmp_path):
     assert training["started_from"]["variant"] == "american"
     match = play_match(run.model, "random", pairs=4)
     assert match.score > 0.8 and "started from weights for american" in match.aids_a
+
+
+@pytest.mark.parametrize("variant", ["russian", "italian"])
+def test_transferred_weights_read_the_observations_of_their_new_rules(variant, tmp_path):
+    network, _ = initial_network(tiny(init="pretrained", variant=variant, transfer=True))
+    save_network(network, tmp_path / "saved.safetensors", {})
+    seen = BatchEnv(8, variant, seed=0, random_plies=6).reset().observation
+    saved = load_network(tmp_path / "saved.safetensors")[0]
+    assert network.predict(seen)[0].tolist() == saved.predict(seen)[0].tolist()
 
 
 def test_tournaments_and_the_play_page_take_it():

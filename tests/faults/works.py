@@ -194,7 +194,7 @@ def _require_same_events(folder):
     tags = [tag for tag in board.Tags()["scalars"] if board.Scalars(tag)]
     events = {tag: [(event.step, event.value) for event in board.Scalars(tag)] for tag in tags}
     for row in rows(folder):
-        for name in (name for name in row if "/" in name):
+        for name in (name for name in row if "/" in name or name.endswith(("flops", "parameters"))):
             logged[name].append((row["steps"], float(np.float32(row[name]))))
     assert events == logged
 

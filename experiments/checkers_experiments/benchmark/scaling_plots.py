@@ -73,11 +73,12 @@ def draw_tradeoff(result: SuiteResult) -> Files:
             for level, own in levels[:: -(-len(levels) // _MOST_LEVELS)]:
                 line = [(row["per_move"], row["training_flops"]) for row in own]
                 axes.plot(*zip(*line, strict=True), "o-", color="#0072b2", markersize=3.5)
-                axes.annotate(f"{level['rating']} Elo", line[0], (4, 3), textcoords="offset points")
+                label = f"{level['rating']} Elo"
+                axes.annotate(label, line[0], (-5, -3), textcoords="offset points", ha="right")
             _search_axis(axes, result)
             axes.set_title(f"{shorten(key['variant'], 20)}, lines of equal rating", loc="left")
             axes.set(yscale="log", ylabel=_FLOPS)
-            axes.margins(y=0.08)
+            axes.margins(x=0.24, y=0.08)
             tick_logarithmic(axes.yaxis)
             axes.grid()
         for axes in grid.flat[len(variants) :]:

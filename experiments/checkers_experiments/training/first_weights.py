@@ -7,7 +7,7 @@ from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.evaluator import check_rules
 from checkers_agents.networks.network import Network, make_network
 from checkers_agents.weights.shipped import find_weights
-from checkers_env import get_rules, variant_name
+from checkers_env import Rules, get_rules, variant_name
 from checkers_experiments.training.config import RunConfig, require_same_shape
 
 
@@ -31,6 +31,8 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
     check_rules(network, checked, f"init: {config.init}")
     if network.rules != rules:
         training = training | {"variant": variant_name(network.rules)}
+        if not network.config.name:  # ours hold tables of their rule set's squares and actions
+            network = _remade(network, rules)
     network.rules, network.transfer = rules, False
     require_same_shape(config, network.config)
     for option, value in config.network.options.items():
@@ -39,12 +41,12 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
                 f"init: {config.init} was not made with network.options.{option} = {value!r}"
             )
     if config.network.patterns and network.config.body == "nnue" and not network.config.patterns:
-        network = _with_patterns(network, config.network.patterns)
+        network = _remade(network, rules, patterns=config.network.patterns)
     return network, training
 
 
-def _with_patterns(nnue: Network, patterns: tuple[int, ...]) -> Network:
-    """Their weights begin at zero, so its values are as they were."""
-    grown = make_network(nnue.rules, nnue.config.model_copy(update={"patterns": patterns}))
-    grown.load_state_dict(grown.state_dict() | nnue.state_dict())
-    return grown
+def _remade(network: Network, rules: Rules, **changes: Any) -> Network:
+    """With the same weights. Those of new patterns begin at zero, so its values stay the same."""
+    remade = make_network(rules, network.config.model_copy(update=changes))
+    remade.load_state_dict(remade.state_dict() | network.state_dict())
+    return remade
