@@ -141,12 +141,12 @@ def _choices(text: str, mentions: list[_Mention]) -> list[_Mention]:
     retracted = max(_ends(_RETRACTION, text), default=0)
     live = [m for m in mentions if m.start >= retracted]
     if marks := [end for end in _ends(_FINAL, text) if end > retracted]:
-        last = next((m for m in live if m.clause <= marks[-1] <= m.start), None)
-        if not last or _DOUBT.search(text, marks[-1], last.start):
+        final = next((m for m in live if m.clause <= marks[-1] <= m.start), None)
+        if not final or _DOUBT.search(text, marks[-1], final.start):
             return []
-        earlier = [m for m in live if m.start < last.start][-1:]
-        earlier = [m for m in earlier if _REPEATED.fullmatch(text, m.end, last.start)]
-        return [*(m for m in earlier if m.start in marks), last]
+        earlier = [m for m in live if m.start < final.start][-1:]
+        earlier = [m for m in earlier if _REPEATED.fullmatch(text, m.end, final.start)]
+        return [*(m for m in earlier if m.start in marks), final]
     if chosen := [m for m in live if m.is_stated] or [m for m in live if m.is_alone]:
         return chosen
     ours = [m for m in mentions if not m.is_theirs]
