@@ -109,13 +109,19 @@ class Player:
     def profile(self) -> Profile:
         """As it is now. An engine's aids are known only once it has started."""
         aids, rules = getattr(self.agent, "aids", None) or (), getattr(self.agent, "rules", None)
+        own = (rules,) if isinstance(rules, Rules) else ()
         return Profile(
             describe(self.agent),
             (aids,) if isinstance(aids, str) else tuple(map(str, aids)),
-            (rules,) if isinstance(rules, Rules) else getattr(self.agent, "rule_sets", ()),
+            getattr(self.agent, "rule_sets", None) or own,
             getattr(self.agent, "transfer", None),
             getattr(self.agent, "checkpoint_info", None),
         )
+
+    def profile_in(self, rules: Rules) -> Profile:
+        """For a report. An agent's aids may differ from one rule set to another."""
+        aids_for = self.hook("aids_for")
+        return self.profile._replace(aids=tuple(aids_for(rules))) if aids_for else self.profile
 
     @cached_property
     def name(self) -> str:

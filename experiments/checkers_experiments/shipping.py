@@ -6,7 +6,7 @@ from typing import Any
 
 import tyro
 
-from checkers_agents.weights.shipped import champion_weights
+from checkers_agents.weights.shipped import CHAMPION
 from checkers_env import VARIANTS
 from checkers_env.options import unknown_name
 from checkers_env.saving import write_atomically
@@ -40,7 +40,7 @@ def ship(name: str, /, like: str | None = None, steps: int = 4_000_000) -> None:
         raise SystemExit(f"steps must be at least 1, not {steps}")
     if has_stored_ladder(name):
         raise SystemExit(f"{name} has a champion. Another would change its published ratings")
-    if not champion_weights(name).exists():  # it does if the ladder's matches were interrupted
+    if not CHAMPION.file(name).exists():  # it does if the ladder's matches were interrupted
         _make_champion(name, like, steps)
     _write_preset(name)
     print(f"The ladder of {name}: {store_ladder(name)}")
@@ -49,10 +49,10 @@ def ship(name: str, /, like: str | None = None, steps: int = 4_000_000) -> None:
 def _make_champion(name: str, like: str | None, steps: int) -> None:
     with tempfile.TemporaryDirectory() as runs:
         first = {"steps": _FIRST_RUN_STEPS}
-        start = champion_weights(like) if like else _train(name, Path(runs, "first"), first)
+        start = CHAMPION.file(like) if like else _train(name, Path(runs, "first"), first)
         last = _DEEPER_SEARCH | {"steps": steps, "init": str(start), "transfer": bool(like)}
         weights = _train(name, Path(runs, "last"), last).read_bytes()
-    write_atomically(champion_weights(name), weights)
+    write_atomically(CHAMPION.file(name), weights)
 
 
 def _write_preset(name: str) -> None:

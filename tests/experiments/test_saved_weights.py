@@ -9,7 +9,7 @@ import pytest
 
 from checkers_agents import describe, load_agent
 from checkers_agents.networks.tensor_files import read_tensors, write_tensors
-from checkers_agents.weights.shipped import champion_weights
+from checkers_agents.weights.shipped import CHAMPION
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.exploit import exploit
@@ -131,7 +131,7 @@ def test_an_older_runs_config_tells_whether_it_finished(budget, finished, tmp_pa
 
 
 def test_an_nnue_gives_its_steps():
-    nnue = champion_weights("american6")
+    nnue = CHAMPION.file("american6")
     steps = read_tensors(nnue, "checkers-env model", 1)[1]["training"]["steps"]
     assert play_match("random", f"{nnue}:depth=1", pairs=1).checkpoint_b.steps == steps
 

@@ -15,7 +15,7 @@ NAME = "american6"
 @pytest.fixture
 def weights(tmp_path, monkeypatch):
     small = {"learner.games": 32, "learner.replay_positions": 512, "learner.batch_size": 64}
-    monkeypatch.setattr(shipping, "champion_weights", lambda n: tmp_path / f"{n}.safetensors")
+    monkeypatch.setattr(shipping, "CHAMPION", shipping.CHAMPION._replace(folder=tmp_path))
     monkeypatch.setattr(shipping, "has_stored_ladder", lambda _: False)
     monkeypatch.setattr(shipping, "_FIRST_RUN_STEPS", 50_000)
     monkeypatch.setattr(shipping, "_DEEPER_SEARCH", small)

@@ -6,7 +6,7 @@ import pytest
 
 from checkers_agents import load_agent, load_network
 from checkers_agents.networks.checkpoint import save_network
-from checkers_agents.weights.shipped import champion_weights
+from checkers_agents.weights.shipped import CHAMPION
 from checkers_env import BatchEnv, Board, Games, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
@@ -16,7 +16,7 @@ from checkers_experiments.training import train
 from checkers_experiments.training.first_weights import initial_network
 from tests.experiments.training.tiny import AWKWARD, flags, tiny
 
-NNUE = str(champion_weights("american"))
+NNUE = str(CHAMPION.file("american"))
 GIVEAWAY = "american:giveaway=true"
 
 
@@ -24,8 +24,8 @@ GIVEAWAY = "american:giveaway=true"
     ("agent", "variant"),
     [
         ("pretrained:sims=0", "american:ply_limit=50"),
-        ("pretrained:sims=8", "russian"),
-        ("pretrained:sims=8,rule=puct", "german"),
+        ("pretrained:sims=8", "pool"),
+        ("pretrained:sims=8,rule=puct", "german:rows=2"),
         ("pretrained:sims=0", "italian"),
         (f"{NNUE}:nodes=100", "brazilian"),
         ("champion:nodes=100", "russian:rows=2"),
@@ -43,15 +43,15 @@ def test_a_network_plays_other_rules_only_when_asked_and_the_report_says_so(agen
 
 def test_the_policy_is_the_same_where_the_rules_do_not_differ():
     agent = load_agent("pretrained:sims=0,transfer=true")
-    own, other = (agent.policy(Games.from_boards([Board(v)])) for v in ("american", "russian"))
+    own, other = (agent.policy(Games.from_boards([Board(v)])) for v in ("american", "pool"))
     assert other[other > 0] == pytest.approx(own[own > 0], abs=1e-6)
 
 
-@pytest.mark.parametrize("agent", ["pretrained", NNUE])
+@pytest.mark.parametrize("agent", ["pretrained:version=2,transfer=true", f"{NNUE}:transfer=true"])
 @pytest.mark.parametrize("variant", ["international", "turkish"])
 def test_another_board_is_refused(agent, variant):
     with pytest.raises(ValueError, match="needs the same board"):
-        load_agent(f"{agent}:transfer=true").choose(Board(variant))
+        load_agent(agent).choose(Board(variant))
 
 
 def test_a_users_network_needs_the_same_squares_and_actions(tmp_path):
@@ -67,18 +67,18 @@ def test_a_users_network_needs_the_same_squares_and_actions(tmp_path):
 
 
 def test_init_starts_under_other_rules(tmp_path):
-    config = tiny("ppo", init="pretrained", variant="russian", steps=1)
+    config = tiny("ppo", init="pretrained", variant="pool", steps=1)
     with pytest.raises(ValueError, match="unless you add transfer=true"):
         train(config, tmp_path / "refused")
     run = train(config.updated({"transfer": True, "optimizer.learning_rate": 1e-5}), tmp_path / "a")
     network, training = load_network(run.model)
-    assert network.rules == get_rules("russian")
+    assert network.rules == get_rules("pool")
     assert training["started_from"]["variant"] == "american"
     match = play_match(run.model, "random", pairs=4)
     assert match.score > 0.8 and "started from weights for american" in match.aids_a
 
 
-@pytest.mark.parametrize("variant", ["russian", "italian"])
+@pytest.mark.parametrize("variant", ["pool", "italian"])
 def test_transferred_weights_read_the_observations_of_their_new_rules(variant, tmp_path):
     network, _ = initial_network(tiny(init="pretrained", variant=variant, transfer=True))
     save_network(network, tmp_path / "saved.safetensors", {})
@@ -89,10 +89,10 @@ def test_transferred_weights_read_the_observations_of_their_new_rules(variant, t
 
 def test_tournaments_and_the_play_page_take_it():
     agent = "pretrained:sims=0,transfer=true"
-    tournament = play_tournament([agent, "random"], "german", pairs=1, workers=0)
+    tournament = play_tournament([agent, "random"], "pool", pairs=1, workers=0)
     assert not tournament.failures
     (entry,) = Roster([agent]).named
-    assert entry.plays(get_rules("german")) and not entry.plays(get_rules("turkish"))
+    assert entry.plays(get_rules("pool")) and not entry.plays(get_rules("american6"))
 
 
 @pytest.mark.parametrize("agent", ["pretrained:sims=0", f"{NNUE}:nodes=100", "champion:nodes=100"])

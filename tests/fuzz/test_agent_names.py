@@ -4,9 +4,9 @@ import sys
 
 from checkers_agents import describe, load_agent
 from checkers_agents.bots.base import Bot
-from checkers_agents.loading import agents as loading
 from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.weights.shipped import SHIPPED, Shipped
 from checkers_env import get_rules
 from tests.fuzz.mutations import ODD_VALUES, confined, spoiled
 
@@ -19,7 +19,7 @@ def make_agent(depth=1):
     return First()
 """
 SEARCH = ["depth", "nodes", "seconds", "tables", "seed", "threads", "version"]
-NETWORK = ["sims", "rule", "device", "seed", "seconds"]
+NETWORK = ["sims", "rule", "device", "seed", "seconds", "version", "weights"]
 OPTIONS = {
     **dict.fromkeys(["random", "greedy"], ("seed", "threads", "version")),
     **dict.fromkeys(["alphabeta", "perfect", "champion"], SEARCH),
@@ -55,6 +55,7 @@ def test_agent_names(fuzz, tmp_path, monkeypatch):
     save_network(BuiltInNetwork(get_rules("american6"), NetworkConfig(width=8, blocks=0)), model)
     (tmp_path / "mine.py").write_text(AGENT_FILE)
     (tmp_path / "empty.safetensors").touch()
-    monkeypatch.setattr(loading, "PRETRAINED", model)
+    (tmp_path / "american6.safetensors").write_bytes(model.read_bytes())
+    monkeypatch.setitem(SHIPPED, "pretrained", Shipped(tmp_path, (get_rules("american6"),)))
     monkeypatch.setattr(sys, "path", sys.path.copy())
     fuzz(lambda rng: confined(write_name, rng), read_name, quick=1500)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from checkers_agents.bots.alphabeta import AlphaBeta
-from checkers_agents.bots.base import require_version
 from checkers_agents.bots.greedy import Greedy
 from checkers_agents.bots.noisy import Noisy
 from checkers_agents.bots.perfect import Perfect
@@ -19,20 +18,11 @@ from checkers_agents.players.agent_files import FileAgent
 from checkers_agents.players.spec import BUILT_IN, AgentSpec
 from checkers_agents.runtime.options import require_known
 from checkers_agents.weights.saved import holding_files
-from checkers_agents.weights.shipped import PRETRAINED, PRETRAINED_VERSION, find_weights
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import Agent
 from checkers_env.options import unknown_name
 
 _BOTS = {bot.name: bot for bot in (Random, Greedy, Noisy, Mcts, AlphaBeta, Perfect, Champion)}
-
-
-def _pretrained(seed: int, options: dict[str, Any]) -> Agent:
-    version = options.pop("version", None)
-    require_version("pretrained", PRETRAINED_VERSION, version)
-    agent: Any = _load_checkpoint(PRETRAINED, "pretrained", options, seed, "version")
-    agent.description += f",version={PRETRAINED_VERSION}"
-    agent.checkpoint_info = None  # the version identifies its weights
-    return agent
 
 
 def load_agent(name: str | os.PathLike[str] | AgentSpec, seed: int = 0) -> Agent:
@@ -50,9 +40,13 @@ def load_agent(name: str | os.PathLike[str] | AgentSpec, seed: int = 0) -> Agent
         options: dict[str, Any] = {"seed": seed} | spec.options
         return _BOTS[spec.base](**options)
     if spec.kind == "pretrained":
-        return _pretrained(seed, dict(spec.options))
+        from checkers_agents.loading.pretrained import load_pretrained  # loads torch
+
+        return load_pretrained(spec, seed)
     if spec.checkpoint:
-        return _load_checkpoint(spec.checkpoint, str(spec.checkpoint), spec.options, seed)
+        from checkers_agents.loading.checkpoints import load_checkpoint  # loads torch
+
+        return load_checkpoint(spec.checkpoint, str(spec.checkpoint), spec.options, {"seed": seed})
     raise ValueError(_why_unknown(spec.base))
 
 
@@ -63,14 +57,6 @@ def holding_weights(agents: Iterable[object]) -> AbstractContextManager[None]:
         with suppress(ValueError, OSError):  # loading will say what is wrong with the name
             files.append(find_weights(name) or AgentSpec.parse(name).checkpoint)
     return holding_files(filter(None, files))
-
-
-def _load_checkpoint(
-    path: Path, name: str, options: dict[str, Any], seed: int, *taken: str
-) -> Agent:
-    from checkers_agents.loading.checkpoints import load_checkpoint  # loads torch
-
-    return load_checkpoint(path, name, options, {"seed": seed}, *taken)
 
 
 def _why_unknown(name: str) -> str:

@@ -20,7 +20,8 @@ from checkers_agents.runtime.hardware import choose_hardware
 from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.settings import explain
 from checkers_agents.weights.saved import read_or_held
-from checkers_agents.weights.shipped import find_weights
+from checkers_agents.weights.shipped import PRETRAINED, find_weights
+from checkers_agents.weights.transfer import listed_rules, named_rules
 from checkers_env import Board, Games, Rules, get_rules, variant_name
 from checkers_env.variants import Variant
 
@@ -63,8 +64,14 @@ def load_network(
     Args:
         source: A checkpoint, a run folder, or the name of shipped weights such as "pretrained".
         network: The Python file that makes a user's own network. No other code is ever run.
-        variant: Which rule set's weights the name "champion" stands for.
+        variant: Which rule set's weights the names "pretrained" and "champion" stand for.
     """
+    is_pretrained = os.fspath(source).lower() == "pretrained"
+    if is_pretrained and named_rules(get_rules(variant)) not in PRETRAINED.rule_sets:
+        raise ValueError(
+            f"pretrained was trained for {listed_rules(PRETRAINED.rule_sets)}, "
+            f"and not for {variant_name(get_rules(variant))}"
+        )
     path = find_weights(os.fspath(source), variant) or user_path(source)
     weights, facts = _read(path)
     rules, config = _declared(path, facts)

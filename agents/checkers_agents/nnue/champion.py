@@ -13,9 +13,9 @@ from checkers_agents.nnue.evaluation import nnue_evaluation
 from checkers_agents.nnue.patterns import windows_of
 from checkers_agents.nnue.quantized import Quantized, quantize
 from checkers_agents.runtime.checks import checked_switch
-from checkers_agents.weights.shipped import champion_weights, named_rules
-from checkers_agents.weights.transfer import transfer_refusal
-from checkers_env import VARIANTS, Rules
+from checkers_agents.weights.shipped import CHAMPION
+from checkers_agents.weights.transfer import nearest_rules, transfer_refusal
+from checkers_env import Rules
 from checkers_env.options import Option
 
 
@@ -49,7 +49,7 @@ class Champion(NnueSearch):
     """
 
     name, version = "champion", 1
-    rule_sets = tuple(VARIANTS.values())
+    rule_sets = CHAMPION.rule_sets
 
     @property
     def aids(self) -> tuple[str, ...]:
@@ -57,8 +57,7 @@ class Champion(NnueSearch):
 
     def trained_for(self, rules: Rules) -> Rules:
         """The rules of the network with which it plays these. ValueError if it has none."""
-        is_named = VARIANTS.get(rules.name) == rules  # `named_rules` is too slow for every hop
-        own = rules if is_named else named_rules(rules)
+        own = nearest_rules(self.rule_sets, rules)
         if why := transfer_refusal(rules, own, self.transfer):
             raise ValueError(
                 f"champion was trained for {why}. `checkers train nnue --variant` trains another"
@@ -71,7 +70,7 @@ class Champion(NnueSearch):
 
 @cache
 def _shipped_weights(rules: Rules) -> Quantized:
-    with safe_open(champion_weights(rules), "np") as file:  # `load_network` would load torch
+    with safe_open(CHAMPION.file(rules), "np") as file:  # `load_network` would load torch
         shape = json.loads(file.metadata()["architecture"])["patterns"]
         layers = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     return quantize(rules, layers, windows_of(rules, tuple(shape)))

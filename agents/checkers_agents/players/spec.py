@@ -70,6 +70,17 @@ class AgentSpec:
         return find_weights(self.base) if self.kind == "checkpoint" else None
 
     @property
+    def weights_name(self) -> str:
+        """What `init` calls the weights that it plays with."""
+        if self.kind != "pretrained":
+            return self.base
+        # Version 2 transfers only from American, and a user's player is given one network.
+        is_old_transfer = self.options.get("transfer") and self.options.get("version") == 2
+        usual = {"weights": "american"} if is_old_transfer or "learner" in self.options else {}
+        chosen = {key: value for key, value in self.options.items() if key == "weights"}
+        return join_options(self.base, {**usual, **chosen})
+
+    @property
     def code_files(self) -> list[str]:
         """The Python files that loading it would run."""
         files = [str(file) for key, file in self.options.items() if key.lower() in CODE_OPTIONS]

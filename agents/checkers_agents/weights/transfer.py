@@ -1,6 +1,34 @@
 """Whether what was made for one rule set may play another."""
 
-from checkers_env import Rules, variant_name
+from checkers_env import VARIANTS, Rules, variant_name
+from checkers_env.options import split_options
+
+
+def named_rules(rules: Rules) -> Rules:
+    """The named rule set that these rules are, or are a change of."""
+    if VARIANTS.get(rules.name) == rules:  # `variant_name` is too slow for every hop
+        return rules
+    return VARIANTS[split_options(variant_name(rules))[0]]
+
+
+def nearest_rules(rule_sets: tuple[Rules, ...], rules: Rules) -> Rules:
+    """Whose network plays these rules: that of their named rule set, or else the first."""
+    return named if (named := named_rules(rules)) in rule_sets else rule_sets[0]
+
+
+def why_unfit(rule_sets: tuple[Rules, ...], transfer: bool | None, rules: Rules) -> str | None:
+    """As `transfer_refusal`, for what was made for several rule sets, or with none for all."""
+    if not rule_sets or rules in rule_sets:
+        return None
+    why = transfer_refusal(rules, own := nearest_rules(rule_sets, rules), transfer)
+    if why and own != named_rules(rules):
+        return listed_rules(rule_sets) + why.removeprefix(variant_name(own))
+    return why
+
+
+def listed_rules(rule_sets: tuple[Rules, ...]) -> str:
+    *others, last = map(variant_name, rule_sets)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def transfer_refusal(rules: Rules, own: Rules, transfer: bool | None) -> str | None:

@@ -12,6 +12,7 @@ from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
 from checkers_agents.tablebases.files import stored_tables
 from checkers_agents.tablebases.index import MAX_PIECES
+from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import VARIANTS, Agent, Board, PdnGame, Rules
 from checkers_env.options import Option, whole_number
 from checkers_env.playing.player import Player
@@ -32,7 +33,7 @@ class Analyst:
 
     Args:
         agent: A network or an alpha-beta bot, or the name of one. By default `champion`, or
-            `alphabeta` under derived rules. In American checkers, `sims` makes it `pretrained`.
+            `alphabeta` under derived rules. `sims` makes it `pretrained`, where that plays.
         sims: Simulations for each position, in place of the budget in the agent's name.
         seconds: Likewise, the time for each position.
         tables: The pieces of the endgame tables to use, which are built if need be, or 0 for no
@@ -92,7 +93,7 @@ class Analyst:
             rules_for([Player(self.agent).profile], rules)
             return self.agent
         name = DEFAULT_CHAMPION if rules in VARIANTS.values() else DEFAULT_BOT
-        if "sims" in self._budget and rules == VARIANTS["american"]:
+        if "sims" in self._budget and rules in PRETRAINED.rule_sets:
             name = "pretrained"
         if name not in self._defaults:
             self._defaults[name] = self._load(name)
@@ -109,7 +110,7 @@ class Analyst:
 
     def _report(self, board: Board, with_line: bool = False) -> PositionReport:
         agent, tables = self.agent_for(board.rules), self._tables_for(board.rules)
-        description, aids, *_, checkpoint = Player(agent).profile
+        description, aids, *_, checkpoint = Player(agent).profile_in(board.rules)
         if ended := final_verdict(board):
             return PositionReport(board, description, ended, checkpoint=checkpoint)
         if isinstance(agent, AlphaBeta):

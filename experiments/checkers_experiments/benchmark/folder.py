@@ -103,7 +103,7 @@ def _stale_runs(out: Path, runs: Sequence[Run], begun: Sequence[Run]) -> dict[st
 
 
 def _why_stale(run: Run, record: RunInputs) -> str | None:
-    if changed := changed_files(record.files):
+    if changed := changed_files(record.files, run.variant):
         return f"{' and '.join(map(short_name, changed))} changed"
     if run.other_inputs is None and record.suite_finished:
         return "their code may read files that have changed, and the suite lists no `inputs`"

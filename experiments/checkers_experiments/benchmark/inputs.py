@@ -49,7 +49,7 @@ def named_inputs(run: Run) -> dict[str, str]:
             names += value if isinstance(value, list) else [value]
     for opponent in flat.get("opponents.agents", ()):
         names += AgentSpec.parse(opponent).inputs
-    return fingerprint([*names, *sorted(code_files(flat))])
+    return fingerprint([*names, *sorted(code_files(flat))], variant=run.variant)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def recording_inputs(run_dir: Path, run: Run, begun: bool) -> Iterator[Callable[
     new = RunInputs(files={**named_inputs(run)}, settings=run.settings)
     if not (record := RunInputs.read(run_dir) if begun else new):
         raise ValueError(f"{run_dir} has no record of the files that it was trained from")
-    require_unchanged(record.files)
+    require_unchanged(record.files, run)
     record.suite_finished, has_loaded = False, False
     record.write(run_dir)
     code = code_files(flatten(run.settings))
@@ -71,7 +71,7 @@ def recording_inputs(run_dir: Path, run: Run, begun: bool) -> Iterator[Callable[
     def observe(*_: object) -> None:
         nonlocal has_loaded
         if not has_loaded:  # by now the run has read the files in its record
-            require_unchanged(record.files)
+            require_unchanged(record.files, run)
         has_loaded = True
         add_imports()
 
@@ -81,6 +81,6 @@ def recording_inputs(run_dir: Path, run: Run, begun: bool) -> Iterator[Callable[
         add_imports()
 
 
-def require_unchanged(files: Mapping[str, str | None]) -> None:
-    if changed := changed_files(files):
+def require_unchanged(files: Mapping[str, str | None], run: Run) -> None:
+    if changed := changed_files(files, run.variant):
         raise ValueError(f"{changed[0]} changed while the suite was running")

@@ -128,7 +128,8 @@ def _require_same_player(out: Path, run: Run) -> None:
     plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
     runs_code = plays_by_file or run.settings["network"].get("name")
     if runs_code and (record := RunInputs.read(out / run.folder)):
-        require_unchanged({name: d for name, d in record.files.items() if name.endswith(".py")})
+        code = {name: d for name, d in record.files.items() if name.endswith(".py")}
+        require_unchanged(code, run)
 
 
 def _measure(

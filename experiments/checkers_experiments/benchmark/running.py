@@ -153,23 +153,29 @@ class _Jobs:
     ) -> list[tuple[Run, Any]]:
         loaded = [opponent.first_load() for opponent in opponents]
         panel = [snapshot for snapshot, _ in loaded]
-        versions = [snapshot.cache_key(agent) for snapshot, agent in loaded]
         others = {"head_to_head_pairs", "metrics", "rating", "rating_pairs"}
         key = self._measures.model_dump(mode="json", exclude=others) | {
-            "versions": [version or uuid4().hex for version in versions],  # only for this once
             "exam": testset.VERSION,
             "play": NETWORK_PLAY_VERSION,
         }
         if self._measures.rating:
             key |= {"rating_pairs": self._measures.rating_pairs, "ladder": LADDER_VERSION}
-        results = [kept_result(self._out, run, key) for run in runs]
-        self._note_reuse(runs, results, versions)
+        keys = {}
+        for variant in {run.variant for run in runs}:
+            versions = (snapshot.cache_key(agent, variant) for snapshot, agent in loaded)
+            # Users' code has no version, so its results get a key that never matches again.
+            keys[variant] = key | {"versions": [version or uuid4().hex for version in versions]}
+        results = [kept_result(self._out, run, keys[run.variant]) for run in runs]
+        self._note_reuse(runs, results, panel)
         for label, (_, agent) in zip(agent_labels(self._measures.opponents), loaded, strict=True):
             if checkpoint := as_player(agent).profile.checkpoint:
                 self.note(f"The opponent {label} has {checkpoint}.")
         due = [index for index, result in enumerate(results) if result is None]
         self._log(f"Runs: {len(due)} to do, {len(runs) - len(due)} already done")
-        jobs = [partial(complete_run, self._out, runs[i], self._measures, panel, key) for i in due]
+        jobs = [
+            partial(complete_run, self._out, runs[i], self._measures, panel, keys[runs[i].variant])
+            for i in due
+        ]
         for ended, (place, outcome) in enumerate(self._pool.run(jobs), 1):
             run = runs[due[place]]
             if self._succeeded(f"{ended}/{len(due)}", str(run), outcome):
@@ -210,10 +216,10 @@ class _Jobs:
         return [HeadToHead(a, b, result) for (a, b), result in played if result]
 
     def _note_reuse(
-        self, runs: Sequence[Run], results: Sequence[Any], versions: Sequence[str | None]
+        self, runs: Sequence[Run], results: Sequence[Any], panel: Sequence[AgentSnapshot]
     ) -> None:
-        labels = agent_labels(self._measures.opponents)
-        code = " and ".join(n for n, version in zip(labels, versions, strict=True) if not version)
+        labelled = zip(agent_labels(self._measures.opponents), panel, strict=True)
+        code = " and ".join(label for label, agent in labelled if agent.spec.runs_user_code)
         why = f", since {code} may have changed" if code else ""
         groups: dict[str, list[Run]] = {}
         for run, result in zip(runs, results, strict=True):
@@ -231,7 +237,8 @@ class _Jobs:
         records, kept = [record.files if record else {} for record in stored], []
         versions = Counter(name for name, _ in set().union(*map(dict.items, records)))
         for (run, result), record in zip(finished, records, strict=True):
-            if changed := changed_files({n: record[n] for n in record if versions[n] > 1}):
+            disputed = {name: record[name] for name in record if versions[name] > 1}
+            if changed := changed_files(disputed, run.variant):
                 self.failures.append(f"{run}: {changed[0]} changed while the suite was running")
             else:
                 kept.append((run, result))

@@ -49,7 +49,7 @@ class Options:
     variant: str | None = None
     """A rule set. By default a game's own, or a checkpoint's, or else american."""
     sims: int | None = None
-    """A network's simulations for each position. In American, by default pretrained's."""
+    """A network's simulations for each position. By default the network is pretrained."""
     seconds: float | None = None
     """The time for each position."""
     tables: int | None = None

@@ -29,7 +29,7 @@ class Options:
     out: Annotated[Path, tyro.conf.arg(metavar="FILE.onnx")]
     """The file to write."""
     variant: str | None = None
-    """The rule set of champion. By default the checkpoint's own, or else american."""
+    """The rule set of pretrained or champion. By default a checkpoint's own, or else american."""
     overwrite: bool = False
     """Let --out replace a file that exists."""
 

@@ -24,7 +24,7 @@ class Options:
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """Any agent, such as champion. A budget in its name outranks the other program's level."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else international."""
+    """A rule set. By default a checkpoint's own, american for pretrained, or else international."""
     seed: int = 0
     """Seeds the agent."""
 
@@ -37,7 +37,8 @@ def main(arguments: list[str]) -> None:
         chatter_to_stderr(strict=True),
         open_player(spec, options.seed, math.inf) as player,  # the other program keeps the time
     ):
-        rules = rules_for([player.profile], options.variant, usual="international")
+        usual = "american" if spec.kind == "pretrained" else "international"
+        rules = rules_for([player.profile], options.variant, usual)
         session = Session(player, spec, rules, partial(print, file=answers, flush=True))
         # Unbuffered, since Python cannot exit while a thread waits within sys.stdin.
         read = partial(os.fdopen(os.dup(0), "rb", buffering=0).readline, MAX_LINE)

@@ -112,7 +112,7 @@ def _default_run_dir(name: str, given: CommandLine) -> Path:
 
 def _summary(config: RunConfig) -> str:
     budgets = (budget_text(unit, amount) for unit, amount in config.budgets.items())
-    start = f", by transfer from {config.init}," if config.init and config.transfer else ""
+    start = f", from {config.init}," if config.init else ""
     return f"{config.learner.name} on {config.variant}{start} for {' or '.join(budgets)}"
 
 

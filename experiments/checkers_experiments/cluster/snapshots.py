@@ -11,8 +11,9 @@ from typing import Any, Self
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.players.spec import AgentSpec
 from checkers_agents.runtime.paths import full_path
-from checkers_agents.weights.shipped import PRETRAINED
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import Agent
+from checkers_env.variants import Variant
 from checkers_experiments.fingerprints import changed_files, digest, fingerprint
 
 NETWORK_PLAY_VERSION = 3  # goes up whenever the same weights and options would play other moves
@@ -40,15 +41,15 @@ class AgentSnapshot:
         inputs = named | fingerprint(code=self.spec.code_files)
         return replace(self, inputs=inputs), agent
 
-    def cache_key(self, agent: Agent) -> str | None:
-        """All that decides the play of `agent`, which this snapshot loaded.
+    def cache_key(self, agent: Agent, variant: Variant = "american") -> str | None:
+        """All that decides how `agent`, which this snapshot loaded, plays this rule set.
 
         None for users' code, whose results must be neither kept nor reused. It may read files
         through a C library, the environment or a server, so it is never known to be unchanged.
         """
         if self.spec.runs_user_code:
             return None
-        named = PRETRAINED if self.spec.kind == "pretrained" else self.spec.checkpoint
+        named = None if self.spec.kind == "bot" else find_weights(self.spec.weights_name, variant)
         if weights := self.weights or named:
             return f"{describe(agent)} {digest(weights.read_bytes())} {NETWORK_PLAY_VERSION}"
         return describe(agent)

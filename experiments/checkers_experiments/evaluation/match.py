@@ -140,7 +140,9 @@ def play_matches(
             on_game(game, len(fixtures))
     games = (finished[index] for index in range(len(fixtures)))
     return [
-        MatchResult.between(a.profile, b.profile, rules, seed, islice(games, 2 * len(starts)))
+        MatchResult.between(
+            a.profile_in(rules), b.profile_in(rules), rules, seed, islice(games, 2 * len(starts))
+        )
         for a, b, starts in matches
     ]
 

@@ -81,7 +81,7 @@ def _mark(player: Player, test_set: TestSet, play_out: bool) -> ExamResult:
         draws_held=Mark.of_share(last[wins:asked]) if play_out else None,
         value_error=_value_error(player, test_set),
         classics=dict(zip(classics, last[asked:].tolist(), strict=True)),
-        aids=player.profile.aids,
+        aids=player.profile_in(starts.rules).aids,
         checkpoint=player.profile.checkpoint,
         answers=answers,
     )

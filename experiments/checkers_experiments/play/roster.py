@@ -12,9 +12,10 @@ from threading import Lock
 from typing import Any, Literal, NamedTuple
 
 from checkers_agents.nnue.champion import NnueSearch
-from checkers_agents.players.rule_sets import why_unfit
 from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
-from checkers_env import VARIANTS, Board, IllegalMoveError, Move, Rules, variant_name
+from checkers_agents.weights.shipped import CHAMPION, PRETRAINED
+from checkers_agents.weights.transfer import listed_rules, why_unfit
+from checkers_env import Board, IllegalMoveError, Move, Rules, variant_name
 from checkers_env.options import Option, unknown_name
 from checkers_env.playing.arena import moves_of
 from checkers_env.playing.player import Player
@@ -83,12 +84,10 @@ _SEARCH_LEVELS = (
 _NOISY_LEVELS = tuple(
     Level(f"{epsilon:.0%} random", {"epsilon": epsilon}) for epsilon in (0.7, 0.5, 0.3, 0.15, 0.05)
 )
-_NO_BUDGETS = {"device", "seed", *CODE_OPTIONS, "tables", "threads", "transfer", "version"}
+_NO_BUDGETS = {"device", "seed", "tables", "threads", "transfer", "version", "weights"}
 _BUILT_IN = (
-    Entry("champion", "Champion", "champion", _SEARCH_LEVELS, tuple(VARIANTS.values()), "nnue"),
-    Entry(
-        "pretrained", "Pretrained", "pretrained", _NETWORK_LEVELS, (VARIANTS["american"],), "mcts"
-    ),
+    Entry("champion", "Champion", "champion", _SEARCH_LEVELS, CHAMPION.rule_sets, "nnue"),
+    Entry("pretrained", "Pretrained", "pretrained", _NETWORK_LEVELS, PRETRAINED.rule_sets, "mcts"),
     Entry("alphabeta", "Alpha-beta", "alphabeta", _SEARCH_LEVELS),
     Entry("perfect", "Alpha-beta with tables", "perfect", _SEARCH_LEVELS),
     Entry("mcts", "Monte Carlo", "mcts", _simulations(30, 200, 1000, 5000, 20_000)),
@@ -126,7 +125,7 @@ class Roster:
         entry = self.entries[agent_id]
         if not entry.plays(rules):
             raise ValueError(
-                f"{entry.name} was made for {', '.join(map(variant_name, entry.rule_sets))}, "
+                f"{entry.name} was made for {listed_rules(entry.rule_sets)}, "
                 f"and cannot play {variant_name(rules)}"
             )
         if level is not None and level not in range(len(entry.levels)):
@@ -174,7 +173,7 @@ class Roster:
         is_network = player.analyzes and spec.kind != "file" and not player.keeps_state
         is_nnue = isinstance(agent, NnueSearch)
         levels = _NETWORK_LEVELS if is_network else _SEARCH_LEVELS if is_nnue else Entry.levels
-        has_budget = not spec.options.keys() <= _NO_BUDGETS
+        has_budget = not spec.options.keys() <= _NO_BUDGETS.union(CODE_OPTIONS)
         return Entry(
             id=agent_id,
             title=name,

@@ -119,7 +119,7 @@ def solve_puzzles(
         rules = rules_for([player.profile], variant)
         asked = tuple((given or load_puzzles(rules))[:limit])
         moves, answers = _ask(player, asked)
-        description, aids, *_, checkpoint = player.profile
+        description, aids, *_, checkpoint = player.profile_in(rules)
     version = None if given else SET_VERSION
     return PuzzleResult(description, rules, version, asked, moves, answers, aids, checkpoint)
 

@@ -137,8 +137,13 @@ def play_tournament(
         snapshots = iter(stack.enter_context(snapshot_agents(loadable, shared)))
         pool = stack.enter_context(open_pool(workers, scheduler))
         sources = [next(snapshots) if e.agent is None else e.agent for e in entrants]
-        checked, hung = _check_all(pool, sources, seed, move_timeout)
+        check = partial(_check, seed=seed, move_timeout=move_timeout)
+        checked, hung = _check_all(pool, dict(enumerate(sources)), check)
         rules = rules_for([agent.profile for agent in checked.values()], variant)
+        # An agent for several rule sets may have other weights and aids in each.
+        several = {i: one.source for i, one in checked.items() if len(one.profile.rule_sets) > 1}
+        checked_again, hung_now = _check_all(pool, several, partial(check, rules=rules))
+        checked, hung = checked | checked_again, hung | hung_now
         openings_key = _openings(rules, openings, seed)[1]
         terms = _Terms(
             variant_name(rules), pairs, seed, openings, openings_key, move_timeout, illegal
@@ -239,15 +244,15 @@ def _run(
 
 
 def _check_all(
-    pool: Pool, sources: Sequence[_Source], seed: int, move_timeout: float | None
+    pool: Pool, sources: Mapping[int, _Source], check: Callable[[_Source], _Checked]
 ) -> tuple[dict[int, _Checked], dict[int, Failure]]:
     """The agents that load, and those that hang. Any other failure to load is a refusal.
 
     Workers load them, since they may have a GPU or a library that this machine lacks.
     """
     checked, hung = {}, {}
-    jobs = {i: partial(_check, source, seed, move_timeout) for i, source in enumerate(sources)}
-    objects = [i for i, source in enumerate(sources) if not isinstance(source, AgentSnapshot)]
+    jobs = {i: partial(check, source) for i, source in sources.items()}
+    objects = [i for i, source in sources.items() if not isinstance(source, AgentSnapshot)]
     for index, outcome in _run(pool, jobs, objects):
         if not isinstance(outcome, Failure):
             checked[index] = outcome
@@ -258,12 +263,17 @@ def _check_all(
     return dict(sorted(checked.items())), hung
 
 
-def _check(source: _Source, seed: int, move_timeout: float | None) -> _Checked:
-    if not isinstance(source, AgentSnapshot):
-        return _Checked(source, Player(source).profile, None)
-    with loading(str(source.spec), move_timeout):
-        source, agent = source.first_load(seed)
-    return _Checked(source, Player(agent).profile, source.cache_key(agent))
+def _check(
+    source: _Source, seed: int, move_timeout: float | None, rules: Rules | None = None
+) -> _Checked:
+    if isinstance(source, AgentSnapshot):
+        with loading(str(source.spec), move_timeout):
+            source, agent = source.first_load(seed)
+        key = source.cache_key(agent, rules or "american")
+    else:
+        agent, key = source, None
+    player = Player(agent)
+    return _Checked(source, player.profile_in(rules) if rules else player.profile, key)
 
 
 def _openings(

@@ -6,7 +6,8 @@ from typing import Any
 from checkers_agents.networks.checkpoint import load_network
 from checkers_agents.networks.evaluator import check_rules
 from checkers_agents.networks.network import Network, make_network
-from checkers_agents.weights.shipped import find_weights
+from checkers_agents.weights.shipped import SHIPPED, find_weights
+from checkers_agents.weights.transfer import why_unfit
 from checkers_env import Rules, get_rules, variant_name
 from checkers_experiments.training.config import RunConfig, require_same_shape
 
@@ -19,15 +20,19 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
     """With the record of its earlier training, if it has had any."""
     if config.init is None:
         return new_network(config), None
-    if find_weights(config.init) is None:
+    if (path := find_weights(config.init, config.variant)) is None:
         raise ValueError(
             f"init: {config.init!r} is not pretrained, champion, a run folder or a "
-            ".safetensors checkpoint. It takes no options: transfer=true is a setting of its own"
+            ".safetensors checkpoint. It takes no options, apart from one such as "
+            "pretrained:weights=russian. transfer=true is a setting of its own"
         )
-    network, training = load_network(config.init, config.network.name, variant=config.variant)
+    network, training = load_network(path, config.network.name)
     rules, network.transfer = get_rules(config.variant), config.transfer
     # Training learns the values anew, so it may cross between giveaway and ordinary rules.
     checked = replace(rules, giveaway=network.rules.giveaway) if config.transfer else rules
+    shipped = SHIPPED.get(config.init.lower())
+    if shipped and (why := why_unfit(shipped.rule_sets, config.transfer, checked)):
+        raise ValueError(f"init: {config.init} was trained for {why}")
     check_rules(network, checked, f"init: {config.init}")
     if network.rules != rules:
         training = training | {"variant": variant_name(network.rules)}

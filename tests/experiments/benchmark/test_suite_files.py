@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from checkers_agents.weights.shipped import PRETRAINED
+from checkers_agents.weights.shipped import find_weights
 from checkers_experiments.benchmark import Suite, load_suite
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.cli.main import main
@@ -87,7 +87,7 @@ def test_a_run_beside_the_suite_does_not_hide_a_built_in_opponent(tmp_path):
 
 def test_first_weights_are_found_beside_the_suite(tmp_path):
     (tmp_path / "earlier").mkdir()
-    shutil.copy(PRETRAINED, tmp_path / "earlier/model.safetensors")
+    shutil.copy(find_weights("pretrained"), tmp_path / "earlier/model.safetensors")
     for table in ('settings.init = "earlier"', 'sweep.init = ["earlier"]'):
         assert planned(tmp_path, PPO + table)[0].settings["init"] == str(tmp_path / "earlier")
 

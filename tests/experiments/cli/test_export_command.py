@@ -119,7 +119,7 @@ def test_a_network_that_would_export_wrongly_leaves_no_file(values, cause, capsy
         ("run:learner=mine.py --out new.onnx", "name that file, as in"),
         ("run:network=net.py,learner=mine.py --out new.onnx", 'pip install ".[onnx]"'),
         ("run:sims=0 --out new.onnx", "takes no option sims"),
-        ("pretrained --variant russian --out new.onnx", "trained for american"),
+        ("pretrained --variant pool --out new.onnx", "and turkish, and not for pool"),
         ("pretrained --out net.py", "net.py exists; --overwrite"),
         ("run:network=net.py --out net.py --overwrite", "is an input"),
         ("run:network=net.py --out run/model.safetensors --overwrite", "is an input"),

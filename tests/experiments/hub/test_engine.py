@@ -175,13 +175,14 @@ def test_a_network_takes_nodes_as_simulations_and_offers_only_its_own_rules(monk
     budgets = []
     monkeypatch.setattr(ModelAgent, "choose_actions", choose_actions)
     engine = Conversation("pretrained", "american")
-    assert engine.ask("hub", "wait")["param"]["values"] == "american"
+    assert {"american", "normal"} <= set(engine.ask("hub", "wait")["param"]["values"].split())
     assert (
         "cannot play"
-        in engine.ask("set-param name=variant value=normal", "error")["error"]["message"]
+        in engine.ask("set-param name=variant value=pool", "error")["error"]["message"]
     )
-    engine.ask("set-param name=variant value=american;level nodes=7;go think", "done")
-    assert budgets == [7] and engine.agent.budget.simulations == 64
+    for variant in ("american", "normal"):
+        engine.ask(f"set-param name=variant value={variant};level nodes=7;go think", "done")
+    assert budgets == [7, 7] and engine.agent.budget.simulations == 64
 
 
 @pytest.mark.parametrize(

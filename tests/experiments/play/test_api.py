@@ -8,7 +8,7 @@ import pytest
 from checkers_agents import Tablebase, load_agent
 from checkers_agents.players.spec import BOTS
 from checkers_agents.tablebases.files import stored_tables
-from checkers_agents.weights.shipped import PRETRAINED
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import VARIANTS, Board, Comment, Games, read_pdn
 from checkers_experiments.play import records
 from checkers_experiments.play.games import MAX_PLIES
@@ -92,8 +92,11 @@ def test_a_level_sets_the_budget(client):
 
 
 def test_a_network_plays_only_its_own_rules(client):
-    refusal = client.refusal("move", {"variant": "russian"}, player={"agent": "pretrained"})
-    assert refusal == "pretrained was made for american, and cannot play russian"
+    player = {"agent": "pretrained", "level": 0}
+    played = client.ask("move", {"variant": "international"}, player=player)["move"]
+    assert played == str(load_agent("pretrained:sims=0").choose(Board("international")))
+    refusal = client.refusal("move", {"variant": "pool"}, player=player)
+    assert refusal.endswith("russian, brazilian and turkish, and cannot play pool")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +110,7 @@ def test_the_default_opponent_fits_the_rules(variant, opponent):
 
 
 def test_a_named_checkpoint_plays_and_analyses():
-    with serving(PRETRAINED, "mcts:sims=5", watch=True) as client:
+    with serving(find_weights("pretrained"), "mcts:sims=5", watch=True) as client:
         setup = client.setup()
         network, bot = setup["agents"][:2]
         assert [p["agent"] for p in setup["start"]["players"].values()] == [
@@ -286,7 +289,7 @@ def test_a_game_past_the_limit_is_refused(client):
 
 def test_all_levels_have_the_weights_that_a_run_had_at_the_start(tmp_path):
     model = tmp_path / "model.safetensors"
-    shutil.copyfile(PRETRAINED, model)
+    shutil.copyfile(find_weights("pretrained"), model)
     roster = Roster([str(tmp_path)])
     model.write_bytes(b"replaced")
     (entry,), start = roster.named, Board()

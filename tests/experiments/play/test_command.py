@@ -99,7 +99,7 @@ def test_the_board_names_its_squares_and_turns_round():
     ("arguments", "cause"),
     [
         (["alfabeta"], "did you mean 'alphabeta'?"),
-        (["pretrained", "--variant", "turkish"], "cannot play turkish"),
+        (["pretrained", "--variant", "pool"], "cannot play pool"),
         (["--fen", "B:W40"], "off the board"),
         (["--port", "70000"], "--port must be"),
         (["--watch", "--color", "black"], "with --watch you do not play"),

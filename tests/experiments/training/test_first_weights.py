@@ -2,7 +2,6 @@ import pytest
 import torch
 
 from checkers_agents.networks.checkpoint import load_network
-from checkers_agents.weights.shipped import PRETRAINED
 from checkers_env import BatchEnv
 from checkers_experiments.training import load_config, resume, train
 from checkers_experiments.training.first_weights import initial_network
@@ -12,7 +11,7 @@ from tests.experiments.training.tiny import stop_after, tiny
 def test_a_run_goes_on_from_pretrained_and_says_so(tmp_path):
     config = tiny(init="pretrained", steps=256, optimizer__learning_rate=1e-6)
     run = train(config, tmp_path)
-    (start, history), (end, card) = load_network(PRETRAINED), load_network(run.model)
+    (start, history), (end, card) = load_network("pretrained"), load_network(run.model)
     assert run.config.network == end.config == start.config
     torch.testing.assert_close(end.state_dict(), start.state_dict(), atol=1e-4, rtol=0)
     assert not torch.equal(end.stem.weight, start.stem.weight)
@@ -34,7 +33,7 @@ def test_a_resume_needs_the_first_weights_no_more_and_remembers_their_tables(tmp
     [
         ({"init": "greedy"}, "is not pretrained, champion, a run folder or"),
         ({"init": "absent.safetensors"}, "no file at absent.safetensors"),
-        ({"init": "pretrained", "variant": "german"}, "was trained for american"),
+        ({"init": "pretrained", "variant": "pool"}, "and turkish, and cannot play pool unless"),
     ],
 )
 def test_unusable_first_weights_are_refused(tmp_path, changes, cause):

@@ -14,7 +14,7 @@ from checkers_agents.learners.league import OpponentsConfig, pfsp_chances
 from checkers_agents.learners.optimizer import OptimizerConfig
 from checkers_agents.networks.network import NetworkConfig, make_network
 from checkers_agents.runtime.hardware import choose_hardware
-from checkers_agents.weights.shipped import PRETRAINED
+from checkers_agents.weights.shipped import find_weights
 from checkers_env import BatchAgent, Board, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.training import load_config, resume, train
@@ -143,7 +143,7 @@ def test_an_agent_file_is_run_on_a_resume_only_if_it_is_trusted(tmp_path):
 
 
 def test_a_run_that_stored_its_opponents_digest_in_full_resumes(tmp_path):
-    old = shutil.copy(PRETRAINED, tmp_path / "old.safetensors")
+    old = shutil.copy(find_weights("pretrained"), tmp_path / "old.safetensors")
     train(tiny("ppo", steps=1, opponents__agents=[f"{old}:sims=0"]), tmp_path / "run")
     snapshot = Snapshot.read(state := tmp_path / "run" / "state.safetensors")
     in_full = {str(old): hashlib.sha256(old.read_bytes()).hexdigest()}
@@ -152,7 +152,7 @@ def test_a_run_that_stored_its_opponents_digest_in_full_resumes(tmp_path):
 
 
 def test_a_resume_notices_that_an_opponent_has_other_weights(tmp_path):
-    old = shutil.copy(PRETRAINED, tmp_path / "old.safetensors")
+    old = shutil.copy(find_weights("pretrained"), tmp_path / "old.safetensors")
     train(tiny("ppo", steps=1, opponents__agents=[f"{old}:sims=0"]), tmp_path / "run")
     shutil.copy(tmp_path / "run" / "model.safetensors", old)
     with pytest.raises(ValueError, match=r"old\.safetensors holds other weights"):
