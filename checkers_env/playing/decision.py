@@ -24,6 +24,7 @@ class Limits(NamedTuple):
     nodes: int | None = None
     seconds: float | None = None
     stop: Event | None = None  # ends the search early, once another thread sets it
+    is_average: bool = False  # whether a decision may also spend what earlier ones have saved
 
 
 class Decision(NamedTuple):

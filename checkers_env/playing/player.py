@@ -132,6 +132,11 @@ class Player:
         """The `depth`, `score` and `nodes` of its latest decision, as far as it reports them."""
         return dict(getattr(self._latest, "last_search", None) or {})
 
+    @property
+    def last_line(self) -> list[int]:
+        """The actions of that decision's principal variation, if it reports them."""
+        return list(getattr(self._latest, "last_line", None) or ())
+
     def decide(
         self,
         games: Games,

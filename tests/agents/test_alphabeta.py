@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import AlphaBeta, Perfect
-from checkers_agents.alphabeta.state import DECIDED
+from checkers_agents.alphabeta.state import DECIDED, WIN
 from checkers_env import VARIANTS, Board, Games
 from checkers_env.playing.decision import Limits
 
@@ -134,11 +134,29 @@ def test_last_search_tells_of_the_first_game_unless_its_hop_needed_no_search():
             assert bot.last_search == expected
 
 
+@pytest.mark.parametrize("variant", ["american", "international", "turkish"])
+def test_a_principal_variation_leads_to_the_position_that_gave_its_value(variant):
+    boards, bot, lengths = list(late_positions(variant, 4)), AlphaBeta(4), []
+    found, lines = bot.search_lines(Games.from_boards(boards))
+    for board, result, line in zip(boards, found, lines, strict=True):
+        games, later = Games.from_boards([board]), board.copy()
+        assert line[0] == result["action"] and later.replay(line) == len(line)
+        for action in line:
+            games.step([action])  # which refuses an illegal one
+        if abs(result["value"]) >= DECIDED:
+            assert len(line) == WIN - abs(result["value"])
+            assert (later.outcome().winner == board.turn) == (result["value"] > 0)
+            lengths.append(len(line))
+        else:
+            assert len(later.moves) >= 4 or later.outcome() or result["value"] == 0
+    assert max(lengths) > 2
+
+
 def test_the_clock_is_read_for_each_game(monkeypatch):
     ticks = iter(range(1000))
     monkeypatch.setattr("checkers_agents.bots.alphabeta.perf_counter", lambda: next(ticks))
     findings = AlphaBeta(seconds=3, threads=1).search(Games.from_boards([Board()] * 3))
-    assert findings["nodes"].tolist() == [3001] * 3
+    assert findings["nodes"].tolist() == [3000] * 3
 
 
 def test_a_pause_changes_nothing(monkeypatch):

@@ -21,18 +21,18 @@ PINNED = {
     "random:version=1": "44b4d6bcb8a7",
     "greedy:version=1": "47503e2cf628",
     "noisy:epsilon=0.3,depth=2,version=1": "27289491aa45",
-    "champion:nodes=500,version=1": "db5a19f3408d",
     "mcts:sims=30,version=1": "415e697422d5",
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
 }
+CHAMPION = "champion:nodes=500,version=2", "8bedbb52e646"
 # Those cover the first seven rule sets. Each other has a digest of its own, over all those bots.
 PINNED_RULE_SETS = {
-    "italian": "6580ed4258c3",
-    "spanish": "1347889ff7ab",
-    "czech": "2e248e0cf9ee",
-    "pool": "2050a0a3f1a7",
-    "thai": "d03ecd68c339",
+    "italian": "90ccaddb0484",
+    "spanish": "a3aaec75adef",
+    "czech": "d823e91f36a1",
+    "pool": "f1ed0d0841f7",
+    "thai": "d9f18e1ef46f",
 }
 
 
@@ -76,6 +76,10 @@ def test_each_version_keeps_its_play(name):
 @pytest.mark.parametrize("variant", PINNED_RULE_SETS)
 def test_the_bots_keep_their_play_in_each_further_rule_set(variant):
     assert digest_of_games(PINNED, [variant]) == PINNED_RULE_SETS[variant]
+
+
+def test_the_champion_keeps_its_play():
+    assert digest_of_games(CHAMPION[:1], VARIANTS) == CHAMPION[1]
 
 
 @pytest.mark.parametrize("name", BOTS[:4])

@@ -12,7 +12,7 @@ def new_selectivity(reduction: Callable[[int, int], int], **settings: int) -> Ar
     """An array of one `Selectivity`. `reduction` takes a node's depth and the hops tried there."""
     record, size = np.zeros(1, SELECTIVITY), range(REDUCTION_TABLE)
     record["reductions"] = [[reduction(depth, tried) for tried in size] for depth in size]
-    off = {"quiet_margin": WIN, "behind_margin": WIN, "aspiration_margin": NO_WINDOW}
+    off = {"quiet_margin": WIN, "aspiration_margin": NO_WINDOW}
     for name, value in (off | settings).items():
         record[name] = value
     return record

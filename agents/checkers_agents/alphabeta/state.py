@@ -10,6 +10,8 @@ from checkers_env.engine.position import StoredPosition
 from checkers_env.engine.records import Array, dtype_of
 
 MAX_HEIGHT = 160  # hops from the root
+MAX_LINE = 32  # hops that are kept of a principal variation
+END_OF_LINE = -1
 REDUCTION_TABLE = 16  # greater depths and counts of hops share its last entries
 
 WIN = 30_000  # less the hops that it takes
@@ -18,15 +20,19 @@ DECIDED = WIN - MAX_HEIGHT - LONGEST_TABLE_WIN  # no evaluation comes near
 NO_WINDOW = 2 * WIN  # an aspiration margin that takes in every value
 UNKNOWN = WIN + 1  # in place of a value: there is more to search
 
+_Float64 = Annotated[float, np.float64]
+
 
 class Selectivity:
     """Margins are scores. A pruning margin of `WIN` switches its rule off."""
 
     is_selective: int  # whether to prune at all, and to extend threats and forced captures
-    futility_margin: int  # a turn of depth: reverse futility pruning cuts this far above beta
-    quiet_margin: int  # a turn, less half: this far below alpha, try only sacrifices and crownings
-    behind_margin: int  # this far below alpha, late hops but for sacrifices lose one more turn
+    # Futility margins, per turn of depth. A node that is further above beta is cut off. In one
+    # that is further below alpha, only sacrifices and crownings are searched.
+    futility_margin: int
+    quiet_margin: int
     sacrifice_reduction: int  # added for a late hop after which the other side can capture
+    principal_relief: int  # taken off the reductions on the principal variation
     aspiration_margin: int  # an iteration first looks this far either side of the last value
     killer_bonus: int  # in the history's units, for the hop that last cut off at this height
     reductions: Annotated[Array, (np.int8, (REDUCTION_TABLE, REDUCTION_TABLE))]  # depth, hops tried
@@ -39,7 +45,7 @@ class Frame(StoredClocks, StoredPosition):
     """One node on the path from the root. Values are for its mover."""
 
     height: int
-    side: int  # 0 where the root's player moves
+    side: int  # the player to move
     depth: int  # turns left; at 0 and below is the quiescence search, of captures only
     alpha: int
     beta: int
@@ -57,26 +63,39 @@ class Frame(StoredClocks, StoredPosition):
     best_hop: int
 
 
+class Memory:
+    """What one search of a game leaves for the next, beside the transposition table."""
+
+    searches: int  # so far. An entry of the table bears the number of the last one that used it.
+    first_search: int  # of this game, or 0 before it. Earlier entries count as empty.
+    saved: _Float64  # budgets that earlier searches left unspent
+    history: Annotated[Array, (np.int16, (2, 256))]  # the history heuristic, by side and hop
+
+
 class Search:
     """The state of one thread, which searches its games one after another."""
 
     max_depth: int
-    max_nodes: int
-    first_iteration_nodes: int  # that it may take to finish depth 1, whatever `max_nodes` is
+    budget: _Float64  # in nodes
+    budget_is_average: int
+    first_iteration_nodes: int  # that it may take to finish depth 1, whatever the budget is
     selectivity: Annotated[Selectivity, SELECTIVITY]
     skips_forced: int  # whether a game's only hop is played without a search
     game: int
     running: int
     height: int  # of the frame to enter next
     nodes: int
+    manages_time: int
+    most_budgets: _Float64  # that this search may spend
+    changes: _Float64  # of the best hop. Those of each earlier iteration count half as much.
     evaluations: int  # in all its games
     depth: int  # the last one completed
     margin: int  # of the aspiration window
     value: int
     hop: int
     keys: Annotated[Array, (np.int64, HISTORY + MAX_HEIGHT)]  # the game's past, then the path
-    history: Annotated[Array, (np.int16, (2, 256))]  # the history heuristic, by side and hop
     killers: Annotated[Array, (np.int16, MAX_HEIGHT)]
+    lines: Annotated[Array, (np.int16, (MAX_LINE + 1, MAX_LINE + 1))]  # actions, by height
 
 
 class Result:
@@ -88,4 +107,4 @@ class Result:
     nodes: int
 
 
-FRAME, SEARCH, RESULT = map(dtype_of, (Frame, Search, Result))
+FRAME, MEMORY, SEARCH, RESULT = map(dtype_of, (Frame, Memory, Search, Result))

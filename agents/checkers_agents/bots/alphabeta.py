@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from checkers_agents.alphabeta.evaluation import MAN, SCORE_SCALE, handcrafted_evaluation
+from checkers_agents.alphabeta.memory import NO_SLOT, GameMemories, new_memories
 from checkers_agents.alphabeta.search import Evaluation, Workspace, search_kernel
 from checkers_agents.alphabeta.selectivity import FULL_WIDTH
-from checkers_agents.alphabeta.state import FRAME, MAX_HEIGHT, RESULT, SEARCH
-from checkers_agents.alphabeta.transposition import ENTRY
+from checkers_agents.alphabeta.state import END_OF_LINE, FRAME, MAX_HEIGHT, MAX_LINE, RESULT, SEARCH
 from checkers_agents.bots.base import Bot, forwards_options
 from checkers_agents.runtime.checks import checked_seconds, require_moves
 from checkers_agents.runtime.interrupts import spread_interruptibly
@@ -34,7 +34,8 @@ _SELECTIVE_DEPTH = 64
 _UNLIMITED = 2**62
 _NODES_PER_SECOND = 5_000_000  # a rough figure, only to size the table
 _NODES_PER_CALL = 1_000_000  # between checks for Ctrl-C
-_NODES_PER_CLOCK_READING = 1000
+_NODES_PER_CLOCK_READING = 1000, 20_000  # the least and the most
+_CLOCK_READINGS = 6  # in a budget. Each costs as much as a few hundred nodes.
 _NODES_PER_THREAD = 2000  # fewer take less time than waking a thread does
 
 
@@ -49,10 +50,12 @@ class AlphaBeta(Bot):
     rule set's usual number. The tables are opened, and built if need be, at the first move.
 
     `last_search` holds the `depth`, `score` (the mover's, in men) and `nodes` of the first game in
-    its latest search. It is empty if that hop was forced.
+    its latest search. It is empty if that hop was forced. `last_line` holds the actions of that
+    search's principal variation.
     """
 
     name, version = "alphabeta", 1
+    _memories: GameMemories | None = None  # a subclass may keep what it finds in a game
 
     @forwards_options(Bot)
     def __init__(
@@ -78,7 +81,9 @@ class AlphaBeta(Bot):
         self._tablebases: dict[Rules, Tablebase] = {}
         self.evaluations = 0  # of positions, in all its searches
         self.last_search: dict[str, float] = {}
+        self.last_line: list[int] = []
         self._stop: Event | None = None
+        self._budget_is_average = True
 
     def with_limits(self, limits: Limits) -> Self:
         """A shallow copy that searches within these limits, in place of its own budget."""
@@ -89,6 +94,7 @@ class AlphaBeta(Bot):
             bot.depth = None if depth is None else min(max(depth, 1), MAX_DEPTH)
             bot.nodes = None if nodes is None else min(max(nodes, 1), MAX_NODES)
             bot.seconds = None if seconds is None else min(seconds, MAX_SECONDS)
+            bot._budget_is_average = limits.is_average
         return bot
 
     @property
@@ -110,11 +116,11 @@ class AlphaBeta(Bot):
         return self._tablebases[rules]
 
     def choose_actions(self, games: Games) -> Array:
-        return self._search(games, skips_forced=True)["action"].copy()
+        return self._search(games, self._memories, skips_forced=True)[0]["action"].copy()
 
     def decide(self, games: Games) -> Decision:
         """With the search's value through a tanh."""
-        found = self.search(games)
+        found = self._search(games, self._memories)[0]
         actions, values = found["action"].copy(), np.tanh(found["value"] / SCORE_SCALE)
         return Decision(actions, one_hot(games.rules, actions), values.astype(np.float32))
 
@@ -123,17 +129,26 @@ class AlphaBeta(Bot):
 
         The value is the mover's, in hundredths of a man. A forced win is 30,000 less its hops.
         """
-        return self._search(games, skips_forced=False)
+        return self._search(games)[0]
 
-    def _search(self, games: Games, skips_forced: bool) -> Array:
+    def search_lines(self, games: Games) -> tuple[Array, list[list[int]]]:
+        """As `search`, and the actions of each game's principal variation."""
+        results, lines = self._search(games)
+        return results, list(map(_actions_in, lines))
+
+    def _search(
+        self, games: Games, kept: GameMemories | None = None, skips_forced: bool = False
+    ) -> tuple[Array, Array]:
         require_moves(games)
-        rules, records, results = games.rules, games.records, np.empty(len(games), RESULT)
+        rules, records, count = games.rules, games.records, len(games)
+        results, lines = np.empty(count, RESULT), np.empty((count, MAX_LINE + 1), np.int16)
         evaluation, evaluations = self._evaluation(rules), []
         tables = self._tablebase(rules) if self.tables else None
         reader = tables.reader if tables else NO_TABLES
         run_search = partial(search_kernel(evaluation.evaluate), rule_masks_of(rules))
         expected_nodes = self._expected_nodes()
-        table_entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
+        entries = 2 ** min(max(expected_nodes.bit_length() - 1, 6), 20)
+        lent = kept.lend(games.ids, entries) if kept and not self.depth else None
 
         def work(start: int, stop: int) -> Iterator[None]:
             search, frames = np.zeros(1, SEARCH), np.empty(MAX_HEIGHT, FRAME)
@@ -141,37 +156,55 @@ class AlphaBeta(Bot):
             search["selectivity"] = FULL_WIDTH if self.depth else evaluation.selectivity
             search["max_depth"] = self.depth or _SELECTIVE_DEPTH
             search["first_iteration_nodes"] = evaluation.first_iteration_nodes
-            weights, table = evaluation.weights_for_thread(), np.zeros(table_entries, ENTRY)
-            space = Workspace(records, results, weights, reader.lookup, search, frames, table)
+            search["budget_is_average"] = self._budget_is_average
+            weights, spare = evaluation.weights_for_thread(), new_memories(1, entries)
+            slots, memories = lent or (np.full(count, NO_SLOT), spare)
+            space = Workspace(
+                records, results, lines, weights, reader.lookup, search, frames,
+                slots, *memories, *spare,
+            )  # fmt: skip
             while (game := int(search["game"][0])) < stop:
-                search["max_nodes"] = self.nodes or _UNLIMITED
-                if self.seconds is None and self._stop is None:
+                search["budget"] = self.nodes or _UNLIMITED
+                is_timed = self.seconds is not None or self._stop is not None
+                for nodes in self._by_the_clock(search) if is_timed else [_NODES_PER_CALL]:
                     reader.fetch()
-                    yield run_search(space, stop, _NODES_PER_CALL)
-                    continue
-                deadline = perf_counter() + (math.inf if self.seconds is None else self.seconds)
-                while search["game"][0] == game:
-                    reader.fetch()
-                    yield run_search(space, game + 1, _NODES_PER_CLOCK_READING)
-                    if (self._stop and self._stop.is_set()) or perf_counter() >= deadline:
-                        search["max_nodes"] = 0
+                    yield run_search(space, game + 1 if is_timed else stop, nodes)
             evaluations.append(int(search["evaluations"][0]))
 
-        spread_interruptibly(self._cpu, work, len(games), _NODES_PER_THREAD // expected_nodes + 1)
+        spread_interruptibly(self._cpu, work, count, _NODES_PER_THREAD // expected_nodes + 1)
         if tables and tables.distances < tables.pieces:
             # To the search all wins without a distance look alike, so it would make no progress.
             pieces = piece_counts(games)
             rows = (tables.distances < pieces) & (pieces <= tables.pieces)
-            results["action"][rows] = tables.best_actions(games.select(rows))
+            results["action"][rows] = lines[rows, 0] = tables.best_actions(games.select(rows))
+            lines[rows, 1] = END_OF_LINE
         self.evaluations += sum(evaluations)
-        self.last_search = {}
+        self.last_search, self.last_line = {}, []
         if int.from_bytes(records["hops"][:1].tobytes()).bit_count() > 1:  # a bit is a legal hop
             _, value, depth, nodes = results.item(0)
             self.last_search = {"depth": depth, "score": value / MAN, "nodes": nodes}
-        return results
+            self.last_line = _actions_in(lines[0])
+        return results, lines
+
+    def _by_the_clock(self, search: Array) -> Iterator[int]:
+        """The nodes of each call for one game. In between, its time is turned into nodes."""
+        least, most = _NODES_PER_CLOCK_READING
+        game, began, nodes = search["game"][0], perf_counter(), least
+        while search["game"][0] == game:
+            yield nodes
+            pace = int(search["nodes"][0]) / (perf_counter() - began)
+            in_time = math.inf if self.seconds is None else max(pace * self.seconds, least)
+            budget = 0 if self._stop and self._stop.is_set() else in_time
+            search["budget"] = budget = max(min(budget, self.nodes or _UNLIMITED), 1)
+            nodes = min(max(int(budget / _CLOCK_READINGS), least), most)
 
     def _expected_nodes(self) -> int:
         """In one game. It sizes the transposition table, so it depends on the budget alone."""
         seconds = MAX_SECONDS if self.seconds is None else self.seconds
         in_time = max(int(seconds * _NODES_PER_SECOND), 1)
         return min(3 ** (self.depth or MAX_DEPTH) * 10, self.nodes or MAX_NODES, in_time)
+
+
+def _actions_in(line: Array) -> list[int]:
+    actions: list[int] = line.tolist()
+    return actions[: actions.index(END_OF_LINE)]

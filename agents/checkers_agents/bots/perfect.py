@@ -39,5 +39,5 @@ class Perfect(AlphaBeta):
         if not known.all():
             actions[~known] = super().choose_actions(games.select(~known))
         if known[:1].all():
-            self.last_search = {}
+            self.last_search, self.last_line = {}, []
         return actions

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -96,6 +97,21 @@ def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _Vector(array.dtype)), generate
 
 
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element of a flat array into the cache, to be read soon."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        start = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(start, [values[1]]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, into_every_level, as_data = map(_INT32, (0, 3, 1))
+        builder.call(call, [address, for_reading, into_every_level, as_data])
+
+    return types.void(array, types.intp), generate
+
+
 @_instruction(_Vector)
 def splat(builder: Any, value: Any) -> Any:
     """The int16, int32 or float32 in every lane."""
@@ -104,8 +120,7 @@ def splat(builder: Any, value: Any) -> Any:
 
 @_instruction()
 def add(builder: Any, left: Any, right: Any) -> Any:
-    """Of floats."""
-    return builder.fadd(left, right)
+    return builder.fadd(left, right) if _holds_floats(left) else builder.add(left, right)
 
 
 @_instruction()

@@ -7,8 +7,8 @@ from typing import Any
 from safetensors import safe_open
 
 from checkers_agents.alphabeta.search import Evaluation
-from checkers_agents.bots.alphabeta import AlphaBeta
 from checkers_agents.bots.base import forwards_options
+from checkers_agents.bots.remembering import RememberingAlphaBeta
 from checkers_agents.nnue.evaluation import nnue_evaluation
 from checkers_agents.nnue.patterns import windows_of
 from checkers_agents.nnue.quantized import Quantized, quantize
@@ -19,14 +19,16 @@ from checkers_env import Rules
 from checkers_env.options import Option
 
 
-class NnueSearch(AlphaBeta):
+class NnueSearch(RememberingAlphaBeta):
     """The base of the players whose evaluation is an NNUE.
 
     However small its budget, it has 2,000 nodes in which to finish depth 1. The values of `search`
     are 125 times the network's output before its tanh.
     """
 
-    @forwards_options(AlphaBeta)
+    version = 2
+
+    @forwards_options(RememberingAlphaBeta)
     def __init__(self, depth: int | None = None, *, transfer: bool = False, **options: Any) -> None:
         super().__init__(depth, **options)
         self.transfer = checked_switch("transfer", transfer)
@@ -48,7 +50,7 @@ class Champion(NnueSearch):
     With `transfer`, it plays derived rules with the network of the rule set that they change.
     """
 
-    name, version = "champion", 1
+    name = "champion"
     rule_sets = CHAMPION.rule_sets
 
     @property

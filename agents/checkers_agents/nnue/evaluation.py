@@ -1,8 +1,7 @@
 """An NNUE as the search's evaluation, and the pruning that suits one."""
 
 import math
-from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,34 +13,30 @@ from checkers_agents.nnue.quantized import Inference, Quantized, forward, new_in
 from checkers_env import Rules
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.position import Position, position_key
-from checkers_env.engine.records import Array, dtype_of
+from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
-_CACHE_SIZE = 2**14  # positions; each iteration of a search meets most of the last one's again
+# Each iteration of a search meets most of the last one's positions again. A larger cache of scores
+# would not stay in the CPU's own. An entry is the rest of the key, with the score in its low bits.
+_CACHE_SIZE, _SCORE_BITS = 2**13, 2**16 - 1
+_MOST_SCORE = DECIDED // 2
 
 
-class _CacheEntry:
-    key: int
-    score: Annotated[float, np.float64]
-
-
-_CACHE_ENTRY = dtype_of(_CacheEntry)
-
-
-def _logarithmic(factor: float) -> Callable[[int, int], int]:
-    def reduction(depth: int, tried: int) -> int:
-        return int(factor * math.log(depth) * math.log(tried + 1)) if min(depth, tried) >= 2 else 0
-
-    return reduction
+def _reduction(depth: int, tried: int) -> int:
+    return int(0.5 + 0.9 * math.log(depth) * math.log(tried + 1)) if depth else 0
 
 
 # The pruning was tuned by self-play.
-_PRUNING = {"is_selective": 1, "futility_margin": 16, "killer_bonus": 2000}
-_STEPPING_KINGS = new_selectivity(
-    _logarithmic(0.6), **_PRUNING, quiet_margin=20, sacrifice_reduction=1, aspiration_margin=3
-)
-# These rule sets turn on combinations, so a sacrifice keeps its depth and a quiet hop loses more.
-_FLYING_KINGS = new_selectivity(_logarithmic(0.4), **_PRUNING, quiet_margin=30, behind_margin=30)
+_PRUNING = {
+    "is_selective": 1,
+    "futility_margin": 16,
+    "quiet_margin": 26,
+    "principal_relief": 1,
+    "aspiration_margin": 4,
+    "killer_bonus": 2000,
+}
+_STEPPING_KINGS = new_selectivity(_reduction, **_PRUNING, sacrifice_reduction=1)
+_FLYING_KINGS = new_selectivity(_reduction, **_PRUNING)  # games turn on sacrifices here
 
 
 class _ThreadState(NamedTuple):
@@ -55,7 +50,7 @@ def nnue_evaluation(rules: Rules, weights: Quantized) -> Evaluation:
     fading_plies = min(FADING_PLIES, 1 + 3 * (rules.ply_limit or 2 * FADING_PLIES) // 4)
 
     def new_state() -> _ThreadState:
-        cache = np.zeros(_CACHE_SIZE, _CACHE_ENTRY)
+        cache = np.zeros(_CACHE_SIZE, np.int64)
         return _ThreadState(new_inference(weights), cache, fading_plies)
 
     selectivity = _STEPPING_KINGS if rules.kings == "step" else _FLYING_KINGS
@@ -66,10 +61,9 @@ def nnue_evaluation(rules: Rules, weights: Quantized) -> Evaluation:
 def evaluate(rules: RuleMasks, state: _ThreadState, position: Position, plies_left: int) -> int:
     """As with the handcrafted evaluation, a lead fades as a draw by count comes near."""
     key = position_key(position)
-    cached = state.cache[key & (_CACHE_SIZE - 1)]
-    if cached.key != key:
-        cached.key, cached.score = key, SCORE_SCALE * forward(rules, state.network, position)
-    score, plies = cached.score, state.fading_plies
-    if plies_left < plies:
-        score *= (3 * plies_left + plies) / (4 * plies)
-    return round(score) if abs(score) < DECIDED // 2 else DECIDED // 2 * (1 if score > 0 else -1)
+    index, rest = key & (_CACHE_SIZE - 1), key & ~_SCORE_BITS
+    if state.cache[index] & ~_SCORE_BITS != rest:
+        output = SCORE_SCALE * forward(rules, state.network, position)
+        state.cache[index] = rest + _MOST_SCORE + round(min(max(output, -_MOST_SCORE), _MOST_SCORE))
+    score, plies = int(state.cache[index] & _SCORE_BITS) - _MOST_SCORE, state.fading_plies
+    return round(score * (3 * plies_left + plies) / (4 * plies)) if plies_left < plies else score

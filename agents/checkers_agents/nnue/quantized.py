@@ -20,6 +20,7 @@ from checkers_agents.networks.vectors import (
     minimum,
     multiply_add,
     multiply_high,
+    prefetch,
     relu,
     splat,
     store,
@@ -39,6 +40,7 @@ WIDTH_STEP, HEAD_STEP = 2 * SHORTS, WORDS  # widths are multiples of these
 _ACTIVATION_BITS = 11  # after the binary point
 _FEWEST_BITS, _MOST_BITS = 2, 13  # the same, in an accumulator
 _OWN, _FOE, _KINGS, _VIEW = range(4)
+_INDEX_BITS = 2**32 - 1  # masking shows LLVM that an index does not count from the end
 
 
 class Quantized(NamedTuple):
@@ -152,9 +154,11 @@ def forward(rules: RuleMasks, inference: Inference, position: Position) -> float
     """The network's output. Its tanh is the mover's value."""
     weights = inference.weights
     listed = _list_changes(rules, inference, position)
-    _update_accumulators(rules, inference, listed)
     if weights.windows.total:
         _update_arrangements(rules, inference, listed)
+    for window in range(weights.windows.total):  # the rows arrive while the other sums are made
+        prefetch(weights.patterns, _pattern_row(inference, window))
+    _update_accumulators(rules, inference, listed)
     bucket = bucket_of(count(position.own | position.foe), weights.most_pieces, weights.buckets)
     first, second = weights.first_width, weights.second_width
     floats = bucket * (first + (first + 2) * second + WORDS)
@@ -246,25 +250,43 @@ def _clipped_product(low: Array, high: Array, bits: int) -> Array:
 
 @inlined
 def _first_layer(inference: Inference, bucket: int, biases: int) -> None:
-    weights, pairs = inference.weights, inference.pairs
+    weights = inference.weights
     for output in range(0, weights.first_width, WORDS):
         block = (bucket * weights.first_width + output) * weights.width
-        patterns, total = _sum_of_patterns(inference, output), splat(np.int32(0))
-        for pair in range(len(pairs)):
-            column = load(weights.first, block + pair * SHORTS)
-            total = add_pair_products(total, column, splat(pairs[pair]))
+        # Four sums, since a product has to wait for the last one that went into its sum.
+        first = second = third = fourth = splat(np.int32(0))
+        for pair in range(0, len(inference.pairs), 4):
+            first = _add_pair(inference, block, pair, first)
+            second = _add_pair(inference, block, pair + 1, second)
+            third = _add_pair(inference, block, pair + 2, third)
+            fourth = _add_pair(inference, block, pair + 3, fourth)
+        total = add(add(first, second), add(third, fourth))
+        patterns = _sum_of_patterns(inference, output)
         bias, scale = load(weights.floats, biases + output), splat(np.float32(weights.first_scale))
         bias = multiply_add(bias, patterns, splat(PATTERN_GAIN))
         store(inference.hidden, output, relu(multiply_add(bias, to_floats(total), scale)))
 
 
 @inlined
+def _add_pair(inference: Inference, block: int, pair: int, total: Array) -> Array:
+    column = load(inference.weights.first, block + pair * SHORTS)
+    return add_pair_products(total, column, splat(inference.pairs[pair & _INDEX_BITS]))
+
+
+@inlined
+def _pattern_row(inference: Inference, window: int) -> int:
+    weights = inference.weights
+    arrangement = inference.arrangements[inference.last[_VIEW] * SHORTS + window & _INDEX_BITS]
+    return int((window * weights.windows.arrangements + arrangement) * weights.first_width)
+
+
+@inlined
 def _sum_of_patterns(inference: Inference, output: int) -> Array:
-    weights, total = inference.weights, splat(np.float32(0))
-    arrangements = inference.arrangements[inference.last[_VIEW] * SHORTS :]
-    for window in range(weights.windows.total):
-        row = window * weights.windows.arrangements + arrangements[window]
-        total = add(total, load(weights.patterns, row * weights.first_width + output))
+    total = splat(np.float32(0))
+    for window in range(inference.weights.windows.total):
+        total = add(
+            total, load(inference.weights.patterns, _pattern_row(inference, window) + output)
+        )
     return total
 
 

@@ -57,7 +57,7 @@ class Analyst:
         self._tables: dict[Rules, Tablebase | None] = {}
 
     def position(self, board: Board) -> PositionReport:
-        report, tables = self._report(board.copy(), with_line=True), self._tables_for(board.rules)
+        report, tables = self._report(board.copy()), self._tables_for(board.rules)
         if tables and report.moves and tables.covers(board):
             return replace(report, may_be_late=may_be_late(tables, board, report.verdict))
         return report
@@ -108,13 +108,13 @@ class Analyst:
             self._tables[rules] = opened
         return self._tables[rules]
 
-    def _report(self, board: Board, with_line: bool = False) -> PositionReport:
+    def _report(self, board: Board) -> PositionReport:
         agent, tables = self.agent_for(board.rules), self._tables_for(board.rules)
         description, aids, *_, checkpoint = Player(agent).profile_in(board.rules)
         if ended := final_verdict(board):
             return PositionReport(board, description, ended, checkpoint=checkpoint)
         if isinstance(agent, AlphaBeta):
-            report = ask_alphabeta(agent, board, with_line)
+            report = ask_alphabeta(agent, board)
         else:
             report = ask_network(agent, board)
         if tables and tables.covers(board):

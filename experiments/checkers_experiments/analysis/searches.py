@@ -1,7 +1,6 @@
 """What each source of knowledge says of a position whose game is not over."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -41,16 +40,19 @@ def ask_network(agent: Any, board: Board) -> PositionReport:
     return PositionReport(board, describe(agent), best, moves, found.line)
 
 
-def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionReport:
+def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
     """One search for each move, since a search of the position gives the best move's score only."""
     name, legal = describe(bot), board.legal_moves()
     if (seconds := bot.seconds) is not None:  # which are for the whole position
-        searches = len(legal) + with_line * (LINE_PLIES - 1)
-        bot = bot.with_limits(Limits(bot.depth, bot.nodes, seconds / searches))
+        bot = bot.with_limits(Limits(bot.depth, bot.nodes, seconds / len(legal)))
     replies = {move: board_after(board, move) for move in legal}
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
-    found = bot.search(Games.from_boards(going_on.values()))["value"].tolist() if going_on else []
-    scores = {move: -score for move, score in zip(going_on, found, strict=True)}
+    scores: dict[Move, int] = {}
+    lines: dict[Move, list[int]] = {}
+    if going_on:
+        found, variations = bot.search_lines(Games.from_boards(going_on.values()))
+        scores = dict(zip(going_on, (-found["value"]).tolist(), strict=True))
+        lines = dict(zip(going_on, variations, strict=True))
 
     ranked = []
     for move, reply in replies.items():
@@ -64,8 +66,8 @@ def ask_alphabeta(bot: AlphaBeta, board: Board, with_line: bool) -> PositionRepo
             verdict, men = Verdict(math.tanh(score / SCORE_SCALE)), score / MAN
         ranked.append((score, verdict, Candidate(move, verdict, men=men)))
     _, verdicts, moves = zip(*sorted(ranked, key=lambda entry: -entry[0]), strict=True)
-    line = _play_on(board, moves[0].move, bot.choose) if with_line else ()
-    return PositionReport(board, name, verdicts[0], moves, line)
+    (later := replies[moves[0].move]).replay(lines.get(moves[0].move, []))
+    return PositionReport(board, name, verdicts[0], moves, later.moves[len(board.moves) :])
 
 
 def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
@@ -76,12 +78,12 @@ def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
         moves.sort(key=lambda move: move.move != first)
     moves.sort(key=lambda move: preference(exact[move.move]))
     best = moves[0].move
-    line = _play_on(board, best, lambda later: next(iter(exact_moves(tables, later))))
+    line = _perfect_line(tables, board, best)
     return replace(report, verdict=exact[best], moves=tuple(moves), line=line)
 
 
-def _play_on(board: Board, first: Move, choose: Callable[[Board], Move]) -> tuple[Move, ...]:
+def _perfect_line(tables: Tablebase, board: Board, first: Move) -> tuple[Move, ...]:
     board, line = board_after(board, first), [first]
     while len(line) < LINE_PLIES and not board.outcome():
-        line.append(board.push(choose(board)))
+        line.append(board.push(next(iter(exact_moves(tables, board)))))
     return tuple(line)

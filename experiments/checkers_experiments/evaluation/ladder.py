@@ -15,7 +15,7 @@ from checkers_experiments.evaluation.match import play_matches
 from checkers_experiments.evaluation.openings import standard_openings
 from checkers_experiments.evaluation.statistics import fit_ratings
 
-LADDER_VERSION = 3  # goes up with any change to the rungs or to their ratings
+LADDER_VERSION = 4  # goes up with any change to the rungs or to their ratings
 RUNGS = (  # about in order of strength; the first is the anchor, at 0
     "random:version=1",
     "greedy:version=1",
@@ -30,18 +30,20 @@ RUNGS = (  # about in order of strength; the first is the anchor, at 0
     "alphabeta:depth=3,version=1",
     "alphabeta:depth=4,version=1",
     "alphabeta:nodes=1500,version=1",
-    "champion:nodes=250,version=1",
+    "champion:nodes=250,version=2",
     "alphabeta:nodes=4000,version=1",
     "alphabeta:nodes=8000,version=1",
-    "champion:nodes=1000,version=1",
-    "champion:nodes=3000,version=1",
-    "champion:nodes=8000,version=1",
+    "champion:nodes=1000,version=2",
+    "champion:nodes=3000,version=2",
+    "champion:nodes=8000,version=2",
+    "champion:nodes=25000,version=2",
 )
 BOTS = tuple(name for name in RUNGS if not name.startswith("champion"))  # with no network
 
 _NEIGHBOURS = 3  # that each rung meets above it, so that no rating rests on a lopsided match
 _STORED_PAIRS, _DERIVED_PAIRS = 48, 24
-# What `measure_ladder` returns for each named rule set. It is repeatable, and the tests repeat it.
+# The ratings of `RUNGS` in each named rule set. A rung keeps its rating for as long as it keeps its
+# play, and a new one is placed by matches against the old, so that the scale never moves.
 _MEASURED = Path(__file__).with_name("ladder.json")
 
 

@@ -178,7 +178,7 @@ class Session:
         if not limits and self._is_ours and self._player.budget_seconds:
             limits = Limits(stop=self._stop)
         move, info = think(self._player, board, limits, self._game_id)
-        self._say("info", **info, pv=move_text(move))
+        self._say("info", **info)
         self._say("done", move=move_text(move))
 
     def _answering_errors(self, work: Callable[[Arguments], None], arguments: Arguments) -> bool:

@@ -5,7 +5,9 @@ import time
 from collections.abc import Mapping
 
 from checkers_agents.alphabeta.evaluation import MAN
+from checkers_agents.alphabeta.timing import MOST_BUDGETS
 from checkers_agents.bots.alphabeta import MAX_SECONDS
+from checkers_agents.hub.protocol import move_text
 from checkers_agents.tablebases.probe import WIN
 from checkers_env import Board, Move
 from checkers_env.engine.records import Array
@@ -23,16 +25,18 @@ def limits_of(level: Mapping[str, str]) -> Limits:
     """For a whole turn, from the arguments of `level` lines."""
     known = {"depth", "nodes", "move-time", "moves", "time", "inc"} & level.keys()
     given = {name: _number(name, level[name]) for name in known}
-    seconds = given.get("move-time")
+    seconds, is_average = given.get("move-time"), False
     if "time" in given:
         increment = given.get("inc", 0)
         left = given["time"] + increment  # which is added before the move
         share = left / max(given.get("moves") or _MOVES_TO_COME, 1) + increment / 2
+        is_average = known <= {"time", "inc", "moves"} and MOST_BUDGETS * share <= left / 2
         seconds = min(share, left / 2, math.inf if seconds is None else seconds)
     if seconds is not None:
         seconds = min(max(seconds, _LEAST_SECONDS), MAX_SECONDS)
     depth, nodes = (max(int(given[n]), 1) if n in given else None for n in ("depth", "nodes"))
-    return Limits(depth, nodes, seconds if depth or nodes else seconds or _USUAL_SECONDS)
+    seconds = seconds if depth or nodes else seconds or _USUAL_SECONDS
+    return Limits(depth, nodes, seconds, is_average=is_average)
 
 
 def think(
@@ -43,16 +47,21 @@ def think(
     arena.ids, rows = game_id, arena.reopened()  # the other program decides when a game is drawn
     deadline = started + limits.seconds if limits and limits.seconds else None
     info: dict[str, object] = {}
+    line: list[int] = []
     while len(rows):
         if limits and deadline:
             limits = limits._replace(seconds=max(deadline - time.perf_counter(), _LEAST_SECONDS))
         if not math.isnan(arena.play_hop(player, rows, limits).seconds[0, 0]):  # it was asked
             info = info or _info(player.last_search)
+            line = arena.log(0)["action"].tolist() + player.last_line[1:]
         rows = arena.jumping(rows)
     if (move := arena.last_move(0)) is None:
         how = "gave no legal move" if player.forfeits else "resigns"
         raise ValueError(f"{player.name} {how}")  # for which the protocol has no word
-    return move, info | {"time": f"{time.perf_counter() - started:.3f}"}
+    (later := board.copy()).replay(line)
+    moves = later.moves[len(board.moves) :]
+    variation = " ".join(map(move_text, moves if moves[:1] == (move,) else [move]))
+    return move, info | {"time": f"{time.perf_counter() - started:.3f}", "pv": variation}
 
 
 def _info(search: dict[str, float]) -> dict[str, object]:

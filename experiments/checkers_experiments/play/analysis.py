@@ -48,7 +48,7 @@ def _nnue_json(agent: AlphaBeta, board: Board, nodes: int) -> Json:
     if not board.legal_moves():
         raise ValueError(f"there is no move to analyze ({board.outcome()})")
     agent = agent.with_limits(Limits(nodes=nodes, seconds=MAX_SECONDS))
-    report = ask_alphabeta(agent, board, with_line=True)
+    report = ask_alphabeta(agent, board)
     return judged(report.verdict) | {
         "line": [move_name(board.rules, move) for move in report.line],
         "moves": [move_json(board.rules, one.move) | judged(one.search) for one in report.moves],

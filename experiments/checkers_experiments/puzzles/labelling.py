@@ -47,7 +47,7 @@ class Labeller:
         fits = _is_clear(values, _SCREENING_MARGIN)
         for rank, grader in enumerate(self._graders, 1):
             if rank >= grade - 1:
-                chosen = values[fits, grader.choose_actions(games.select(fits))]
+                chosen = values[fits, grader.search(games.select(fits))["action"]]
                 fits[fits] = (chosen == np.nanmax(values[fits], axis=1)) == (rank >= grade)
         return games.select(fits)
 
@@ -71,7 +71,7 @@ class Labeller:
         found = self._graders[grade - 2].search(games)
         is_open = np.abs(np.tanh(found["value"] / SCORE_SCALE)) < _HOPELESS
         games, failing = games.select(is_open), found["action"][is_open]
-        solving = self._bot(nodes=_SOLVING_NODES[grade - 1]).choose_actions(games)
+        solving = self._bot(nodes=_SOLVING_NODES[grade - 1]).search(games)["action"]
         changed = solving != failing
         games = games.select(changed)
         better, worse = (

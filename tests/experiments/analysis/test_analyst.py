@@ -44,6 +44,7 @@ def test_every_rule_set_has_a_default_agent(variant):
     assert report.agent.startswith("champion:seconds")
     assert sorted(names(move.move for move in report.moves)) == sorted(names(board.legal_moves()))
     assert report.line[0] == report.moves[0].move and -1 <= report.verdict.value <= 1
+    assert len(report.line) > 2
     for move in report.line:
         board.push(move)
     assert not report.board.moves

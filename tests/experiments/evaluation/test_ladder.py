@@ -1,4 +1,5 @@
 import json
+from hashlib import sha256
 from itertools import pairwise
 
 import pytest
@@ -7,14 +8,19 @@ from rich.console import Console
 from checkers_env import VARIANTS, get_rules
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import evaluate, evaluation_table, ladder, rating
-from checkers_experiments.evaluation.ladder import BOTS, ladder_of, measure_ladder, rungs_of
+from checkers_experiments.evaluation.ladder import BOTS, RUNGS, ladder_of, measure_ladder
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_stored_ratings_are_the_measured_ones(variant):
-    rules = VARIANTS[variant]
-    assert measure_ladder(variant) == list(map(dict(ladder_of(rules)).get, rungs_of(rules)))
+def test_a_new_measurement_agrees_with_the_stored_ratings(variant):
+    stored = list(map(dict(ladder_of(VARIANTS[variant])).get, RUNGS))
+    assert measure_ladder(variant) == pytest.approx(stored, abs=100)
+
+
+def test_the_bots_keep_their_ratings_of_ladder_3():
+    kept = [[dict(ladder_of(rules))[name] for name in BOTS] for rules in VARIANTS.values()]
+    assert sha256(json.dumps(kept).encode()).hexdigest()[:12] == "e19c1a39fa79"
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from checkers_agents import AgentError, AlphaBeta, ModelAgent, load_agent
-from checkers_agents.hub.protocol import parse
+from checkers_agents.hub.protocol import parse, read_move
 from checkers_agents.loading.players import as_player
 from checkers_agents.players.spec import AgentSpec
 from checkers_env import Board, get_rules
@@ -80,6 +80,23 @@ def test_a_long_search_answers_ping_and_stop():
     started, answers = time.monotonic(), engine.ask("stop", "done")
     assert time.monotonic() - started < 10 and int(answers["info"]["depth"]) < 24
     assert engine.ask("level nodes=500;go think", "done")["info"]["nodes"] == "500"
+
+
+def test_info_gives_the_principal_variation():
+    engine, board = Conversation("champion"), Board("international")
+    answers = engine.ask("pos;level nodes=5000;go think", "done")
+    line = answers["info"]["pv"].split()
+    assert line[0] == answers["done"]["move"] and len(line) >= 5
+    for text in line:
+        board.push(read_move(board, text))
+
+
+@pytest.mark.parametrize(
+    ("level", "is_average"),
+    [("time=60", True), ("time=60 moves=3", False), ("time=60 move-time=1", False), ("", False)],
+)
+def test_only_a_clock_with_time_to_spare_is_managed(level, is_average):
+    assert limits_of(parse(f"level {level}").arguments).is_average == is_average
 
 
 def test_the_seconds_are_for_a_whole_turn():
