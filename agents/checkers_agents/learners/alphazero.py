@@ -28,6 +28,7 @@ from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
 
 _LONGEST_WAIT = 256  # decisions; a position whose game goes on for longer is never given its result
+_ENTROPY_ROWS = 128  # of a batch; they are a random sample, and all of it would slow learning
 _RESULT_COLUMNS = {"value_target", "draw_target"}
 
 
@@ -133,10 +134,13 @@ class AlphaZero(Learner):
             value_loss = cross_entropy(output.extras["value_logits"], outcomes)
         else:
             value_loss = mse_loss(output.values, batch.value_target)
-        policy_loss = output.policy.cross_entropy(batch.policy_target).mean()
+        if output.by_slot:  # the same loss, without expanding the target to all actions
+            policy_loss = output.policy.cross_entropy_by_column(batch.by_slot("policy_target")).mean()
+        else:
+            policy_loss = output.policy.cross_entropy(batch.policy_target).mean()
         self.log("losses/value_loss", value_loss)
         with torch.no_grad():
-            self.log("losses/entropy", output.policy.entropy().mean())
+            self.log("losses/entropy", output.policy.entropy(_ENTROPY_ROWS).mean())
         return {"policy_loss": policy_loss, "weighted_value": self.config.value_weight * value_loss}
 
     def update(self, trajectory: Trajectory) -> None:

@@ -116,6 +116,12 @@ class Batch:
                 )
         return type(self)(self.rules, self._hardware, self.columns | dict(columns))
 
+    def by_slot(self, name: str) -> Tensor:
+        """A column of (rows, actions) by slot. A packed one is not expanded on the way."""
+        if name in self._columns or name in self._unpacked:
+            return self.positions.by_slot(getattr(self, name))
+        return getattr(self, f"packed_{name}").float()
+
     def games(self) -> Games:
         """The positions, to search or to play on from. A trajectory's are flattened.
 

@@ -27,7 +27,7 @@ from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
-_PANEL = 2 * WORDS  # units; a layer's are padded with zeros to a multiple of this
+PANEL = 2 * WORDS  # units; a layer's are padded with zeros to a multiple of this
 _TILE = 4  # rows
 _ROWS_PER_THREAD = 32
 _CLEAR_LEAD = 1e-3  # of one logit over another; torch's differ from ours by about 1e-5
@@ -53,14 +53,11 @@ class Activations(NamedTuple):
 
 class CompiledNetwork(PackedNetwork):
     def _pack(self, layers: list[Layer], exposure_logit: float) -> None:
-        config, parts = self.network.config, []
-        for weights, biases in layers:
-            units = np.pad(np.column_stack([weights, biases]), [(0, -len(biases) % _PANEL), (0, 0)])
-            parts.append(units.reshape(-1, _PANEL, units.shape[1]).transpose(0, 2, 1))
+        config, parts = self.network.config, [panels_of(*layer) for layer in layers]
         panels = vectors.aligned(np.concatenate(parts, axis=None), np.float32)
         self.weights = Weights(panels, config.body == "gated", config.blocks, exposure_logit)
         self.feature_count = self.network.stem.in_features
-        self._widths = config.width, *(_PANEL * len(parts[layer]) for layer in (0, 1, 0, -1))
+        self._widths = config.width, *(PANEL * len(parts[layer]) for layer in (0, 1, 0, -1))
 
     def _forward(self, features: Array, outputs: Outputs) -> None:
         forward(self.weights, self.new_activations(len(features)), features, outputs)
@@ -78,6 +75,12 @@ class CompiledNetwork(PackedNetwork):
         cpu.spread(partial(self.write_outputs, features, outputs), count, _ROWS_PER_THREAD)
         cpu.run(_write_best, count, games.rules, games.records, outputs, actions)
         return actions
+
+
+def panels_of(weights: Array, biases: Array) -> Array:
+    """A layer as `linear` reads it."""
+    units = np.pad(np.column_stack([weights, biases]), [(0, -len(biases) % PANEL), (0, 0)])
+    return units.reshape(-1, PANEL, units.shape[1]).transpose(0, 2, 1)
 
 
 @inlined
@@ -128,21 +131,21 @@ def _has_hooks(layer: torch.nn.Module) -> bool:
 def forward(weights: Weights, buffers: Activations, features: Array, outputs: Outputs) -> None:
     rows, panels, nonzero = len(features), weights.panels, buffers.nonzero
     inputs, hidden, width = buffers.inputs[:rows], buffers.hidden, buffers.inputs.shape[1]
-    at = _linear(panels, 0, features, nonzero, hidden)
+    at = linear(panels, 0, features, nonzero, hidden)
     for _ in range(weights.blocks):
         _activate(weights.is_gated, hidden, inputs)
-        at = _linear(panels, at, inputs, nonzero, buffers.sums)
+        at = linear(panels, at, inputs, nonzero, buffers.sums)
         for row in range(rows):
             gates, gated = buffers.sums[row], buffers.sums[row, width:]
             for unit in range(width):
                 factor = gated[unit] if weights.is_gated else np.float32(1)
                 inputs[row, unit] = max(gates[unit], np.float32(0)) * factor
-        at = _linear(panels, at, inputs, nonzero, buffers.update)
+        at = linear(panels, at, inputs, nonzero, buffers.update)
         for row in range(rows):
             for unit in range(width):
                 hidden[row, unit] += buffers.update[row, unit]
     _activate(weights.is_gated, hidden, inputs)
-    _linear(panels, at, inputs, nonzero, buffers.heads)
+    linear(panels, at, inputs, nonzero, buffers.heads)
     for row in range(rows):
         finish_row(row, features, buffers.heads[row], weights.exposure_logit, outputs)
 
@@ -168,7 +171,7 @@ def _activate(is_gated: bool, hidden: Array, results: Array) -> None:
 
 
 @outlined
-def _linear(weights: Array, at: int, given: Array, nonzero: Array, results: Array) -> int:
+def linear(weights: Array, at: int, given: Array, nonzero: Array, results: Array) -> int:
     """Apply the layer that begins at `at`, and return where the next one does.
 
     Most features, and half the units after a ReLU, are zero, and are skipped. A panel of weights
@@ -179,10 +182,10 @@ def _linear(weights: Array, at: int, given: Array, nonzero: Array, results: Arra
         _list_nonzero(given[row : row + _TILE], nonzero[row])
     for row in range(tiled, len(given)):
         _list_nonzero(given[row : row + 1], nonzero[row])
-    for first in range(0, results.shape[1], _PANEL):
-        panel = weights[at : at + (inputs + 1) * _PANEL]
+    for first in range(0, results.shape[1], PANEL):
+        panel = weights[at : at + (inputs + 1) * PANEL]
         for row in range(0, tiled, _TILE):
-            for half in range(0, _PANEL, WORDS):  # AVX2 has no registers for more sums
+            for half in range(0, PANEL, WORDS):  # AVX2 has no registers for more sums
                 _apply_to_tile(panel[half:], given[row:], nonzero[row], results[row:], first + half)
         for row in range(tiled, len(given)):
             _apply_to_row(panel, given[row], nonzero[row], results[row], first)
@@ -206,10 +209,10 @@ def _list_nonzero(rows: Array, nonzero: Array) -> None:
 
 @inlined
 def _apply_to_row(panel: Array, given: Array, nonzero: Array, results: Array, first: int) -> None:
-    biases = len(given) * _PANEL
+    biases = len(given) * PANEL
     low, high = load(panel, biases), load(panel, biases + WORDS)
     for entry in range(np.int64(nonzero[len(nonzero) - 1])):
-        value, start = splat(given[nonzero[entry]]), np.int64(nonzero[entry]) * _PANEL
+        value, start = splat(given[nonzero[entry]]), np.int64(nonzero[entry]) * PANEL
         low = multiply_add(low, value, load(panel, start))
         high = multiply_add(high, value, load(panel, start + WORDS))
     store(results, first, low)
@@ -218,10 +221,10 @@ def _apply_to_row(panel: Array, given: Array, nonzero: Array, results: Array, fi
 
 @inlined
 def _apply_to_tile(panel: Array, given: Array, nonzero: Array, results: Array, first: int) -> None:
-    a = b = c = d = load(panel, given.shape[1] * _PANEL)
+    a = b = c = d = load(panel, given.shape[1] * PANEL)
     for entry in range(np.int64(nonzero[len(nonzero) - 1])):
         index = nonzero[entry]
-        weights = load(panel, np.int64(index) * _PANEL)
+        weights = load(panel, np.int64(index) * PANEL)
         a = multiply_add(a, splat(given[0, index]), weights)
         b = multiply_add(b, splat(given[1, index]), weights)
         c = multiply_add(c, splat(given[2, index]), weights)

@@ -62,12 +62,17 @@ class Policy:
         probs = self._logits.softmax(dim=1)
         return probs if self._slots_in is None else self._slots_in.by_action(probs)
 
-    def entropy(self) -> Tensor:
-        return entropy(self._log_probs)
+    def entropy(self, rows: int | None = None) -> Tensor:
+        """Of each position, or of only the first `rows`."""
+        return entropy(self._log_probs[:rows])
 
     def cross_entropy(self, target: Tensor) -> Tensor:
         """Against (positions, actions) probabilities, of which only the legal ones count."""
         target = target * self._legal if self._slots_in is None else self._slots_in.by_slot(target)
+        return self.cross_entropy_by_column(target)
+
+    def cross_entropy_by_column(self, target: Tensor) -> Tensor:
+        """Against probabilities in its own columns, which are 0 where those are illegal."""
         return -(target * self._log_probs).sum(dim=1)
 
     def mode(self) -> Tensor:

@@ -60,8 +60,11 @@ class PackedNetwork(ABC):
     def evaluate_packed(self, positions: Positions) -> Output:
         config, outputs = self.network.config, self.new_outputs(len(positions))
         self.write_outputs(positions.features(config.exposure).numpy(), outputs, 0, len(positions))
+        return self.as_output(positions, outputs)
+
+    def as_output(self, positions: Positions, outputs: Outputs) -> Output:
         logits, value_logits, values = map(torch.from_numpy, outputs)
-        extras = {"value_logits": value_logits} if config.wdl else {}
+        extras = {"value_logits": value_logits} if self.network.config.wdl else {}
         return Output(positions, logits, values, extras, by_slot=True)
 
 

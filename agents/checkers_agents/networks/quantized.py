@@ -3,127 +3,166 @@
 Self-play searches with this copy, and learning updates the original. Each position's activations
 and each unit's weights have a scale of their own, so nothing needs calibrating. The answers agree
 with the original's to about two digits.
+
+The hidden layers work on a tile of positions, one in each vector lane, so no sum crosses lanes.
 """
 
-import numpy as np
-from numba import njit
+from typing import Any, NamedTuple
 
-from checkers_agents.networks.int8_products import Int8Matrix, new_quantized
+import numpy as np
+
+from checkers_agents.networks.compiled import PANEL, linear, panels_of
+from checkers_agents.networks.int8_products import (
+    LARGEST,
+    apply_layer,
+    level_type,
+    pack_layers,
+    store_rounded,
+)
 from checkers_agents.networks.packed import EPSILON, Layer, Outputs, PackedNetwork, finish_row
-from checkers_env.engine.compiling import float_kernel
+from checkers_agents.networks.vectors import (
+    WORDS,
+    add,
+    aligned,
+    divide,
+    load,
+    maximum,
+    multiply,
+    multiply_add,
+    relu,
+    splat,
+    square_root,
+    store,
+    subtract,
+    transpose,
+)
+from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.records import Array
 
-_LARGEST = np.float32(127)
-_EPSILON = np.float32(EPSILON)
-
-_Product = tuple[Array, Array, Array]  # int32 sums (rows, units), and each unit's scale and bias
+TILE = WORDS  # positions
 
 
-class _Int8Layer:
-    def __init__(self, weights: Array, biases: Array) -> None:
-        self._scales, self._biases = np.abs(weights).max(axis=1).clip(min=1e-12) / _LARGEST, biases
-        self._weights = Int8Matrix(np.rint(weights.T / self._scales).astype(np.int8))
+class Int8Weights(NamedTuple):
+    stem: Array  # in float32, since it skips the features that are zero
+    matrices: Array
+    terms: Array
+    width: int
+    blocks: int
+    exposure_logit: float
 
-    def times(self, quantized: Array) -> _Product:
-        return self._weights.times(quantized), self._scales, self._biases
+
+class Tile(NamedTuple):
+    """What one thread writes. The flat arrays hold a vector for each unit."""
+
+    nonzero: Array
+    stem_rows: Array
+    hidden: Array
+    levels: Array
+    gates: Array
+    units: Array
+    heads: Array
+    head_rows: Array
 
 
 class QuantizedNetwork(PackedNetwork):
     def _pack(self, layers: list[Layer], exposure_logit: float) -> None:
-        (weights, biases), *others = layers
-        self._stem, self._exposure = (weights.T.copy(), biases), exposure_logit
-        *self._blocks, self._heads = (_Int8Layer(*layer) for layer in others)
+        (stem, *blocks, heads), width = layers, self.network.config.width
+        parts = [  # a block's gates and values become two layers
+            (weights[first : first + width], biases[first : first + width])
+            for weights, biases in blocks
+            for first in range(0, len(biases), width)
+        ]
+        self.weights = Int8Weights(
+            aligned(panels_of(*stem), np.float32),
+            *pack_layers([*parts, heads]),
+            width,
+            len(blocks) // 2,
+            exposure_logit,
+        )
+        self.feature_count, self._head_count = stem[0].shape[1], len(heads[1])
 
     def _forward(self, features: Array, outputs: Outputs) -> None:
-        hidden = np.empty((len(features), self.network.config.width), np.float32)
-        quantized, scales = new_quantized(*hidden.shape), np.empty(len(hidden), np.float32)
-        _apply_stem(features, *self._stem, hidden)
-        for first, second in zip(self._blocks[::2], self._blocks[1::2], strict=True):
-            _normalize(hidden, quantized, scales)
-            _gate(*first.times(quantized), quantized, scales)
-            _accumulate(*second.times(quantized), scales, hidden)
-        _normalize(hidden, quantized, scales)
-        _finish(self._heads.times(quantized), scales, features, self._exposure, outputs)
+        forward(self.weights, self.new_tile(), features, outputs)
+
+    def new_tile(self) -> Tile:
+        def room(units: int, kind: Any = np.float32, multiple: int = WORDS) -> Array:
+            return aligned(np.zeros(TILE * (units + -units % multiple), kind), kind)
+
+        width = self.weights.width
+        return Tile(
+            nonzero=np.empty((TILE, self.feature_count + 1), np.uint32),
+            stem_rows=room(width, multiple=PANEL).reshape(TILE, -1),
+            hidden=room(width),
+            levels=room(width, level_type()),
+            gates=room(width),
+            units=room(width),
+            heads=room(self._head_count),
+            head_rows=room(self._head_count).reshape(TILE, -1),
+        )
 
 
-@float_kernel
-def _apply_stem(features: Array, weights: Array, biases: Array, hidden: Array) -> None:
-    """The first layer, exactly. Most features are zero, and are skipped."""
-    nonzero = np.empty(features.shape[1] + 1, np.uint32)
-    for row in range(len(features)):
-        count = 0
-        for feature in range(features.shape[1]):  # with no branch to mispredict
-            nonzero[count] = feature
-            count += features[row, feature] != 0
-        total = hidden[row]
-        for unit in range(len(total)):
-            total[unit] = biases[unit]
-        for feature in nonzero[:count]:
-            value, column = features[row, feature], weights[feature]
-            for unit in range(len(total)):
-                total[unit] += value * column[unit]
+@kernel
+def forward(weights: Int8Weights, tile: Tile, features: Array, outputs: Outputs) -> None:
+    for first in range(0, len(features), TILE):
+        rows = features[first : first + TILE]
+        linear(weights.stem, 0, rows, tile.nonzero, tile.stem_rows)
+        for unit in range(0, len(tile.hidden) // TILE, WORDS):
+            transpose(tile.stem_rows, unit, tile.stem_rows.shape[1], tile.hidden, unit * TILE, TILE)
+        _apply_layers(weights, tile)
+        for unit in range(0, tile.head_rows.shape[1], WORDS):
+            transpose(tile.heads, unit * TILE, TILE, tile.head_rows, unit, tile.head_rows.shape[1])
+        for row in range(len(rows)):
+            finish_row(first + row, features, tile.head_rows[row], weights.exposure_logit, outputs)
 
 
-@float_kernel
-def _normalize(hidden: Array, quantized: Array, scales: Array) -> None:
-    width = hidden.shape[1]
-    centred = np.empty(width, np.float32)
-    for row in range(len(hidden)):
-        total = squares = np.float32(0)
-        for unit in range(width):
-            total += hidden[row, unit]
-        mean = total / np.float32(width)
-        for unit in range(width):
-            centred[unit] = hidden[row, unit] - mean
-            squares += centred[unit] * centred[unit]
-        scale = _round(centred, quantized[row])
-        scales[row] = scale / np.sqrt(squares / np.float32(width) + _EPSILON)
+@inlined
+def _apply_layers(weights: Int8Weights, tile: Tile) -> None:
+    """From `hidden` to `heads`."""
+    matrices, terms, at = weights.matrices, weights.terms, np.int64(0)
+    hidden, levels, gates, units = tile.hidden, tile.levels, tile.gates, tile.units
+    for _ in range(weights.blocks):
+        scales = _normalize(hidden, weights.width, levels)
+        at = apply_layer(matrices, terms, at, levels, scales, gates)
+        at = apply_layer(matrices, terms, at, levels, scales, units)
+        for unit in range(0, len(units), TILE):
+            store(units, unit, multiply(relu(load(gates, unit)), load(units, unit)))
+        scales = _quantize(units, splat(np.float32(0)), levels)
+        at = apply_layer(matrices, terms, at, levels, scales, units)
+        for unit in range(0, len(units), TILE):
+            store(hidden, unit, add(load(hidden, unit), load(units, unit)))
+    apply_layer(matrices, terms, at, levels, _normalize(hidden, weights.width, levels), tile.heads)
 
 
-@float_kernel
-def _gate(sums: Array, unit_scales: Array, biases: Array, quantized: Array, scales: Array) -> None:
-    """`sums` holds the gates and then the values that they let through."""
-    width = len(unit_scales) // 2
-    both, units = np.empty(2 * width, np.float32), np.empty(width, np.float32)
-    gates, values = both[:width], both[width:]
-    for row in range(len(sums)):
-        scale = scales[row]
-        for unit in range(len(both)):
-            both[unit] = np.float32(sums[row, unit]) * scale * unit_scales[unit] + biases[unit]
-        for unit in range(width):
-            units[unit] = max(gates[unit], np.float32(0)) * values[unit]
-        scales[row] = _round(units, quantized[row])
+@outlined
+def _normalize(hidden: Array, width: int, levels: Array) -> Any:
+    """Quantize the layer norm of `hidden`, and return each position's scale."""
+    sums = squares = splat(np.float32(0))
+    for unit in range(0, len(hidden), TILE):  # the padding is zero
+        part = load(hidden, unit)
+        sums, squares = add(sums, part), multiply_add(squares, part, part)
+    share = splat(np.float32(1 / width))
+    mean = multiply(sums, share)
+    variance = relu(subtract(multiply(squares, share), multiply(mean, mean)))
+    deviation = square_root(add(variance, splat(np.float32(EPSILON))))
+    return divide(_quantize(hidden, mean, levels), deviation)
 
 
-@float_kernel
-def _accumulate(sums: Array, unit_scales: Array, biases: Array, scales: Array, out: Array) -> None:
-    for row in range(len(sums)):
-        scale = scales[row]
-        for unit in range(out.shape[1]):
-            out[row, unit] += np.float32(sums[row, unit]) * scale * unit_scales[unit] + biases[unit]
-
-
-@float_kernel
-def _finish(
-    product: _Product, scales: Array, features: Array, exposure: float, outputs: Outputs
-) -> None:
-    sums, unit_scales, biases = product
-    heads = np.empty(len(biases), np.float32)
-    for row in range(len(sums)):
-        scale = scales[row]
-        for unit in range(len(heads)):
-            heads[unit] = np.float32(sums[row, unit]) * scale * unit_scales[unit] + biases[unit]
-        finish_row(row, features, heads, exposure, outputs)
-
-
-@njit(inline="always")
-def _round(numbers: Array, quantized: Array) -> np.float32:
-    """Write `numbers` as multiples of a scale, and return that scale."""
-    bits, top = numbers.view(np.int32), np.int32(1 << 23)
-    for unit in range(len(bits)):  # magnitudes order as their bits do, and this loop vectorizes
-        top = max(top, np.int32(bits[unit] & 0x7FFFFFFF))
-    scale = np.int32(top).view(np.float32) / _LARGEST + np.float32(1e-30)
-    factor = np.float32(1) / scale
-    for unit in range(len(numbers)):
-        quantized[unit] = np.int32(np.rint(numbers[unit] * factor))
-    return scale
+@outlined
+def _quantize(numbers: Array, centre: Any, levels: Array) -> Any:
+    """Write `numbers - centre` as multiples of a scale for each position, and return those."""
+    above = below = splat(np.float32(1e-20))
+    for unit in range(0, len(numbers), TILE):
+        part = load(numbers, unit)
+        above = maximum(above, subtract(part, centre))
+        below = maximum(below, subtract(centre, part))
+    factor = divide(splat(np.float32(LARGEST)), maximum(above, below))
+    for unit in range(0, len(numbers), 4 * TILE):
+        store_rounded(
+            levels,
+            unit,
+            multiply(subtract(load(numbers, unit), centre), factor),
+            multiply(subtract(load(numbers, unit + TILE), centre), factor),
+            multiply(subtract(load(numbers, unit + 2 * TILE), centre), factor),
+            multiply(subtract(load(numbers, unit + 3 * TILE), centre), factor),
+        )
+    return divide(splat(np.float32(1)), factor)

@@ -112,6 +112,29 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+def _emit_transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def row(argument: int, number: int) -> Any:
+        array, start, stride = values[argument : argument + 3]
+        place = builder.add(start, builder.mul(stride, stride.type(number)))
+        return _address(context, builder, signature.args[argument], array, place)
+
+    rows, half = [builder.load(row(0, number), align=1) for number in range(WORDS)], WORDS // 2
+    zips = [
+        ir.VectorType(_INT32, WORDS)([first + n // 2 + n % 2 * WORDS for n in range(WORDS)])
+        for first in (0, half)
+    ]
+    for _ in range(half.bit_length()):  # each perfect shuffle rotates the bits of a place by one
+        rows = [builder.shuffle_vector(*rows[n::half], pick) for n in range(half) for pick in zips]
+    for number, vector in enumerate(rows):
+        builder.store(vector, row(3, number), align=1)
+    return context.get_dummy_value()
+
+
+@primitive(lambda *_: types.void, _emit_transpose)
+def transpose(source: Array, start: int, stride: int, target: Array, at: int, step: int) -> None:
+    """Copy a square of 16 by 16 floats. Its place and the distance between its rows are flat."""
+
+
 @_instruction(_Vector)
 def splat(builder: Any, value: Any) -> Any:
     """The int16, int32 or float32 in every lane."""
@@ -121,6 +144,36 @@ def splat(builder: Any, value: Any) -> Any:
 @_instruction()
 def add(builder: Any, left: Any, right: Any) -> Any:
     return builder.fadd(left, right) if _holds_floats(left) else builder.add(left, right)
+
+
+@_instruction()
+def subtract(builder: Any, left: Any, right: Any) -> Any:
+    """Of floats."""
+    return builder.fsub(left, right)
+
+
+@_instruction()
+def multiply(builder: Any, left: Any, right: Any) -> Any:
+    """Of floats."""
+    return builder.fmul(left, right)
+
+
+@_instruction()
+def divide(builder: Any, left: Any, right: Any) -> Any:
+    """Of floats."""
+    return builder.fdiv(left, right)
+
+
+@_instruction()
+def maximum(builder: Any, left: Any, right: Any) -> Any:
+    """Of floats."""
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+@_instruction()
+def square_root(builder: Any, floats: Any) -> Any:
+    kind, name = ir.FunctionType(floats.type, [floats.type]), f"llvm.sqrt.v{WORDS}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [floats])
 
 
 @_instruction()
@@ -150,12 +203,16 @@ def multiply_high(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.lshr(product, _WIDENED([16] * SHORTS)), left.type)
 
 
-@_instruction()
-def add_pair_products(builder: Any, total: Any, shorts: Any, pairs: Any) -> Any:
-    """Each int32 lane gains the dot product of two neighbours in `shorts` and its own pair."""
+def pair_products(builder: Any, shorts: Any, pairs: Any) -> Any:
+    """For each int32 lane, the dot product of two neighbours in `shorts` and its own pair."""
     product = _widened_product(builder, shorts, builder.bitcast(pairs, shorts.type))
     even, odd = (_pick(builder, product, range(first, SHORTS, 2)) for first in (0, 1))
-    return builder.add(total, builder.add(even, odd))
+    return builder.add(even, odd)
+
+
+@_instruction()
+def add_pair_products(builder: Any, total: Any, shorts: Any, pairs: Any) -> Any:
+    return builder.add(total, pair_products(builder, shorts, pairs))
 
 
 @_instruction(lambda _ints: _Vector(types.float32))

@@ -24,10 +24,12 @@ from checkers_agents.networks.evaluator import (
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, require_finite
 from checkers_agents.networks.positions import Positions
+from checkers_agents.networks.quantized import TILE, QuantizedNetwork
 from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.runtime.hardware import Hardware, side_by_side
 from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
+from checkers_agents.search.fused import search_quantized
 from checkers_agents.search.recurrent import RecurrentFn, recur, root_embeddings
 from checkers_agents.search.selection import halving_schedule
 from checkers_agents.search.simulation import begin_search, simulate, simulate_in_model, summarize
@@ -37,6 +39,7 @@ from checkers_env.devices.base import Buffer
 from checkers_env.engine.game import VIEW
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 
 _FEWEST_GAMES_IN_A_SHARE = 128
@@ -249,6 +252,8 @@ class _Share:
 
     def search(self, evaluator: Evaluator, recurrent_fn: RecurrentFn | None) -> Output:
         """Returns the evaluation of the roots."""
+        if isinstance(evaluator, QuantizedNetwork):
+            return self._search_quantized(evaluator)
         self._evaluator = evaluator
         # A user's module may keep tensors for its training, and a graph would freeze its Python.
         ours = is_built_in(evaluator) and recurrent_fn is None
@@ -266,6 +271,17 @@ class _Share:
             summarize, self._nodes, self._edges, self._options, self._noise, *self._results
         )
         return roots
+
+    def _search_quantized(self, network: QuantizedNetwork) -> Output:
+        games, roots = self._games, network.new_outputs(len(self._games))
+        features = np.empty((TILE, network.feature_count), np.float32)
+        search_quantized(
+            rule_masks_array(self._rules),
+            (network.weights, network.new_tile(), features, network.new_outputs(TILE)),
+            (self._nodes, self._edges, self._leaves, self._options, self._schedule, self._noise),
+            *(games, self.trees, self._rngs, roots, tuple(self._results)),
+        )
+        return network.as_output(Positions(self._rules, self._hardware, games), roots)
 
     @cached_property
     def _graphed_step(self) -> Callable[[], object]:
