@@ -147,8 +147,9 @@ def searches():
 
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    for rules in played_rules():
-        network = BuiltInNetwork(rules, NetworkConfig(width=8, blocks=0, exposure=True))
+    for number, rules in enumerate(played_rules()):
+        shape = NetworkConfig(width=8, blocks=0, exposure=True, exchanges=number % 2 == 1)
+        network = BuiltInNetwork(rules, shape)
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.3)
         for sims, rule in [(0, "solver"), (24, "solver"), (8, "gumbel"), (8, "puct")]:

@@ -17,6 +17,7 @@ _VALUE_CHANNELS = 8
 class Shape(NamedTuple):
     rules: Rules
     exposure: bool
+    exchanges: bool
     width: int
     blocks: int
     outcomes: int  # the value head's logits
@@ -34,7 +35,7 @@ class Body(NamedTuple):
 
 def _flat(shape: Shape, block: Callable[[int], nn.Module], neck: nn.Module) -> Body:
     width, blocks = shape.width, [block(shape.width) for _ in range(shape.blocks)]
-    stem = nn.Linear(feature_count(shape.rules, shape.exposure), width)
+    stem = nn.Linear(feature_count(shape.rules, shape.exposure, shape.exchanges), width)
     nn.init.normal_(stem.weight, std=0.2)  # only about twenty features are nonzero at once
     policy, value = nn.Linear(width, slot_count(shape.rules)), nn.Linear(width, shape.outcomes)
     return Body(stem, blocks, neck, _zeroed(policy), _zeroed(value))
@@ -125,16 +126,17 @@ class _Planes(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.size, self.squares = shape.rules.size, len(shape.rules.geometry.squares)
-        self.count = PLANES + 4 * shape.exposure + DRAW_FEATURES + 1
+        self.scalars = DRAW_FEATURES + (shape.exposure and shape.exchanges)
+        self.count = PLANES + 4 * shape.exposure + self.scalars + 1
         add_table(self, "cells", _cells(shape.rules))
 
     def forward(self, features: Tensor) -> Tensor:
         positions, squares = features.shape[0], self.squares  # a trace would fix a `len`
-        pieces, draws = PLANES * squares, PLANES * squares + DRAW_FEATURES
+        pieces, marks = PLANES * squares, PLANES * squares + self.scalars
         by_square = [
             features[:, :pieces].unflatten(1, (-1, squares)),
-            features[:, draws:].unflatten(1, (self.count - PLANES - DRAW_FEATURES - 1, squares)),
-            features[:, pieces:draws, None].expand(-1, -1, squares),
+            features[:, marks:].unflatten(1, (self.count - PLANES - self.scalars - 1, squares)),
+            features[:, pieces:marks, None].expand(-1, -1, squares),
             features.new_ones(positions, 1, squares),
         ]
         planes = features.new_zeros(positions, self.count, self.size**2)

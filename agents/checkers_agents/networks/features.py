@@ -1,19 +1,27 @@
 """What the built-in networks read and write inside: a private, compact form of the encoding.
 
 Features are one value a square in five planes, and two values for the draw rules. Exposure, which
-is optional, marks each legal hop after which the other side can capture.
+is optional, marks each legal hop after which the other side can capture. With exchanges, a mark
+also tells how many pieces the hop wins or loses, and one further value holds the best of those.
 
 A policy has one slot for each direction and landing square, which tells all legal hops apart. So
 it is no wider where kings fly: International has 200 slots for its 1,800 actions.
 """
 
 from checkers_env import Rules
-from checkers_env.engine.bits import lowest, shift_right, without_lowest
+from checkers_env.engine.bits import count, lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of, hop_of
 from checkers_env.engine.game import View
-from checkers_env.engine.hops import NO_HOP, direction_of, landing_of, next_hop
-from checkers_env.engine.moves import after_hop, can_capture, legal_hops
+from checkers_env.engine.hops import (
+    NO_HOP,
+    any_hops,
+    count_hops,
+    direction_of,
+    landing_of,
+    next_hop,
+)
+from checkers_env.engine.moves import after_hop, can_capture, jumps, legal_hops
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
@@ -23,10 +31,13 @@ INPUT_VERSION = 1
 
 PLANES = 5  # own men, own kings, the other side's men and kings, and the capture under way
 DRAW_FEATURES = 2
+BEST_MARK_GAIN = -2  # times the lowest mark, if that is negative
+_EXPOSED, _PIECE_LOST, _MOST_PIECES = 0.25, 0.75, 2  # the parts of an exchange's mark
 
 
-def feature_count(rules: Rules, exposure: bool) -> int:
-    return PLANES * len(rules.geometry.squares) + DRAW_FEATURES + exposure * slot_count(rules)
+def feature_count(rules: Rules, exposure: bool, exchanges: bool = False) -> int:
+    marks = exposure * (exchanges + slot_count(rules))
+    return PLANES * len(rules.geometry.squares) + DRAW_FEATURES + marks
 
 
 def slot_count(rules: Rules) -> int:
@@ -87,8 +98,11 @@ def write_features(row: int, rules: RuleMasks, views: Array, all_features: Array
         marked = without_lowest(marked)
     features[PLANES * squares] = min(view.repeats, 1)
     features[PLANES * squares + 1] = min(max(1 - view.plies_left / rules.countdown_length, 0), 1)
-    if len(features) > PLANES * squares + DRAW_FEATURES:
-        _mark_exposure(rules, load_position(view), features[PLANES * squares + DRAW_FEATURES :])
+    marks = features[PLANES * squares + DRAW_FEATURES :]
+    if len(marks) == 4 * squares:
+        _mark_exposure(rules, load_position(view), marks)
+    elif len(marks):
+        marks[0] = BEST_MARK_GAIN * _mark_exchanges(rules, load_position(view), marks[1:])
 
 
 @outlined
@@ -101,3 +115,33 @@ def _mark_exposure(rules: RuleMasks, position: Position, slots: Array) -> None:
             rules, hand_over(rules, after)
         )
         hop = next_hop(hops, hop)
+
+
+@outlined
+def _mark_exchanges(rules: RuleMasks, position: Position, slots: Array) -> float:
+    """Returns the lowest mark, or 0 if none is negative."""
+    hops, lowest_mark = legal_hops(rules, position), 0.0
+    hop = next_hop(hops, NO_HOP)
+    while hop != NO_HOP:
+        mark = _exchange_mark(rules, position, hop)
+        slots[slot_of(rules, hop)], lowest_mark = mark, min(lowest_mark, mark)
+        hop = next_hop(hops, hop)
+    return lowest_mark
+
+
+@inlined
+def _exchange_mark(rules: RuleMasks, position: Position, hop: int) -> float:
+    """Play the hop, and then the first legal capture for as long as there is one."""
+    lead, side, exposed = count(position.own) - count(position.foe), 1, False
+    while True:
+        position = after_hop(rules, position, hop)
+        if not position.jumper:
+            position, side = hand_over(rules, position), -side
+        captures = jumps(rules, position)
+        if not any_hops(captures):
+            lost = lead - side * (count(position.own) - count(position.foe))
+            return _EXPOSED * exposed + _PIECE_LOST * min(max(lost, -_MOST_PIECES), _MOST_PIECES)
+        exposed |= side < 0
+        hop = next_hop(
+            legal_hops(rules, position) if count_hops(captures) > 1 else captures, NO_HOP
+        )

@@ -12,7 +12,17 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from checkers_agents.networks.vectors import WORDS, add, aligned, load, multiply, multiply_add, pair_products, splat, store
+from checkers_agents.networks.vectors import (
+    WORDS,
+    add,
+    aligned,
+    load,
+    multiply,
+    multiply_add,
+    pair_products,
+    splat,
+    store,
+)
 from checkers_agents.runtime.hardware import cpu_has
 from checkers_env.engine import lanes
 from checkers_env.engine.compiling import outlined, primitive
@@ -38,7 +48,7 @@ def level_type() -> Any:
 
 
 def pack_layers(layers: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The weights in the order that `apply_layer` reads them, and each unit's offset, scale and bias.
+    """The weights as `apply_layer` reads them, and each unit's offset, scale and bias.
 
     Units and inputs are padded with zeros to whole vectors.
     """
@@ -127,7 +137,9 @@ def _emit_round(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             rounded = builder.fptosi(builder.fadd(vector, _FLOATS([_ZERO + 0.5] * WORDS)), _INTS)
             words = builder.or_(words, builder.shl(rounded, _INTS([bits * place] * WORDS)))
         at = builder.add(start, start.type(first * WORDS))
-        builder.store(words, lanes.vector_address(context, builder, kind, levels, at, _INTS), align=1)
+        builder.store(
+            words, lanes.vector_address(context, builder, kind, levels, at, _INTS), align=1
+        )
     return context.get_dummy_value()
 
 

@@ -22,6 +22,7 @@ from checkers_agents.networks.evaluator import (
     inference,
     is_recurrent,
 )
+from checkers_agents.networks.features import BEST_MARK_GAIN
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.paths import full_path
@@ -34,7 +35,7 @@ MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
 EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
-_RESIDUAL_KEYS = ("blocks", "exposure", "wdl", "action_values", "dynamics_blocks")
+_RESIDUAL_KEYS = ("blocks", "exposure", "exchanges", "wdl", "action_values", "dynamics_blocks")
 _NNUE_KEYS = ("patterns", "head_widths", "buckets")
 BUILT_IN_KEYS = ("body", "width", *_RESIDUAL_KEYS, *_NNUE_KEYS)
 _HeadWidth = Annotated[int, Field(ge=16, le=256)]
@@ -54,6 +55,8 @@ class NetworkConfig(Settings):
     """Built-in: residual blocks, of two layers each."""
     exposure: bool = False
     """Built-in: an input that marks the hops after which the other side can capture."""
+    exchanges: bool = False
+    """Built-in: each mark also tells the pieces won or lost once all captures are over."""
     wdl: bool = False
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
     action_values: bool = False
@@ -181,8 +184,11 @@ class PlainNetwork(Network):
         positions = Positions.of_observations(self.rules, observations)
         if not self.config.exposure:
             return (observations,)
-        marks = positions.features(exposure=True)[:, -self.encoding.slot_count :]
+        marks = self.features(positions)[:, -self.encoding.slot_count :]
         return observations, positions.by_action(marks)
+
+    def features(self, positions: Positions) -> Tensor:
+        return positions.features(self.config.exposure, self.config.exchanges)
 
     def _checked(self, name: str, given: Tensor, *row: int) -> Tensor:
         """In the type of the weights."""
@@ -201,7 +207,9 @@ class BuiltInNetwork(PlainNetwork):
         if weights > MAX_WEIGHTS:
             raise ValueError(f"a network has at most {MAX_WEIGHTS:,} weights, not {weights:,}")
         outcomes = 3 if config.wdl else 1
-        shape = Shape(rules, config.exposure, config.width, config.blocks, outcomes)
+        shape = Shape(
+            rules, config.exposure, config.exchanges, config.width, config.blocks, outcomes
+        )
         body = BODIES[config.body](shape)
         self.stem = body.stem
         self.blocks = nn.ModuleList(body.blocks)
@@ -219,7 +227,11 @@ class BuiltInNetwork(PlainNetwork):
         if self.config.exposure:
             exposure = self.inputs(observations)[1] if exposure is None else exposure
             exposure = self._checked("exposure marks", exposure, self._num_actions)
-            features = torch.cat([features, self.encoding.by_slot(exposure, slots)], dim=1)
+            marks = self.encoding.by_slot(exposure, slots)
+            if self.config.exchanges:
+                best = (BEST_MARK_GAIN * marks).amax(dim=1, keepdim=True)  # an illegal slot holds 0
+                marks = torch.cat([best, marks], dim=1)
+            features = torch.cat([features, marks], dim=1)
         elif exposure is not None:
             raise ValueError("this network reads no exposure marks")
         by_action = partial(torch.gather, dim=1, index=slots)
@@ -227,7 +239,7 @@ class BuiltInNetwork(PlainNetwork):
         return (by_action(logits), values, extras)[: 3 if extras else 2]
 
     def evaluate_packed(self, positions: Positions) -> Output:
-        return self.evaluate_features(positions, positions.features(self.config.exposure))
+        return self.evaluate_features(positions, self.features(positions))
 
     def hidden_weights(self) -> list[Tensor]:
         own = [weight for weight in self.blocks.parameters() if weight.dim() > 1]

@@ -58,8 +58,8 @@ class PackedNetwork(ABC):
             self._forward(features[rows], tuple(output[rows] for output in outputs))
 
     def evaluate_packed(self, positions: Positions) -> Output:
-        config, outputs = self.network.config, self.new_outputs(len(positions))
-        self.write_outputs(positions.features(config.exposure).numpy(), outputs, 0, len(positions))
+        outputs = self.new_outputs(len(positions))
+        self.write_outputs(self.network.features(positions).numpy(), outputs, 0, len(positions))
         return self.as_output(positions, outputs)
 
     def as_output(self, positions: Positions, outputs: Outputs) -> Output:

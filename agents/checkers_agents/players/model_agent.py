@@ -3,7 +3,7 @@
 import copy
 import math
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, cast, get_args
 
 import numpy as np
 
@@ -177,9 +177,11 @@ class ModelAgent(BatchAgent):
         budget = (
             f"{seconds:g} seconds" if math.isfinite(seconds) else f"{simulations:,} simulations"
         )
+        marked = isinstance(evaluator, BuiltInNetwork) and evaluator.config.exposure
         aids = {
             f"search with {budget}": simulations > 0,
-            "exposure input": isinstance(evaluator, BuiltInNetwork) and evaluator.config.exposure,
+            "exposure input": marked,
+            "exchange input": marked and cast(Network, evaluator).config.exchanges,
             **dict.fromkeys(self.aids_in_training, True),
         }
         if self.transfer and self.rules:

@@ -95,7 +95,7 @@ class SelfPlay(AlphaZero):
             return partial(network, positions.observation())
         if self._quantized:
             return partial(self._quantized.evaluate_packed, positions)
-        features = positions.features(network.config.exposure)
+        features = network.features(positions)
         return partial(network.evaluate_features, positions, features)
 
 

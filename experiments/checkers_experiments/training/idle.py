@@ -16,6 +16,7 @@ _FOR_PLAYING = ("starts.", "opponents.", "learner.games", "learner.max_steps")
 # In each table: the keys that turn a part on, of which one will do, and that part's other keys.
 _PARTS = (
     ("", ("init",), ("transfer",)),
+    ("network.", ("exposure",), ("exchanges",)),
     ("starts.", ("endgame_share",), ("endgame_pieces", "decisive_endgames")),
     ("opponents.", ("past_share",), ("past_size", "past_interval", "past_sims")),
     ("opponents.", ("agents", "past_share"), ("sampling",)),

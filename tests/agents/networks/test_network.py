@@ -72,6 +72,45 @@ def test_exposure_marks_the_hops_that_let_the_other_side_capture():
     assert sorted(marked % 32 + 1) == [17, 18]
 
 
+@pytest.mark.parametrize("variant", ["american", "international", "russian", "turkish"])
+def test_exchange_marks_count_the_pieces_that_the_captures_after_a_hop_take(variant):
+    env = BatchEnv(150, variant, seed=0, random_plies=(10, 50))
+    env.reset()
+    positions = read(env)
+    actions, legal = (table.numpy() for table in positions.slots())
+    rows, slots = legal.nonzero()
+    games = env.games().select(rows)
+
+    def pieces(side):
+        own = games.to_play == side
+        boards = np.where(own, games.records["own"], games.records["foe"])
+        return np.bitwise_count(boards.view(np.uint64)).astype(int)
+
+    mover = games.to_play
+    own, foe = pieces(mover), pieces(1 - mover)
+    games.step(actions[rows, slots])
+    going, no_choice = np.ones(len(games), bool), np.ones(len(games), bool)
+    while going.any():
+        masks = games.observe()[1]
+        going &= ~games.finished
+        part = games.select(going)
+        before = np.bitwise_count((part.records["own"] | part.records["foe"]).view(np.uint64))
+        part.step(masks[going].argmax(axis=1))
+        after = np.bitwise_count((part.records["own"] | part.records["foe"]).view(np.uint64))
+        going[going] = after < before
+        games.records[going] = part.records[after < before]
+        no_choice &= ~going | (masks.sum(axis=1) == 1)
+    lost, taken = own - pieces(mover), foe - pieces(1 - mover)
+    expected = 0.25 * (lost > 0) + 0.75 * (lost - taken).clip(-2, 2)
+
+    features = positions.features(exposure=True, exchanges=True).numpy()
+    best, marks = features[:, -legal.shape[1] - 1], features[:, -legal.shape[1] :]
+    assert np.array_equal(marks[rows, slots][no_choice], expected[no_choice])
+    assert {-0.75, 0, 0.25, 1, 1.75} <= set(expected[no_choice])
+    assert not marks[~legal].any()
+    assert np.array_equal(best, -2 * marks.min(axis=1))
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("sims", [0, 4])
 def test_the_agent_plays_whole_legal_turns(variant, sims):

@@ -20,8 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of trac
 ALL_HEADS = {"width": 8, "blocks": 1, "exposure": True, "wdl": True, "action_values": True}
 NETWORKS = {
     "gated": ("american", {"body": "gated", **ALL_HEADS}),
-    "mlp": ("spanish", {"body": "mlp", **ALL_HEADS}),
-    "conv": ("turkish", {"body": "conv", **ALL_HEADS}),
+    "mlp": ("spanish", {"body": "mlp", "exchanges": True, **ALL_HEADS}),
+    "conv": ("turkish", {"body": "conv", "exchanges": True, **ALL_HEADS}),
     "bare gated": ("international", {"body": "gated", "width": 8, "blocks": 1}),
     "bare conv": ("italian", {"body": "conv", "width": 8, "blocks": 1}),
     "nnue": ("spanish", {"body": "nnue", "width": 64, "patterns": (3, 4)}),

@@ -18,9 +18,9 @@ from tests.experiments.training.tiny import imitation, rows, tiny, weights, whol
 RULES = get_rules("american")
 ACTIONS = RULES.num_actions
 
-# The gated network of `tiny`. It reads five planes, the exposure marks and two draw counters.
+# The gated network of `tiny`. It reads five planes, the marks, their best and two draw counters.
 WIDTH, SLOTS = 16, 4 * 32
-STEM = (5 * 32 + SLOTS + 2) * WIDTH
+STEM = (5 * 32 + SLOTS + 3) * WIDTH
 GATED = STEM + 3 * WIDTH**2 + WIDTH * (SLOTS + 3)
 
 CONV_NET = """

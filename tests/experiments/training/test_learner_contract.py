@@ -100,12 +100,12 @@ def test_every_learner_counts_decisions_and_not_forced_hops(config, tmp_path):
 
 
 def test_a_checkpoint_plays_as_its_algorithm_does(config, tmp_path):
-    run = train(config(steps=1, network__exposure=True), tmp_path)
+    run = train(config(steps=1, network__exposure=True, network__exchanges=True), tmp_path)
     options, *aids = {
         "alphazero": ("sims=64", "search with 64 simulations"),
         "muzero": ("sims=64,rule=gumbel", "search of a learned model with 64 simulations"),
     }.get(run.config.learner.name, ("sims=0",))
     agent = load_agent(tmp_path)
     assert agent.description.endswith(f":{options}")
-    assert agent.aids == (*aids, "exposure input")
+    assert agent.aids == (*aids, "exposure input", "exchange input")
     assert load_agent(f"{tmp_path}:rule=puct").budget.simulations == 64
