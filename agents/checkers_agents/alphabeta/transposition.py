@@ -5,9 +5,10 @@ from typing import Annotated
 import numpy as np
 
 from checkers_agents.alphabeta.state import DECIDED, UNKNOWN, Frame, Memory
-from checkers_agents.networks.vectors import BYTES, prefetch
+from checkers_agents.networks.vectors import BYTES
 from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined
+from checkers_env.engine.lanes import prefetch
 from checkers_env.engine.records import Array, Int8, Int16, dtype_of
 
 _LOWER_BOUND, _UPPER_BOUND = 1, 2  # an exact value is both
@@ -46,12 +47,12 @@ def count_search(memory: Memory) -> None:
 def warm(table: Array) -> None:
     """Other games have pushed it out of the CPU's cache, and it returns far sooner in order."""
     for index in range(0, len(table), _ENTRIES_PER_LINE):
-        prefetch(table, index)
+        prefetch(table, index, 0)
 
 
 @inlined
 def expect_probe(table: Array, key: int) -> None:
-    prefetch(table, key & (len(table) - 1))
+    prefetch(table, key & (len(table) - 1), 0)
 
 
 @inlined

@@ -97,21 +97,6 @@ def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _Vector(array.dtype)), generate
 
 
-@intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start to bring an element of a flat array into the cache, to be read soon."""
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        start = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(start, [values[1]]), ir.IntType(8).as_pointer())
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, into_every_level, as_data = map(_INT32, (0, 3, 1))
-        builder.call(call, [address, for_reading, into_every_level, as_data])
-
-    return types.void(array, types.intp), generate
-
-
 def _emit_transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     def row(argument: int, number: int) -> Any:
         array, start, stride = values[argument : argument + 3]

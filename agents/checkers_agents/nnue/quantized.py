@@ -20,7 +20,6 @@ from checkers_agents.networks.vectors import (
     minimum,
     multiply_add,
     multiply_high,
-    prefetch,
     relu,
     splat,
     store,
@@ -31,6 +30,7 @@ from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_env import Rules
 from checkers_env.engine.bits import count, lowest, shift_right, without_lowest
 from checkers_env.engine.compiling import inlined
+from checkers_env.engine.lanes import prefetch
 from checkers_env.engine.position import Position, hand_over
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
@@ -157,7 +157,7 @@ def forward(rules: RuleMasks, inference: Inference, position: Position) -> float
     if weights.windows.total:
         _update_arrangements(rules, inference, listed)
     for window in range(weights.windows.total):  # the rows arrive while the other sums are made
-        prefetch(weights.patterns, _pattern_row(inference, window))
+        prefetch(weights.patterns, _pattern_row(inference, window), 0)
     _update_accumulators(rules, inference, listed)
     bucket = bucket_of(count(position.own | position.foe), weights.most_pieces, weights.buckets)
     first, second = weights.first_width, weights.second_width
