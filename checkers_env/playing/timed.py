@@ -16,6 +16,7 @@ from checkers_env.playing.player import Player
 from checkers_env.playing.time_limits import AgentTimeoutError, agent_times, time_limit
 
 _DEFAULT_SECONDS = 300
+_BUDGETS = 4  # a search that manages its time may spend three on one move
 _SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
 _MOVES_TO_LOAD, _LEAST_SECONDS_TO_LOAD = 10, 30  # importing a library takes a while
 
@@ -60,7 +61,9 @@ class TimedPlayer(Player):
 
     def _call(self, call: Callable[[], Any], games: int, place: Callable[[], str]) -> Any:
         further = min(self._timeout, _SLOWDOWN * self._seconds / max(1, self._games))
-        seconds = self._timeout + 2 * games * self.budget_seconds + max(games - 1, 0) * further
+        seconds = (
+            self._timeout + _BUDGETS * games * self.budget_seconds + max(games - 1, 0) * further
+        )
         try:
             with time_limit(
                 seconds, lambda: _late(self.name, f"gave no move in {place()}", seconds)

@@ -120,6 +120,14 @@ def test_its_memory_is_bounded_and_freed(monkeypatch):
     assert kept.lend(np.arange(3), 2**12)[1].tables.nbytes == 0
 
 
+def test_a_loop_that_ends_no_game_keeps_few_tables():
+    kept = memory.GameMemories()
+    for game in range(200):
+        for _ in range(40):
+            held = kept.lend(np.array([game]), 64)[1]
+    assert len(held.tables) == 32
+
+
 def test_the_table_is_emptied_when_its_numbers_run_out():
     games = Games.from_boards([Board(), Board.from_fen("B:W18,21,22:B1,9,10")])
     found = Champion(nodes=20, threads=1).search(games.select(np.arange(70_000) % 2))

@@ -142,8 +142,9 @@ def bots():
 def searches():
     import torch
 
-    from checkers_agents import ModelAgent
+    from checkers_agents import ModelAgent, TreeSearch
     from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+    from checkers_agents.networks.quantized import QuantizedNetwork
 
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -154,6 +155,10 @@ def searches():
             torch.nn.init.normal_(weight, std=0.3)
         for sims, rule in [(0, "solver"), (24, "solver"), (8, "gumbel"), (8, "puct")]:
             play_with(ModelAgent(network, sims, rule), rules)
+        shape = shape.model_copy(update={"width": (8, 17, 40)[number % 3], "blocks": number % 2})
+        search = TreeSearch(QuantizedNetwork(BuiltInNetwork(rules, shape)), 5)
+        for count in (1, 17):
+            search.run(Games.from_boards([Board(rules)] * count))
 
 
 if __name__ == "__main__":

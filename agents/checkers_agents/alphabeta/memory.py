@@ -1,6 +1,5 @@
 """A transposition table and a `Memory` for each game that a bot is playing."""
 
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from checkers_env.engine.records import Array
 MAX_BYTES = 2**30  # of all the tables together. With more games than fit, each table is smaller.
 NO_SLOT = -1
 
-_LEAST_GAMES = 1024  # that are remembered. Beyond twice a batch, the longest unseen are dropped.
+# Where nobody calls `end_games`, the longest unseen games are dropped: beyond this many games or
+# twice a batch, and after this many calls.
+_LEAST_GAMES = _MOST_UNSEEN_CALLS = 1024
 
 
 class Memories(NamedTuple):
@@ -36,26 +37,24 @@ class GameMemories(Lockable):
 
     @locked
     def clear(self) -> None:
-        self._slots: dict[int, int] = {}  # by id, the longest unseen first
+        self._slots: dict[int, int] = {}  # by id
+        self._last_calls: dict[int, int] = {}  # by id, the longest unseen first
         self._free: list[int] = []
         self._memories = new_memories(0, 0)
-        self._most_games = _LEAST_GAMES
+        self._most_games, self._calls = _LEAST_GAMES, 0
 
     @locked
     def lend(self, ids: Array, entries: int) -> tuple[Array, Memories]:
         """Each game's slot, or NO_SLOT. Of several games with one id, only the first has it."""
         slots, rows = np.full(len(ids), NO_SLOT), np.unique(ids, return_index=True)[1]
         games = ids[rows].tolist()
+        self._note_seen(games)
         returning = [game for game in games if self._slots.get(game) == NO_SLOT]
         self._make_room(len(returning), entries)
         for game in returning:
             self._slots[game] = slot = self._free.pop()
             self._memories.records["first_search"][slot] = 0
-        for game in games:
-            self._slots[game] = self._slots.pop(game, NO_SLOT)
-        slots[rows] = [self._slots[game] for game in games]
-        self._most_games = max(self._most_games, 2 * len(games))
-        self._release(list(islice(self._slots, max(len(self._slots) - self._most_games, 0))))
+        slots[rows] = [self._slots.setdefault(game, NO_SLOT) for game in games]
         return slots, self._memories
 
     @locked
@@ -64,9 +63,23 @@ class GameMemories(Lockable):
         if not self._slots:
             self.clear()
 
+    def _note_seen(self, games: list[int]) -> None:
+        self._calls, self._most_games = self._calls + 1, max(self._most_games, 2 * len(games))
+        for game in games:
+            self._last_calls.pop(game, None)
+            self._last_calls[game] = self._calls
+        while self._last_calls:
+            game, call = next(iter(self._last_calls.items()))
+            is_recent = self._calls - call <= _MOST_UNSEEN_CALLS
+            if is_recent and len(self._last_calls) <= self._most_games:
+                return
+            self._release([game])
+
     def _release(self, games: list[int]) -> None:
-        slots = (self._slots.pop(game, NO_SLOT) for game in games)
-        self._free += [slot for slot in slots if slot != NO_SLOT]
+        for game in games:
+            self._last_calls.pop(game, None)
+            if (slot := self._slots.pop(game, NO_SLOT)) != NO_SLOT:
+                self._free.append(slot)
 
     def _make_room(self, games: int, entries: int) -> None:
         records, tables = self._memories

@@ -135,9 +135,8 @@ class AlphaZero(Learner):
         else:
             value_loss = mse_loss(output.values, batch.value_target)
         if output.by_slot:  # the same loss, without expanding the target to all actions
-            policy_loss = output.policy.cross_entropy_by_column(
-                batch.by_slot("policy_target")
-            ).mean()
+            target = batch.by_slot("policy_target")
+            policy_loss = output.policy.cross_entropy_by_column(target).mean()
         else:
             policy_loss = output.policy.cross_entropy(batch.policy_target).mean()
         self.log("losses/value_loss", value_loss)

@@ -35,7 +35,7 @@ BEST_MARK_GAIN = -2  # times the lowest mark, if that is negative
 _EXPOSED, _PIECE_LOST, _MOST_PIECES = 0.25, 0.75, 2  # the parts of an exchange's mark
 
 
-def feature_count(rules: Rules, exposure: bool, exchanges: bool = False) -> int:
+def feature_count(rules: Rules, exposure: bool, exchanges: bool) -> int:
     marks = exposure * (exchanges + slot_count(rules))
     return PLANES * len(rules.geometry.squares) + DRAW_FEATURES + marks
 
@@ -99,7 +99,7 @@ def write_features(row: int, rules: RuleMasks, views: Array, all_features: Array
     features[PLANES * squares] = min(view.repeats, 1)
     features[PLANES * squares + 1] = min(max(1 - view.plies_left / rules.countdown_length, 0), 1)
     marks = features[PLANES * squares + DRAW_FEATURES :]
-    if len(marks) == 4 * squares:
+    if len(marks) == 4 * squares:  # the width of the row tells which marks the network reads
         _mark_exposure(rules, load_position(view), marks)
     elif len(marks):
         marks[0] = BEST_MARK_GAIN * _mark_exchanges(rules, load_position(view), marks[1:])

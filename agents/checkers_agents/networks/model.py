@@ -43,7 +43,8 @@ def value_of(value_logits: Any) -> Tensor:
 class Policy:
     """A categorical distribution over the legal actions of each position.
 
-    With `slots_in`, its columns are those positions' slots. Its methods always speak of actions.
+    With `slots_in`, its columns are those positions' slots. All methods but
+    `cross_entropy_by_column` still speak of actions.
     """
 
     def __init__(self, logits: Tensor, legal: Tensor, slots_in: Positions | None = None) -> None:

@@ -56,7 +56,7 @@ class NetworkConfig(Settings):
     exposure: bool = False
     """Built-in: an input that marks the hops after which the other side can capture."""
     exchanges: bool = False
-    """Built-in: each mark also tells the pieces won or lost once all captures are over."""
+    """Built-in, with exposure: each mark also counts the pieces that the captures win or lose."""
     wdl: bool = False
     """Built-in: the value head gives the chances of a win, a draw and a loss."""
     action_values: bool = False

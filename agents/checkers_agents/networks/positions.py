@@ -82,7 +82,7 @@ class Positions:
     def action_mask(self) -> Tensor:
         return self._hardware.tensor(self.masks()).view(torch.bool)
 
-    def features(self, exposure: bool, exchanges: bool = False) -> Tensor:
+    def features(self, exposure: bool, exchanges: bool) -> Tensor:
         width = feature_count(self.rules, exposure, exchanges)
         return self._hardware.tensor(self._fill(write_features, width, np.float32))
 

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from numba.core import config as numba_config
+from numba.core.codegen import get_host_cpu_features
 from torch import Tensor
 
 from checkers_agents.runtime.evaluations import add_counts, counting
@@ -106,9 +106,8 @@ class Hardware:
 @cache
 def cpu_has(instructions: str) -> bool:
     """By LLVM's name. Without them, torch emulates low precision, more slowly than float32."""
-    if (chosen := numba_config.CPU_FEATURES) is not None:  # kernels are compiled for these alone
-        return f"+{instructions}" in chosen.split(",")
-    return get_host_cpu_features().get(instructions, False)
+    chosen = numba_config.CPU_FEATURES  # if it is set, kernels are compiled for these alone
+    return f"+{instructions}" in (get_host_cpu_features() if chosen is None else chosen).split(",")
 
 
 class _Graphed:

@@ -125,6 +125,8 @@ class Session:
         except ValueError as error:
             self._refusal = str(error)  # clients go on after an error, and must get no move
             raise
+        if rules != self._rules:
+            self._end_game({})
         self._rules, self._board, self._refusal = rules, Board(rules), None
 
     def _initialize(self, _arguments: Arguments) -> None:

@@ -1,4 +1,4 @@
-"""A network as a user would write one, with as many weights as that of the preset `quick`."""
+"""A network as a user would write one: two hidden layers over the observations."""
 
 import math
 

@@ -26,7 +26,7 @@ def inputs(network, count=8, **starts):
 
 def features(network, *arguments, **starts):
     observations = inputs(network, *arguments, **starts)
-    return Positions.of_observations(network.rules, observations).features(network.config.exposure)
+    return network.features(Positions.of_observations(network.rules, observations))
 
 
 @pytest.mark.parametrize("body", BODIES)
@@ -56,9 +56,14 @@ def test_convolutions_see_neighbouring_squares_and_no_further():
     )
 
 
-@pytest.mark.parametrize(("variant", "exposure"), [("american", True), ("international", False)])
-def test_the_int8_copy_agrees_with_the_network_that_it_last_saw(variant, exposure):
-    network = scrambled(variant, body="gated", width=40, exposure=exposure, wdl=exposure)
+@pytest.mark.parametrize(
+    ("variant", "exposure", "exchanges"),
+    [("american", True, False), ("turkish", True, True), ("international", False, False)],
+)
+def test_the_int8_copy_agrees_with_the_network_that_it_last_saw(variant, exposure, exchanges):
+    network = scrambled(
+        variant, body="gated", width=40, exposure=exposure, exchanges=exchanges, wdl=exposure
+    )
     positions = Positions.of_observations(network.rules, inputs(network, 300))
     copy = QuantizedNetwork(network)
     with torch.no_grad():

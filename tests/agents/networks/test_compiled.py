@@ -16,7 +16,7 @@ from checkers_env import BatchEnv, Board, Games, get_rules
 SHAPES = [
     ("american", {"body": "gated", "width": 48, "blocks": 2, "exposure": True, "wdl": True}),
     ("international", {"body": "gated", "width": 21, "blocks": 1}),
-    ("turkish", {"body": "mlp", "width": 32, "blocks": 3, "exposure": True}),
+    ("turkish", {"body": "mlp", "width": 32, "blocks": 3, "exposure": True, "exchanges": True}),
     ("american6", {"body": "mlp", "width": 9, "blocks": 0, "wdl": True}),
 ]
 

@@ -43,7 +43,7 @@ def test_features_show_what_the_observation_does(variant):
     for _ in range(10):
         planes = step.observation[:, rows, columns].transpose(0, 2, 1)
         expected = np.concatenate([planes[:, :4], planes[:, 4:5] - planes[:, 5:6]], axis=1)
-        features = read(env).features(exposure=False).numpy()
+        features = read(env).features(exposure=False, exchanges=False).numpy()
         assert (features[:, :-2] == expected.reshape(200, -1)).all()
         assert (features[:, -2] == step.observation[:, 0, 0, 6]).all()
         step = env.step(env.sample_actions())
@@ -67,7 +67,7 @@ def test_each_legal_action_has_a_slot_of_its_own(variant):
 def test_exposure_marks_the_hops_that_let_the_other_side_capture():
     env = BatchEnv(1, starts="W:W22,31:B14")  # 22-17 and 22-18 are captured; 31's moves are not
     env.reset()
-    marked = read(env).features(exposure=True)[0, -128:].nonzero().flatten()
+    marked = read(env).features(exposure=True, exchanges=False)[0, -128:].nonzero().flatten()
     assert read(env).action_mask().sum() == 4
     assert sorted(marked % 32 + 1) == [17, 18]
 

@@ -23,7 +23,9 @@ class StepByStep:
     ("variant", "rule", "games"), [("american", "gumbel", 277), ("international", "puct", 21)]
 )
 def test_the_search_in_one_kernel_finds_what_its_steps_find(variant, rule, games):
-    network = QuantizedNetwork(scrambled(variant, body="gated", exposure=True, wdl=True))
+    network = QuantizedNetwork(
+        scrambled(variant, body="gated", exposure=True, exchanges=True, wdl=True)
+    )
     config, found = SearchConfig(simulations=9, rule=rule, lean=15), []
     for evaluator in (network, StepByStep(network)):
         env = BatchEnv(games, variant, seed=0, random_plies=(0, 60))

@@ -91,6 +91,28 @@ def test_info_gives_the_principal_variation():
         board.push(read_move(board, text))
 
 
+def test_another_variant_is_another_game():
+    used, fresh = Conversation("champion", "brazilian"), Conversation("champion", "russian")
+    for _ in range(3):
+        used.ask("pos;level nodes=5000;go think", "done")
+    used.ask("set-param name=variant value=russian;ping", "pong")
+    for _ in range(2):
+        one, other = (e.ask("pos;level nodes=5000;go think", "done")["info"] for e in (used, fresh))
+        assert one | {"time": 0} == other | {"time": 0}
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_line_that_is_illegal_or_not_of_the_move_is_left_out(shift):
+    class Careless(AlphaBeta):
+        def choose_actions(self, games):
+            actions = super().choose_actions(games)
+            self.last_line = [int(actions[0]) + shift, 10**6, *self.last_line]
+            return actions
+
+    move, info = think(as_player(Careless(depth=3)), Board(), None, np.array([0]))
+    assert info["pv"] == str(move)
+
+
 @pytest.mark.parametrize(
     ("level", "is_average"),
     [("time=60", True), ("time=60 moves=3", False), ("time=60 move-time=1", False), ("", False)],
