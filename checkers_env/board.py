@@ -8,9 +8,7 @@ import numpy as np
 
 from checkers_env.engine.game import refuse_other_layouts
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import rule_masks_of
-from checkers_env.engine.stepping import play_route
-from checkers_env.moves import Move, list_routes, replay_actions
+from checkers_env.moves import Move, move_engine
 from checkers_env.notation.fen import read_fen, write_fen
 from checkers_env.notation.move_text import (
     MAX_MOVE_LENGTH,
@@ -65,11 +63,11 @@ class Board:
         return board
 
     def _start(self, rules: Rules, record: Array) -> None:
-        self.rules = rules
+        self.rules, self._engine = rules, move_engine(rules)
         self._records = [record]  # one a position; never written to, so copies share them
         self._moves: list[Move] = []
         self._declared: Outcome | None = None
-        self._routes: dict[Move, bytes] | None = None
+        self._routes: list[Move] | None = None
 
     @property
     def record(self) -> Array:
@@ -96,15 +94,16 @@ class Board:
 
     def legal_moves(self) -> list[Move]:
         """Every legal route, in order of its squares."""
-        return list(self._legal_routes())
+        return self._legal_routes().copy()
 
     def parse_move(self, move: Move | str) -> Move:
         """The legal move that `move` stands for. IllegalMoveError says why there is none."""
-        if not isinstance(move, Move | str):
-            raise TypeError(f"a move is a Move or its text, not {move!r}")
         legal = self._legal_routes()
-        if isinstance(move, Move) and move in legal:
-            return move
+        if isinstance(move, Move):
+            if id(move) in map(id, legal) or move in legal:  # comparing moves is far slower
+                return move
+        elif not isinstance(move, str):
+            raise TypeError(f"a move is a Move or its text, not {move!r}")
         text = str(move)
         try:
             if not legal:
@@ -114,7 +113,7 @@ class Board:
             raise IllegalMoveError(f"{text[:MAX_MOVE_LENGTH]!r} is illegal: {error}") from None
         matches = matching_moves(legal, as_sets(path), may_omit_landing(self.rules.geometry, text))
         if not matches:
-            why = why_illegal(self.rules, self.turn, self.pieces(), list(legal), text)
+            why = why_illegal(self.rules, self.turn, self.pieces(), legal, text)
             raise IllegalMoveError(f"{text!r} is illegal: {why}")
         if isinstance(move, Move):  # its text fits, but it has another route, victims or board
             raise IllegalMoveError(
@@ -128,7 +127,7 @@ class Board:
     def push(self, move: Move | str) -> Move:
         """Play a whole turn, and return it in full."""
         move = self.parse_move(move)
-        self._records.append(self._played(move)[0])
+        self._records.append(self._engine.after(self._records[-1], move))
         self._moves.append(move)
         self._routes = None
         return move
@@ -143,19 +142,20 @@ class Board:
 
     def actions(self, move: Move | str) -> list[int]:
         """The environment actions, one a hop, that play this legal move."""
-        return self._played(self.parse_move(move))[1].tolist()
+        return self._engine.hops_and_actions(self.record, self.parse_move(move))[1]
 
     def move_from_actions(self, actions: Iterable[int]) -> Move:
         """The legal move that these actions play."""
         actions = list(map(operator.index, actions))
         for move in self._legal_routes():
-            if len(move.path) == len(actions) + 1 and self._played(move)[1].tolist() == actions:
+            is_as_long = len(move.path) == len(actions) + 1
+            if is_as_long and self._engine.hops_and_actions(self.record, move)[1] == actions:
                 return move
         raise IllegalMoveError(f"the actions {actions} are not a whole legal turn in {self.fen()}")
 
     def replay(self, actions: Any) -> int:
         """Play the whole turns among actions that are known to be legal. Returns their hops."""
-        records, moves = replay_actions(self.rules, self.record, np.array(actions, np.int64))
+        records, moves = self._engine.replay(self.record, np.array(actions, np.int64))
         if moves:
             self._records.extend(records.reshape(-1, 1))
             self._moves += moves
@@ -235,11 +235,11 @@ class Board:
         return self.picture(384).png()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_routes": None}
+        return vars(self) | {"_routes": None, "_engine": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         refuse_other_layouts(state["_records"][:1])
-        vars(self).update(state)
+        vars(self).update(state, _engine=move_engine(state["rules"]))
 
     def _declare(self, outcome: Outcome) -> None:
         if not self._legal_routes():
@@ -247,19 +247,11 @@ class Board:
         self._declared, self._routes = outcome, None
 
     def _after(self, move: Move) -> Self:
-        return self.from_record(self.rules, self._played(move)[0])
+        return self.from_record(self.rules, self._engine.after(self.record, move))
 
-    def _played(self, move: Move) -> tuple[Array, Array]:
-        """The record after a legal move, and the move's actions."""
-        hops = self._legal_routes()[move]
-        record, actions = self.record.take([0]), np.empty(len(hops), np.int64)
-        play_route(rule_masks_of(self.rules), record, hops, actions)
-        return record, actions
-
-    def _legal_routes(self) -> dict[Move, bytes]:
-        """Each legal move with its hops."""
+    def _legal_routes(self) -> list[Move]:
         if self._routes is None:
-            self._routes = {} if self._declared else list_routes(self.rules, self.record)
+            self._routes = [] if self._declared else self._engine.legal_moves(self._records[-1])
         return self._routes
 
 

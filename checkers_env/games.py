@@ -172,6 +172,11 @@ def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, B
     return device.planes(cells, (count, *rules.observation_shape)), masks
 
 
+def legal_counts(masks: Array) -> Array:
+    """The ones in each mask, counted a word at a time."""
+    return np.bitwise_count(masks.view(np.uint64)).sum(axis=1)
+
+
 def hops_on(
     device: Device,
     rules: Rules,

@@ -3,7 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from checkers_env.engine.game import ENDING, FORFEITED, NO_MOVES, PLY_LIMIT, REPETITION, RESIGNED
+from checkers_env.engine.game import (
+    ENDING,
+    FORFEITED,
+    NO_MOVES,
+    ONGOING,
+    PLY_LIMIT,
+    REPETITION,
+    RESIGNED,
+)
 from checkers_env.engine.records import Array
 from checkers_env.rules import Color, Rules, opposite
 
@@ -49,7 +57,9 @@ class Outcome:
 
 def outcome_by_rule(rules: Rules, record: Array) -> Outcome | None:
     """The engine's verdict on an array of one `Game`."""
-    verdict = int(record["verdict"][0])
+    verdict = record["verdict"].item(0)
+    if verdict == ONGOING:
+        return None
     if verdict == NO_MOVES:
         mover = rules.colors[record["player"][0]]
         reason: Reason = "blocked" if record["own"][0] else "no_pieces"

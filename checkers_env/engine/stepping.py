@@ -12,7 +12,6 @@ from checkers_env.engine.position import load_position, position_key
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix, random_below
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.turns import list_turns
 from checkers_env.engine.vector_encoding import draw_planes_by_strips, mark_actions_of_lanes
 
 _OPENING_ATTEMPTS = 16  # after which the start itself, known to be open, has to do
@@ -183,17 +182,3 @@ def observe_lanes(index: int, rules: RuleMasks, games: Array, cells: Array, mask
 def set_up(rules: RuleMasks, games: Array) -> None:
     """Complete a single game of which only the position and the player are filled in."""
     begin(rules, games[0], load_position(games[0]), widened(games[0].player))
-
-
-@kernel
-def routes(rules: RuleMasks, games: Array, turns: Array) -> int:
-    """`list_turns` for a single game."""
-    return list_turns(rules, load_position(games[0]), turns, 0)
-
-
-@kernel
-def play_route(rules: RuleMasks, games: Array, hops: bytes, actions: Array) -> None:
-    """Play the hops of one turn in a single game, and note their actions."""
-    for index in range(len(hops)):
-        actions[index] = action_of(rules, load_position(games[0]), hops[index])
-        play(rules, games[0], widened(hops[index]))

@@ -13,7 +13,7 @@ from checkers_env.engine.position import load_position, store_position
 from checkers_env.engine.records import Array, Int32, dtype_of
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.turns import OUT_OF_ROOM, list_turns
-from checkers_env.moves import write_row
+from checkers_env.moves import CAPTURES, write_row
 from checkers_env.notation.move_text import BY_VICTIMS, SHORT, fit, flight, is_among
 
 MAX_READINGS = 32
@@ -117,8 +117,8 @@ def _extend(
     for index in range(listed_from, listed_to):
         turn, link = turns[index], links[index]
         write_row(rules, black, turn, row)
-        stop = 2 * turn.length + 1
-        path, captures = row[:stop:2], row[1 : stop if row[1] else 1 : 2]
+        path = row[: turn.length + 1]
+        captures = row[CAPTURES : CAPTURES + (turn.length if row[CAPTURES] else 0)]
         link.fit, link.flight = fit(path, captures, squares, no_landing), flight(path, captures)
         best = max(best, widened(link.fit))
         if is_among(path[0], squares[0]) and is_among(path[turn.length], squares[len(squares) - 1]):

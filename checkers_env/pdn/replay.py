@@ -13,7 +13,7 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_of
 from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.geometry import Geometry
-from checkers_env.moves import Move, empty_rows, moves_in
+from checkers_env.moves import Move, empty_rows, move_engine
 from checkers_env.notation.move_text import as_sets, matching_moves, may_omit_landing, read_path
 from checkers_env.notation.refusals import IllegalMoveError, name_moves
 from checkers_env.pdn.following import AMBIGUOUS, FINISHED, LINK, follow, play_out
@@ -49,7 +49,7 @@ class Replay:
         self._chosen, self._rows = chosen[: self.plies], rows[: self.plies]
 
     def moves(self) -> list[Move]:
-        return moves_in(self.start.rules.geometry, self._rows)
+        return move_engine(self.start.rules).moves_in(self._rows)
 
     def positions(self) -> list[tuple[int, int, int]]:
         """The bitboards after each move."""

@@ -53,7 +53,10 @@ def checked_move(board: Board, answer: object) -> Move | None:
 
 def one_hot(rules: Rules, actions: Array) -> Array:
     """The policy of an agent that only names its actions."""
-    return (actions[:, None] == np.arange(rules.num_actions)).astype(np.float32)
+    policy = np.zeros((len(actions), rules.num_actions), np.float32)
+    rows = np.flatnonzero((actions >= 0) & (actions < rules.num_actions))
+    policy[rows, actions[rows]] = 1
+    return policy
 
 
 def checked_actions(given: Any, count: int) -> Array:

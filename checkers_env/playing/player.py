@@ -72,6 +72,7 @@ class Player:
         needs_boards: It has only `choose`, and so chooses whole turns.
         wants_forced_moves: It is asked even where only one move is legal.
         keeps_state: It has `end_games`.
+        gives_decisions: Its `decide` gives a policy and a value with each action.
         tells_chances: It samples its actions from the probabilities that its `policy` gives.
         budget_seconds: The time that it means to spend on a decision, or 0.
     """
@@ -92,6 +93,7 @@ class Player:
         self.keeps_state = self._has("end_games")
         self.one_game_at_a_time = self._has("start_game") or self._has("end_game")
         self.gives_values, self.analyzes = self._has("values"), self._has("analyze")
+        self.gives_decisions = self._matches_its_play("decide")
         samples = getattr(agent, "samples", None) or getattr(agent, "temperature", None)
         self.tells_chances = self._matches_its_play("policy") and bool(samples)
         seconds = getattr(agent, "seconds", None)
@@ -166,19 +168,23 @@ class Player:
 
     def explain(self, games: Games) -> tuple[Reply, Array, Array]:
         """As `decide`, and each game's policy and value. A value that it does not give is NaN."""
-        if not self._matches_its_play("decide"):
+        if not self.gives_decisions:
             reply = self.decide(games)
-            played = one_hot(games.rules, reply.actions)
-            policy = self.policy(games) if self.tells_chances else played
-            return reply, policy, np.full(len(games), np.nan, np.float32)
+            return reply, *self.explain_actions(games, reply.actions)
         # In one batch, since the last digits of a network's outputs depend on the batch's size.
         actions, policy, values = self._ask(self._decide, games, np.arange(len(games)))
         seconds = np.full((len(games), 2), np.nan, np.float32)
         return Reply(actions.astype(np.int64), seconds), policy, values
 
+    def explain_actions(self, games: Games, actions: Array) -> tuple[Array, Array]:
+        """The policy and value of a player that has chosen these, and not `gives_decisions`."""
+        policy = self.policy(games) if self.tells_chances else one_hot(games.rules, actions)
+        return policy, np.full(len(games), np.nan, np.float32)
+
     def policy(self, games: Games) -> Array:
         """(games, actions) probabilities, from a player that `tells_chances`."""
-        return np.concatenate([part for _, part in self._in_batches(self.agent.policy, games)])
+        parts = [part for _, part in self._in_batches(self.agent.policy, games)]
+        return np.concatenate(parts) if parts[1:] else np.asarray(parts[0])
 
     def values(self, games: Games) -> Array:
         """Each mover's value from -1 to 1, from a player that `gives_values`."""

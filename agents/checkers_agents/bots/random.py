@@ -6,7 +6,7 @@ from checkers_agents.bots.base import StochasticBot
 from checkers_env import Games
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import sample_action
-from checkers_env.games import observe_on
+from checkers_env.games import legal_counts, observe_on
 
 
 class Random(StochasticBot):
@@ -22,5 +22,5 @@ class Random(StochasticBot):
 
     def policy(self, games: Games) -> Array:
         """(games, actions) float32: the chances of its moves."""
-        masks = observe_on(self._cpu, games.rules, games.records)[1].astype(np.float32)
-        return masks / masks.sum(axis=1, keepdims=True)
+        masks = observe_on(self._cpu, games.rules, games.records)[1]
+        return masks * (1 / legal_counts(masks)[:, None]).astype(np.float32)

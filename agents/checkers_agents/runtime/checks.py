@@ -6,6 +6,10 @@ from typing import Any, cast
 import numpy as np
 
 from checkers_env import Games, IllegalMoveError
+from checkers_env.engine.compiling import kernel
+from checkers_env.engine.game import hops_of
+from checkers_env.engine.hops import any_hops
+from checkers_env.engine.records import Array
 
 
 def checked_seconds(name: str, value: Any, most: int) -> float:
@@ -31,6 +35,13 @@ def checked_switch(name: str, value: Any) -> bool:
 
 def require_moves(games: Games) -> None:
     """Kernels trust that each game has a legal hop."""
-    movable = games.records["hops"].any(axis=1)
-    if not movable.all():
-        raise IllegalMoveError(f"there is no move to choose in game {np.argmin(movable)}")
+    if (game := _first_without_moves(games.records)) < len(games):
+        raise IllegalMoveError(f"there is no move to choose in game {game}")
+
+
+@kernel
+def _first_without_moves(games: Array) -> int:
+    index = 0
+    while index < len(games) and any_hops(hops_of(games[index])):
+        index += 1
+    return index

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from checkers_agents.search.tree import NONE
 from checkers_env import Board, Move
-from checkers_env.moves import list_routes
+from checkers_env.moves import move_engine
 
 if TYPE_CHECKING:  # it loads torch
     from checkers_agents.search.solver import SolverTree
@@ -83,7 +83,10 @@ def _expected_line(tree: "SolverTree", board: Board, first: _Trace) -> tuple[Mov
 
 def _ranked_moves(tree: "SolverTree", board: Board, node: int) -> list[_Trace]:
     """First the move that takes the best hop at each choice, and then the others in their order."""
-    routes = list_routes(board.rules, board.record)
+    engine, record = move_engine(board.rules), board.record
+    routes = {
+        move: bytes(engine.hops_and_actions(record, move)[0]) for move in engine.legal_moves(record)
+    }
     beginnings = {hops[: step + 1] for hops in routes.values() for step in range(len(hops))}
     options = Counter(hops[:-1] for hops in beginnings)
     traces = [_trace(tree, node, move, hops, options) for move, hops in routes.items()]

@@ -8,8 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from checkers_env import BatchEnv, Games, PdnGame, Rules, games_to_arrays, read_pdn, variant_name
-from checkers_env.engine.game import ONGOING
+from checkers_env.engine.compiling import kernel
+from checkers_env.engine.encoding import hop_of
+from checkers_env.engine.game import hops_of, play
+from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.envs.starts import Plies
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.player import Player
@@ -31,16 +35,8 @@ class Played(NamedTuple):
 
     def games(self) -> Games:
         """The game of each row, with its draw counts and its repetitions."""
-        games, actions = np.searchsorted(self.ends["game"], self.rows["game"]), self.rows["action"]
-        hops = np.arange(len(games)) - np.searchsorted(games, games)
-        replayed = self.starts.select(games)
-        for hop in range(hops.max(initial=0)):
-            rows = np.flatnonzero(hops == hop + 1)
-            before = replayed.select(rows - 1)
-            before.records["verdict"] = ONGOING  # a recorded game may go on after a draw by rule
-            before.step(actions[rows - 1])
-            replayed.records[rows] = before.records
-        return replayed
+        games = np.searchsorted(self.ends["game"], self.rows["game"])
+        return _before_each(self.starts, games, self.rows["action"])
 
 
 class Recorded:
@@ -80,7 +76,7 @@ def self_play(
     for first in count(0, games):
         env.reset()
         with Arena(rules, (starts := env.games()).copy().records) as arena:
-            rows = _play_out(player, arena)
+            rows = _play_out(player, arena, starts)
         yield Played(rows | {"game": rows["game"] + first}, _ends(arena, first), starts)
 
 
@@ -106,22 +102,52 @@ def _rewards(games: Games) -> Array:
     return np.where(games.finished[:, None], games.rewards, np.float32(np.nan))
 
 
-def _play_out(player: Player, games: Arena) -> Rows:
-    most_hops = None if games.rules.ply_limit else _ENDLESS_HOPS
-    steps: list[Rows] = []
-    games.admit(player)
-    while len(playing := np.flatnonzero(~games.finished)) and len(steps) != most_hops:
-        now = games.select(playing)
-        observation, mask = now.observe()
-        reply, policy, value = player.explain(now)
-        games.apply(player, playing, reply)
-        games.end_games(playing[games.over(playing)])
-        step = {"observation": observation, "action_mask": mask, "to_play": now.to_play}
-        steps.append(
-            step | {"action": reply.actions, "policy": policy, "value": value, "game": playing}
-        )
-    rows = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
-    rows["result"] = _rewards(games)[rows["game"], rows["to_play"]]
-    order = np.argsort(rows["game"], kind="stable")
-    order = order[rows["action"][order] >= 0]  # neither a resignation nor a forfeit
-    return {name: column[order] for name, column in rows.items()}
+def _play_out(player: Player, arena: Arena, starts: Games) -> Rows:
+    """Work on a few games costs as much as on thousands, so what can wait is done at the end."""
+    most_hops = None if arena.rules.ply_limit else _ENDLESS_HOPS
+    explains_at_once = player.gives_decisions or player.keeps_state
+    playing, steps = np.flatnonzero(~arena.finished), []
+    arena.admit(player)
+    while len(playing) and len(steps) != most_hops:
+        if explains_at_once:
+            reply, *explanation = player.explain(arena.select(playing))
+        else:
+            reply, explanation = player.decide(arena, rows=playing), []
+        arena.apply(player, playing, reply)
+        steps.append((playing, reply.actions, *explanation))
+        over = arena.over(playing)
+        arena.end_games(playing[over])
+        playing = playing[~over]
+    columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    order = order[columns[1][order] >= 0]  # neither a resignation nor a forfeit
+    game, action, *explanation = (column[order] for column in columns)
+    games = _before_each(starts, game, action)
+    observation, mask = games.observe()
+    policy, value = explanation or player.explain_actions(games, action)
+    return {
+        "observation": observation,
+        "action_mask": mask,
+        "to_play": games.to_play,
+        "action": action,
+        "policy": policy,
+        "value": value,
+        "game": game,
+        "result": _rewards(arena)[game, games.to_play],
+    }
+
+
+def _before_each(starts: Games, games: Array, actions: Array) -> Games:
+    """The game in which each action was played. `games` is sorted, and indexes `starts`."""
+    replayed = starts.select(games)
+    _replay(rule_masks_array(starts.rules), games, actions, replayed.records)
+    return replayed
+
+
+@kernel
+def _replay(rule_masks: Array, games: Array, actions: Array, records: Array) -> None:
+    for row in range(1, len(games)):
+        if games[row] == games[row - 1]:
+            records[row] = records[row - 1]
+            rules, game = rule_masks[0], records[row]
+            play(rules, game, hop_of(rules, load_position(game), hops_of(game), actions[row - 1]))

@@ -21,6 +21,7 @@ from checkers_env.engine.encoding import ENCODING_VERSION, REPEATED
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix
 from checkers_env.envs.starts import Plies
+from checkers_env.games import legal_counts
 from checkers_env.options import whole_number
 from checkers_env.playing.player import Player
 from checkers_env.saving import file_kind, naming_failures
@@ -35,6 +36,7 @@ DEFAULT_POSITIONS, DEFAULT_TEST_SHARE, DEFAULT_PLIES = 100_000, 0.1, (2, 11)
 
 _MAX_POSITIONS = 10**10
 _POSITION_PLANES = 2 ** (8 * REPEATED) - 1  # of a cell's word; the rest tell of the draw rules
+_ROWS_ABREAST = 16
 _MOST_IDLE_BATCHES = 100  # of self-play, in which every hop was forced
 
 
@@ -181,7 +183,7 @@ def _with_split(rows: Rows, test_share: float) -> Rows:
     keys = np.empty(len(observations), np.int64)
     _hash_positions(observations.reshape(len(keys), -1).view(np.int64), keys)
     fractions = (keys.view(np.uint64) >> np.uint64(11)) / 2.0**53
-    forced = rows["action_mask"].sum(axis=1) == 1
+    forced = legal_counts(rows["action_mask"]) == 1
     return rows | {"key": keys, "test": fractions < test_share, "forced": forced}
 
 
@@ -232,8 +234,10 @@ def _count(dataset: Dataset, rows: Rows) -> None:
 @kernel
 def _hash_positions(cells: Array, keys: Array) -> None:
     """Of what the mover sees, so a position with its colours swapped has the same key."""
-    for row in range(len(cells)):
-        key = 1
-        for cell in cells[row]:
-            key = mix(key ^ cell & _POSITION_PLANES)
-        keys[row] = key
+    for first in range(0, len(cells), _ROWS_ABREAST):  # a row's hash is one long chain of products
+        rows = range(first, min(first + _ROWS_ABREAST, len(cells)))
+        for row in rows:
+            keys[row] = 1
+        for cell in range(cells.shape[1]):
+            for row in rows:
+                keys[row] = mix(keys[row] ^ cells[row, cell] & _POSITION_PLANES)

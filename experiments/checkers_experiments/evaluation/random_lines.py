@@ -73,10 +73,9 @@ def _at_rank(squares: Array, turns: Array, count: int, rank: int) -> int:
         for other in range(count):
             landing = 0  # two routes part before either ends
             while (
-                landing < 2 * turns[turn].length
-                and squares[other, landing] == squares[turn, landing]
+                landing < turns[turn].length and squares[other, landing] == squares[turn, landing]
             ):
-                landing += 2
+                landing += 1
             before += squares[other, landing] < squares[turn, landing]
         if before == rank:
             return turn

@@ -12,9 +12,7 @@ from pydantic import Field
 
 from checkers_agents.runtime.settings import Settings
 from checkers_env import Board, IllegalMoveError, Move, Rules, get_rules, variant_name
-from checkers_env.engine.rule_masks import rule_masks_of
-from checkers_env.engine.stepping import routes
-from checkers_env.engine.turns import OUT_OF_ROOM, TURN
+from checkers_env.moves import move_engine
 from checkers_env.notation.move_text import read_path
 from checkers_env.pdn.customs import custom_of, write_result
 from checkers_env.pdn.layout import custom_fen
@@ -119,8 +117,7 @@ def _outcome_json(board: Board) -> Json | None:
 
 
 def _within_limits(board: Board) -> Board:
-    room = np.empty(MAX_ROUTES, TURN)
-    if routes(rule_masks_of(board.rules), board.record, room) == OUT_OF_ROOM:
+    if move_engine(board.rules).has_more_moves(board.record, MAX_ROUTES):
         raise ValueError(f"{custom_fen(board)} has more than {MAX_ROUTES:,} ways to capture")
     return board
 
