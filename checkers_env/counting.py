@@ -3,12 +3,14 @@
 import numpy as np
 
 from checkers_env.board import Board, require_board
-from checkers_env.engine.rule_masks import rule_masks_of
-from checkers_env.engine.turns import OUT_OF_ROOM, TURN, count_leaves
+from checkers_env.engine.leaves import BRANCH, COUNT, count_leaves
+from checkers_env.engine.rule_masks import rule_masks_array
+from checkers_env.engine.turns import OUT_OF_ROOM, TURN
 from checkers_env.moves import Move
 from checkers_env.options import whole_number
 
 MAX_PERFT_DEPTH = 64
+_FIRST_ROOM = 1024
 _LEAVES_PER_CALL = 10**8  # Python sees Ctrl-C only between kernel calls
 
 
@@ -21,11 +23,15 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
     depth = whole_number("depth", depth, 0, MAX_PERFT_DEPTH)
     if depth > 1 and perft(board, (depth + 1) // 2) ** 2 > _LEAVES_PER_CALL:
         return sum(perft_by_move(board, depth, merge_routes).values())
-    turns, levels = np.empty(1024, TURN), np.empty((depth + 1, 3), np.int64)
-    arguments = rule_masks_of(board.rules), board.record, depth, bool(merge_routes)
-    while (leaves := count_leaves(*arguments, turns, levels)) == OUT_OF_ROOM:
-        turns = np.empty(8 * len(turns), TURN)
-    return leaves
+    if depth == 0 or not board.record["hops"].any():
+        return int(depth == 0)
+    count, room = np.empty(1, COUNT), _FIRST_ROOM
+    while True:
+        stack, turns = np.empty(2 * room, BRANCH), np.empty(room if merge_routes else 0, TURN)
+        count_leaves(rule_masks_array(board.rules), board.record, depth, count, stack, turns)
+        if count["top"][0] != OUT_OF_ROOM:
+            return int(count["leaves"][0])
+        room *= 8
 
 
 def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[Move, int]:

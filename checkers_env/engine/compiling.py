@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime nothing can allocate, and arrays are passed with no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INDEX_BITS = 2**32 - 1  # masking shows LLVM that an index does not count from the end
+INDEX_BITS = 2**32 - 1  # masking shows LLVM that an index does not count from the end
 _FIRST_PARTY_IMPORT = re.compile(rb"^from (checkers_[\w.]+) import", re.MULTILINE)
 
 
@@ -126,7 +126,7 @@ def looped(body: Callable[..., None]) -> Callable[..., None]:
 
     def loop(start: int, stop: int, rule_masks: Any, *arguments: Any) -> None:
         for index in range(start, stop):
-            body(index & _INDEX_BITS, rule_masks[0], *arguments)
+            body(index & INDEX_BITS, rule_masks[0], *arguments)
 
     loop.__module__, loop.__qualname__ = body.__module__, f"{body.__module__}.{body.__name__}"
     return kernel(loop)
@@ -137,7 +137,7 @@ def specialized(body: Callable[..., None], rule_masks: Any, stride: int) -> Call
 
     def loop(start: int, stop: int, *arguments: Any) -> None:
         for index in range(start, stop):
-            body(stride * index & _INDEX_BITS, rule_masks[0], *arguments)
+            body(stride * index & INDEX_BITS, rule_masks[0], *arguments)
 
     rules = hashlib.sha256(rule_masks.tobytes()).hexdigest()[:12]
     loop.__module__, loop.__qualname__ = body.__module__, f"{body.__name__}.{rules}"

@@ -1,25 +1,22 @@
-"""Whole turns: every route from a position, and the count of leaves that proves them right."""
+"""Whole turns: every route from a position."""
 
 from typing import Annotated
 
 import numpy as np
 
 from checkers_env.engine.bits import lowest, scratch
-from checkers_env.engine.compiling import inlined, kernel, outlined
-from checkers_env.engine.hops import any_hops, count_hops, landing_of, origin_of, victim_of
+from checkers_env.engine.compiling import inlined, outlined
+from checkers_env.engine.hops import origin_of, victim_of
 from checkers_env.engine.moves import (
     MAX_ROUTE,
     begin_routes,
     hop_on_route,
-    jumps,
     next_route,
-    steps,
 )
 from checkers_env.engine.position import (
     Position,
     StoredPosition,
     hand_over,
-    load_position,
     store_position,
 )
 from checkers_env.engine.records import Array, Int8, dtype_of
@@ -65,53 +62,3 @@ def _write_route(rules: RuleMasks, turn: Turn, stack: list[int], length: int) ->
             turn.origin = origin_of(rules, position, hop)
         turn.hops[depth] = hop
         turn.victims[depth] = lowest(victim_of(rules, position, hop))
-
-
-@inlined
-def _repeats_a_route(turns: Array, start: int, index: int) -> bool:
-    """Whether an earlier route has the same ends and leads to the same position."""
-    turn = turns[index]
-    if turn.length == 1:
-        return False
-    for earlier in range(start, index):
-        other = turns[earlier]
-        if (
-            load_position(other) == load_position(turn)
-            and other.origin == turn.origin
-            and landing_of(other.hops[other.length - 1]) == landing_of(turn.hops[turn.length - 1])
-        ):
-            return True
-    return False
-
-
-@kernel
-def count_leaves(
-    rules: RuleMasks, root: Array, depth: int, merge_routes: bool, turns: Array, levels: Array
-) -> int:
-    """Perft from `root[0]`, or OUT_OF_ROOM. `levels` is (depth + 1, 3) of working space."""
-    starts, cursors, ends = levels[:, 0], levels[:, 1], levels[:, 2]
-    store_position(turns[0], load_position(root[0]))
-    turns[0].length = 1
-    starts[0], cursors[0], ends[0] = 0, 0, 1
-    level = leaves = 0
-    while level >= 0:
-        index = cursors[level]
-        if index == ends[level]:
-            level -= 1
-            continue
-        cursors[level] += 1
-        if merge_routes and _repeats_a_route(turns, starts[level], index):
-            continue
-        position = load_position(turns[index])
-        if level == depth:
-            leaves += 1
-        elif level == depth - 1 and not any_hops(jumps(rules, position)):
-            leaves += count_hops(steps(rules, position))
-        else:
-            start = ends[level]
-            end = list_turns(rules, position, turns, start)
-            if end == OUT_OF_ROOM:
-                return OUT_OF_ROOM
-            level += 1
-            starts[level], cursors[level], ends[level] = start, start, end
-    return leaves

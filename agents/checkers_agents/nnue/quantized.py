@@ -29,7 +29,7 @@ from checkers_agents.networks.vectors import (
 from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, Windows
 from checkers_env import Rules
 from checkers_env.engine.bits import count, lowest, shift_right, without_lowest
-from checkers_env.engine.compiling import inlined
+from checkers_env.engine.compiling import INDEX_BITS, inlined
 from checkers_env.engine.lanes import prefetch
 from checkers_env.engine.position import Position, hand_over
 from checkers_env.engine.records import Array
@@ -40,7 +40,6 @@ WIDTH_STEP, HEAD_STEP = 2 * SHORTS, WORDS  # widths are multiples of these
 _ACTIVATION_BITS = 11  # after the binary point
 _FEWEST_BITS, _MOST_BITS = 2, 13  # the same, in an accumulator
 _OWN, _FOE, _KINGS, _VIEW = range(4)
-_INDEX_BITS = 2**32 - 1  # masking shows LLVM that an index does not count from the end
 
 
 class Quantized(NamedTuple):
@@ -270,13 +269,13 @@ def _first_layer(inference: Inference, bucket: int, biases: int) -> None:
 @inlined
 def _add_pair(inference: Inference, block: int, pair: int, total: Array) -> Array:
     column = load(inference.weights.first, block + pair * SHORTS)
-    return add_pair_products(total, column, splat(inference.pairs[pair & _INDEX_BITS]))
+    return add_pair_products(total, column, splat(inference.pairs[pair & INDEX_BITS]))
 
 
 @inlined
 def _pattern_row(inference: Inference, window: int) -> int:
     weights = inference.weights
-    arrangement = inference.arrangements[inference.last[_VIEW] * SHORTS + window & _INDEX_BITS]
+    arrangement = inference.arrangements[inference.last[_VIEW] * SHORTS + window & INDEX_BITS]
     return int((window * weights.windows.arrangements + arrangement) * weights.first_width)
 
 

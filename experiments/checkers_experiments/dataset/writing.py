@@ -10,7 +10,7 @@ import numpy as np
 from checkers_agents import Tablebase
 from checkers_agents.loading.players import AnyAgent, as_player
 from checkers_agents.players.rule_sets import rules_for
-from checkers_agents.players.spec import BUILT_IN, files_named
+from checkers_agents.players.spec import BUILT_IN, AgentSpec, files_named
 from checkers_agents.runtime.checks import checked_number
 from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.progress import progress_bar
@@ -103,6 +103,8 @@ def write_dataset(
         batches = recorded
     else:
         player = as_player(source, seed)
+        if isinstance(source, str) and AgentSpec.parse(source).kind == "bot":
+            player = Player(player.agent)  # it cannot hang, and a timer costs more than its move
         name, dataset.checkpoint = player.profile.description, player.profile.checkpoint
         rules = rules_for([player.profile], variant)
         batches = self_play(player, rules, positions, random_plies, seed)
