@@ -1,6 +1,7 @@
 import copy
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -203,6 +204,17 @@ def test_a_game_in_mid_capture_is_no_board():
     games.step(board.actions("9x18x27")[:1])
     with pytest.raises(ValueError, match="in the middle"):
         games.board(0)
+
+
+def test_boards_on_several_threads_play_the_games_that_they_play_alone():
+    def game(seed):
+        board, rng = Board("international"), random.Random(seed)
+        while not board.outcome():
+            board.push(rng.choice(board.legal_moves()))
+        return board.moves
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(game, range(100))) == list(map(game, range(100)))
 
 
 def test_a_board_draws_itself():

@@ -1,7 +1,10 @@
 """`checkers dataset`."""
 
 import json
+import struct
 import tracemalloc
+import zipfile
+from hashlib import sha256
 from itertools import pairwise
 
 import numpy as np
@@ -170,6 +173,23 @@ def test_a_faulty_decision_is_blamed_on_its_agent(change, cause, written):
 def test_the_seed_decides_the_rows(written):
     first, again, other = (written("random", 500, seed=seed)["key"] for seed in (1, 1, 2))
     assert (first == again).all() and (first != other).any()
+
+
+def test_a_seed_gives_the_rows_of_release_0_2(written):
+    rows = written("random", 10_000)
+    columns = (
+        rows[name].tobytes() for name in ("observation", "action", "policy", "result", "key")
+    )
+    assert sha256(b"".join(columns)).hexdigest()[:12] == "ecebcec093b7"
+
+
+def test_each_entry_is_described_alike_before_its_data_and_in_the_directory(tmp_path):
+    path = write_dataset("random", tmp_path / "rows.npz", 9000).path
+    with zipfile.ZipFile(path) as archive:
+        assert archive.testzip() is None
+        for info in archive.infolist():
+            local = struct.unpack_from("<8xH4xI", path.read_bytes(), info.header_offset)
+            assert local == (zipfile.ZIP_DEFLATED, info.CRC)
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path):

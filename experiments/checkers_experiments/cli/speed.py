@@ -15,7 +15,7 @@ from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_
 
 @dataclass
 class Options:
-    """Measure throughput in each rule set, beside OpenSpiel and Ludax where they are installed."""
+    """Measure throughput in each rule set, beside other libraries where they are installed."""
 
     measures: tuple[str, ...] = MEASURES
     """What to measure."""
@@ -30,7 +30,7 @@ class Options:
     threads: tuple[int, ...] = ()
     """Thread counts. By default one, and all the cores."""
     no_peers: bool = False
-    """Leave out OpenSpiel and Ludax."""
+    """Leave out OpenSpiel, Ludax and py-draughts."""
     json: bool = False
     """Print one JSON object in place of the tables."""
     markdown: bool = False

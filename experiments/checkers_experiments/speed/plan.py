@@ -10,11 +10,15 @@ from types import ModuleType
 
 from checkers_env import VARIANTS, Rules
 
-OURS, OPENSPIEL, LUDAX = "checkers-env", "OpenSpiel", "Ludax"
+OURS, OPENSPIEL, LUDAX, PY_DRAUGHTS = "checkers-env", "OpenSpiel", "Ludax", "py-draughts"
 INFERENCE_ONLY = "network alone"  # its name in the JSON format
-AMERICAN = VARIANTS["american"]
+AMERICAN, INTERNATIONAL = VARIANTS["american"], VARIANTS["international"]
 
-_PEERS = {OPENSPIEL: ("with_openspiel", "open-spiel"), LUDAX: ("with_ludax", "ludax")}
+_PEERS = {  # the module that drives each, its package, and the rule set that it plays
+    OPENSPIEL: ("with_openspiel", "open-spiel", AMERICAN),
+    LUDAX: ("with_ludax", "ludax", AMERICAN),
+    PY_DRAUGHTS: ("with_py_draughts", "py-draughts", INTERNATIONAL),
+}
 
 ROUNDS = 5
 
@@ -54,10 +58,10 @@ class Plan:
             torch.cuda.synchronize(self.device)
 
     def peer(self, name: str) -> ModuleType | None:
-        """The module that drives a peer, if it is wanted and loads. Both play American only."""
-        if not self.peers or AMERICAN not in self.variants or name in self.missing:
+        """The module that drives a peer, if it is wanted and loads."""
+        driver, package, rules = _PEERS[name]
+        if not self.peers or rules not in self.variants or name in self.missing:
             return None
-        driver, package = _PEERS[name]
         try:
             module = import_module(f"checkers_experiments.speed.{driver}")
             self.versions[package] = version(package)

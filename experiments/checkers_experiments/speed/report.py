@@ -140,11 +140,16 @@ def _rates(report: SpeedReport) -> Rows:
 
 
 def _peers(report: SpeedReport) -> Rows:
-    return [["American, a second", "Ours", "Peer", "Its rate", "Ratio"]] + [
-        [f"{c.case}: {c.unit}", short(c.our_rate), c.other, short(c.other_rate), _times(c.ratio)]
+    return [["Beside a peer, a second", "Ours", "Peer", "Its rate", "Ratio"]] + [
+        [_peer_case(c), short(c.our_rate), c.other, short(c.other_rate), _times(c.ratio)]
         for c in report.comparisons
         if c.other != INFERENCE_ONLY
     ]
+
+
+def _peer_case(comparison: Comparison) -> str:
+    rule_set = "" if comparison.variant == "american" else f", {comparison.variant}"
+    return f"{comparison.case}{rule_set}: {comparison.unit}"
 
 
 def _scaling(report: SpeedReport) -> Rows:

@@ -33,11 +33,13 @@ def _selfplay_trials(plan: Plan) -> Iterator[Trial]:
 _MATCH = "Match, depth {} against {}".format(*workloads.MATCH_DEPTHS)
 _TRIALS: dict[str, Callable[[Plan], Iterator[Trial]]] = {
     "perft": partial(workloads.one_case, "Perft", workloads.count_leaves),
+    "board": workloads.board_trials,
     "aec": workloads.aec_trials,
     "batch": workloads.batch_trials,
     "alphabeta": partial(workloads.one_case, "Alpha-beta", workloads.search_positions),
     "selfplay": _selfplay_trials,
     "match": partial(workloads.one_case, _MATCH, workloads.play_pairs),
+    "dataset": partial(workloads.one_case, "Dataset of random", workloads.write_random_games),
 }
 MEASURES = (*_TRIALS, "scaling", "startup")
 
@@ -60,7 +62,7 @@ def measure_speed(
         device: "cpu", "cuda" or "cuda:N", for batches, self-play and scaling.
         games: BatchEnv's sizes. By default a few that suit the device.
         threads: Thread counts. By default one, and all the cores.
-        peers: Whether to run OpenSpiel and Ludax too, where they are installed.
+        peers: Whether to run OpenSpiel, Ludax and py-draughts too, where they are installed.
         on_measure: Called with each measure's name as it begins.
     """
     measures = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))

@@ -1,11 +1,13 @@
-"""The work that is timed, self-play aside: the rules, the environments, alpha-beta and matches."""
+"""The work that is timed, self-play aside: the rules, the environments, bots and datasets."""
 
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from random import Random
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
@@ -15,13 +17,16 @@ from checkers_agents import AlphaBeta
 from checkers_env import BatchEnv, Board, CheckersEnv, Games, Rules, perft
 from checkers_env.devices.cpu import available_cores
 from checkers_env.devices.select import open_device
+from checkers_experiments.dataset import write_dataset
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.openings import standard_openings
 from checkers_experiments.speed.plan import (
     AMERICAN,
+    INTERNATIONAL,
     LUDAX,
     OPENSPIEL,
     OURS,
+    PY_DRAUGHTS,
     Plan,
     Trial,
     Work,
@@ -43,6 +48,7 @@ env.step(env.last()[0]["action_mask"].argmax())
 
 _POSITIONS, _NODES = 32, 8000
 _PAIRS, MATCH_DEPTHS = 16, (4, 2)
+_ROWS = 50_000
 
 
 @cache
@@ -77,6 +83,36 @@ def count_leaves(rules: Rules) -> Work:
     deep_enough = (depth for depth in _PERFT_DEPTHS if perft(board, depth) >= _PERFT_LEAVES)
     depth = next(deep_enough, _PERFT_DEPTHS[-1])
     return lambda: {"leaves": perft(board, depth)}
+
+
+def board_trials(plan: Plan) -> Iterator[Trial]:
+    works = {(rules, OURS): play_board(rules) for rules in plan.variants}
+    if py_draughts := plan.peer(PY_DRAUGHTS):
+        works[INTERNATIONAL, PY_DRAUGHTS] = py_draughts.play_board()
+    yield {"Board": works}
+
+
+def play_board(rules: Rules) -> Work:
+    """One whole random game a call."""
+    choice = Random(0).choice
+
+    def work() -> dict[str, int]:
+        board, turns = Board(rules), 0
+        while board.outcome() is None and turns < _STEPS_PER_CALL:
+            board.push(choice(board.legal_moves()))
+            turns += 1
+        return {"turns": turns}
+
+    return work
+
+
+def write_random_games(rules: Rules) -> Work:
+    def work() -> dict[str, int]:
+        with TemporaryDirectory() as folder:
+            written = write_dataset("random", Path(folder, "games.npz"), _ROWS, variant=rules)
+        return {"rows": written.positions}
+
+    return work
 
 
 def aec_trials(plan: Plan) -> Iterator[Trial]:

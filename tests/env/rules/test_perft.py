@@ -73,6 +73,14 @@ def test_counts_among_kings_match_the_plain_rules(variant, merge_routes):
         assert perft(Board.from_fen(game.fen(), rules), 2, merge_routes) == expected, game.fen()
 
 
+@pytest.mark.parametrize("merge_routes", [False, True])
+def test_a_count_that_outgrows_its_stack_is_the_same(monkeypatch, merge_routes):
+    board = Board.from_fen("B:W14,15,22,23,K32:BK10,1")
+    whole = perft(board, 7, merge_routes)
+    monkeypatch.setattr("checkers_env.counting._FIRST_ROOM", 17)
+    assert perft(board, 7, merge_routes) == whole
+
+
 def test_the_two_ways_round_a_ring_merge():
     board = Board.from_fen("B:W14,15,22,23:BK10")
     assert (perft(board, 1), perft(board, 1, merge_routes=True)) == (2, 1)

@@ -50,7 +50,7 @@ def test_markdown(report):
         "| Selfplay: steps | 900 | 400 |",
         "| ... share of inference only | 90% | 50% |",
         "",
-        "| American, a second | Ours | Peer | Its rate | Ratio |",
+        "| Beside a peer, a second | Ours | Peer | Its rate | Ratio |",
         "| --- | ---: | ---: | ---: | ---: |",
         "| Batch: steps | 20.0M | OpenSpiel | 125k | 160x |",
         "",
@@ -80,16 +80,23 @@ def test_short(number, text):
 
 def test_json_has_each_chosen_figure_for_derived_rules_too(capsys):
     variants = ["american6", "american6:ply_limit=20"]
-    measures = ["perft", "aec", "batch", "alphabeta", "match"]
+    measures = ["perft", "board", "aec", "batch", "alphabeta", "match", "dataset"]
     sizes = ["--games", "8", "64", "--threads", "1", "2"]
     chosen = ["--measures", *measures, "--variants", *variants, *sizes]
     assert main(["speed", *chosen, "--seconds", "0.001", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     for variant in variants:
         figures = [figure for figure in found["figures"] if figure["variant"] == variant]
-        assert [f["unit"] for f in figures] == ["leaves", *["steps"] * 5, "nodes", "games"]
+        assert [f["unit"] for f in figures] == [
+            "leaves",
+            "turns",
+            *["steps"] * 5,
+            "nodes",
+            "games",
+            "rows",
+        ]
         assert all(0 < f["low"] <= f["rate"] <= f["high"] for f in figures)
-    assert found["comparisons"] == []  # the peers play American only
+    assert found["comparisons"] == []  # no peer plays these rules
     assert found["missing"] == {}
 
 
