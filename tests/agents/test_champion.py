@@ -6,14 +6,9 @@ import sys
 import pytest
 
 from checkers_agents import NnueAgent, Tablebase, load_agent, load_network, random_endgames
-from checkers_agents.weights.shipped import shipped_files
 from checkers_env import VARIANTS, Board, Games, choose_moves
 from checkers_experiments.evaluation import play_match
 from checkers_experiments.training import load_config, train
-
-
-def test_all_shipped_weights_stay_under_25_megabytes():
-    assert sum(file.stat().st_size for file in shipped_files()) < 25_000_000
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

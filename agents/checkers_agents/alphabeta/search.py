@@ -191,9 +191,10 @@ def _visit(
             store(memory, table, frame)
     root = frames[0]
     if height == 0 and root.best > root.original_alpha:  # the old best hop is always tried first
+        if search.hop != root.best_hop or root.best < root.beta:  # a fail high has no line
+            copy_line(search.lines[0], space.lines[search.game])
         search.changes += search.hop != root.best_hop
         search.hop, search.value = root.best_hop, root.best
-        copy_line(search.lines[0], space.lines[search.game])
     if value == UNKNOWN:
         _descend(rules, search, frames[height], frames[height + 1])
         search.height = height + 1

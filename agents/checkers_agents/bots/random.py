@@ -4,6 +4,7 @@ import numpy as np
 
 from checkers_agents.bots.base import StochasticBot
 from checkers_env import Games
+from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.records import Array
 from checkers_env.engine.stepping import sample_action
 from checkers_env.games import legal_counts, observe_on
@@ -22,5 +23,5 @@ class Random(StochasticBot):
 
     def policy(self, games: Games) -> Array:
         """(games, actions) float32: the chances of its moves."""
-        masks = observe_on(self._cpu, games.rules, games.records)[1]
+        masks = observe_on(Cpu(1), games.rules, games.records)[1]  # its own would keep the blocks
         return masks * (1 / legal_counts(masks)[:, None]).astype(np.float32)

@@ -125,7 +125,9 @@ def test_a_captured_network_answers_new_positions_as_the_shortcut_does(capture, 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_gradient_of_the_inputs_matches_finite_differences(name):
     network = scrambled(name).double()
-    given = [tensor.double().requires_grad_() for tensor in inputs(network, 2)]
+    observations, *marks = (tensor.double() for tensor in inputs(network, 2))
+    marks = [own + torch.linspace(0.01, 0.02, own.shape[1]) for own in marks]  # a tie has a kink
+    given = [tensor.requires_grad_() for tensor in (observations, *marks)]
     assert torch.autograd.gradcheck(lambda *all: network(*all)[1], given, fast_mode=True)
     assert all(grad.any() for grad in torch.autograd.grad(network(*given)[1].sum(), given))
 

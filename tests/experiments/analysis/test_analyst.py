@@ -44,10 +44,13 @@ def test_every_rule_set_has_a_default_agent(variant):
     assert report.agent.startswith("champion:seconds")
     assert sorted(names(move.move for move in report.moves)) == sorted(names(board.legal_moves()))
     assert report.line[0] == report.moves[0].move and -1 <= report.verdict.value <= 1
-    assert len(report.line) > 2
     for move in report.line:
         board.push(move)
     assert not report.board.moves
+
+
+def test_a_search_that_ends_after_a_fail_high_keeps_its_line():
+    assert len(Analyst("champion:nodes=20000", tables=0).position(Board("italian")).line) > 8
 
 
 def test_values_are_the_movers(bot):

@@ -152,13 +152,13 @@ def test_a_match_whose_file_was_replaced_does_not_report_success():
     ],
 )
 def test_a_file_that_appears_during_the_work_is_kept(command, monkeypatch, capsys):
-    path, search = Path(command.split()[-1]), AlphaBeta.search
+    path, search = Path(command.split()[-1]), AlphaBeta._search
 
     def search_and_write(*arguments, **options):
         path.write_text("another's")
         return search(*arguments, **options)
 
-    monkeypatch.setattr(AlphaBeta, "search", search_and_write)
+    monkeypatch.setattr(AlphaBeta, "_search", search_and_write)
     assert main(command.replace("greedy", "alphabeta:depth=1").split()) == 2
     (spare,) = Path().glob(f"new.partial-*{path.suffix}")
     assert path.read_text() == "another's" and spare.read_text()

@@ -261,7 +261,7 @@ def test_the_analysis_view(tab):
     expect(tab["#analysis"]).to_have_attribute("aria-busy", "false")
     expect(tab["#analysis-note"]).to_be_empty()
 
-    tab.new_game("russian", "W:WKa1:Bc3")
+    tab.new_game("pool", "W:WKa1:Bc3")
     expect(tab["#network"]).to_have_text("Champion")
     expect(tab["#verdict"]).to_have_text("White wins in 1 ply")
     expect(tab["#value-bar"]).to_have_attribute("aria-valuenow", "1.00")

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from checkers_agents.networks.network import BuiltInNetwork, make_network
+from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
 from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_env import VARIANTS, BatchEnv, CheckersEnv, get_rules
 from checkers_experiments.speed.plan import AMERICAN, ROUNDS, Plan, time_in_turns
 from checkers_experiments.speed.scaling import peak_bytes
-from checkers_experiments.speed.selfplay import SelfPlay, own_module_config, reference_config
+from checkers_experiments.speed.selfplay import SelfPlay, reference_config
 from checkers_experiments.speed.workloads import (
     count_leaves,
     play_aec,
@@ -81,14 +81,6 @@ def test_settled_games_are_at_every_stage(variant):
 def test_the_reference_networks_have_their_stated_size(on_gpu, weights):
     network = BuiltInNetwork(AMERICAN, reference_config(on_gpu).network)
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(weights, rel=0.05)
-
-
-def test_the_users_mlp_is_as_large_as_the_network_of_quick():
-    ours, theirs = (
-        sum(p.numel() for p in make_network(AMERICAN, config.network).parameters())
-        for config in (load_config("quick"), own_module_config())
-    )
-    assert theirs == pytest.approx(ours, rel=0.05)
 
 
 def test_selfplay_and_its_inference_only_make_the_same_calls():

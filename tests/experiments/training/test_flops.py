@@ -92,7 +92,7 @@ def test_a_learner_with_its_own_iteration(tmp_path):
 
 def test_muzero_counts_its_model(tmp_path):
     counters = train(tiny("muzero", steps=512), tmp_path).counters
-    root = GATED - 2 * WIDTH  # it has one value, and not three
+    root = GATED - 3 * WIDTH  # it has one value, and not three, and no best mark
     step = (2 + 2 * 3) * WIDTH**2 + WIDTH * (2 * ACTIONS + 4)
     assert counters.selfplay_flops == 2 * (512 * root + (counters.evaluations - 512) * step)
     assert counters.learning_flops == 6 * 512 * (root + 3 * step)
