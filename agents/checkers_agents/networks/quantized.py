@@ -36,6 +36,7 @@ from checkers_agents.networks.vectors import (
     subtract,
     transpose,
 )
+from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.records import Array
 
@@ -118,7 +119,7 @@ def forward(weights: Int8Weights, tile: Tile, features: Array, outputs: Outputs)
 @inlined
 def _apply_layers(weights: Int8Weights, tile: Tile) -> None:
     """From `hidden` to `heads`."""
-    matrices, terms, at = weights.matrices, weights.terms, np.int64(0)
+    matrices, terms, at = weights.matrices, weights.terms, widened(0)
     hidden, levels, gates, units = tile.hidden, tile.levels, tile.gates, tile.units
     for _ in range(weights.blocks):
         scales = _normalize(hidden, weights.width, levels)

@@ -47,7 +47,7 @@ def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
         bot = bot.with_limits(Limits(bot.depth, bot.nodes, seconds / len(legal)))
     replies = {move: board_after(board, move) for move in legal}
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
-    scores: dict[Move, int] = {}
+    scores: dict[Move, float] = {}
     lines: dict[Move, list[int]] = {}
     if going_on:
         found, variations = bot.search_lines(Games.from_boards(going_on.values()))

@@ -106,7 +106,8 @@ def _play_out(player: Player, arena: Arena, starts: Games) -> Rows:
     """Work on a few games costs as much as on thousands, so what can wait is done at the end."""
     most_hops = None if arena.rules.ply_limit else _ENDLESS_HOPS
     explains_at_once = player.gives_decisions or player.keeps_state
-    playing, steps = np.flatnonzero(~arena.finished), []
+    playing = np.flatnonzero(~arena.finished)
+    steps: list[tuple[Array, ...]] = []
     arena.admit(player)
     while len(playing) and len(steps) != most_hops:
         if explains_at_once:
