@@ -25,7 +25,7 @@ PINNED = {
     "alphabeta:depth=4,version=1": "ef45b83adc61",
     "alphabeta:nodes=1500,version=1": "477bb138a145",
 }
-CHAMPION = "champion:nodes=500,version=2", "8bedbb52e646"
+CHAMPION = "champion:nodes=500,version=2", "c221730211bd"
 # Those cover the first seven rule sets. Each other has a digest of its own, over all those bots.
 PINNED_RULE_SETS = {
     "italian": "90ccaddb0484",

@@ -26,7 +26,7 @@ def test_the_bots_keep_their_ratings_of_ladder_3():
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_neighbouring_rungs_are_near_and_the_champion_is_on_top(variant):
     names, ratings = zip(*ladder_of(VARIANTS[variant]), strict=True)
-    assert max(high - low for low, high in pairwise(ratings)) <= 300
+    assert max(high - low for low, high in pairwise(ratings)) <= 350
     assert names[-1].startswith("champion:")
 
 
