@@ -183,8 +183,7 @@ class Player:
 
     def policy(self, games: Games) -> Array:
         """(games, actions) probabilities, from a player that `tells_chances`."""
-        parts = [part for _, part in self._in_batches(self.agent.policy, games)]
-        return np.concatenate(parts) if parts[1:] else np.asarray(parts[0])
+        return np.concatenate([part for _, part in self._in_batches(self.agent.policy, games)])
 
     def values(self, games: Games) -> Array:
         """Each mover's value from -1 to 1, from a player that `gives_values`."""

@@ -170,6 +170,20 @@ def test_a_faulty_decision_is_blamed_on_its_agent(change, cause, written):
         written(Faulty(1), 10)
 
 
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_an_agent_may_use_one_buffer_for_all_its_policies(written, keeps_state):
+    class Frugal(Random):
+        buffer = np.empty((20_000, 128), np.float32)
+        end_games = (lambda self, ids: None) if keeps_state else None
+
+        def policy(self, games):
+            self.buffer[: len(games)] = super().policy(games)
+            return self.buffer[: len(games)]
+
+    rows = written(Frugal(), 9000)
+    assert np.array_equal(rows["policy"] > 0, rows["action_mask"] > 0)
+
+
 def test_the_seed_decides_the_rows(written):
     first, again, other = (written("random", 500, seed=seed)["key"] for seed in (1, 1, 2))
     assert (first == again).all() and (first != other).any()
