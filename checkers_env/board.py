@@ -154,7 +154,7 @@ class Board:
         raise IllegalMoveError(f"the actions {actions} are not a whole legal turn in {self.fen()}")
 
     def replay(self, actions: Any) -> int:
-        """Play the whole turns among actions that are known to be legal. Returns their hops."""
+        """Play the whole turns that come before any illegal action. Returns their hops."""
         records, moves = self._engine.replay(self.record, np.array(actions, np.int64))
         if moves:
             self._records.extend(records.reshape(-1, 1))

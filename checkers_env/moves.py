@@ -110,7 +110,7 @@ class MoveEngine:
         return _WORKSPACE.played[:, : len(move.path) - 1].tolist()
 
     def replay(self, record: Array, actions: Array) -> tuple[Array, list[Move]]:
-        """The record after each whole turn that these legal actions play, and those moves."""
+        """The record after each whole turn before any illegal action, and those moves."""
         records, rows = np.empty(len(actions), GAME), empty_rows(len(actions))
         turns = _replay(self._rule_masks, self._black_first, record, actions, records, rows)
         return records[:turns], self.moves_in(rows[:turns])
@@ -190,6 +190,8 @@ def _replay(
         game, row = games[turn], rows[turn]
         position, black = load_position(game), black_first == (game.player == 0)
         hop = hop_of(rules, position, hops_of(game), action)
+        if hop == NO_HOP:
+            break
         if step == 0:
             _begin_row(rules, black, origin_of(rules, position, hop), row)
         _add_hop(rules, black, step, hop, lowest(victim_of(rules, position, hop)), row)

@@ -3,15 +3,13 @@
 import math
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from checkers_agents.alphabeta.evaluation import MAN
 from checkers_agents.alphabeta.timing import MOST_BUDGETS
 from checkers_agents.bots.alphabeta import MAX_SECONDS
 from checkers_agents.hub.protocol import move_text
 from checkers_agents.tablebases.probe import WIN
-from checkers_env import Board, Games, IllegalMoveError, Move
-from checkers_env.engine.game import ONGOING
+from checkers_env import Board, Move
 from checkers_env.engine.records import Array
 from checkers_env.playing.arena import Arena
 from checkers_env.playing.decision import Limits
@@ -60,21 +58,10 @@ def think(
     if (move := arena.last_move(0)) is None:
         how = "gave no legal move" if player.forfeits else "resigns"
         raise ValueError(f"{player.name} {how}")  # for which the protocol has no word
-    moves = _whole_moves(board, line)
+    (later := board.copy()).replay(line)
+    moves = later.moves[len(board.moves) :]
     variation = " ".join(map(move_text, moves if moves[:1] == (move,) else [move]))
     return move, info | {"time": f"{time.perf_counter() - started:.3f}", "pv": variation}
-
-
-def _whole_moves(board: Board, line: list[int]) -> tuple[Move, ...]:
-    """As far as it is legal, since a user's agent may report any line."""
-    game, legal = Games.from_boards([board]), 0
-    with suppress(IllegalMoveError):
-        for action in line:
-            game.records["verdict"] = ONGOING
-            game.step([action])
-            legal += 1
-    (later := board.copy()).replay(line[:legal])
-    return later.moves[len(board.moves) :]
 
 
 def _info(search: dict[str, float]) -> dict[str, object]:
