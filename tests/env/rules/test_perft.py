@@ -73,14 +73,6 @@ def test_counts_among_kings_match_the_plain_rules(variant, merge_routes):
         assert perft(Board.from_fen(game.fen(), rules), 2, merge_routes) == expected, game.fen()
 
 
-@pytest.mark.parametrize("merge_routes", [False, True])
-def test_a_count_that_outgrows_its_stack_is_the_same(monkeypatch, merge_routes):
-    board = Board.from_fen("B:W14,15,22,23,K32:BK10,1")
-    whole = perft(board, 7, merge_routes)
-    monkeypatch.setattr("checkers_env.counting._FIRST_ROOM", 17)
-    assert perft(board, 7, merge_routes) == whole
-
-
 def test_the_two_ways_round_a_ring_merge():
     board = Board.from_fen("B:W14,15,22,23:BK10")
     assert (perft(board, 1), perft(board, 1, merge_routes=True)) == (2, 1)
@@ -103,8 +95,11 @@ def test_a_bad_depth_is_refused(depth):
 
 
 @pytest.mark.parametrize("merge_routes", [False, True])
-def test_a_count_split_over_many_calls_is_the_same(monkeypatch, merge_routes):
+@pytest.mark.parametrize(
+    ("limit", "value", "depth"), [("_LEAVES_PER_CALL", 0, 6), ("_FIRST_ROOM", 17, 7)]
+)
+def test_a_count_that_takes_many_calls_is_the_same(monkeypatch, limit, value, depth, merge_routes):
     board = Board.from_fen("B:W14,15,22,23,K32:BK10,1")
-    whole = perft(board, 6, merge_routes)
-    monkeypatch.setattr("checkers_env.counting._LEAVES_PER_CALL", 0)
-    assert perft(board, 6, merge_routes) == whole
+    whole = perft(board, depth, merge_routes)
+    monkeypatch.setattr(f"checkers_env.counting.{limit}", value)
+    assert perft(board, depth, merge_routes) == whole
