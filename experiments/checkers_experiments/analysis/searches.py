@@ -49,10 +49,12 @@ def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
     scores: dict[Move, float] = {}
     lines: dict[Move, list[int]] = {}
+    depths: dict[Move, int] = {}
     if going_on:
         found, variations = bot.search_lines(Games.from_boards(going_on.values()))
         scores = dict(zip(going_on, (-found["value"]).tolist(), strict=True))
         lines = dict(zip(going_on, variations, strict=True))
+        depths = dict(zip(going_on, found["depth"].tolist(), strict=True))
 
     ranked = []
     for move, reply in replies.items():
@@ -66,8 +68,13 @@ def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
             verdict, men = Verdict(math.tanh(score / SCORE_SCALE)), score / MAN
         ranked.append((score, verdict, Candidate(move, verdict, men=men)))
     _, verdicts, moves = zip(*sorted(ranked, key=lambda entry: -entry[0]), strict=True)
-    (later := replies[moves[0].move]).replay(lines.get(moves[0].move, []))
-    return PositionReport(board, name, verdicts[0], moves, later.moves[len(board.moves) :])
+    later, played = replies[best := moves[0].move], len(board.moves)
+    later.replay(lines.get(best, []))
+    # A search that ends on a fail high has no line beyond its move, so another carries it on.
+    while len(later.moves) - played < min(depths.get(best, 0), LINE_PLIES) and not later.outcome():
+        if not later.replay(bot.search_lines(Games.from_boards([later]))[1][0]):
+            break
+    return PositionReport(board, name, verdicts[0], moves, later.moves[played:])
 
 
 def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:

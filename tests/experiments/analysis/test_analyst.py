@@ -49,6 +49,11 @@ def test_every_rule_set_has_a_default_agent(variant):
     assert not report.board.moves
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_line_goes_on_past_the_reply(variant):
+    assert len(Analyst("champion:nodes=20000", tables=0).position(Board(variant)).line) > 2
+
+
 def test_a_search_that_ends_after_a_fail_high_keeps_its_line():
     assert len(Analyst("champion:nodes=20000", tables=0).position(Board("italian")).line) > 8
 
