@@ -11,13 +11,15 @@ from types import ModuleType
 from checkers_env import VARIANTS, Rules
 
 OURS, OPENSPIEL, LUDAX, PY_DRAUGHTS = "checkers-env", "OpenSpiel", "Ludax", "py-draughts"
+MCTX = "Ludax with mctx"
 INFERENCE_ONLY = "network alone"  # its name in the JSON format
 AMERICAN, INTERNATIONAL = VARIANTS["american"], VARIANTS["international"]
 
-_PEERS = {  # the module that drives each, its package, and the rule set that it plays
-    OPENSPIEL: ("with_openspiel", "open-spiel", AMERICAN),
-    LUDAX: ("with_ludax", "ludax", AMERICAN),
-    PY_DRAUGHTS: ("with_py_draughts", "py-draughts", INTERNATIONAL),
+_PEERS = {  # the module that drives each, its packages, and the rule set that it plays
+    OPENSPIEL: ("with_openspiel", ["open-spiel"], AMERICAN),
+    LUDAX: ("with_ludax", ["ludax"], AMERICAN),
+    MCTX: ("with_mctx", ["ludax", "mctx"], AMERICAN),
+    PY_DRAUGHTS: ("with_py_draughts", ["py-draughts"], INTERNATIONAL),
 }
 
 ROUNDS = 5
@@ -59,14 +61,14 @@ class Plan:
 
     def peer(self, name: str) -> ModuleType | None:
         """The module that drives a peer, if it is wanted and loads."""
-        driver, package, rules = _PEERS[name]
+        driver, packages, rules = _PEERS[name]
         if not self.peers or rules not in self.variants or name in self.missing:
             return None
         try:
             module = import_module(f"checkers_experiments.speed.{driver}")
-            self.versions[package] = version(package)
+            self.versions |= {package: version(package) for package in packages}
         except ImportError as error:
-            self.missing[name] = f"{error}; pip install {package}"
+            self.missing[name] = f"{error}; pip install {' '.join(packages)}"
             return None
         return module
 

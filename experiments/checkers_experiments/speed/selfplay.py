@@ -13,10 +13,12 @@ from checkers_agents.runtime.evaluations import counting
 from checkers_agents.runtime.hardware import Hardware, choose_hardware, side_by_side, torch_threads
 from checkers_agents.search.mcts import shares
 from checkers_env import Rules
+from checkers_env.devices.cpu import available_cores
 from checkers_experiments.speed import plain_mlp
 from checkers_experiments.speed.plan import (
     AMERICAN,
     INFERENCE_ONLY,
+    MCTX,
     OPENSPIEL,
     OURS,
     Plan,
@@ -111,15 +113,16 @@ def _opinionated_network(rules: Rules, config: RunConfig) -> Network:
 def selfplay_trials(plan: Plan) -> Iterator[Trial]:
     reference = reference_config(plan.on_gpu)
     name = "2M weights" if plan.on_gpu else "140k weights"
-    yield from _trial(plan, name, reference, plan.threads[0], with_peer=not plan.on_gpu)
+    for threads in plan.threads:
+        yield from _trial(plan, name, reference, threads, with_peers=not plan.on_gpu)
     if not plan.on_gpu:
         for preset in _PRESETS:
-            yield from _trial(plan, preset, load_config(preset), plan.threads[-1], with_peer=False)
+            yield from _trial(plan, preset, load_config(preset), plan.threads[-1], with_peers=False)
         yield from _trial(plan, "a user's MLP", own_module_config(), plan.threads[-1], False)
 
 
 def _trial(
-    plan: Plan, name: str, config: RunConfig, threads: int, with_peer: bool
+    plan: Plan, name: str, config: RunConfig, threads: int, with_peers: bool
 ) -> Iterator[Trial]:
     """Yields one trial, and holds torch to its threads while that is timed."""
     hardware = choose_hardware(plan.device, threads)
@@ -128,7 +131,17 @@ def _trial(
         for rules in plan.variants:
             player = SelfPlay(rules, config, hardware)
             works[rules, OURS], works[rules, INFERENCE_ONLY] = player, player.inference_only()
-            if with_peer and rules == AMERICAN and (openspiel := plan.peer(OPENSPIEL)):
-                sims = player.config.search.simulations
-                works[rules, OPENSPIEL] = openspiel.play_by_mcts(player.network, sims)
+            if with_peers and rules == AMERICAN:
+                works |= _peers(plan, player, config.network.width, threads)
         yield {f"Self-play, {name}, {config.learner.games:,} games, {plan.where(threads)}": works}
+
+
+def _peers(plan: Plan, ours: SelfPlay, width: int, threads: int) -> Works:
+    """OpenSpiel searches on one thread, and JAX takes every core."""
+    works, search = {}, ours.config.search
+    if threads == 1 and (openspiel := plan.peer(OPENSPIEL)):
+        works[AMERICAN, OPENSPIEL] = openspiel.play_by_mcts(ours.network, search.simulations)
+    if threads == available_cores() and (mctx := plan.peer(MCTX)):
+        weights = sum(parameter.numel() for parameter in ours.network.parameters())
+        works[AMERICAN, MCTX] = mctx.SelfPlay(width, weights, search.simulations, search.candidates)
+    return works

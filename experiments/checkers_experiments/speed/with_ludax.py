@@ -23,21 +23,34 @@ def find_device(name: str) -> Any:
         return None
 
 
-class RandomPlay:
-    """A call chooses random actions, steps, replaces the games that ended, and observes.
+class LudaxGames:
+    """A batch of games at the start.
 
     Under `vmap` every game takes every branch, so openings cost what any other positions do.
     """
 
     def __init__(self, games: int, device: Any) -> None:
-        self._games = games
         with jax.default_device(device):
             self._env = LudaxEnvironment(game_str=english_draughts)
             self._key = jax.device_put(jax.random.key(0), device)
             self._start = jax.jit(self._env.init)(self._key)
             self.state = jax.jit(jax.vmap(lambda _: self._start))(jnp.arange(games))
         self.state = jax.device_put(self.state, device)
-        self._step = jax.jit(self._advance, donate_argnums=0)
+
+    def _observe(self, state: Any) -> Any:
+        return jax.vmap(self._env.observe)(state, state.current_player)
+
+    def _restart_if_ended(self, state: Any) -> Any:
+        ended = state.terminated | state.truncated
+        return jax.tree.map(lambda new, old: jnp.where(ended, new, old), self._start, state)
+
+
+class RandomPlay(LudaxGames):
+    """A call chooses random actions, steps, replaces the games that ended, and observes."""
+
+    def __init__(self, games: int, device: Any) -> None:
+        super().__init__(games, device)
+        self._games, self._step = games, jax.jit(self._advance, donate_argnums=0)
 
     def __call__(self) -> dict[str, int]:
         results = jax.block_until_ready(self._step(self.state, self._key))
@@ -48,11 +61,7 @@ class RandomPlay:
         key, draw = jax.random.split(key)
         state = jax.vmap(self._env.step)(state, _random_actions(state.legal_action_mask, draw))
         rewards, state = state.rewards, jax.vmap(self._restart_if_ended)(state)
-        return state, key, jax.vmap(self._env.observe)(state, state.current_player), rewards
-
-    def _restart_if_ended(self, state: Any) -> Any:
-        ended = state.terminated | state.truncated
-        return jax.tree.map(lambda new, old: jnp.where(ended, new, old), self._start, state)
+        return state, key, self._observe(state), rewards
 
 
 def _random_actions(masks: Any, key: Any) -> Any:
