@@ -1,37 +1,35 @@
-"""Kernels on CPU threads.
-
-Numba's own `parallel=True` kills forked children or hangs when two threads call it, depending on
-its threading layer. Kernels that release the GIL, on a pool that a fork discards, do neither.
-"""
+"""The device that runs kernels on CPU threads."""
 
 import math
 import os
 import weakref
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import Future, wait
+from functools import cache, lru_cache
 from itertools import pairwise
 from threading import Event
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 from numpy.typing import DTypeLike
 
 from checkers_env.devices.base import Shape
-from checkers_env.engine.compiling import looped, specialized
+from checkers_env.devices.crew import Crew
+from checkers_env.devices.pool import MAX_THREADS, submit
 from checkers_env.engine.lanes import LANES
+from checkers_env.engine.loops import looped, specialized
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 
-MAX_THREADS = 1024
 FEWEST_FOR_LANES = 128  # games. Fewer spend their time in Python, and are not worth a compile.
 _LARGE_BYTES = 2**16
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
 _LOANS_KEPT = 16  # two or three steps' worth
-_SHARES_PER_THREAD = 4
+_SHARES_PER_THREAD, _SHARES_PER_GRAIN = 4, 8
 
 _Loan = tuple[weakref.ref[Array], memoryview]
 
@@ -43,8 +41,9 @@ def available_cores() -> int:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, "checkers")  # threads start only as they are needed
+def _idle_crews(threads: int) -> list[Crew]:
+    """Devices share them, so that helpers who still wait are used again."""
+    return []
 
 
 @cache
@@ -53,7 +52,12 @@ def _for_lanes(body: Callable[..., None], rules: Rules) -> Callable[..., None]:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_idle_crews.cache_clear)
+
+
+@lru_cache(maxsize=256)
+def _bytes_of(shape: Shape, dtype: Any) -> int:
+    return (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
 
 
 def _aligned(size: int) -> memoryview:
@@ -90,8 +94,7 @@ class Cpu:
         return Cpu, (self.threads,)
 
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
-        size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
-        if size < _LARGE_BYTES:
+        if (size := _bytes_of(shape, dtype)) < _LARGE_BYTES:
             return np.empty(shape, dtype)
         # Large blocks come fresh from the system each time, and faulting their pages in would cost
         # half as much as a step. So a block is used again once the last view of it is gone.
@@ -116,7 +119,8 @@ class Cpu:
         array = np.asarray(values)
         if array.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers, not {array.dtype}")
-        return array.astype(np.int64, order="C")  # a copy, which the caller's threads cannot change
+        # A kernel would be compiled again for a read-only array.
+        return array.astype(np.int64, order="C", copy=not array.flags.behaved)
 
     def planes(self, cells: Array, shape: tuple[int, ...]) -> Array:
         return cells.view(np.int8).reshape(shape)
@@ -146,14 +150,18 @@ class Cpu:
         grain: int,
         arguments: tuple[Any, ...],
     ) -> None:
-        if end - first < 2 * grain or self.threads == 1:
+        threads = min((end - first) // grain, self.threads)
+        if threads < 2 or not is_jitted(loop):
             loop(first, end, *arguments)
-        else:
-            self.spread(
-                lambda start, stop: loop(first + start, first + stop, *arguments),
-                end - first,
-                grain,
-            )
+            return
+        idle = _idle_crews(self.threads)
+        try:
+            crew = idle.pop()
+        except IndexError:
+            crew = Crew(self.threads)
+        shares = _SHARES_PER_GRAIN * (end - first) // (grain * threads)
+        crew.run(loop, range(first, end), threads, shares, arguments)
+        idle.append(crew)
 
     def spread(
         self,
@@ -185,16 +193,13 @@ class Cpu:
                         break
                     work(share * count // shares, (share + 1) * count // shares)
 
-        pool, helpers = _pool(), []
+        helpers: list[Future[None]] = []
         try:
-            helpers += [pool.submit(take_shares, thread) for thread in range(1, threads)]
+            helpers.extend(submit(take_shares, thread) for thread in range(1, threads))
             take_shares(0)
         except BaseException:
             if failed:
                 failed.set()
-            if not helpers:  # a thread that was being started would keep Python from exiting
-                _pool.cache_clear()
-                pool.shutdown(wait=False)
             raise
         finally:
             for queue in queues:

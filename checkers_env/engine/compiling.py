@@ -67,11 +67,6 @@ def kernel(function: Function) -> Function:
     return _cached(function, pipeline_class=KernelPipeline, **_OPTIONS)
 
 
-def float_kernel(function: Function) -> Function:
-    """Like `kernel`, but it may allocate, and may reorder its sums so that they vectorize."""
-    return _cached(function, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
-
-
 def name_for_cache(function: Callable[..., Any], module: str, name: str) -> None:
     """Numba names cache files after a function, and watches only the file that defines it.
 
@@ -118,30 +113,6 @@ def cache_on_disk(dispatcher: Any) -> None:
             _announce_unsaved(getattr(error, "strerror", None) or "its files are damaged")
 
     store.load_overload, store.save_overload = load_or_discard, save_if_possible
-
-
-@cache
-def looped(body: Callable[..., None]) -> Callable[..., None]:
-    """A kernel that calls `body(index, rule_masks[0], *arguments)` over a range of indices."""
-
-    def loop(start: int, stop: int, rule_masks: Any, *arguments: Any) -> None:
-        for index in range(start, stop):
-            body(index & INDEX_BITS, rule_masks[0], *arguments)
-
-    loop.__module__, loop.__qualname__ = body.__module__, f"{body.__module__}.{body.__name__}"
-    return kernel(loop)
-
-
-def specialized(body: Callable[..., None], rule_masks: Any, stride: int) -> Callable[..., None]:
-    """Like `looped`, for every `stride`-th index, with one rule set compiled in as constants."""
-
-    def loop(start: int, stop: int, *arguments: Any) -> None:
-        for index in range(start, stop):
-            body(stride * index & INDEX_BITS, rule_masks[0], *arguments)
-
-    rules = hashlib.sha256(rule_masks.tobytes()).hexdigest()[:12]
-    loop.__module__, loop.__qualname__ = body.__module__, f"{body.__name__}.{rules}"
-    return kernel(loop)
 
 
 @cache

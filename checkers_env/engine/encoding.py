@@ -14,7 +14,7 @@ from checkers_env.engine.hops import (
     make_hop,
     origin_of,
 )
-from checkers_env.engine.lanes import where
+from checkers_env.engine.lanes import by_lane, where
 from checkers_env.engine.position import Position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
@@ -27,18 +27,28 @@ OWN_MEN, OWN_KINGS, FOE_MEN, FOE_KINGS, JUMPER, BLOCKERS, REPEATED, COUNTDOWN = 
 
 @inlined
 def action_of(rules: RuleMasks, position: Position, hop: int) -> int:
-    return widened(rules.action_between[origin_of(rules, position, hop), landing_of(hop)])
+    return by_lane(_action_between, rules, origin_of(rules, position, hop), landing_of(hop))
+
+
+@inlined
+def _action_between(rules: RuleMasks, origin: int, landing: int) -> int:
+    return widened(rules.action_between[origin, landing])
 
 
 @inlined
 def hop_of(rules: RuleMasks, position: Position, legal: Hops, action: int) -> int:
     """The hop that an action stands for, or NO_HOP if it is not legal. Any number is safe."""
-    if not 0 <= action < rules.square_count * 4 * rules.reach:
-        return NO_HOP
-    near = rules.hops_of_action[action, 0]
-    hop = where(bit(landing_of(near)) & position.foe, rules.hops_of_action[action, 1], near)
-    is_own = origin_of(rules, position, hop) == rules.origin_of_action[action]
-    return where(has_hop(legal, hop) & is_own, hop, NO_HOP)
+    is_known = (action >= 0) & (action < rules.square_count * 4 * rules.reach)
+    origin, near, far = by_lane(_meaning_of, rules, where(is_known, action, 0))
+    hop = where(bit(landing_of(near)) & position.foe, far, near)
+    is_own = origin_of(rules, position, hop) == origin
+    return where(is_known & has_hop(legal, hop) & is_own, hop, NO_HOP)
+
+
+@inlined
+def _meaning_of(rules: RuleMasks, action: int) -> tuple[int, int, int]:
+    origin, hops = rules.origin_of_action[action], rules.hops_of_action[action]
+    return widened(origin), widened(hops[0]), widened(hops[1])
 
 
 @inlined

@@ -17,7 +17,7 @@ from checkers_env.engine.draws import (
     store_clocks,
 )
 from checkers_env.engine.history import HISTORY, pieces_of, step_between, times_seen
-from checkers_env.engine.hops import Hops, any_hops
+from checkers_env.engine.hops import Hops, any_hops, landing_of, origin_of
 from checkers_env.engine.lanes import by_lane, by_lane_if, where
 from checkers_env.engine.moves import after_hop, legal_hops
 from checkers_env.engine.position import (
@@ -109,23 +109,29 @@ def play(rules: RuleMasks, game: Game, hop: int) -> None:
     before = by_lane(load_position, game)
     after = after_hop(rules, before, hop)
     clocks = clocks_after(rules, by_lane(load_clocks, game), before, hop, after)
-    step = before.own ^ after.own, before.kings != after.kings
-    repeats = by_lane_if(clocks.reversible, 0, _remember, rules, game, clocks.reversible, step)
-    by_lane(_count_hop, game, after.jumper == 0)
+    ends = origin_of(rules, before, hop), landing_of(hop)
+    mover = by_lane(_player_of, game)
+    step = step_between(rules, ends[0], ends[1], before.kings != after.kings, mover)
+    by_lane(_count_hop, game, mover ^ (after.jumper == 0), clocks.reversible, step)
+    repeats = by_lane_if(clocks.reversible >= 4, 0, _earlier_occurrences, game, clocks.reversible)
     _arrive(rules, game, where(after.jumper, after, hand_over(rules, after)), clocks, repeats)
 
 
 @inlined
-def _remember(rules: RuleMasks, game: Game, reversible: int, step: tuple[int, int]) -> int:
-    """Returns how often the position after the step has stood before."""
-    game.history[reversible & HISTORY - 1] = step_between(rules, step[0], step[1], game.player)
-    return times_seen(game.history, reversible, (0, 0, 0), 0) if reversible >= 4 else 0
+def _player_of(game: Game) -> int:
+    return widened(game.player)
 
 
 @inlined
-def _count_hop(game: Game, ends_turn: int) -> None:
-    game.player ^= ends_turn
-    game.steps += 1
+def _earlier_occurrences(game: Game, reversible: int) -> int:
+    return times_seen(game.history, reversible, (0, 0, 0), 0)
+
+
+@inlined
+def _count_hop(game: Game, next_player: int, reversible: int, step: int) -> None:
+    """A hop that cannot be taken back lands in the history's first entry, where nothing looks."""
+    game.player, game.steps = next_player, game.steps + 1
+    game.history[reversible & HISTORY - 1] = step
 
 
 @outlined

@@ -4,7 +4,7 @@ Each is a piece's step between two squares, kept in 16 bits as player 0 sees the
 has stood before if the steps since then cancel out.
 """
 
-from checkers_env.engine.bits import bit, highest, lowest
+from checkers_env.engine.bits import bit
 from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.lanes import where
 from checkers_env.engine.position import Position, turned
@@ -20,12 +20,12 @@ _BY_A_KING = 1 << 12
 
 
 @inlined
-def step_between(rules: RuleMasks, squares: int, by_a_king: int, mover: int) -> int:
-    """The entry for a step between the two `squares`, which are given from the mover's side."""
-    low, high = lowest(squares) & 63, highest(squares) & 63
-    if mover:
-        low, high = 63 - rules.spare_bits - high, 63 - rules.spare_bits - low
-    return low | high << 6 | (_BY_A_KING if by_a_king else 0)
+def step_between(rules: RuleMasks, one: int, other: int, by_a_king: int, mover: int) -> int:
+    """The entry for a step between two bits, which are given from the mover's side."""
+    last = 63 - rules.spare_bits
+    one, other = where(mover, (last - one, last - other), (one, other))
+    low, high = where(one < other, (one, other), (other, one))
+    return low | high << 6 | where(by_a_king, _BY_A_KING, 0)
 
 
 @inlined

@@ -34,23 +34,35 @@ def landing_of(hop: int) -> int:
 
 @inlined
 def origin_of(rules: RuleMasks, position: Position, hop: int) -> int:
-    direction = direction_of(hop)
-    behind = rules.rays[3 - direction, landing_of(hop)] & position.own
-    # Directions 0 and 1 lead to lower bits.
-    return where(direction < 2, lowest(behind), highest(behind)) & 63
-
-
-@inlined
-def passed_squares(rules: RuleMasks, origin: int, hop: int) -> int:
-    """The squares strictly between a hop's origin and its landing."""
-    direction = direction_of(hop)
-    return rules.rays[direction, origin] & rules.rays[3 - direction, landing_of(hop)]
+    return origin_and_victim(rules, position, hop)[0]
 
 
 @inlined
 def victim_of(rules: RuleMasks, position: Position, hop: int) -> int:
     """The captured piece as a bitboard, which is empty for a step."""
-    return passed_squares(rules, origin_of(rules, position, hop), hop) & position.foe
+    return origin_and_victim(rules, position, hop)[1]
+
+
+@inlined
+def origin_and_victim(rules: RuleMasks, position: Position, hop: int) -> tuple[int, int]:
+    """Where no piece flies, both lie right behind the landing, and lanes need no table."""
+    if rules.kings_fly:
+        return by_lane(_look_back, rules, position, hop)
+    direction = direction_of(hop)
+    stride = where((direction == 0) | (direction == 3), rules.stride[0], rules.stride[1])
+    back = where(direction < 2, stride, 0 - stride)  # directions 0 and 1 lead to lower bits
+    behind = landing_of(hop + back)
+    victim = bit(behind) & position.foe
+    return landing_of(where(victim, behind + back, behind)), victim
+
+
+@inlined
+def _look_back(rules: RuleMasks, position: Position, hop: int) -> tuple[int, int]:
+    direction = direction_of(hop)
+    behind = rules.rays[3 - direction, landing_of(hop)]
+    own = behind & position.own
+    origin = where(direction < 2, lowest(own), highest(own)) & 63
+    return origin, rules.rays[direction, origin] & behind & position.foe
 
 
 @inlined

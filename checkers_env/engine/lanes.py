@@ -232,12 +232,22 @@ def _call(context: Any, builder: Any, function: Any, pairs: Sequence[Any], lane:
     return signature.return_type, context.get_function(function, signature)(builder, arguments)
 
 
+def _inserted(builder: Any, vector: Any, value: Any, lane: Any) -> Any:
+    """Left to itself, LLVM inserts through the stack, where a wide load waits for narrow stores."""
+    builder._insert(frozen := ir.Instruction(builder.block, value.type, "freeze", [value]))
+    if isinstance(lane, ir.Constant):
+        return builder.insert_element(vector, frozen, lane)
+    chosen = splat(builder, builder.zext(lane, _WORD), LANES)
+    is_chosen = builder.icmp_unsigned("==", chosen, _VECTOR(list(range(LANES))))
+    return builder.select(is_chosen, splat(builder, frozen, LANES), vector)
+
+
 def _with_lane(context: Any, builder: Any, kind: Any, whole: Any, lane: Any, part: Any) -> Any:
     def insert(result: Any, old: Any, new: Any) -> Any:
         if result == types.none:
             return old[1]
         value = context.cast(builder, new[1], new[0], _one_lane(result))
-        return builder.insert_element(old[1], value, lane) if isinstance(result, _Lanes) else value
+        return _inserted(builder, old[1], value, lane) if isinstance(result, _Lanes) else value
 
     return _mapped(context, builder, kind, insert, (kind, whole), part)
 
@@ -324,7 +334,19 @@ def _emit_consecutive(_context: Any, builder: Any, _signature: Any, values: Any)
 
 @primitive(lambda *_: WORDS, _emit_consecutive)
 def consecutive(first: int) -> int:
-    """Lanes that count up from `first`. This and the next two exist only in compiled code."""
+    """Lanes that count up from `first`. This and the next three exist only in compiled code."""
+    raise NotImplementedError
+
+
+def _emit_least_bytes(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    one, other = (builder.bitcast(v, ir.VectorType(ir.IntType(8), 8 * LANES)) for v in values)
+    least = builder.select(builder.icmp_unsigned("<", one, other), one, other)
+    return builder.bitcast(least, _VECTOR)
+
+
+@primitive(lambda *_: WORDS, _emit_least_bytes)
+def least_bytes(one: int, other: int) -> int:
+    """The smaller of each pair of unsigned bytes."""
     raise NotImplementedError
 
 
@@ -347,23 +369,25 @@ def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @primitive(lambda *_: types.none, _emit_store)
 def store_lanes(array: Array, start: int, lanes: int) -> None:
-    """Write their 32 bytes, whatever the array's type."""
+    """Write their 32 bytes, whatever the array's type. `start` counts through all its rows."""
     raise NotImplementedError
 
 
 def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array, row, offset = values
-    fields = context.make_array(signature.args[0])(context, builder, array)
-    offset = builder.add(builder.mul(row, builder.extract_value(fields.strides, 0)), offset)
-    address = builder.gep(builder.bitcast(fields.data, cgutils.voidptr_t), [offset])
+    array, item, offset = values
+    items = context.make_array(signature.args[0])(context, builder, array).data
+    start = builder.bitcast(builder.gep(items, [item]), cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INT32] * 3])
     instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     # The first-level cache can wait for too few lines at once to keep up with the stores.
     to_read, into_second_level, as_data = map(_INT32, (0, 2, 1))
-    builder.call(instruction, [address, to_read, into_second_level, as_data])
+    builder.call(instruction, [builder.gep(start, [offset]), to_read, into_second_level, as_data])
     return context.get_dummy_value()
 
 
 @primitive(lambda *_: types.none, _emit_prefetch)
-def prefetch(array: Array, row: int, offset: int) -> None:
-    """Ask for the cache line so many bytes into a row. The row may lie past the array's end."""
+def prefetch(array: Array, item: int, offset: int) -> None:
+    """Ask for the cache line so many bytes after an item, which may lie past the array's end.
+
+    Items are counted through all the rows of a contiguous array.
+    """

@@ -12,12 +12,12 @@ from checkers_env.engine.hops import (
     landing_of,
     make_hop,
     next_hop,
+    origin_and_victim,
     origin_of,
-    passed_squares,
     victim_of,
     with_hop,
 )
-from checkers_env.engine.lanes import any_lane, by_lane, by_lane_if, like, maybe, where
+from checkers_env.engine.lanes import any_lane, by_lane_if, like, maybe, where
 from checkers_env.engine.position import Position, empty_squares
 from checkers_env.engine.rule_masks import RuleMasks
 
@@ -161,9 +161,8 @@ def after_hop(rules: RuleMasks, position: Position, hop: int) -> Position:
 
     If it has a jumper the turn goes on. Otherwise the caller hands it over.
     """
-    start = by_lane(origin_of, rules, position, hop)
+    start, victim = origin_and_victim(rules, position, hop)
     origin, landing = bit(start), bit(landing_of(hop))
-    victim = by_lane(passed_squares, rules, start, hop) & position.foe
     own, foe = position.own ^ origin ^ landing, position.foe ^ victim
     kings = position.kings & ~(origin | victim) | where(position.kings & origin, landing, 0)
     crowned = landing & rules.crown_row & ~kings

@@ -16,6 +16,8 @@ NO_ENDINGS, INTERNATIONAL_ENDINGS, RUSSIAN_ENDINGS, TURKISH_ENDINGS, POOL_ENDING
 CZECH_ENDINGS, SPANISH_ENDINGS = 5, 6
 NEVER = 2**30  # stands for a limit that is switched off
 LOW_BITS = 0x0101010101010101  # the lowest of each byte
+# In the word of a cell: the two bytes that show the draw rules, and a bit for each of the others.
+DRAW_PLANES, PIECE_PLANES = -1 << 48, LOW_BITS >> 16
 
 _MAX_ACTIONS, _MAX_STRIPS = 1800, 20
 
@@ -56,6 +58,7 @@ class RuleMasks:
     no_move_result: int
 
     square_count: int
+    cell_count: int
     has_american_actions: int
     reach: int
     countdown_length: int
@@ -82,8 +85,7 @@ class RuleMasks:
     strip_length: int
     strip_cells: Annotated[Array, (np.uint32, _MAX_STRIPS)]  # the first of each
     strip_bits: Annotated[Array, (np.uint32, _MAX_STRIPS)]
-    cell_shifts: Annotated[Array, (np.int64, 8 * _MAX_STRIPS)]  # from its strip's first bit
-    cell_masks: Annotated[Array, (np.int64, 8 * _MAX_STRIPS)]  # 0 for a light square
+    cell_masks: Annotated[Array, (np.int64, 8 * _MAX_STRIPS)]  # its square's bit in each byte
 
 
 RULE_MASKS = dtype_of(RuleMasks)
@@ -160,13 +162,13 @@ def _strips(geometry: Geometry) -> tuple[list[int], int]:
 def _tabulate_strips(geometry: Geometry, tables: np.void) -> None:
     firsts, length = _strips(geometry)
     tables["strip_count"], tables["strip_length"] = len(firsts), length
+    tables["cell_masks"] = DRAW_PLANES
     for strip, first in enumerate(firsts):
         squares = (geometry.square_at(*divmod(first + n, geometry.size)) for n in range(length))
         bits = {length * strip + n: geometry.bit_index(s) for n, s in enumerate(squares) if s}
         tables["strip_cells"][strip], tables["strip_bits"][strip] = first, min(bits.values())
         for cell, bit in bits.items():
-            tables["cell_shifts"][cell] = bit - min(bits.values())
-            tables["cell_masks"][cell] = LOW_BITS
+            tables["cell_masks"][cell] |= PIECE_PLANES << bit - min(bits.values())
 
 
 def _switches(rules: Rules) -> dict[str, object]:
@@ -194,6 +196,7 @@ def _switches(rules: Rules) -> dict[str, object]:
         "endings": _ENDINGS[rules.endings],
         "no_move_result": rules.no_move_result,
         "square_count": len(rules.geometry.squares),
+        "cell_count": rules.size**2,
         "has_american_actions": rules.num_actions == 128 and not rules.mirrored,
         "reach": rules.reach,
         "countdown_length": min(rules.size**2, rules.ply_limit or NEVER),

@@ -7,12 +7,24 @@ from checkers_env.engine.compiling import inlined, kernel, outlined
 from checkers_env.engine.encoding import action_of, draw_planes, hop_of, mark_actions
 from checkers_env.engine.game import ONGOING, Game, begin, copy_view, hops_of, play, reward_of
 from checkers_env.engine.hops import NO_HOP, count_hops, nth_hop
-from checkers_env.engine.lanes import LANES, at, by_lane, consecutive, prefetch, store_lanes
+from checkers_env.engine.lanes import (
+    LANES,
+    at,
+    by_lane,
+    consecutive,
+    load_lanes,
+    prefetch,
+    store_lanes,
+)
 from checkers_env.engine.position import load_position, position_key
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix, random_below
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.vector_encoding import draw_planes_by_strips, mark_actions_of_lanes
+from checkers_env.engine.vector_encoding import (
+    draw_planes_by_strips,
+    fetch_output,
+    mark_actions_of_lanes,
+)
 
 _OPENING_ATTEMPTS = 16  # after which the start itself, known to be open, has to do
 
@@ -86,7 +98,7 @@ def sample_actions_of_lanes(
     by_lane(fetch_ahead, games, index)
     game = at(games, index)
     hop = random_hop(game, rngs, index)
-    store_lanes(actions, first, by_lane(action_of, rules, by_lane(load_position, game), hop))
+    store_lanes(actions, first, action_of(rules, by_lane(load_position, game), hop))
 
 
 @inlined
@@ -100,7 +112,9 @@ def decode_actions_of_lanes(
     first: int, rules: RuleMasks, games: Array, actions: Array, hops: Array
 ) -> None:
     by_lane(fetch_ahead, games, consecutive(first))
-    by_lane(decode_action, consecutive(first), rules, games, actions, hops)
+    game = at(games, consecutive(first))
+    position, legal = by_lane(load_position, game), by_lane(hops_of, game)
+    store_lanes(hops, first, hop_of(rules, position, legal, load_lanes(actions, first)))
 
 
 @inlined
@@ -125,14 +139,8 @@ class StepBuffers(NamedTuple):
 
 
 @inlined
-def _step(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> None:
-    """Play, pay, and start again if the game is over. `index` may be lanes."""
-    play(rules, at(games, index), at(step.hops, index))
-    by_lane(_settle, index, rules, games, step)
-
-
-@inlined
 def _settle(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> None:
+    """Pay, and start again if the game is over."""
     game, rewards = games[index], step.rewards
     over, capped = game.verdict != ONGOING, game.steps >= step.max_steps
     step.terminated[index], step.truncated[index] = over, capped and not over
@@ -148,7 +156,8 @@ def _settle(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> No
 def step_and_observe(index: int, rules: RuleMasks, games: Array, buffers: tuple[Any, ...]) -> None:
     """One step of a batch. Numba takes `StepBuffers` from Python far quicker as a plain tuple."""
     step = StepBuffers(*buffers)
-    _step(index, rules, games, step)
+    play(rules, games[index], step.hops[index])
+    _settle(index, rules, games, step)
     observe(index, rules, games, step.cells, step.masks)
 
 
@@ -164,10 +173,15 @@ def fetch_ahead(games: Array, index: int) -> None:
 def step_and_observe_lanes(
     first: int, rules: RuleMasks, games: Array, buffers: tuple[Any, ...]
 ) -> None:
-    """The same for as many games as there are lanes."""
+    """The same for lanes. Their fetches are spread out, so that the waits hide behind the work."""
     index, step = consecutive(first), StepBuffers(*buffers)
     by_lane(fetch_ahead, games, index)
-    _step(index, rules, games, step)
+    fetch_output(first, rules, step.cells, step.masks)
+    fetch_output(first + 1, rules, step.cells, step.masks)
+    play(rules, at(games, index), at(step.hops, index))
+    fetch_output(first + 2, rules, step.cells, step.masks)
+    by_lane(_settle, index, rules, games, step)
+    fetch_output(first + 3, rules, step.cells, step.masks)
     observe_lanes(index, rules, games, step.cells, step.masks)
 
 
@@ -175,7 +189,7 @@ def step_and_observe_lanes(
 def observe_lanes(index: int, rules: RuleMasks, games: Array, cells: Array, masks: Array) -> None:
     position, hops = by_lane(load_position, at(games, index)), by_lane(hops_of, at(games, index))
     mark_actions_of_lanes(index, rules, position, hops, masks)
-    draw_planes_by_strips(index, rules, games, cells)
+    draw_planes_by_strips(index, rules, position, games, cells)
 
 
 @kernel

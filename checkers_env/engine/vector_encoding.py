@@ -12,34 +12,54 @@ from checkers_env.engine.lanes import (
     at,
     by_lane,
     consecutive,
+    least_bytes,
     load_lanes,
     prefetch,
     store_lanes,
+    where,
 )
 from checkers_env.engine.moves import neighbours
-from checkers_env.engine.position import Position, load_position
+from checkers_env.engine.position import Position
 from checkers_env.engine.records import Array
-from checkers_env.engine.rule_masks import LOW_BITS, RuleMasks
+from checkers_env.engine.rule_masks import DRAW_PLANES, LOW_BITS, PIECE_PLANES, RuleMasks
 
 _CELLS = 100  # of the largest board
-_GAMES_AHEAD = 4 * LANES  # far enough for a line to arrive from main memory
+_GAMES_AHEAD = 3 * LANES  # far enough for a line to arrive from main memory
+_LINE = 64
 
-# The last two planes of any observation are a run of these words.
-_DRAW_PLANES = np.repeat(
+# With a piece in every plane of every cell, any observation would be a run of these words.
+_FULL_CELLS = PIECE_PLANES | np.repeat(
     [lit << 8 * COUNTDOWN | repeated << 8 * REPEATED for repeated in (0, 1) for lit in (1, 0)],
     _CELLS,
 )
 
 
 @inlined
-def draw_planes_by_strips(index: int, rules: RuleMasks, views: Array, cells: Array) -> None:
-    """A byte of `bits` holds one plane of a strip, so a shift and a mask make a cell's word."""
-    view = at(views, index)
-    own, foe, kings, jumper, blockers = by_lane(load_position, view)
+def fetch_output(index: int, rules: RuleMasks, cells: Array, masks: Array) -> None:
+    """Ask for the memory to which a later game will be written."""
+    game = index + _GAMES_AHEAD
+    for offset in range(0, 8 * rules.cell_count, _LINE):
+        prefetch(cells, game * rules.cell_count, offset)
+    for offset in range(0, _action_count(rules), _LINE):
+        prefetch(masks, game * _action_count(rules), offset)
+
+
+@inlined
+def _action_count(rules: RuleMasks) -> int:
+    return 4 * rules.square_count * rules.reach
+
+
+@inlined
+def draw_planes_by_strips(
+    index: int, rules: RuleMasks, position: Position, views: Array, cells: Array
+) -> None:
+    """A byte of `bits` holds one plane of a strip, and a cell's mask picks its bit from each."""
+    own, foe, kings, jumper, blockers = position
+    blockers = where(rules.captured_block | rules.last_victim_blocks, blockers, 0)
     planes = own & ~kings, own & kings, foe & ~kings, foe & kings, jumper, blockers
-    run = by_lane(_run_of_draw_planes, rules, view)
+    run = by_lane(_run_of_draw_planes, rules, at(views, index))
     for strip in range(rules.strip_count):
-        bits = 0
+        bits = DRAW_PLANES
         for plane in range(len(planes)):
             bits |= (shift_right(planes[plane], rules.strip_bits[strip]) & 0xFF) << 8 * plane
         by_lane(_draw_strip, rules, cells, index, strip, bits, run)
@@ -58,11 +78,9 @@ def _draw_strip(
     """Here the lanes are cells of one game."""
     for part in range(0, rules.strip_length, LANES):
         cell, entry = rules.strip_cells[strip] + part, rules.strip_length * strip + part
-        if part % 8 == 0:
-            prefetch(cells, index + _GAMES_AHEAD, 8 * cell)
-        pieces = shift_right(bits, load_lanes(rules.cell_shifts, entry))
-        pieces &= load_lanes(rules.cell_masks, entry)
-        store_lanes(cells[index], cell, pieces | load_lanes(_DRAW_PLANES, run + cell))
+        own_bits = bits & load_lanes(rules.cell_masks, entry)
+        words = least_bytes(own_bits, load_lanes(_FULL_CELLS, run + cell))
+        store_lanes(cells, index * rules.cell_count + cell, words)
 
 
 @inlined
@@ -71,7 +89,7 @@ def mark_actions_of_lanes(
 ) -> None:
     """The American mask needs no branch. A word holds the four directions of two squares."""
     if not rules.has_american_actions:
-        by_lane(_mark_row, rules, position, hops, masks, index)
+        by_lane(mark_actions, index, rules, position, hops, masks)
         return
     origins = (
         _short_origins(rules, position, hops[0], 3),
@@ -84,14 +102,7 @@ def mark_actions_of_lanes(
         for direction in range(4):
             directions |= (shift_right(origins[direction], 9 * rows) & 0xFF) << 8 * direction
         directions |= directions << 31  # the upper half runs one square ahead
-        by_lane(_mark_two_rows, masks, index, rows, directions)
-
-
-@inlined
-def _mark_row(rules: RuleMasks, position: Position, hops: Hops, masks: Array, index: int) -> None:
-    for line in range(0, 4 * rules.square_count * rules.reach, 64):
-        prefetch(masks, index + _GAMES_AHEAD, line)
-    mark_actions(index, rules, position, hops, masks)
+        by_lane(_mark_two_rows, rules, masks, index, rows, directions)
 
 
 @inlined
@@ -101,8 +112,6 @@ def _short_origins(rules: RuleMasks, position: Position, landings: int, backward
 
 
 @inlined
-def _mark_two_rows(masks: Array, index: int, rows: int, directions: int) -> None:
+def _mark_two_rows(rules: RuleMasks, masks: Array, index: int, rows: int, directions: int) -> None:
     words = shift_right(directions, consecutive(0) << 1) & LOW_BITS
-    if rows % 2 == 0:
-        prefetch(masks, index + _GAMES_AHEAD, 32 * rows)
-    store_lanes(masks[index], 32 * rows, words)
+    store_lanes(masks, index * _action_count(rules) + 32 * rows, words)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from checkers_env.engine.bits import bit, lowest, widened, without_lowest
+from checkers_env.engine.bits import bit, highest, lowest, widened, without_lowest
 from checkers_env.engine.compiling import kernel, outlined
 from checkers_env.engine.game import GAME
 from checkers_env.engine.history import HISTORY, step_between
@@ -42,7 +42,8 @@ def _recover_steps(rules: RuleMasks, games: Array, keys: Array) -> bool:
             if position.own == after.own:
                 return False
             squares, by_a_king = position.own ^ after.own, position.kings != after.kings
-            game.history[ply & HISTORY - 1] = step_between(rules, squares, by_a_king, mover)
+            step = step_between(rules, lowest(squares), highest(squares), by_a_king, mover)
+            game.history[ply & HISTORY - 1] = step
     return True
 
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 CALLER = """
-from checkers_env.engine.compiling import inlined, kernel, looped
+from checkers_env.engine.compiling import inlined, kernel
+from checkers_env.engine.loops import looped
 from checkers_toy.middle import relay
 
 @kernel

@@ -32,10 +32,11 @@ from checkers_agents.tablebases.probe import (
 from checkers_agents.tablebases.solver import new_workspace, solve_group
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count, widened
-from checkers_env.engine.compiling import inlined, looped, outlined
+from checkers_env.engine.compiling import inlined, outlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import GAME, NO_MOVES, Game, hops_of, play
 from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
+from checkers_env.engine.loops import looped
 from checkers_env.engine.moves import after_hop
 from checkers_env.engine.position import Position, hand_over, load_position
 from checkers_env.engine.records import Array, Bool, dtype_of

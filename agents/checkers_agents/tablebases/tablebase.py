@@ -28,8 +28,8 @@ from checkers_agents.tablebases.proofs import Prover
 from checkers_env import Board, Games, Move, Rules, get_rules, variant_name
 from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.bits import count
-from checkers_env.engine.compiling import looped
 from checkers_env.engine.game import GAME
+from checkers_env.engine.loops import looped
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_array
 from checkers_env.options import whole_number
