@@ -11,6 +11,7 @@ from checkers_env.engine.lanes import (
     LANES,
     at,
     by_lane,
+    by_lane_if,
     consecutive,
     load_lanes,
     prefetch,
@@ -140,16 +141,28 @@ class StepBuffers(NamedTuple):
 
 @inlined
 def _settle(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> None:
-    """Pay, and start again if the game is over."""
-    game, rewards = games[index], step.rewards
-    over, capped = game.verdict != ONGOING, game.steps >= step.max_steps
-    step.terminated[index], step.truncated[index] = over, capped and not over
-    rewards[index, 0] = rewards[index, 1] = 0
+    """Pay, and start again if the game is over. `index` may be lanes."""
+    ended = by_lane(_report, index, games, step)
+    by_lane_if(ended, 0, _replace, index, rules, games, step)
+
+
+@inlined
+def _report(index: int, games: Array, step: StepBuffers) -> bool:
+    game = games[index]
+    over, capped, player = game.verdict != ONGOING, game.steps >= step.max_steps, game.player
     copy_view(game, step.last_views[index])
-    if over | capped:
-        write_rewards(index, rules, games, rewards)
-        restart(index, rules, games, *step.restarts)
-    step.to_play[index] = game.player
+    step.terminated[index], step.truncated[index] = over, capped and not over
+    step.rewards[index, 0] = step.rewards[index, 1] = 0
+    step.to_play[index] = player
+    return over | capped
+
+
+@inlined
+def _replace(index: int, rules: RuleMasks, games: Array, step: StepBuffers) -> int:
+    write_rewards(index, rules, games, step.rewards)
+    restart(index, rules, games, *step.restarts)
+    step.to_play[index] = games[index].player
+    return 0
 
 
 @inlined
@@ -180,7 +193,7 @@ def step_and_observe_lanes(
     fetch_output(first + 1, rules, step.cells, step.masks)
     play(rules, at(games, index), at(step.hops, index))
     fetch_output(first + 2, rules, step.cells, step.masks)
-    by_lane(_settle, index, rules, games, step)
+    _settle(index, rules, games, step)
     fetch_output(first + 3, rules, step.cells, step.masks)
     observe_lanes(index, rules, games, step.cells, step.masks)
 

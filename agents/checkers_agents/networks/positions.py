@@ -75,9 +75,14 @@ class Positions:
         return self._fill(_write_mask, self.rules.num_actions, np.int8)
 
     def observation(self) -> Tensor:
-        return torch.as_tensor(
-            self.planes(), dtype=torch.float32, device=self._hardware.network_device
-        )
+        if not self.on_cpu:
+            place = self._hardware.network_device
+            return torch.as_tensor(self.planes(), dtype=torch.float32, device=place)
+        # Torch would convert more slowly, and into fresh pages each time.
+        size, count = self.rules.size, len(self)
+        cells = self._hardware.game_device.empty((count, size**2), np.int64)
+        floats = self._fill(_write_floats, 8 * size**2, np.float32, cells)
+        return torch.from_numpy(floats.reshape(count, size, size, 8))
 
     def action_mask(self) -> Tensor:
         return self._hardware.tensor(self.masks()).view(torch.bool)
@@ -142,6 +147,14 @@ def _decode(rules: Rules, is_set: Array) -> Array:
     counted = is_set[..., encoding.COUNTDOWN].sum(axis=(1, 2))
     views["plies_left"] = rule_masks_array(rules)["countdown_length"] - counted
     return views
+
+
+@inlined
+def _write_floats(index: int, rules: RuleMasks, views: Array, cells: Array, floats: Array) -> None:
+    draw_planes(index, rules, views, cells)
+    planes, row = cells[index].view(np.int8), floats[index]
+    for entry in range(len(row)):
+        row[entry] = planes[entry]
 
 
 @inlined

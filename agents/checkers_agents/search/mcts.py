@@ -1,7 +1,7 @@
 """MCTS over a batch of games, with one call of the evaluator a simulation for all of them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -26,13 +26,19 @@ from checkers_agents.networks.model import Output, require_finite
 from checkers_agents.networks.positions import Positions
 from checkers_agents.networks.quantized import TILE, QuantizedNetwork
 from checkers_agents.runtime.evaluations import count_searched
-from checkers_agents.runtime.hardware import Hardware, side_by_side
+from checkers_agents.runtime.hardware import Hardware, side_by_side, torch_threads
 from checkers_agents.runtime.settings import explain
 from checkers_agents.search.config import SearchConfig, kernel_options
 from checkers_agents.search.fused import search_quantized
 from checkers_agents.search.recurrent import RecurrentFn, recur, root_embeddings
 from checkers_agents.search.selection import halving_schedule
-from checkers_agents.search.simulation import begin_search, simulate, simulate_in_model, summarize
+from checkers_agents.search.simulation import (
+    begin_search,
+    simulate,
+    simulate_cold,
+    simulate_in_model,
+    summarize,
+)
 from checkers_agents.search.tree import EDGE, NODE, TREE, edges_per_node, tree_bytes, tree_size
 from checkers_env import Games, Rules
 from checkers_env.devices.base import Buffer
@@ -201,9 +207,14 @@ class BatchSearch:
 
     @contextmanager
     def counted(self) -> Iterator[None]:
-        """Report the block's evaluations at its end, since reading them waits for a GPU."""
+        """For a run of searches. Their evaluations are reported at its end, which waits for a GPU.
+
+        Where the shares take every core, torch gets one thread in between too. Its others would
+        spin for milliseconds after each operation, on cores that the next search needs.
+        """
         before = self._evaluations()
-        yield
+        with torch_threads(1) if self._shares[1:] else nullcontext():
+            yield
         count_searched(self._evaluations() - before)
 
     def _evaluations(self) -> int:
@@ -292,7 +303,7 @@ class _Share:
         buffer = self._hardware.buffer
         output = evaluate(self._evaluator, Positions(self._rules, self._hardware, self._leaves))
         self._launch(
-            simulate,
+            simulate if self._hardware.all_on_gpu else simulate_cold,
             *(self._games, self.trees, self._nodes, self._edges, self._leaves),
             *(self._options, self._schedule, self._noise, self._rngs),
             *(buffer(output.head), output.by_slot, buffer(output.values)),

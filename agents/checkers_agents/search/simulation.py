@@ -1,5 +1,7 @@
 """The kernels of `mcts`. Each takes one step in the search of game `index` of a batch."""
 
+from typing import Any
+
 from checkers_agents.networks.features import slot_of
 from checkers_agents.search.config import PUCT, Options
 from checkers_agents.search.selection import (
@@ -14,6 +16,8 @@ from checkers_agents.search.selection import (
     sample_by_score,
 )
 from checkers_agents.search.tree import (
+    EDGE,
+    NODE,
     NONE,
     Node,
     Tree,
@@ -31,9 +35,13 @@ from checkers_env.engine.bits import widened
 from checkers_env.engine.compiling import inlined
 from checkers_env.engine.encoding import action_of
 from checkers_env.engine.game import copy_view
+from checkers_env.engine.lanes import prefetch
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
+
+_GAMES_AHEAD = 2
+_NODE_BYTES, _BYTES_OF_USUAL_EDGES = NODE.itemsize, 9 * EDGE.itemsize
 
 
 @inlined
@@ -86,6 +94,26 @@ def simulate(
     tree.simulations += 1
     if nodes[current].is_pending:  # otherwise the last leaf stays: no evaluator sees a game's end
         copy_view(nodes[current], leaves[index])
+
+
+@inlined
+def simulate_cold(
+    index: int, rules: RuleMasks, games: Array, trees: Array, nodes: Array, edges: Array, *rest: Any
+) -> None:
+    """`simulate` on a CPU whose cache a network has just filled, so trees are fetched ahead."""
+    ahead = min(index + _GAMES_AHEAD, len(trees) - 1)
+    _fetch_both_ends(nodes[ahead], trees[ahead].node_count, _NODE_BYTES)
+    _fetch_both_ends(edges[ahead], trees[ahead].edge_count, _BYTES_OF_USUAL_EDGES)
+    simulate(index, rules, games, trees, nodes, edges, *rest)
+
+
+@inlined
+def _fetch_both_ends(items: Array, count: int, size: int) -> None:
+    """The root's items lie at the start, the last leaf's before `count`, and the next's after."""
+    for offset in range(0, size, 64):
+        prefetch(items, 0, offset)
+        prefetch(items, count, offset - size)
+        prefetch(items, count, offset)
 
 
 @inlined

@@ -31,6 +31,7 @@ from checkers_experiments.training import RunConfig, load_config
 from checkers_experiments.training.config import parse_config
 
 _PRESETS = "plain", "quick"
+_ROLLOUT = 4  # moves between writes to the replay buffer. The presets make more.
 
 
 def reference_config(on_gpu: bool, games: int | None = None, sims: int | None = None) -> RunConfig:
@@ -57,8 +58,10 @@ def own_module_config() -> RunConfig:
 class SelfPlay(AlphaZero):
     """The learner's own searches, moves and writes to its replay buffer: one rollout a call."""
 
-    def __init__(self, rules: Rules, config: RunConfig, hardware: Hardware) -> None:
-        settings = {"rollout": 1, "window": 1, "value_target": "lambda_return"}
+    def __init__(
+        self, rules: Rules, config: RunConfig, hardware: Hardware, rollout: int = 1
+    ) -> None:
+        settings = {"rollout": rollout, "window": 1, "value_target": "lambda_return"}
         learner = self.Config.model_validate(config.learner.model_dump() | settings)
         network, plies = _opinionated_network(rules, config), config.starts.random_plies
         super().__init__(learner, Setup(network, config.optimizer, hardware, 0, None, plies))
@@ -70,7 +73,7 @@ class SelfPlay(AlphaZero):
             self.replay.add(trajectory.with_columns(self.targets(trajectory)))
         return {
             "evaluations": counted.searched,
-            "simulations": self.config.games * self.config.search.simulations,
+            "simulations": self.config.rollout * self.config.games * self.config.search.simulations,
         }
 
     def inference_only(self) -> Work:
@@ -129,7 +132,7 @@ def _trial(
     with torch_threads(threads):
         works: Works = {}
         for rules in plan.variants:
-            player = SelfPlay(rules, config, hardware)
+            player = SelfPlay(rules, config, hardware, _ROLLOUT)
             works[rules, OURS], works[rules, INFERENCE_ONLY] = player, player.inference_only()
             if with_peers and rules == AMERICAN:
                 works |= _peers(plan, player, config.network.width, threads)
