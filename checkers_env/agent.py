@@ -1,4 +1,4 @@
-"""What an agent is, and how to ask one for moves."""
+"""The interfaces that agents implement, and a function that asks an agent for its moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -15,37 +15,55 @@ from checkers_env.playing.player import Player
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything with `choose`.
+    """The interface of an agent: any object with a `choose(board)` method.
 
-    It is asked only where it has a choice, unless its attribute `wants_forced_moves` is true.
-    If it has `reseed(seed)`, the Gymnasium environments call that on a seeded reset.
+    A forced move is played without calling the agent, unless the agent has a true attribute
+    `wants_forced_moves`. If the agent has a method `reseed(seed)`, the Gymnasium environments call
+    it when they are reset with a seed.
     """
 
     def choose(self, board: Board) -> Move | str:
-        """A whole legal turn for the side to move, or "resign"."""
+        """Return a legal move for the side to move, as a `Move` or as text, or "resign".
+
+        A move is a whole turn, so it includes every jump of a multi-jump.
+        """
 
 
 class BatchAgent(ABC):
-    """A base for agents that answer for many games at once, one hop at a time.
+    """A base class for agents that choose actions for many games at once.
 
-    To keep state for each game, file it under `games.ids`, and free it in a method
-    `end_games(ids)`. That is called once for each game that the agent was asked about.
+    Each action is one hop: a simple move, or one jump of a capture.
+
+    To keep state for each game, use `games.ids` as the keys, and free the state in a method
+    `end_games(ids)`. Every game that the agent was asked about is passed to that method once, when
+    it ends.
     """
 
     @abstractmethod
     def choose_actions(self, games: Games) -> Array:
-        """One legal action for each game, or `RESIGN`. Some games may be in mid-capture."""
+        """Return an integer array with one legal action, or `RESIGN`, for each game.
+
+        Some of the games may be in the middle of a multi-jump.
+        """
 
     def choose(self, board: Board) -> Move:
+        """Return the move that `choose_actions` plays on this board."""
         return choose_moves(self, [board])[0]
 
 
 def choose_moves(agent: Agent, boards: Iterable[Board]) -> list[Move]:
-    """The agent's legal move on each board, asked for all at once if the agent can answer so."""
+    """Return the agent's move on each board, without changing the boards.
+
+    An agent that has `choose_actions` is asked about all the boards in one batch.
+
+    Raises:
+        IllegalMoveError: A board has no legal move, or the agent resigns or chooses an illegal
+            move.
+    """
     boards = list(boards)
     for board in boards:
         if not isinstance(board, Board):
-            raise TypeError(f"an agent chooses on a Board, not on {board!r}")
+            raise TypeError(f"boards must be Board objects, not {board!r}")
         if not board.legal_moves():
             raise IllegalMoveError(f"there is no move to choose ({board.outcome()})")
     if not boards:

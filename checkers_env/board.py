@@ -1,4 +1,4 @@
-"""One game, for people: whole turns, text in and out, and errors that say why."""
+"""The `Board` class: a single game that is played in whole moves, with text input and output."""
 
 import operator
 from collections.abc import Iterable
@@ -33,7 +33,11 @@ if TYPE_CHECKING:  # these load Pillow
 class Board:
     """A position and the moves that led to it.
 
-    `outcome()` reports a draw by rule, but as over the board, play may go on if nobody claims it.
+    `outcome()` reports when the rules allow a draw. As in a game over the board, where a draw has
+    to be claimed, you can still play on.
+
+    Args:
+        variant: A rule set's name, or a `Rules`. The board starts in its initial position.
     """
 
     def __init__(self, variant: Variant = "american") -> None:
@@ -42,13 +46,17 @@ class Board:
 
     @classmethod
     def from_fen(cls, fen: str, variant: Variant = "american") -> Self:
-        """A board at this position. ValueError names what is wrong with a bad FEN."""
+        """Create a board from a position in FEN, such as `B:W14,16,K23:B9,11`.
+
+        Raises:
+            ValueError: The FEN is malformed, or the position is impossible under these rules.
+        """
         rules = get_rules(variant)
         return cls.from_record(rules, game_from_pieces(rules, *read_fen(rules, fen)))
 
     @classmethod
     def from_record(cls, rules: Rules, record: Array) -> Self:
-        """A board over an array of one engine `Game`, which must not be changed afterwards."""
+        """Wrap an array of one engine `Game`. The caller must not change the array afterwards."""
         if record["jumper"][0]:
             raise ValueError("a Board holds whole turns, and this game is in the middle of one")
         board = cls.__new__(cls)
@@ -64,7 +72,7 @@ class Board:
 
     def _start(self, rules: Rules, record: Array) -> None:
         self.rules, self._engine = rules, move_engine(rules)
-        self._records = [record]  # one a position; never written to, so copies share them
+        self._records = [record]  # one per position; never modified, so copies share them
         self._moves: list[Move] = []
         self._declared: Outcome | None = None
         self._routes: list[Move] | None = None
@@ -81,23 +89,30 @@ class Board:
 
     @property
     def moves(self) -> tuple[Move, ...]:
-        """The moves played on this board, oldest first."""
+        """The moves that have been played on this board, oldest first."""
         return tuple(self._moves)
 
     def pieces(self) -> dict[int, Piece]:
-        """The pieces by square number."""
+        """Return a dict from the number of each occupied square to its `Piece`."""
         return pieces_in(self.rules, self.record[0])
 
     def fen(self) -> str:
-        """The position as text, such as `B:W14,16,K23:B9,11`."""
+        """Return the position as FEN, such as `B:W14,16,K23:B9,11`."""
         return write_fen(self.rules.geometry, self.turn, self.pieces())
 
     def legal_moves(self) -> list[Move]:
-        """Every legal route, in order of its squares."""
+        """Return the legal moves, sorted by the squares that they visit.
+
+        Captures that take different routes between the same two squares are separate moves.
+        """
         return self._legal_routes().copy()
 
     def parse_move(self, move: Move | str) -> Move:
-        """The legal move that `move` stands for. IllegalMoveError says why there is none."""
+        """Return the legal move that matches a `Move`, or text such as `9-13` or `9x27`.
+
+        Raises:
+            IllegalMoveError: The move is illegal or ambiguous. The message says why.
+        """
         legal = self._legal_routes()
         if isinstance(move, Move):
             if id(move) in map(id, legal) or move in legal:  # comparing moves is far slower
@@ -115,7 +130,7 @@ class Board:
         if not matches:
             why = why_illegal(self.rules, self.turn, self.pieces(), legal, text)
             raise IllegalMoveError(f"{text!r} is illegal: {why}")
-        if isinstance(move, Move):  # its text fits, but it has another route, victims or board
+        if isinstance(move, Move):  # same text, but other captures or another board
             raise IllegalMoveError(
                 f"{text!r} is illegal: it is a move of another game, "
                 f"and differs from {name_moves(matches)} here"
@@ -125,7 +140,11 @@ class Board:
         return matches[0]
 
     def push(self, move: Move | str) -> Move:
-        """Play a whole turn, and return it in full."""
+        """Play a move, given as a `Move` or as text, and return it as a `Move`.
+
+        Raises:
+            IllegalMoveError: The move is illegal or ambiguous. The board is left unchanged.
+        """
         move = self.parse_move(move)
         self._records.append(self._engine.after(self._records[-1], move))
         self._moves.append(move)
@@ -133,7 +152,13 @@ class Board:
         return move
 
     def pop(self) -> Move:
-        """Take back the last move, along with any resignation or agreement that followed it."""
+        """Take back the last move and return it.
+
+        This also undoes a resignation or an agreed draw that followed the move.
+
+        Raises:
+            IndexError: No move has been played.
+        """
         if not self._moves:
             raise IndexError("there is no move to take back")
         self._records.pop()
@@ -141,11 +166,18 @@ class Board:
         return self._moves.pop()
 
     def actions(self, move: Move | str) -> list[int]:
-        """The environment actions, one a hop, that play this legal move."""
+        """Return the environment actions that play this legal move.
+
+        A simple move is one action, and a capture is one action per jump.
+        """
         return self._engine.hops_and_actions(self.record, self.parse_move(move))[1]
 
     def move_from_actions(self, actions: Iterable[int]) -> Move:
-        """The legal move that these actions play."""
+        """Return the legal move that a sequence of environment actions plays.
+
+        This is the inverse of `actions`. It raises `IllegalMoveError` unless the actions make up
+        exactly one whole move.
+        """
         actions = list(map(operator.index, actions))
         for move in self._legal_routes():
             is_as_long = len(move.path) == len(actions) + 1
@@ -154,7 +186,7 @@ class Board:
         raise IllegalMoveError(f"the actions {actions} are not a whole legal turn in {self.fen()}")
 
     def replay(self, actions: Any) -> int:
-        """Play the whole turns that come before any illegal action. Returns their hops."""
+        """Play the actions as far as they form whole legal moves. Return how many were played."""
         records, moves = self._engine.replay(self.record, np.array(actions, np.int64))
         if moves:
             self._records.extend(records.reshape(-1, 1))
@@ -163,7 +195,7 @@ class Board:
         return sum(len(move.path) - 1 for move in moves)
 
     def outcome(self) -> Outcome | None:
-        """None while the game goes on."""
+        """Return how the game ended, or None if it is not over."""
         return self._declared or outcome_by_rule(self.rules, self.record)
 
     def resign(self, color: Color | None = None) -> None:
@@ -173,11 +205,11 @@ class Board:
         self._declare(Outcome(opposite(color or self.turn), "resignation"))
 
     def agree_draw(self) -> None:
-        """End the game as a draw."""
+        """End the game as a draw by agreement."""
         self._declare(Outcome(None, "agreement"))
 
     def copy(self) -> Self:
-        """An independent board with the same history."""
+        """Return an independent copy of the board, with the same move history."""
         board = self.root()
         board._records, board._moves = self._records.copy(), self._moves.copy()
         board._declared, board._routes = self._declared, self._routes
@@ -186,7 +218,7 @@ class Board:
     __copy__ = copy
 
     def root(self) -> Self:
-        """A board at the position from which `moves` were played."""
+        """Return a new board at the position from which `moves` were played."""
         return self.from_record(self.rules, self._records[0])
 
     def scene(self) -> Scene:
@@ -205,9 +237,16 @@ class Board:
     def picture(
         self, pixels: int = 512, *, flipped: bool = False, arrows: "Arrows" = ()
     ) -> "Picture":
-        """The position, to show or to save as SVG or PNG. Black is at the top unless `flipped`.
+        """Draw the position, to show in a notebook or to save as SVG or PNG.
 
-        `arrows` are legal moves, or a dict that gives each a weight from 0 to 1.
+        Args:
+            pixels: The width and height of the picture.
+            flipped: Put White at the top. By default Black is at the top.
+            arrows: Legal moves to draw as arrows, or a dict from moves to weights between 0 and 1.
+                A greater weight gives a thicker arrow.
+
+        Returns:
+            A picture with the methods `save(path)`, `svg()`, `png()` and `image()`.
         """
         from checkers_env.render.picture import Picture, arrow_weights
 
@@ -216,7 +255,16 @@ class Board:
     def animation(
         self, pixels: int = 512, *, flipped: bool = False, seconds: float = 0.7
     ) -> "Animation":
-        """The moves played, to show or to save as a GIF, each for this many seconds."""
+        """Animate the moves played so far, to show in a notebook or to save as a GIF.
+
+        Args:
+            pixels: The width and height of each frame.
+            flipped: Put White at the top. By default Black is at the top.
+            seconds: How long each move is shown.
+
+        Returns:
+            An animation with the methods `save(path)` and `gif()`.
+        """
         from checkers_env.render.animation import Animation
 
         return Animation(self.scenes(), pixels, flipped, seconds)

@@ -15,9 +15,10 @@ _LEAVES_PER_CALL = 10**8  # Python sees Ctrl-C only between kernel calls
 
 
 def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
-    """The number of ways to play `depth` whole turns, with draw rules ignored.
+    """Count the move sequences of length `depth` from this position, ignoring draw rules.
 
-    With `merge_routes`, captures that have the same ends and the same effect count once.
+    With `merge_routes`, captures that have the same first square, last square and resulting
+    position count as one move.
     """
     require_board(board)
     depth = whole_number("depth", depth, 0, MAX_PERFT_DEPTH)
@@ -35,7 +36,11 @@ def perft(board: Board, depth: int, merge_routes: bool = False) -> int:
 
 
 def perft_by_move(board: Board, depth: int, merge_routes: bool = False) -> dict[Move, int]:
-    """`perft`, split by first move. The first of several merged routes stands for them all."""
+    """Return a dict from each legal move to its share of `perft(board, depth)`.
+
+    Chess engines call this "divide". With `merge_routes`, merged captures are listed under the
+    first of their routes.
+    """
     require_board(board)
     depth = whole_number("depth", depth, 1, MAX_PERFT_DEPTH)
     board = Board.from_record(board.rules, board.record)  # with no resignation or agreement

@@ -43,11 +43,16 @@ new_ids = _IDS.take
 
 
 class Games(Lockable):
-    """Games of one rule set in host memory. Unlike a `Board`, one may be in mid-capture.
+    """A batch of games with the same rules, held in CPU memory.
+
+    This is what a `BatchAgent` receives. To create one, use `from_boards`. Games advance by one hop
+    (a simple move or one jump) at a time, so unlike a `Board`, a game may be in the middle of a
+    multi-jump.
 
     Attributes:
-        ids: (games,) int64. A game keeps its id for as long as it lasts, and so do its copies.
-            No later game gets the same id.
+        rules: The rule set of all the games.
+        ids: An int64 array with each game's id. A game keeps its id until it ends, and its copies
+            share that id. No later game gets the same id.
     """
 
     def __init__(self, rules: Rules, records: Array, ids: Array | None = None) -> None:
@@ -62,7 +67,10 @@ class Games(Lockable):
 
     @classmethod
     def from_boards(cls, boards: Iterable[Board]) -> Self:
-        """Copies of the boards' games, with their draw counts and repetitions."""
+        """Create a batch from copies of these boards, which must share one rule set.
+
+        The games keep their move counts and repetition history for the draw rules.
+        """
         boards = [require_board(board) for board in boards]
         if not boards:
             raise ValueError("there must be at least one board")
@@ -74,7 +82,7 @@ class Games(Lockable):
 
     @staticmethod
     def concatenate(parts: Iterable["Games"]) -> "Games":
-        """A copy of the games of all the parts, in order."""
+        """Join several batches into a new one, in order. The games are copied."""
         parts = list(parts)
         if not parts:
             raise ValueError("there must be at least one Games to concatenate")
@@ -92,21 +100,29 @@ class Games(Lockable):
 
     @locked
     def select(self, which: Any) -> "Games":
-        """A copy of the games at these indices, or where this mask is true."""
+        """Return a copy of the games that an index array, a slice or a boolean mask selects."""
         rows = np.arange(len(self.records))[which].reshape(-1)
         return Games(self.rules, self.records.take(rows), self.ids[rows])
 
     def copy(self) -> "Games":
+        """Return an independent copy of the batch, with the same ids."""
         return self.select(slice(None))
 
     @locked
     def board(self, index: int) -> Board:
-        """One game as a `Board` with no moves to take back. It must be between turns."""
+        """Return one game as a `Board` with no move history.
+
+        Raises:
+            ValueError: The game is in the middle of a multi-jump.
+        """
         return Board.from_record(self.rules, self.records.take([index]))
 
     @locked
     def fen(self, index: int) -> str:
-        """One game's position. In mid-capture, the jumping piece is where it has landed."""
+        """Return one game's position as FEN.
+
+        During a multi-jump, the jumping piece is shown on the square that it has reached.
+        """
         game = self.records[index]
         turn = self.rules.colors[game["player"]]
         return write_fen(self.rules.geometry, turn, pieces_in(self.rules, game))
@@ -114,23 +130,28 @@ class Games(Lockable):
     @property
     @locked
     def to_play(self) -> Array:
+        """The player to move in each game, 0 or 1. Player 0 has the colour that moves first."""
         return self.records["player"].copy()
 
     @property
     @locked
     def mid_capture(self) -> Array:
+        """Whether each game is in the middle of a multi-jump."""
         return self.records["jumper"] != 0
 
     @property
     @locked
     def finished(self) -> Array:
-        """Won, or drawn by rule."""
+        """Whether each game has been won or drawn."""
         return self.records["verdict"] != ONGOING
 
     @property
     @locked
     def rewards(self) -> Array:
-        """(games, 2) float32, one column a player. A won game has 1 and -1, and any other 0."""
+        """Each game's rewards, as a float32 array of shape (games, 2) with a column per player.
+
+        The winner gets 1 and the loser -1. Both get 0 in a drawn or unfinished game.
+        """
         rewards = np.empty((len(self), 2), np.float32)
         _CPU.run(write_rewards, len(self), self.rules, self.records, rewards)
         return rewards
@@ -138,22 +159,30 @@ class Games(Lockable):
     @property
     @locked
     def keys(self) -> Array:
-        """int64 hashes of the pieces, the side to move and any capture under way."""
+        """An int64 hash for each game, of its pieces, its side to move and any multi-jump."""
         keys = np.empty(len(self), np.int64)
         _CPU.run(hash_game, len(self), self.rules, self.records, keys)
         return keys
 
     @locked
     def observe(self) -> tuple[Array, Array]:
-        """The observations and the action masks. A finished game's mask is all zeros."""
-        # Not on the shared device, which would keep these large blocks for ever.
+        """Return the observations and the action masks, from the side of each player to move.
+
+        Both are int8 arrays, of shapes (games, size, size, 8) and (games, actions). A finished
+        game's mask is all zeros.
+        """
+        # A new device, because the shared one would never free these large buffers.
         observations, masks = observe_on(Cpu(), self.rules, self.records)
         masks[self.finished] = 0
         return observations, masks
 
     @locked
     def step(self, actions: Any) -> None:
-        """Play one action in each unfinished game. If any is illegal, no game changes."""
+        """Play one action in each game. The actions of finished games are ignored.
+
+        Raises:
+            IllegalMoveError: One of the actions is illegal. No game is changed.
+        """
         finished = self.finished
         hops = hops_on(_CPU, self.rules, self.records, actions, ignored=finished)
         hops[finished] = NO_HOP
@@ -173,7 +202,7 @@ def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, B
 
 
 def legal_counts(masks: Array) -> Array:
-    """The ones in each mask, counted a word at a time."""
+    """Count the legal actions in each mask, eight bytes at a time."""
     return np.bitwise_count(masks.view(np.uint64)).sum(axis=1)
 
 
@@ -188,7 +217,9 @@ def hops_on(
     """The hop for each game's action. IllegalMoveError names the first game that has none."""
     count, actions = len(records), device.integers(actions)
     if tuple(actions.shape) != (count,):
-        raise ValueError(f"expected {count} actions, one a game, got shape {tuple(actions.shape)}")
+        raise ValueError(
+            f"expected {count} actions, one per game, got shape {tuple(actions.shape)}"
+        )
     hops = device.empty(count, np.int64)
     device.run(decode_action, count, rules, records, actions, hops, by_lanes=by_lanes)
     if ignored is not None:

@@ -1,4 +1,4 @@
-"""Whole turns as people see them, and how they pass to and from the engine."""
+"""The `Move` class, and the conversion of moves to and from the engine's hops."""
 
 import threading
 from dataclasses import dataclass, field
@@ -28,7 +28,16 @@ _MOST_KNOWN_MOVES = 2**14
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A whole turn: the squares that the piece stands on, and those of the pieces that it takes."""
+    """One player's whole turn: a simple move, or a capture with all its jumps.
+
+    `str(move)` gives the usual notation, such as `9-13` or `9x18x27`. Get moves from
+    `Board.legal_moves` or `Board.parse_move`.
+
+    Attributes:
+        path: The square on which the piece starts, followed by each square on which it lands.
+        captures: The squares of the captured pieces, in the order in which they are jumped.
+        geometry: The board layout that the square numbers refer to.
+    """
 
     path: tuple[int, ...]
     captures: tuple[int, ...]
@@ -41,6 +50,7 @@ class Move:
         return f"<Move {self}>"
 
     def algebraic(self) -> str:
+        """Return the move with squares named as in chess, such as `c3-d4`."""
         return ("x" if self.captures else "-").join(map(self.geometry.algebraic, self.path))
 
 
@@ -53,7 +63,7 @@ def _as_bytes(rows: Array) -> Array:
 
 
 class _Workspace(threading.local):
-    """What the kernels write. Making these arrays would take longer than filling them."""
+    """Reusable output arrays, since allocating them takes longer than filling them."""
 
     def __init__(self, routes: int = 128) -> None:
         self.turns, self.rows = np.empty(routes, TURN), empty_rows(routes)
@@ -65,7 +75,7 @@ _WORKSPACE = _Workspace()
 
 
 class _KnownMoves(dict[bytes, Move]):
-    """By their rows. Looking a move up is many times quicker than making it."""
+    """A cache of moves by row. A lookup is many times faster than creating a `Move`."""
 
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
@@ -86,7 +96,7 @@ class MoveEngine:
         self._move_of = _KnownMoves(rules.geometry).__getitem__
 
     def legal_moves(self, record: Array) -> list[Move]:
-        """In order of their squares."""
+        """The legal moves, sorted by their squares."""
         space = _WORKSPACE
         while (count := self._write_rows(record, space)) == OUT_OF_ROOM:
             space = _Workspace(8 * len(space.turns))
@@ -95,7 +105,7 @@ class MoveEngine:
         return list(map(self._move_of, rows))
 
     def has_more_moves(self, record: Array, most: int) -> bool:
-        """It answers without listing them all, which can take minutes."""
+        """Whether there are more than `most` legal moves. Listing them all can take minutes."""
         return self._write_rows(record, _Workspace(most)) == OUT_OF_ROOM
 
     def after(self, record: Array, move: Move) -> Array:
@@ -105,7 +115,7 @@ class MoveEngine:
         return after
 
     def hops_and_actions(self, record: Array, move: Move) -> list[list[int]]:
-        """Those that play a legal move."""
+        """The engine's hops and the environment's actions that play a legal move."""
         self.after(record, move)
         return _WORKSPACE.played[:, : len(move.path) - 1].tolist()
 

@@ -42,11 +42,18 @@ _EXPLANATIONS: dict[Reason, str] = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a game ended. `winner` is None for a draw."""
+    """How a game ended. `str(outcome)` describes it in words.
+
+    Attributes:
+        winner: "black", "white", or None for a draw.
+        reason: Why the game ended. "blocked" means that a player had pieces but no legal move.
+            "ply_limit" is a draw after too many moves without progress, and "ending" is a draw by
+            one of the rule set's endgame rules.
+    """
 
     winner: Color | None
     reason: Reason
-    _words: str | None = field(default=None, compare=False, repr=False)  # where rules differ
+    _words: str | None = field(default=None, compare=False, repr=False)  # overrides the usual text
 
     def __str__(self) -> str:
         if self.winner is None:

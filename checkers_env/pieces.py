@@ -1,4 +1,4 @@
-"""Pieces as people see them, and their translation to and from the engine's records."""
+"""The `Piece` class, and the conversion of pieces to and from the engine's records."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -15,7 +15,7 @@ from checkers_env.rules import Color, Rules, opposite
 
 
 class Piece(NamedTuple):
-    """A man or a king."""
+    """A piece: its colour, "black" or "white", and whether it is a king."""
 
     color: Color
     king: bool = False

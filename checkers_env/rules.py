@@ -1,4 +1,4 @@
-"""A rule set as a frozen value: the switches that tell one kind of checkers from another."""
+"""The `Rules` class, whose options describe every supported variant of checkers."""
 
 import zlib
 from dataclasses import dataclass, field, fields, replace
@@ -20,33 +20,43 @@ def opposite(color: Color) -> Color:
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """One rule set. The defaults are American checkers; `replace` derives another.
+    """An immutable rule set. The defaults are American checkers.
+
+    Use `get_rules` to get a named variant, and `replace` to derive a new one. The four `must_take`
+    options apply in the order listed, each to the captures that the earlier ones allow.
 
     Attributes:
-        name: A label. It takes no part in comparisons.
-        size: Squares along one edge.
-        rows: Rows of men that each side starts with.
-        lines: Play along the dark diagonals, or along the ranks and files of the whole board.
-        mirrored: The corner at each player's right hand is a playing square, and not the left one.
-        numbered_from: The colour whose back row has square 1.
+        name: A label, which is ignored when rule sets are compared.
+        size: The number of squares along one edge of the board.
+        rows: The number of rows of men that each side starts with.
+        lines: "diagonal" plays on the dark squares. "orthogonal" plays along the ranks and files of
+            the whole board.
+        mirrored: Whether each player's right-hand corner is a playing square, instead of the
+            left-hand corner.
+        numbered_from: The colour whose back row contains square 1.
         first: The colour that moves first.
-        men_capture_backward: Men may capture in the directions in which they cannot move.
-        men_capture_kings: Men may capture kings.
-        kings: Kings move one square, or fly. A flying king lands anywhere beyond the piece that
-            it captures, or right behind it.
-        kings_turn_back: A flying king may turn straight back between two captures, over the square
-            of a piece that has left at once.
-        must_take_most: Only the captures that take the most pieces are legal.
-        must_take_with_king: Of those, only a king's are, if a king has one.
-        must_take_most_kings: Of those, only the ones that take the most kings.
-        must_take_kings_early: Of those, only the ones that take their kings earliest.
-        captured_leave: When captured pieces come off. Until then they block.
-        crowning: What happens to a man that reaches the last row in a capture.
-        giveaway: The player with no move wins.
-        ply_limit: Plies without progress that draw the game, or None for no such draw.
-        progress: What restarts that count besides a capture: a man's forward move, or a crowning.
-        repetition_limit: The occurrence of one position that draws, or None for no such draw.
-        endings: Whose draws for little material apply.
+        men_capture_backward: Whether men may capture backward.
+        men_capture_kings: Whether men may capture kings.
+        kings: A "step" king moves one square. A "fly" king moves any distance, and may land
+            anywhere beyond a piece that it captures. A "fly_land_behind" king also moves any
+            distance, but must land directly behind that piece.
+        kings_turn_back: Whether a flying king may reverse direction between two jumps, passing over
+            the square of a piece that has already been removed.
+        must_take_most: Whether a capture must take as many pieces as possible.
+        must_take_with_king: Whether a capture must be made with a king, if a king can make one.
+        must_take_most_kings: Whether a capture must take as many kings as possible.
+        must_take_kings_early: Whether a capture must take its kings as early as possible.
+        captured_leave: Whether captured pieces are removed "at_once" or "after_turn". Until they
+            are removed, they block the capturing piece.
+        crowning: What happens when a man reaches the last row during a capture. With "ends_turn" it
+            is crowned and stops. With "continues_as_king" it is crowned and keeps capturing. With
+            "after_turn" it keeps capturing as a man, and is crowned only if it ends there.
+        giveaway: Whether a player with no legal move wins, instead of losing.
+        ply_limit: The number of plies without progress that draws the game, or None for no limit.
+        progress: What resets that count, besides a capture: a man's forward move ("man_move") or
+            only a promotion ("crowning").
+        repetition_limit: How many times a position must occur for a draw, or None for no such draw.
+        endings: The variant whose draw rules for endgames with few pieces apply, or "none".
     """
 
     name: str = field(default="american", compare=False)
@@ -106,7 +116,7 @@ class Rules:
 
     @cached_property
     def _hash(self) -> int:
-        """Kept, as each kernel call looks its rules up. It is the same in every process."""
+        """Cached, since every kernel call looks up its rules. It is equal in all processes."""
         switches = [getattr(self, switch.name) for switch in fields(self) if switch.compare]
         return zlib.crc32(repr(switches).encode())
 
@@ -124,7 +134,7 @@ class Rules:
                 raise ValueError(unknown_name(switch.name, str(value), get_args(switch.type)))
 
     def replace(self, /, **changes: Any) -> Self:
-        """These rules with some switches changed."""
+        """Return a copy of these rules with the given options changed."""
         known = [switch.name for switch in fields(self)]
         for name in changes:
             if name not in known:
@@ -136,6 +146,7 @@ class Rules:
 
     @cached_property
     def geometry(self) -> Geometry:
+        """The layout of the board, which maps square numbers to names and coordinates."""
         return geometry_of(
             self.size, self.lines == "diagonal", self.mirrored, self.numbered_from == "white"
         )
@@ -147,12 +158,12 @@ class Rules:
 
     @property
     def no_move_result(self) -> int:
-        """The reward of a player who is to move and cannot."""
+        """The reward for a player who has no legal move, which is -1, or 1 in giveaway."""
         return 1 if self.giveaway else -1
 
     @property
     def capture_priorities(self) -> list[str]:
-        """What a capture must do, in words, in the order in which it is asked."""
+        """The `must_take` options that apply, in words and in order of precedence."""
         duties = {
             "take the most pieces": self.must_take_most,
             KING_FIRST: self.must_take_with_king,
@@ -163,26 +174,29 @@ class Rules:
 
     @property
     def first_row(self) -> int:
-        """Empty rows behind the men at the start."""
+        """The number of empty rows behind each side's men in the initial position."""
         return 0 if self.lines == "diagonal" else 1
 
     def crowns(self, color: Color, square: int) -> bool:
-        """Whether `square` is on the row where that colour's men are crowned."""
+        """Return whether `square` is on the row where men of this colour are promoted to kings."""
         return self.geometry.cell(square)[0] == (0 if color == "white" else self.size - 1)
 
     @property
     def men_per_side(self) -> int:
+        """The number of men that each side starts with."""
         return self.rows * len(self.geometry.squares) // self.size
 
     @property
     def reach(self) -> int:
-        """Actions for each origin and direction."""
+        """The number of actions per square and direction. It is `size - 1` if kings fly, or 1."""
         return 1 if self.kings == "step" else self.size - 1
 
     @cached_property
     def num_actions(self) -> int:
+        """The size of the action space, which is `4 * reach` for each playing square."""
         return len(self.geometry.squares) * 4 * self.reach
 
     @property
     def observation_shape(self) -> tuple[int, int, int]:
+        """The shape of one observation, `(size, size, 8)`."""
         return self.size, self.size, 8

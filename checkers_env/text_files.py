@@ -1,4 +1,4 @@
-"""Users' text files, however they were saved."""
+"""Reading users' text files, whatever their encoding and line endings."""
 
 import codecs
 import io

@@ -116,7 +116,11 @@ VARIANTS = MappingProxyType({rules.name: rules for rules in CUSTOMS})
 
 
 def get_rules(variant: Variant) -> Rules:
-    """The rules for a name such as "german" or "american:ply_limit=50". `Rules` pass through."""
+    """Return the `Rules` for a name, such as "german" or "american:ply_limit=50".
+
+    Options after the colon change the named rule set, as `Rules.replace` does. If `variant` is
+    already a `Rules`, it is returned unchanged.
+    """
     if isinstance(variant, Rules):
         return variant
     if not isinstance(variant, str):
@@ -131,15 +135,15 @@ def get_rules(variant: Variant) -> Rules:
 
 
 def corrections(variant: Variant) -> list[str]:
-    """What has changed in a rule set under the same name, oldest first.
+    """The corrections that a rule set has had under the same name, oldest first.
 
-    Each raises the versions of its ladder and exam, and retires the results that folders keep.
+    Each one raises the versions of its ladder and exam, and invalidates stored results.
     """
     return ["endings"] if get_rules(variant).endings in ("czech", "spanish") else []
 
 
 def variant_name(rules: Rules) -> str:
-    """The text from which `get_rules` gives these rules back."""
+    """Return the name of these rules, in the form that `get_rules` accepts."""
     base = next(
         (named for named in VARIANTS.values() if named == rules),
         VARIANTS.get(rules.name, _AMERICAN),

@@ -1,4 +1,4 @@
-"""The PettingZoo environment: two agents, one action a hop."""
+"""The PettingZoo AEC environment, with two agents that play one hop per step."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -34,17 +34,24 @@ AGENTS = ("player_0", "player_1")
 
 
 class CheckersEnv(NoSharedGames, AECEnv):
-    """An AEC environment in which the same agent acts again inside a multi-jump.
+    """A two-player PettingZoo environment with the turn-based (AEC) API.
+
+    An action is one hop: a simple move, or one jump of a capture. During a multi-jump the same
+    agent therefore acts several times in a row. "player_0" has the colour that moves first.
 
     Args:
         variant: A rule set's name, or a `Rules`.
         render_mode: None, "ansi", "rgb_array" or "human".
-        illegal: An illegal action raises and changes nothing, or forfeits the game.
-        starts: FENs or boards, of which each game draws one. By default the usual start.
-        random_plies: Random turns played before a game begins: a number, or (fewest, most).
-        max_steps: Actions after which a game is truncated.
-        max_cycles: PettingZoo's name for such a cap. One cycle is two actions.
-        mask_in_info: An observation is the planes alone, and its mask is `info["action_mask"]`.
+        illegal: With "raise", an illegal action raises `IllegalMoveError` and changes nothing. With
+            "forfeit", it loses the game.
+        starts: Start positions, as FENs or boards. Each game starts from a random one of them. The
+            default is the initial position.
+        random_plies: How many random moves are played before a game begins: a number, or an
+            inclusive range `(fewest, most)`.
+        max_steps: The number of actions after which a game is truncated.
+        max_cycles: The same limit in PettingZoo's unit. One cycle is two actions.
+        mask_in_info: If true, an observation is only the array of planes, and the action mask is in
+            `info["action_mask"]`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -92,14 +99,20 @@ class CheckersEnv(NoSharedGames, AECEnv):
         self._finished = False
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the agent's observation space, which is the same for both agents."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete:
+        """Return the agent's discrete action space, which is the same for both agents."""
         return self.action_spaces[agent]
 
     @locked
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from exactly `options["fen"]` if there is one."""
+        """Start a new game.
+
+        If `options["fen"]` is given, the game starts from that position, and `starts` and
+        `random_plies` are ignored.
+        """
         opening = requested_opening(self.rules, options) or self._opening
         if seed is not None:
             self._rng = new_rngs(seed, 1)
@@ -118,8 +131,11 @@ class CheckersEnv(NoSharedGames, AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        """Play one hop. Once the game has ended, each agent leaves with `step(None)`."""
-        with self._lock:  # cheaper than `locked`, which shows in so short a call
+        """Play one action for the current agent.
+
+        Once the game has ended, call `step(None)` once for each agent, as PettingZoo requires.
+        """
+        with self._lock:  # faster than `@locked`, whose overhead matters here
             game = self._game or self._require_reset()
             if self._finished:
                 self._require_agents()
@@ -139,7 +155,10 @@ class CheckersEnv(NoSharedGames, AECEnv):
                 self.render()
 
     def observe(self, agent: str) -> Any:
-        """The game from this agent's side. The mask is all zeros unless it is to act."""
+        """Return the observation from this agent's point of view.
+
+        The action mask is all zeros unless it is this agent's turn.
+        """
         with self._lock:
             game = self._game or self._require_reset()
             if agent not in AGENTS:
@@ -161,27 +180,31 @@ class CheckersEnv(NoSharedGames, AECEnv):
 
     @locked
     def state(self) -> Array:
-        """What player_0 observes, and a ninth plane that is lit when player_1 is to move."""
+        """Return player_0's planes, plus a ninth that is all ones when player_1 is to move."""
         game = self._require_reset()
         planes = game.observe(0)["observation"]
         return np.dstack([planes, np.full(planes.shape[:2], game.player, np.int8)])
 
     @locked
     def board(self) -> Board:
-        """A copy of the game with its moves. In mid-capture, it stands before that turn."""
+        """Return a copy of the game as a `Board`, with its move history.
+
+        During a multi-jump, the board shows the position before that move began.
+        """
         return self._require_reset().board()
 
     @locked
     def render(self) -> str | Array | None:
+        """Return the position as text ("ansi") or as pixels ("rgb_array"), or print it."""
         if self.render_mode is None:
             warn_of_no_mode()
             return None
-        checked_mode(self.render_mode)  # which may have been changed
+        checked_mode(self.render_mode)  # the caller may have changed it
         scene = self._require_reset().scene()
         return render_scene(scene, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since the environment holds no resources."""
 
     def _share_masks(self, game: SingleGame) -> None:
         for player, agent in enumerate(AGENTS):

@@ -31,5 +31,5 @@ def observation_space(rules: Rules) -> spaces.Dict:
 
 
 def checked_cap(name: str, cap: int | None) -> int:
-    """A limit on steps, which for None is never reached."""
+    """Validate a step limit. None becomes a limit that is never reached."""
     return NEVER if cap is None else min(whole_number(name, cap, 1, sys.maxsize), NEVER)

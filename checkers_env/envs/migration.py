@@ -48,7 +48,7 @@ def _recover_steps(rules: RuleMasks, games: Array, keys: Array) -> bool:
 
 @outlined
 def _before(rules: RuleMasks, after: Position, key: int) -> Position:
-    """The position with this key, if one of the mover's pieces stood elsewhere in it."""
+    """Find the previous position, which has this hash, by moving one piece back."""
     landings = after.own
     while landings:
         landing, origins = bit(lowest(landings)), empty_squares(rules, after)

@@ -1,4 +1,4 @@
-"""Whom a Gymnasium learner plays, and from which seat."""
+"""The choice of opponent and seat in the Gymnasium environments."""
 
 import warnings
 from collections.abc import Sequence
@@ -51,11 +51,11 @@ class AgainstOpponents(NoSharedGames):
         self._warned = False
 
     def set_opponent(self, opponent: Opponents) -> None:
-        """Change the opponent or the pool, for the games that begin from now on."""
+        """Set the opponent, or a list of opponents, for the games that begin from now on."""
         several = isinstance(opponent, Sequence) and not isinstance(opponent, str)
         pool: Any = opponent if several else [opponent]
         self._adapt(pool)
-        self._pool: Sequence[Opponent] = pool  # a list stays the caller's, whose changes count
+        self._pool: Sequence[Opponent] = pool  # not copied, so the caller may change the list
 
     def _adapt(self, pool: Sequence[Opponent]) -> Sequence[Player | None]:
         """The pool as players. It is the same list for as long as the pool is unchanged."""
@@ -82,7 +82,7 @@ class AgainstOpponents(NoSharedGames):
 def draw_seats(
     seat: Seat, requested: Opening | None, rng: np.random.Generator, count: int
 ) -> Array:
-    """The learner's seats. Unless its seat is fixed, it has the move in a requested position."""
+    """Choose the learner's seats. With a random seat and a requested FEN, it moves first."""
     if seat != "random":
         return np.full(count, seat, np.int64)
     if requested:

@@ -1,4 +1,4 @@
-"""PettingZoo's parallel API, for the libraries and wrappers that take no other."""
+"""The PettingZoo parallel environment, for libraries and wrappers that require that API."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,12 +17,13 @@ _WAIT = 0  # the one action in the mask of an agent whose turn it is not
 
 
 class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
-    """Both agents observe at every step, and only the action of the one whose turn it is counts.
+    """A two-player PettingZoo environment with the parallel API.
 
-    The other has `info["is_turn"]` false. Its action is ignored, and may be left out. Its mask
-    allows only action 0, since libraries sample an action for every agent.
+    Both agents get an observation at every step, but only the action of the agent to move is
+    played. The waiting agent has `info["is_turn"]` set to False, and its action is ignored and may
+    be left out. Its mask allows only action 0, because libraries sample an action for every agent.
 
-    The arguments are those of `CheckersEnv`, but here one cycle is one step.
+    The arguments are those of `CheckersEnv`, except that one cycle of `max_cycles` is one step.
     """
 
     metadata = CheckersEnv.metadata | {"is_parallelizable": True}
@@ -59,12 +60,18 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        """Start a new game, as `CheckersEnv.reset` does. Return the observations and infos."""
         with self._lock:
             self._env.reset(seed, options)
             self.agents = list(AGENTS)
             return self._views()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
+        """Play the action of the agent to move, from a dict of actions by agent.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, each as a dict by agent.
+        """
         with self._lock:
             env = self._env
             if not self.agents:
@@ -79,9 +86,11 @@ class ParallelCheckersEnv(NoSharedGames, ParallelEnv):
             return observations, *results, infos
 
     def state(self) -> Array:
+        """Return the global state, as `CheckersEnv.state` does."""
         return self._env.state()
 
     def board(self) -> Board:
+        """Return a copy of the game as a `Board`, as `CheckersEnv.board` does."""
         return self._env.board()
 
     def render(self) -> str | Array | None:

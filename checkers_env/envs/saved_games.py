@@ -10,7 +10,7 @@ from checkers_env.rules import Rules
 
 
 def are_sound(rules: Rules, records: Array) -> bool:
-    """Whether views are possible, and games can be played on. Other kinds of array always are."""
+    """Whether all positions are valid and all games unfinished. Other dtypes always pass."""
     if records.dtype not in (VIEW, GAME):
         return True
     records = records.reshape(-1)

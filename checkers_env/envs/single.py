@@ -38,7 +38,7 @@ class SingleGame:
         self._masks = np.empty((1, rules.num_actions), np.int8)
         _CPU.run(restart, 1, rules, self.arena.records, rng, *opening)
         self._look()
-        # A Board is slow beside a kernel, so it catches up only when someone asks for it.
+        # Updating a Board is much slower than a kernel call, so it is done only on request.
         self._board = Board.from_record(rules, self.arena.records.take([0]))
         self._later_actions: list[int] = []
 
@@ -78,7 +78,7 @@ class SingleGame:
         return float(self.arena.rewards[0, player]) if self.over else 0.0
 
     def observe(self, player: int) -> Observation:
-        """New arrays, from this player's side. Only one who may act has a mask with ones."""
+        """Return new arrays from this player's side. The mask is zero unless it is to act."""
         cells, moves = self._cells.copy(), player == self.player
         if not moves:
             from_other_side(cells)

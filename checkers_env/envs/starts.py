@@ -30,9 +30,9 @@ def opening_of(rules: Rules, starts: Starts, random_plies: Plies = 0) -> Opening
 
 
 def requested_opening(rules: Rules, options: Mapping[str, Any] | None) -> Opening | None:
-    """The one position that the options of a `reset` ask for, if they do."""
+    """The start position in the `options` of `reset`, or None if they give none."""
     if options and not isinstance(options, Mapping):
-        raise TypeError(f"options are a dict, such as {{'fen': ...}}, not {options!r}")
+        raise TypeError(f"options must be a dict, such as {{'fen': ...}}, not {options!r}")
     fen = options.get("fen") if options else None
     if fen is not None and not isinstance(fen, str):
         raise TypeError(f"the option 'fen' must be text, not {fen!r}")
@@ -54,7 +54,9 @@ def _start_views(rules: Rules, starts: Starts) -> Array:
     if starts is None or isinstance(starts, Board | str):
         starts = [Board(rules) if starts is None else starts]
     if not isinstance(starts, Iterable):
-        raise TypeError(f"starts are FENs or boards, as from read_openings, not {starts!r}")
+        raise TypeError(
+            f"starts must be FENs or boards, such as those from read_openings, not {starts!r}"
+        )
     names = list(VIEW.names or ())
     views = [open_board(rules, start).record[names].item() for start in starts]
     if not views:

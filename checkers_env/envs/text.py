@@ -37,14 +37,22 @@ def _refuse_shared_memory(space: AnyText, *_: Any, **__: Any) -> NoReturn:
 
 
 class TextEnv(OneLearnerEnv):
-    """Observations are prompts and actions are replies. A step plays a whole turn of each side's.
+    """A Gymnasium environment in which observations are prompts and actions are text replies.
 
-    A reply with no legal move changes nothing, and the next prompt says why it was refused.
-    The other arguments are those of the Gymnasium environment whose actions are hops.
+    Each step plays the model's move and then the opponent's. If a reply contains no legal move, the
+    position stays the same, and the next prompt explains why the reply was refused.
 
     Args:
-        retries: How often in one turn the model may try again. After that it loses the game.
-        prompt: A function from a `Board` to the text that asks for a move.
+        variant: A rule set's name, or a `Rules`.
+        opponent: An agent, None for random play, or a list from which each game draws one.
+        retries: How many more attempts the model gets in one turn after a refused reply. When they
+            run out, it loses the game.
+        prompt: A function that takes a `Board` and returns the text that asks for a move.
+        seat: 0 gives the model the colour that moves first, and 1 the other colour. "random"
+            chooses for each game.
+        starts: Start positions, as for `CheckersEnv`.
+        random_plies: Random opening moves, as for `CheckersEnv`.
+        render_mode: None, "ansi", "rgb_array" or "human".
     """
 
     def __init__(
@@ -66,6 +74,12 @@ class TextEnv(OneLearnerEnv):
 
     @locked
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """Play the move in the model's reply, and then the opponent's move.
+
+        Returns:
+            The next prompt, the reward, `terminated`, `truncated` and `info`. If the reply was
+                refused, `info["illegal"]` gives the reason.
+        """
         game, turn = self._learners_game(), self._turn
         turn.answer(action)
         if not turn.over:
@@ -81,7 +95,7 @@ class TextEnv(OneLearnerEnv):
         return self._observe(game), game.reward(self._seat), game.over, False, info
 
     def _observe(self, game: SingleGame) -> str:
-        """This begins the learner's next turn, if there is one."""
+        """Begin the learner's next turn and return its prompt, unless the game is over."""
         if game.over:
             return f"The game is over. {outcome_by_rule(self.rules, game.arena.records)}."
         self._turn = TextTurn(game.board(), self._prompt, self._retries)

@@ -1,4 +1,4 @@
-"""The Gymnasium environment: one learner against an opponent that is part of the world."""
+"""The Gymnasium environment, in which one learner plays against a built-in opponent."""
 
 from typing import Any
 
@@ -53,7 +53,7 @@ class OneLearnerEnv(AgainstOpponents, gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start a game, from exactly `options["fen"]` if there is one."""
+        """Start a new game, from the position `options["fen"]` if it is given."""
         requested, pool = requested_opening(self.rules, options), self._adapt(self._pool)
         self.close()
         super().reset(seed=seed)
@@ -74,7 +74,7 @@ class OneLearnerEnv(AgainstOpponents, gymnasium.Env):
 
     @locked
     def board(self) -> Board:
-        """A copy of the game with its moves. In mid-capture, it stands before that turn."""
+        """Return a copy of the game as a `Board`, without any unfinished multi-jump."""
         return self._require_reset().board()
 
     @locked
@@ -96,7 +96,7 @@ class OneLearnerEnv(AgainstOpponents, gymnasium.Env):
 
     def _learners_game(self) -> SingleGame:
         game = self._require_reset()
-        if game.over or game.player != self._seat:  # the second, after the opponent has raised
+        if game.over or game.player != self._seat:  # the latter if the opponent raised an error
             raise RuntimeError("this game cannot go on: call reset()")
         return game
 
@@ -125,15 +125,20 @@ class OneLearnerEnv(AgainstOpponents, gymnasium.Env):
 
 
 class VersusEnv(OneLearnerEnv):
-    """A step plays one hop of the learner's and, if that ends its turn, the opponent's reply.
+    """A Gymnasium environment in which the learner plays against an opponent.
+
+    Each step plays one hop for the learner. If that ends the learner's turn, the step also plays
+    the opponent's reply.
 
     Args:
         variant: A rule set's name, or a `Rules`.
-        opponent: An agent, None for random play, or a list of which each game draws one.
-        seat: 0 gives the learner the colour that moves first, 1 the other, "random" either.
-        illegal: An illegal action forfeits the game, or raises and changes nothing.
-        starts: FENs or boards, of which each game draws one. By default the usual start.
-        random_plies: Random turns played before a game begins: a number, or (fewest, most).
+        opponent: An agent, None for random play, or a list from which each game draws one.
+        seat: 0 gives the learner the colour that moves first, and 1 the other colour. "random"
+            chooses for each game.
+        illegal: With "forfeit", an illegal action loses the game. With "raise", it raises
+            `IllegalMoveError` and changes nothing.
+        starts: Start positions, as for `CheckersEnv`.
+        random_plies: Random opening moves, as for `CheckersEnv`.
         render_mode: None, "ansi", "rgb_array" or "human".
     """
 
@@ -166,7 +171,7 @@ class VersusEnv(OneLearnerEnv):
 
     @locked
     def action_masks(self) -> Array:
-        """The learner's legal actions as booleans, as sb3-contrib asks for them."""
+        """Return the learner's action mask as booleans, for sb3-contrib's MaskablePPO."""
         return self._require_reset().observe(self._seat)["action_mask"].view(bool)
 
     def _observe(self, game: SingleGame) -> Observation:

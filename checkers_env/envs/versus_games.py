@@ -29,7 +29,8 @@ class VersusGames(Arena):
         self.rngs = np.zeros(count, np.int64)
         self.episodes = np.zeros(count, kernels.EPISODE)
         self._pool: Sequence[Player | None] = ()
-        self._roster: list[Player | None] = [None]  # the pool, then those who left it in mid-game
+        # The pool, then former members with games under way.
+        self._roster: list[Player | None] = [None]
         self._is_random, self._has_agents = np.ones(1, bool), False
 
     def begin(
@@ -40,7 +41,7 @@ class VersusGames(Arena):
         pool: Sequence[Player | None],
         drawn: Array,
     ) -> None:
-        """Start these games anew against the opponents drawn, who move first if they are due."""
+        """Restart these games against the drawn opponents, who move if it is their turn."""
         if pool is not self._pool:
             in_use, places = np.unique(self.episodes["slot"], return_inverse=True)
             self._pool, self._roster = pool, [*pool, *(self._roster[slot] for slot in in_use)]
@@ -54,7 +55,7 @@ class VersusGames(Arena):
         self._let_agents_reply()
 
     def check(self, actions: Array, forfeits: bool) -> bool:
-        """Take in the learner's actions. Returns whether an illegal one is about to forfeit."""
+        """Decode the learner's actions. Return whether any is illegal and will forfeit."""
         self._run(kernels.decode, len(actions), actions, faults := np.zeros(1, bool))
         if faults[0] and not forfeits:
             game = int((self.episodes["hop"] == kernels.ILLEGAL).argmax())
@@ -63,7 +64,7 @@ class VersusGames(Arena):
         return bool(faults[0])
 
     def play(self) -> None:
-        """The actions that were checked, and the replies."""
+        """Play the actions that `check` decoded, and the opponents' replies."""
         self._run(kernels.step, len(self.rngs), self.rngs, by_lanes=kernels.step_lanes)
         self._let_agents_reply()
 

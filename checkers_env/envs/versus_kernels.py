@@ -25,7 +25,7 @@ ILLEGAL = NO_HOP - 1
 
 
 class Episode(View):
-    """What the environment keeps beside a game. Its view is the start of the turn under way."""
+    """The environment's state for one game. The `View` is the position when this turn began."""
 
     seat: int  # the learner's
     drawn: int  # the opponent's place in the pool when the game began

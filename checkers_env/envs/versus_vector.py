@@ -1,4 +1,4 @@
-"""The vectorised Gymnasium environment. Kernels and opponents take all its games at once."""
+"""The vectorised Gymnasium environment, which steps all its games in one batch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,13 +37,13 @@ Seeds = int | Sequence[int | None] | Array | None
 
 
 class VersusVectorEnv(AgainstOpponents, VectorEnv):
-    """Many games of `VersusEnv`, whose arguments it shares.
+    """A vectorised `VersusEnv`. It takes the same arguments, and also these.
 
     Args:
-        num_envs: How many games run side by side.
-        max_episode_steps: Actions of the learner's after which a game is truncated.
-        autoreset_mode: When a game that has ended is replaced, as Gymnasium defines it.
-        threads: CPU threads, by default one a core. Results do not depend on it.
+        num_envs: The number of games that run in parallel.
+        max_episode_steps: The number of learner actions after which a game is truncated.
+        autoreset_mode: When a finished game is replaced, as Gymnasium defines it.
+        threads: The number of CPU threads, by default one per core. It does not affect results.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         max_steps = checked_cap("max_episode_steps", None if uncapped else max_episode_steps)
         self._games = VersusGames(self.rules, self.num_envs, max_steps, Cpu(threads))
         self._everywhere = np.ones(self.num_envs, bool)
-        self._ready = False  # also while the opponents play, since they may raise
+        self._ready = False  # also False while opponents play, in case they raise
         self._own_rngs: dict[int, np.random.Generator] = {}  # of games with a seed from a list
         self._attributes: dict[str, tuple[Any, ...]] = {}  # the caller's, from `set_attr`
 
@@ -86,13 +86,16 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start all games, or those in `options["reset_mask"]`, from `options["fen"]` if given."""
+        """Reset all games, or only those selected by `options["reset_mask"]`.
+
+        If `options["fen"]` is given, they start from that position.
+        """
         requested, chosen = requested_opening(self.rules, options), np.ones(self.num_envs, bool)
         if options and "reset_mask" in options:
             self._require_reset()
             chosen = np.array(options["reset_mask"])
             if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
-                raise ValueError(f"reset_mask must be {self.num_envs} booleans, one a game")
+                raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per game")
         self._seed(seed, chosen)
         self._ready = False
         self._begin(chosen.nonzero()[0], requested)
@@ -101,7 +104,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
 
     @locked
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        """One action a game. That of a game which ended on the step before is ignored."""
+        """Play one action in each game. A game that ended on the previous step ignores it."""
         games = self._require_reset()
         ended = games.ended()
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -109,7 +112,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
         actions = games.cpu.integers(actions)
         if actions.shape != (self.num_envs,):
             raise ValueError(
-                f"expected {self.num_envs} actions, one a game, got shape {actions.shape}"
+                f"expected {self.num_envs} actions, one per game, got shape {actions.shape}"
             )
         if games.check(actions, self._illegal == "forfeit"):
             self._warn_of_forfeit()
@@ -133,7 +136,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
 
     @locked
     def action_masks(self) -> Array:
-        """The learner's legal actions as booleans, one row a game."""
+        """Return the learner's action masks as booleans, with one row per game."""
         return self._require_reset().show()[0]["action_mask"].view(bool)
 
     @locked
@@ -151,7 +154,7 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
 
     @locked
     def call(self, name: str, *arguments: Any, **options: Any) -> tuple[Any, ...]:
-        """What each game's `VersusEnv` would give for this method or attribute."""
+        """Return a tuple with what each game's `VersusEnv` would give for this name."""
         games = range(self.num_envs)
         if name in self._attributes:
             values = self._attributes[name]
@@ -177,22 +180,24 @@ class VersusVectorEnv(AgainstOpponents, VectorEnv):
 
     @locked
     def set_attr(self, name: str, values: Any) -> None:
-        """Give each game a value: its own from a list or a tuple, or else the same."""
+        """Set an attribute of each game, from a list or tuple of values or to a single value."""
         values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
         if len(values) != self.num_envs:
-            raise ValueError(f"expected {self.num_envs} values, one a game, got {len(values)}")
+            raise ValueError(f"expected {self.num_envs} values, one per game, got {len(values)}")
         if name == "render_mode" and len(set(values)) == 1:
             self.render_mode = checked_mode(values[0], _RENDER_MODES)
         elif name == "board" or hasattr(self, name):
-            raise AttributeError(f"{name!r} belongs to the environment, and is not set by game")
+            raise AttributeError(
+                f"{name!r} belongs to the environment, and cannot be set for each game"
+            )
         else:
             self._attributes[name] = values
 
     def _seed(self, seed: Seeds, chosen: Array) -> None:
-        """New rngs for the chosen games, from the generator that each draws on."""
+        """Reseed the chosen games, each from its own generator or else from the shared one."""
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
-                raise ValueError(f"expected {self.num_envs} seeds, one a game, got {len(seed)}")
+                raise ValueError(f"expected {self.num_envs} seeds, one per game, got {len(seed)}")
             seeds = {
                 game: whole_number("seed", own, 0, MAX_SEED)
                 for game, own in enumerate(seed)

@@ -35,10 +35,14 @@ _ENDINGS = {
 
 
 def move_prompt(board: Board, *, legal_moves: bool = True) -> str:
-    """The rules, the position, and a request for one move, which `read_move` can read.
+    """Return a prompt that gives a language model the rules and position, and asks for a move.
+
+    Use `read_move` to parse the model's reply.
 
     Args:
-        legal_moves: False leaves out the list of legal moves, so that the model must find them.
+        board: The position in which the model is to move.
+        legal_moves: If False, the prompt omits the list of legal moves, so the model has to work
+            them out.
     """
     side, geometry = require_board(board).turn.title(), board.rules.geometry
     facts = [f"FEN: {board.fen()}"]

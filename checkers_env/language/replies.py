@@ -78,10 +78,14 @@ class _Mention(NamedTuple):
 
 
 def read_move(board: Board, reply: str) -> Move:
-    """The legal move that a reply settles on, amid any reasoning, Markdown or punctuation.
+    """Extract the chosen move from a language model's reply, and return it as a `Move`.
 
-    IllegalMoveError says why there is none: the reply chooses no move, leaves the choice between
-    several open, or chooses one that the rules do not allow. Its message suits a second prompt.
+    The reply may contain reasoning, Markdown and punctuation around the move.
+
+    Raises:
+        IllegalMoveError: The reply chooses no move, does not decide between several, or chooses an
+            illegal one. The message is written so that it can be shown to the model in a second
+            prompt.
     """
     require_board(board)
     if not isinstance(reply, str):
@@ -137,7 +141,7 @@ def _mentions(board: Board, text: str) -> Iterator[_Mention]:
 
 
 def _choices(text: str, mentions: list[_Mention]) -> list[_Mention]:
-    """The moves that the reply gives in the firmest of the forms that it uses."""
+    """The moves that the reply states most firmly. A final answer beats all other mentions."""
     retracted = max(_ends(_RETRACTION, text), default=0)
     live = [m for m in mentions if m.start >= retracted]
     if marks := [end for end in _ends(_FINAL, text) if end > retracted]:

@@ -1,4 +1,4 @@
-"""One turn of a language model's, in which it may try again after an illegal move."""
+"""One turn of a language model, which may try again after an illegal move."""
 
 from collections.abc import Callable
 
@@ -14,11 +14,11 @@ _MOST_RETRIES = 1000
 
 
 class TextTurn:
-    """It is over once it has a `move`, or once it is forfeited.
+    """The prompts and replies of one turn, which ends with a legal `move` or a forfeit.
 
     Attributes:
-        prompt: What the model is asked next. It gives the reason for each refusal so far.
-        refusals: Those reasons.
+        prompt: The next prompt, which includes the reason for each refusal so far.
+        refusals: The reason why each reply was refused.
     """
 
     def __init__(self, board: Board, prompt: Prompt, retries: int) -> None:
@@ -43,5 +43,5 @@ class TextTurn:
 
 def checked_terms(prompt: Prompt, retries: int) -> tuple[Prompt, int]:
     if not callable(prompt):
-        raise TypeError(f"prompt is a function from a Board to text, not {prompt!r}")
+        raise TypeError(f"prompt must be a function from a Board to text, not {prompt!r}")
     return prompt, whole_number("retries", retries, 0, _MOST_RETRIES)

@@ -36,7 +36,7 @@ def write_fen(geometry: Geometry, mover: Color, pieces: Mapping[int, Piece]) -> 
 
 
 def read_fen(rules: Rules, fen: str, view: Callable[[Setup], Setup] | None = None) -> Setup:
-    """ValueError names what is wrong. `view` translates a FEN that is written from another side."""
+    """Parse a FEN, or raise ValueError. `view` converts one written from another viewpoint."""
     if not isinstance(fen, str):
         raise TypeError(f"a FEN is text, not {type(fen).__name__}")
     if len(fen) > MAX_FEN_LENGTH:

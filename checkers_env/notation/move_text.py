@@ -43,8 +43,7 @@ def as_sets(path: Iterable[int]) -> list[int]:
 
 
 def matching_moves(moves: Iterable[Move], written: Squares, no_landing: bool) -> list[Move]:
-    """The moves that fit best. Of routes that differ only in how far a king flies, the shortest
-    is first."""
+    """The moves that match the text best. Among a king's routes, the shortest flight is first."""
     fits = {move: fit(move.path, move.captures, written, no_landing) for move in moves}
     best = max([BY_VICTIMS, *fits.values()])
     fitting = [move for move in fits if fits[move] == best]
@@ -69,9 +68,10 @@ def standard_path(move: Move) -> list[int]:
 
 @inlined
 def fit(path: Squares, captures: Squares, written: Squares, no_landing: bool) -> int:
-    """How well a route fits a written move, which has a bit set of the squares for each name.
+    """Score how well a route matches a written move.
 
-    Python calls this for one move, and a kernel for a whole game.
+    `written` has one bit set of candidate squares for each square in the text. Python calls this
+    for one move, and a kernel calls it for a whole game.
     """
     if not is_among(path[0], written[0]):
         return NO_FIT

@@ -1,4 +1,4 @@
-"""Words for why a move is illegal. The engine has already decided that it is."""
+"""Explanations of why a move is illegal. The engine has already decided that it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import heappop, heappush
@@ -22,7 +22,7 @@ _CHAINS_TRIED = 2000  # a flying king among many pieces has millions
 
 
 class IllegalMoveError(ValueError):
-    """A move or an action that the rules do not allow. Nothing was changed."""
+    """Raised for a move or an action that the rules do not allow. The game is left unchanged."""
 
 
 def name_moves(moves: Sequence[Move]) -> str:
@@ -37,7 +37,7 @@ class _Attempt(NamedTuple):
 
     path: tuple[int, ...]
     taken: tuple[int, ...] = ()
-    faults: tuple[str, ...] = ()  # of its hops, each on its own
+    faults: tuple[str, ...] = ()  # the rules that individual hops break
 
 
 def why_illegal(
@@ -140,7 +140,7 @@ def _fault_in_hop(
     origin: int,
     landing: int,
 ) -> str | None:
-    """What makes this hop impossible whatever else is on offer."""
+    """The rule that this hop breaks by itself, regardless of the other moves available."""
     name, cell = rules.geometry.name, rules.geometry.cell
     passed = _squares_passed(rules, origin, landing)
     if passed is None:

@@ -21,21 +21,38 @@ from checkers_env.variants import variant_name
 
 @dataclass(frozen=True, eq=False)
 class GameArrays:
-    """One row a hop, game after game. Each shows what an environment would before that hop."""
+    """Recorded games as training data, with one row per hop (a simple move or one jump).
 
-    observation: Array  # (rows, size, size, 8) int8, from the side of `to_play`
-    action_mask: Array  # (rows, actions) int8
-    action: Array  # (rows,) int64: the one that was played
-    to_play: Array  # (rows,) int8: 0 or 1
-    result: Array  # (rows,) float32: 1, 0 or -1 for `to_play`, and NaN where it is not known
-    game: Array  # (rows,) int64: an index into the games that were given
+    The games follow one another. Each row holds what an environment would show before the hop.
+
+    Attributes:
+        observation: The planes from the side of `to_play`. int8, shape (rows, size, size, 8).
+        action_mask: The legal actions. int8, shape (rows, actions).
+        action: The action that was played. int64, shape (rows,).
+        to_play: The player to move, 0 or 1. int8, shape (rows,).
+        result: The game's result for `to_play`: 1, 0 or -1, or NaN if it is unknown. float32, shape
+            (rows,).
+        game: The index of the row's game among those that were converted. int64, shape (rows,).
+    """
+
+    observation: Array
+    action_mask: Array
+    action: Array
+    to_play: Array
+    result: Array
+    game: Array
 
     def __len__(self) -> int:
         return len(self.action)
 
 
 def games_to_arrays(games: Iterable[PdnGame] | PdnGame) -> GameArrays:
-    """The rows of games that share one rule set. ValueError if one of them has an error."""
+    """Convert recorded games to arrays for imitation learning or offline RL.
+
+    Raises:
+        ValueError: There are no games, a game has an `error`, the games have different rules, or a
+            game's legal actions depend on rules that its record does not state.
+    """
     rules, starts, hops, scores = None, [], [], []
     for index, game in enumerate(each_game(games)):
         if game.error:
@@ -58,13 +75,13 @@ def games_to_arrays(games: Iterable[PdnGame] | PdnGame) -> GameArrays:
 
 
 def _require_certain_actions(game: PdnGame, number: int) -> None:
-    """Two rule sets can agree on a game's positions, and not on what else could be played."""
+    """Refuse a game whose action masks differ between the rule sets that it may be from."""
     for other in game.other_rules if game.moves else ():
         one, two = (replace(game, rules=rules, other_rules=()) for rules in (game.rules, other))
         if not np.array_equal(games_to_arrays(one).action_mask, games_to_arrays(two).action_mask):
             raise ValueError(
-                f"game {number} has no GameType, and its legal actions are others if its rules are "
-                f"{variant_name(other)}; pass variant to read_pdn"
+                f"game {number} has no GameType, and its legal actions would differ if its rules "
+                f"were {variant_name(other)}; pass variant to read_pdn"
             )
 
 

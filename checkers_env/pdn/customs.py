@@ -16,9 +16,10 @@ _FIRST_MOVERS_SCORE = {"1-0": 0, "2-0": 0, "1/2-1/2": 1, "1-1": 1, "0-1": 2, "0-
 
 @lru_cache(64)
 def custom_of(rules: Rules) -> Custom:
-    """Rules that differ from a named set only in their draws keep its custom.
+    """The PDN conventions of a rule set: its GameType, its notation and its scores.
 
-    Its giveaway is written in the same way, but is another game than its GameType names.
+    Rules that differ from a named set only in their draw rules use that set's conventions. So does
+    its giveaway version, but without a GameType, since it is a different game.
     """
     for named, custom in CUSTOMS.items():
         if _without_draws(named) == _without_draws(rules).replace(giveaway=False):

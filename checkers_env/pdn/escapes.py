@@ -1,4 +1,4 @@
-"""Any text inside a tag or a comment, and back.
+"""Escaping and unescaping of the text in tags and comments.
 
 PDN can escape a quote and nothing else. What else would break a record is written as a numbered
 character reference, such as `&#125;` for a closing brace, which other programs show as it stands.

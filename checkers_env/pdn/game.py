@@ -18,22 +18,27 @@ _DERIVED_TAGS = ("gametype", "variant", "setup", "fen", "result")
 
 @dataclass(kw_only=True)
 class PdnGame:
-    """A game as `read_pdn` gives it and `write_pdn` takes it. `str(game)` is its PDN.
+    """A recorded game, as `read_pdn` yields it and `write_pdn` takes it.
+
+    `str(game)` gives the game as PDN (Portable Draughts Notation).
 
     Attributes:
-        rules: None if the record names a rule set that we do not play, or leaves it in doubt.
-        tags: In writing, `rules`, `fen`, `result` and the number of `moves` overrule the tags that
-            stand for them.
-        fen: The position that the moves start from, or None for the usual one.
-        moves: The main line, as far as it replays.
-        notes: Comments, annotations and variations, by the number of moves that precede them.
-        result: "black", "white", "draw", or None if it is not known.
-        error: None if the game can be trusted. Otherwise its number, the line and the cause.
-        number: The game's place in its file, from 1.
-        line: The line on which it begins there.
-        source: Its text there. A game that has an error is written back as this.
-        other_rules: Those that fit an untagged game just as well as `rules`.
-        squares_renamed: The record, and so its `error`, names squares otherwise than we write them.
+        rules: The rule set, or None if the record's rules are unsupported or cannot be determined.
+        tags: The PDN tags. When the game is written, the tags for the rules, the start position,
+            the result and the ply count are derived from the other attributes.
+        fen: The start position, or None for the initial position.
+        moves: The main line, up to the first move that could not be replayed.
+        notes: Comments, annotations and variations, keyed by the number of moves before them.
+        result: "black", "white", "draw", or None if it is unknown.
+        error: None if the game was read successfully. Otherwise a message with the game's number,
+            the line and the cause.
+        number: The game's position in its file, counting from 1.
+        line: The line of the file on which the game begins.
+        source: The game's original text. A game with an `error` is written back as this text.
+        other_rules: For a game whose tags name no rules, the other rule sets that fit it as well as
+            `rules` does.
+        squares_renamed: Whether the record names its squares differently from how this library
+            writes them. If so, `error` uses the record's names.
     """
 
     rules: Rules | None
@@ -53,9 +58,13 @@ class PdnGame:
     def from_board(
         cls, board: Board, tags: Mapping[str, object] | None = None, *, result: Result | None = None
     ) -> Self:
-        """The game on a board. `result` is for a forfeit or an adjudication.
+        """Create a record of the game that was played on a board.
 
-        Without it, the result is the board's outcome, or else the Result in `tags`.
+        Args:
+            board: The board, with its move history.
+            tags: PDN tags, such as `{"Event": "Club final"}`.
+            result: The result of a forfeited or adjudicated game. The default is the board's
+                outcome or, if the game is not over, the Result in `tags`.
         """
         named, root = {name: str(value) for name, value in (tags or {}).items()}, board.root()
         if result is None and (outcome := board.outcome()):
@@ -71,17 +80,25 @@ class PdnGame:
         return game
 
     def start(self) -> Board:
-        """The position before the first move. ValueError if the record gives none that we play."""
+        """Return a board at the position before the first move.
+
+        Raises:
+            ValueError: The game has no rules, or its FEN is invalid.
+        """
         if self.rules is None:
             raise ValueError(self.error or "this game has no rules")
         return Board(self.rules) if self.fen is None else Board.from_fen(self.fen, self.rules)
 
     def end(self) -> Board:
-        """A board on which `moves` have been played."""
+        """Return a board on which all of `moves` have been played."""
         return replay_moves(self.start(), self.moves).end()
 
     def text(self, *, long_captures: bool = False) -> str:
-        """The game as PDN. A capture lists its whole route only where needed, or on request."""
+        """Return the game as PDN.
+
+        A capture is written with only its first and last square, unless that is ambiguous. With
+        `long_captures`, every capture lists all its landing squares.
+        """
         if self.error is not None:
             if not self.source:
                 raise ValueError(f"cannot write a game that was not read: {self.error}")

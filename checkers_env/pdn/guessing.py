@@ -1,4 +1,4 @@
-"""The rules of a file's untagged games, by their looks and by which rule sets they fit."""
+"""Inferring the rules of games whose tags name none, from their notation and their moves."""
 
 import re
 from collections import Counter
@@ -11,16 +11,16 @@ from checkers_env.pdn.viewpoints import TURNED, USUAL, Viewpoint
 from checkers_env.rules import Rules
 from checkers_env.variants import VARIANTS
 
-# A slip in a short game is too easily a legal move of some other rule set.
+# In a short game, a typing error is too likely to be a legal move under some other rules.
 _PLIES_TO_PROVE_A_RARE_GUESS = 8
 _SQUARE_PAST_32 = re.compile(r"3[3-9]|4\d|50|[WwBbe]{51}")
 _LETTERED = ("russian", "brazilian", "czech")
-# Where the games do not decide, these come first: most records that name no rules are of them.
+# Ties go to these, because most records without a GameType use one of them.
 _COMMON = ("american", "international", "russian", "brazilian")
-# Most Russian games and every short American one fit it, so it is taken only on evidence.
+# Most Russian games and all short American ones also fit Pool, so it needs positive evidence.
 _POOL, _GAMES_TO_PROVE_POOL = VARIANTS["pool"], 2
-_ODDS = 5  # games for a rule set that outweigh one against it
-_GAMES_PER_SLIP = 20  # so rare a game may be an error that other rules happen to allow
+_ODDS = 5  # this many games for a rule set outweigh one against it
+_GAMES_PER_SLIP = 20  # a rarer game may be an error that other rules happen to allow
 
 
 def likely_rules(
@@ -42,7 +42,7 @@ def likely_rules(
 
     def outranks(rules: Rules, rival: Rules) -> bool:
         least, games = _GAMES_TO_PROVE_POOL if rules == _POOL else 1, games_for(rules, rival)
-        # A slip neglects a duty, so rules that add one are seldom what makes it legal.
+        # Errors in records tend to miss a required capture, so stricter rules seldom excuse one.
         stricter = rules.must_take_most and not rival.must_take_most
         beyond_slips = stricter or games * _GAMES_PER_SLIP > votes.total()
         return beyond_slips and games >= least + _ODDS * games_for(rival, rules)
@@ -58,7 +58,10 @@ def could_record(rules: Rules, record: Record, guess: Rules) -> bool:
 
 
 def guesses(record: Record, named: Sequence[Rules]) -> list[Rules]:
-    """What to try on an untagged game, likeliest first. Other games of its file have `named`."""
+    """The rule sets to try on an untagged game, likeliest first.
+
+    `named` are the rule sets that other games in its file declare.
+    """
     fen, moves = fen_of(record) or "", record.moves
     if is_algebraic(record):
         names = [*_LETTERED, "turkish"]

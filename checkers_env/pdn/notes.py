@@ -8,14 +8,14 @@ _ANNOTATION = re.compile(r"[!?]+|\([!?]+\)|\$[0-9]+")
 
 @dataclass(frozen=True, slots=True)
 class Comment:
-    """Words in braces between two moves."""
+    """A PDN comment, which is written in braces between moves."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
-    """A move's strength, such as `!?` or `(?)`, or a numbered glyph, such as `$7`."""
+    """A PDN annotation: a move's strength, such as `!?` or `(?)`, or a glyph, such as `$7`."""
 
     text: str
 
@@ -26,7 +26,11 @@ class Annotation:
 
 @dataclass(frozen=True, slots=True)
 class Variation:
-    """A side line, which is kept but not replayed. Its moves and their numbers are text."""
+    """An alternative line of play in a PDN game.
+
+    It is kept but not replayed, so `items` holds its moves and move numbers as text, together with
+    any nested notes.
+    """
 
     items: tuple["str | Note", ...]
 

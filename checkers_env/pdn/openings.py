@@ -43,9 +43,14 @@ _ENDING = re.compile(r"(?:\*|(?<![\w-])(?:[012][-:][012]|1/2-1/2|½-½))\s*+$")
 
 
 def read_openings(path: Source, variant: Variant = "american") -> list[Board]:
-    """The end of each game in a PDN file, or each line of moves or FEN in a list.
+    """Read a file of openings, and return a board for each one.
 
-    ValueError names the line of an opening that is not legal or is already over.
+    The file can be PDN, in which case each game's final position is an opening. It can also be a
+    list with a FEN or a sequence of moves on each line.
+
+    Raises:
+        ValueError: An opening is illegal, or its game is already over. The message names the line.
+            A file with no openings is an error too.
     """
     openings, text = _Openings(get_rules(variant)), read_text(path, MAX_OPENINGS_LENGTH)
     try:
@@ -85,8 +90,8 @@ class _Openings:
             named = declared_rules(record.tags)
         if named and named.geometry != self.rules.geometry:
             raise ValueError(
-                f"line {record.line}: this game is {named.name}, "
-                f"which is played on another board than {self.rules.name}"
+                f"line {record.line}: this game is {named.name}, which is played on a different "
+                f"board from {self.rules.name}"
             )
 
     def _read_list(self, text: str, first_line: int) -> None:
@@ -157,12 +162,12 @@ class _Openings:
 
     def _add(self, where: str, board: Board) -> None:
         if outcome := board.outcome():
-            raise ValueError(f"{where}: the game is over, so it is no opening ({outcome})")
+            raise ValueError(f"{where}: the game is over, so it cannot be an opening ({outcome})")
         self.boards.append(board)
 
 
 def _is_heading(line: str) -> bool:
-    """Blank lines and rules count too."""
+    """Whether a line is a heading, a blank line or a horizontal rule."""
     if _MOVE.search(line) or _PIECES.search(line) or _ENDING.fullmatch(line.strip()):
         return False
     return bool(_WORD.search(line)) or not re.search(r"\d", line)

@@ -28,20 +28,26 @@ from checkers_env.variants import VARIANTS, Variant, get_rules, variant_name
 
 MAX_WAITING = 200  # games that are read ahead to settle the rules of a file's untagged games
 
-_DOUBT = " (no GameType; of the rule sets we play, {} fits best, or else pass variant)"
+_DOUBT = " (no GameType; of the rule sets we play, {} fits best; if that is wrong, pass variant)"
 
 
 class _Guess(NamedTuple):
     """The rule sets that a file's untagged games may have, the likeliest first."""
 
     likely: list[Rules]
-    disputed: bool = False  # each is refuted by games that another fits
+    disputed: bool = False  # every candidate fails on a game that another one fits
 
 
 def read_pdn(source: Source, variant: Variant | None = None) -> Iterator[PdnGame]:
-    """The games in a path or an open file, one at a time. `variant` overrides the file's own.
+    """Iterate over the games in a PDN file.
 
-    A bad game has an `error`, and the games after it are read as usual.
+    A faulty game does not raise an exception. It is yielded with its `error` set, and the games
+    after it are read as usual.
+
+    Args:
+        source: A path or an open file.
+        variant: The rules of all the games. By default they come from each game's tags, or are
+            inferred from the moves if the tags name none.
     """
     rules = None if variant is None else get_rules(variant)
     return read_records(scan(stream_text(source)), rules)
@@ -167,7 +173,7 @@ def _read_untagged(record: Record, number: int, guess: _Guess, named: Sequence[R
 def _read_misfit(
     game: PdnGame, record: Record, replays: list[Replay], likely: list[Rules]
 ) -> PdnGame:
-    """A game that fits none of its file's rules. It has a slip, or is of another kind."""
+    """Read a game that fits none of its file's rule sets, through an error or other rules."""
     best = max(replays, key=lambda replay: replay.plies, default=None)
     if not (best and (best.plies or fen_of(record)) and best.start.rules in guesses(record, ())):
         tried = dict.fromkeys([*likely, *guesses(record, ())])
@@ -240,7 +246,8 @@ def _filled_in(game: PdnGame, record: Record, replay: Replay, guessed: bool) -> 
     doubt = _DOUBT.format(rules.name) if guessed else ""
     if not replay.whole:
         return _faulted(game, record, (record.move_places[replay.plies], replay.fault() + doubt))
-    # A game that names its rules and states one result twice may be a forfeit, as we write them.
+    # If a game names its rules and its Result tag matches its closing result, a mismatch with the
+    # board may be a forfeit. We write forfeits that way.
     if replay.finished and game.result and (guessed or tagged != closing):
         starter_wins = replay.plies % 2 != rules.giveaway
         winner = replay.start.turn if starter_wins else opposite(replay.start.turn)
@@ -275,5 +282,6 @@ def _best_replay(record: Record, options: list[tuple[Rules, Viewpoint]]) -> Repl
             if _fits(replays[-1]):
                 return replays[-1]
     if not replays:
-        raise refusals[max(refusals)]  # a smaller board may only find the squares too high
+        # On a smaller board, the error may only be that a square is off it.
+        raise refusals[max(refusals)]
     return max(replays, key=lambda replay: replay.plies)

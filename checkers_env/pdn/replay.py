@@ -1,4 +1,4 @@
-"""Written moves to legal ones, a whole game a call."""
+"""Matching a game's written moves to legal moves, in one kernel call per game."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _NO_MOVE = pack("4q", 2, 0, 0, 0)
 
 
 class Replay:
-    """As many of `written` as lead on from `start`, which is `plies` of them."""
+    """Replays `written` from `start` as far as possible. `plies` is the number of moves played."""
 
     def __init__(self, start: Board, written: Sequence[str], view: Viewpoint = USUAL) -> None:
         self.start, self._written, self.view = start, written, view

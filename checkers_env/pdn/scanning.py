@@ -84,7 +84,7 @@ class _Scanner:
 
     @property
     def is_game(self) -> bool:
-        """Titles and signatures also stand between games."""
+        """Whether this is a game, and not a title or a signature between two games."""
         record = self.record
         return bool(
             self._in_moves or record.tags or self.gave_up or (record.ending and record.moves)
@@ -146,7 +146,7 @@ class _Scanner:
         return word == "1." and len(record.moves) > 1 and not (record.tags or self._variations)
 
     def _repeats_a_tag(self, place: int) -> bool:
-        """This is all that parts two games that have neither moves nor a result."""
+        """Only a repeated tag separates two games that have neither moves nor a result."""
         name, tags = self._tag_name(match_tag(self.text, place)), self.record.tags
         return name in tags and (name in ("FEN", next(iter(tags))) or self._after_blank_line(place))
 

@@ -57,20 +57,20 @@ def declared_rules(tags: Mapping[str, str]) -> Rules | None:
     if game_type:
         return _rules_named("GameType", game_type) or _rules_of_game_type(game_type)
     if _names_in(variant):
-        raise ValueError(f"{_quoted('Variant', variant)} is no rule set that we know; pass variant")
+        raise ValueError(f"{_quoted('Variant', variant)} is not a known rule set; pass variant")
     return None
 
 
 def names_rules(variant_tag: str) -> bool:
-    """Other programs also put an opening's name in a Variant tag, or words such as Standard."""
+    """Whether a Variant tag names rules. It may also hold an opening's name, or "Standard"."""
     names = _names_in(variant_tag)
     return bool(names & _NOT_PLAYED) or (len(names) == 1 and names <= set(VARIANTS))
 
 
 def viewpoints(tags: Mapping[str, str], rules: Rules, algebraic: bool) -> list[Viewpoint]:
-    """Those to try on a record of these rules, likeliest first.
+    """The viewpoints to try on a record with these rules, likeliest first.
 
-    Ours is always among them, since PlayOK declares a corner that it does not number from.
+    Ours is always included, because PlayOK declares one corner and numbers from another.
     """
     parts, variant = _parsed(tags.get("GameType", "")), tags.get("Variant", "")
     views = _declared_viewpoints(parts, rules) if parts and parts["first"] else []
@@ -140,7 +140,7 @@ def _check_agreement(named: Rules, variant: str, game_type: str) -> None:
 def _rules_of_game_type(text: str) -> Rules:
     quoted, parts = _quoted("GameType", text), _parsed(text)
     if not parts or int(parts["number"]) not in _GAME_TYPES:
-        raise ValueError(f"{quoted} is no rule set that we know")
+        raise ValueError(f"{quoted} is not a known rule set")
     name = _GAME_TYPES[int(parts["number"])]
     if name not in VARIANTS:
         what = _AS_GIVEAWAY if name in _GIVEAWAY else "a rule set that we do not play"

@@ -74,7 +74,7 @@ def plain_spelling(text: str) -> str:
 
 
 def joined_hops(earlier: str, later: str) -> str | None:
-    """Two captures as one, if the later starts where the earlier ends: it cannot be a reply."""
+    """Join two captures if the second starts where the first ends, and so cannot be a reply."""
     if "-" in earlier or "-" in later:
         return None
     first, second = (re.split("[x:]", plain_spelling(text)) for text in (earlier, later))

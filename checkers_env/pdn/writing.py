@@ -13,10 +13,16 @@ from checkers_env.text_files import Source
 def write_pdn(
     target: Source, games: Iterable[PdnGame] | PdnGame, *, long_captures: bool = False
 ) -> int:
-    """Write games in UTF-8 to a path or an open file, and return how many there were.
+    """Write games as PDN in UTF-8, and return the number written.
 
-    A path is replaced only once every game is written, so `games` may be read from it. If a
-    write to an unbuffered file fails, no part of that game stays in it.
+    A path is replaced only after every game has been written, so `games` may be read lazily from
+    the same path. If a write to an unbuffered file fails, no partial game is left in it.
+
+    Args:
+        target: A path or an open file.
+        games: One game, or an iterable of games.
+        long_captures: List every landing square of each capture. By default they are listed only
+            where the short form is ambiguous.
     """
     games = each_game(games)
     if not isinstance(target, str | os.PathLike):

@@ -38,11 +38,11 @@ LOGGED_HOP = dtype_of(LoggedHop)
 class Arena(Games):
     """Games in play. `rows` are arrays of their indices.
 
-    An arena that is made from boards logs every hop, and builds boards from the log on request.
-    At the end of a `with` block, the players are told that all the games have ended.
+    An arena that is made from boards logs every hop, and builds boards from the log on request. At
+    the end of a `with` block, the players are told that all the games have ended.
 
     Attributes:
-        answers: (games, seats, 2): the answers that were asked for, and the illegal ones of those.
+        answers: (games, seats, 2): how many answers each seat gave, and how many were illegal.
     """
 
     def __init__(self, rules: Rules, records: Array, ids: Array | None = None) -> None:
@@ -69,7 +69,7 @@ class Arena(Games):
         if kind is None:
             self.end_games()
         elif not issubclass(kind, KeyboardInterrupt | SystemExit):
-            with suppress(Exception):  # which would hide the first error
+            with suppress(Exception):  # an error here would hide the original one
                 self.end_games()
 
     def turns(self, players: Sequence[Player], seats: Array) -> Iterator[Array]:
@@ -92,7 +92,7 @@ class Arena(Games):
             rows = self.jumping(rows)
 
     def jumping(self, rows: Array) -> Array:
-        """Those in which the player's turn goes on."""
+        """The rows in which a multi-jump is still under way."""
         rows = rows.copy()
         return rows[: _keep_jumping(self.records, rows)]
 
@@ -137,7 +137,7 @@ class Arena(Games):
         self.records["verdict"][rows] = STOPPED
 
     def reopened(self) -> Array:
-        """All the rows, with draws by rule lifted: on a board, a draw has to be claimed."""
+        """Clear any draws by rule and return all rows. On a `Board`, play may go on after one."""
         self.records["verdict"] = ONGOING
         return np.arange(len(self))
 
@@ -147,7 +147,7 @@ class Arena(Games):
             player.end_games(self.ids[rows].tolist())
 
     def renew(self, rows: Array) -> None:
-        """For rows in which other games are about to begin."""
+        """End the games in these rows, and give the rows fresh ids for their next games."""
         self.end_games(rows)
         self.ids[rows] = new_ids(len(rows))
         self._stateful = [player for player in self._stateful if player.open_games]
@@ -157,7 +157,7 @@ class Arena(Games):
         return self._log[row, : self.records["steps"][row]].copy()
 
     def board(self, index: int) -> Board:
-        """With its moves, if they are logged. The arena keeps that board, so leave it as it is."""
+        """The game as a `Board`, with any logged moves. It is cached, so do not modify it."""
         if not self._openings:
             return super().board(index)
         board, hops = self._boards.get(index) or (self._openings[index].copy(), 0)
@@ -165,7 +165,7 @@ class Arena(Games):
         return board
 
     def last_move(self, row: int) -> Move | None:
-        """That of the turn just played, or None after a resignation or a forfeit."""
+        """The move that was just played, or None after a resignation or a forfeit."""
         return None if self.records["verdict"][row] >= RESIGNED else self.board(row).moves[-1]
 
     def _prepare_log(self, rows: Array, reply: Reply) -> None:
@@ -182,7 +182,7 @@ class Arena(Games):
 
 
 def moves_of(player: Player, boards: Sequence[Board]) -> list[Move | None]:
-    """Its move on each board, or None if it gives up. Each is a game of its own, of one turn."""
+    """The player's move on each board, or None where it resigns or forfeits."""
     with Arena.from_boards(boards) as arena:
         arena.admit(player)
         player.join_games(arena.ids, boards)
@@ -219,7 +219,7 @@ def _play(
     log: Array,
     answers: Array,
 ) -> int:
-    """Unless it `forfeits`, it stops at an illegal action, and returns its index."""
+    """Play the actions. Unless `forfeits` is set, stop at an illegal one and return its index."""
     rules = rule_masks[0]
     for index in range(len(rows)):
         game, action = games[rows[index]], actions[index]

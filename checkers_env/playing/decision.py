@@ -14,7 +14,7 @@ from checkers_env.rules import Rules
 
 Illegal = Literal["raise", "forfeit"]  # what an illegal move does
 
-RESIGN = -1000  # in place of an action or a move. A faulty agent could give -1 by accident.
+RESIGN = -1000  # replaces an action or a move. Not -1, which a faulty agent could return.
 
 
 class Limits(NamedTuple):

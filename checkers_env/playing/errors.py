@@ -8,11 +8,11 @@ from checkers_env.board import Board
 
 
 class AgentError(ValueError):
-    """An agent failed to load, raised an exception, ran out of time or chose an illegal move."""
+    """Raised when an agent fails to load, raises an error, times out or plays an illegal move."""
 
 
 def blame(agent: str, place: str, error: BaseException) -> NoReturn:
-    """Make the error the cause of an AgentError that names agent and place, unless it is one."""
+    """Raise an AgentError from `error` that names the agent and the place, unless it does."""
     if isinstance(error, AgentError) and str(error).startswith(agent):
         raise error
     raise AgentError(f"{agent} failed in {place}: {type(error).__name__}: {error}") from error

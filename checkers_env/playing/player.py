@@ -1,6 +1,6 @@
-"""The adapter from each form in which an agent can be written to the one that the project calls.
+"""`Player`, which adapts every supported kind of agent to the one interface that we call.
 
-Nothing else looks at which methods and attributes an agent has.
+No other module inspects an agent's methods and attributes.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -98,7 +98,7 @@ class Player:
         self.tells_chances = self._matches_its_play("policy") and bool(samples)
         seconds = getattr(agent, "seconds", None)
         self.budget_seconds = float(seconds) if isinstance(seconds, Real) else 0.0
-        self.open_games: set[int] = set()  # the ids of which `end_games` has yet to hear
+        self.open_games: set[int] = set()  # the ids not yet passed to the agent's `end_games`
         self._name, self._has_cpu_time = name, self._has("cpu_time")
         self._turns: dict[int, list[int]] = {}  # the actions that are left of each game's turn
 
@@ -177,7 +177,7 @@ class Player:
         return Reply(actions.astype(np.int64), seconds), policy, values
 
     def explain_actions(self, games: Games, actions: Array) -> tuple[Array, Array]:
-        """The policy and value of a player that has chosen these, and not `gives_decisions`."""
+        """The policy and value behind these actions, for a player without `gives_decisions`."""
         policy = self.policy(games) if self.tells_chances else one_hot(games.rules, actions)
         return policy, np.full(len(games), np.nan, np.float32)
 
@@ -190,14 +190,14 @@ class Player:
         return np.concatenate([part for _, part in self._in_batches(self._values, games)])
 
     def end_games(self, ids: Iterable[int] | None = None) -> None:
-        """Tell the agent of those that it was asked about. By default all of them have ended."""
+        """Tell the agent that these games have ended, or by default all its open games."""
         ended = self.open_games.copy() if ids is None else self.open_games.intersection(ids)
         if ended:
             self.open_games -= ended
             self._tell("end_games", np.array(sorted(ended), np.int64))
 
     def join_games(self, ids: Array, boards: Iterable[Board]) -> None:
-        """Before it is asked about games whose earlier turns it has not been asked about."""
+        """Give the agent the history of games that it is about to join partway through."""
         if self._has("join_games"):
             self.open_games.update(ids.tolist() if self.keeps_state else ())
             self._tell("join_games", ids.copy(), [board.copy() for board in boards])
@@ -324,14 +324,14 @@ class Player:
         return self.hook(method) is not None
 
     def _matches_its_play(self, method: str) -> bool:
-        """Not so if it inherits the method from a class whose `choose_actions` it overrides."""
+        """False if the method is inherited from a class whose `choose_actions` is overridden."""
         kinds = map(vars, type(getattr(self.agent, "made_by_file", self.agent)).__mro__)
         defines = (method in own for own in kinds if method in own or "choose_actions" in own)
         return next(defines, False) and not self.needs_boards
 
 
 def describe(agent: object) -> str:
-    """What reports call an agent: its `description`, or else its class."""
+    """Return an agent's name in reports: its `description` attribute, or else its class name."""
     return declared_description(agent) or type(agent).__name__
 
 

@@ -22,7 +22,7 @@ _ALARM_INTERVAL = 1.0  # it rings again after a pause, or if the agent swallowed
 
 Message = Callable[[], str]  # worded only if it is needed
 
-# Told the seconds that are left, infinite if no limit is running, and what to say after them.
+# Called with the seconds left (infinite if no limit is running) and the message for a timeout.
 watchdog: Callable[[float, str], None] | None = None
 
 
@@ -78,7 +78,7 @@ agent_time, agent_times = _clock.now, _clock.times
 
 @contextmanager
 def clock_stopped() -> Iterator[None]:
-    """For work that is done once and is no agent's fault."""
+    """Pause the clock for one-off work that should not count against an agent."""
     _clock.on_start()
     try:
         yield

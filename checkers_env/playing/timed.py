@@ -1,4 +1,4 @@
-"""The player of every command: it is timed, held to a time limit, and named when it fails."""
+"""The `Player` that commands use. It times the agent, enforces a limit and reports failures."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -16,8 +16,8 @@ from checkers_env.playing.player import Player
 from checkers_env.playing.time_limits import AgentTimeoutError, agent_times, time_limit
 
 _DEFAULT_SECONDS = 300
-_BUDGETS = 4  # a search that manages its time may spend three on one move
-_SLOWDOWN = 10  # times its mean so far, that an agent may take for each further game of a batch
+_BUDGETS = 4  # a search with time management may spend three budgets on one move
+_SLOWDOWN = 10  # each further game of a batch may take this many times the agent's mean time
 _MOVES_TO_LOAD, _LEAST_SECONDS_TO_LOAD = 10, 30  # importing a library takes a while
 
 

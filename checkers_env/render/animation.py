@@ -25,13 +25,13 @@ _NUMBERED_MOVE = re.compile(r"(?<!\S)(?:\d+\.+ )?[a-j]?\d+[-x]\S+")
 
 
 class Animation:
-    """What `Board.animation` gives: the start, then a frame for each move, round and round."""
+    """The result of `Board.animation`: a looping GIF with the start and a frame per move."""
 
     def __init__(self, scenes: list[Scene], pixels: int, flipped: bool, seconds: float) -> None:
         self._pixels = whole_number("pixels", pixels, MIN_PIXELS, MAX_PIXELS)
         if not isinstance(seconds, Real) or not MIN_SECONDS <= float(seconds) <= MAX_SECONDS:
             raise ValueError(
-                f"seconds must be from {MIN_SECONDS} to {MAX_SECONDS} a move, not {seconds!r}"
+                f"seconds must be from {MIN_SECONDS} to {MAX_SECONDS} per move, not {seconds!r}"
             )
         most = MAX_AREA // self._pixels**2 - 1
         if len(scenes) - 1 > most:
@@ -77,7 +77,7 @@ class Animation:
         return paint_image(draw_scene(scene, self._pixels, self._flipped))
 
     def _palette(self) -> Image.Image:
-        """One for all frames, so that nothing flickers and each stores only what has changed."""
+        """One palette for all frames, so that nothing flickers and frames store only changes."""
         scenes, size = self._scenes, self._pixels
         samples = {_ingredients(scene): scene for scene in scenes}
         sheet = Image.new("RGB", (size, size * len(samples)))

@@ -116,7 +116,7 @@ def _arrow(layout: _Layout, move: Move, weight: float) -> Sprite:
 
 
 def _caption(layout: _Layout, text: str) -> Label:
-    """One that is too long for the frame loses its last move, which the picture shows anyway."""
+    """A caption that is too long omits the last move, which the picture shows anyway."""
     height = layout.pixels // 32
     if len(text) * height * _LETTER_WIDTH > layout.pixels:
         text = text.partition(" after ")[0]

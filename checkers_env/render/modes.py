@@ -22,7 +22,10 @@ def checked_mode(mode: str | None, known: tuple[str, ...] = RENDER_MODES) -> str
 
 
 def warn_of_no_mode() -> None:
-    warnings.warn("render() needs an environment made with a render_mode", stacklevel=3)
+    warnings.warn(
+        "render() has no effect, because the environment was created without a render_mode",
+        stacklevel=3,
+    )
 
 
 def render_scene(scene: Scene, mode: str, fps: float = RENDER_FPS) -> str | Array | None:

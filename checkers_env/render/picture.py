@@ -18,7 +18,7 @@ Arrows = Mapping[Move, float] | Mapping[str, float] | Iterable[Move | str] | Mov
 
 
 class Picture:
-    """What `Board.picture` gives. Later moves on the board do not change it."""
+    """The result of `Board.picture`. Later moves on the board do not change it."""
 
     def __init__(
         self, scene: Scene, pixels: int, flipped: bool, arrows: Mapping[Move, float]
@@ -36,7 +36,7 @@ class Picture:
         return contents.getvalue()
 
     def save(self, path: FilePath) -> None:
-        """As SVG or PNG, by the ending of its name."""
+        """Save the picture as SVG or PNG, depending on the file's extension."""
         contents = self.svg().encode() if file_kind(path, "svg", "png") == "svg" else self.png()
         write_atomically(path, contents)
 
@@ -54,6 +54,8 @@ def arrow_weights(arrows: Arrows, parse_move: Callable[[Move | str], Move]) -> d
         arrows if isinstance(arrows, Mapping) else dict.fromkeys(arrows, 1)
     ).items():
         if not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
-            raise ValueError(f"an arrow's weight is from 0 to 1, and that of {move} is {weight!r}")
+            raise ValueError(
+                f"an arrow's weight must be from 0 to 1, and that of {move} is {weight!r}"
+            )
         weights[parse_move(move)] = float(weight)
     return weights

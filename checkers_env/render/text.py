@@ -1,4 +1,4 @@
-"""A board in plain ASCII."""
+"""A board as ASCII text."""
 
 from string import ascii_lowercase
 

@@ -238,7 +238,7 @@ def test_boards_may_come_from_any_iterable():
 
     assert list(map(str, choose_moves(First(), (Board() for _ in range(2))))) == ["9-13"] * 2
     assert len(Games.from_boards(map(Board, ["russian"] * 3))) == 3
-    with pytest.raises(TypeError, match="on a Board"):
+    with pytest.raises(TypeError, match="must be Board objects"):
         choose_moves(First(), ["W:W18:B14"])
 
 

@@ -250,7 +250,7 @@ def test_bad_arguments_are_named(options, cause):
 
 
 def test_options_are_a_dict():
-    with pytest.raises(TypeError, match="options are a dict"):
+    with pytest.raises(TypeError, match="options must be a dict"):
         checkers_env.env().reset(options="W:W18:B14")
 
 

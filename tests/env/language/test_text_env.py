@@ -102,7 +102,7 @@ def test_prompts_are_not_lost_in_shared_memory():
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="retries must be"):
         TextEnv(retries=-1)
-    with pytest.raises(TypeError, match="prompt is a function"):
+    with pytest.raises(TypeError, match="prompt must be a function"):
         TextEnv(prompt="Your move")
     with pytest.raises(TypeError, match="must return text"):
         TextEnv(prompt=Board.legal_moves).reset()

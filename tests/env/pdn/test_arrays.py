@@ -46,7 +46,7 @@ def test_refusals(text, cause):
 def test_masks_that_depend_on_a_guess_of_the_rules_are_refused():
     """A Brazilian player must take the two men, and a Russian one may take the one."""
     text = '[FEN "W:Wa1,g3:Bb2,b4,f4"] 1. a1xc3xa5 *'
-    with pytest.raises(ValueError, match="others if its rules are brazilian; pass variant"):
+    with pytest.raises(ValueError, match="would differ if its rules were brazilian; pass variant"):
         games_to_arrays(read_all(text))
     assert games_to_arrays(read_all(text.replace("f4", "h8"))).action_mask.sum() == 2
     assert games_to_arrays(read_all(text, "brazilian")).action_mask[0].sum() == 1

@@ -219,7 +219,7 @@ def test_variant_overrides_the_file():
         ('[GameType "20"]\n[Variant "Antidraughts"] 32-28 *', 8, "Antidraughts is a giveaway"),
         ('[GameType "20,W,12,12,N2,0"] *', 7, "size of board"),
         ('[GameType "21,B,8,8,N1,1"] *', 7, "mirrored board"),
-        ('[GameType "99"] *', 7, "no rule set that we know"),
+        ('[GameType "99"] *', 7, "not a known rule set"),
         ('[Variant "american:ply_limit=0"] *', 7, "ply_limit must be"),
     ],
 )

@@ -73,7 +73,7 @@ def test_a_few_games_that_could_be_slips_do_not_decide_the_masks():
     takes_most = TAKES_FEWER.replace("g3xe5", "a1xc3xa5")
     games = read_all(5 * TAKES_FEWER + 200 * takes_most)
     assert all("pass variant" in game.error for game in games[:5])
-    with pytest.raises(ValueError, match="others if its rules are brazilian"):
+    with pytest.raises(ValueError, match="would differ if its rules were brazilian"):
         games_to_arrays(games[5:])
 
 
