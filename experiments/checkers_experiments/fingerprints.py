@@ -1,4 +1,4 @@
-"""Whether the files that decided a result still hold the same."""
+"""Fingerprints of the files that a result depends on, to detect changes to them."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -21,10 +21,10 @@ def digest(contents: bytes) -> str:
 def fingerprint(
     names: Iterable[object] = (), code: Iterable[str | Path] = (), variant: Variant = "american"
 ) -> dict[str, str]:
-    """A digest by each name that stands for a file, a run or shipped weights. Others are left out.
+    """A digest for each name that refers to a file, a run or shipped weights.
 
-    The users' Python files in `code` add the sources that they ran, with their own imports.
-    `variant` chooses among the networks of a shipped name.
+    Other names are ignored. For the Python files in `code`, the sources that they ran are added,
+    including their own imports. `variant` chooses among the networks of a shipped name.
     """
     digests = {str(name): _file_digest(file) for name in names if (file := _file_of(name, variant))}
     ran = (source for file in code for source in sources_run(file).items())
@@ -38,7 +38,7 @@ def changed_files(stored: Mapping[str, str | None], variant: Variant = "american
 
 
 def _file_digest(path: Path) -> str:
-    """A dataset may not fit in memory."""
+    """Read in blocks, since a dataset may not fit in memory."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
 

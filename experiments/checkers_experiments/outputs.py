@@ -1,4 +1,4 @@
-"""A command's output file, which takes the place of neither an input nor another's result."""
+"""A command's output file, which never replaces an input or another process's result."""
 
 import os
 import secrets
@@ -81,7 +81,7 @@ def refuse_input(path: Path, inputs: Inputs, hint: str = "") -> None:
 
 
 def holds_data(path: Path) -> bool:
-    """Not so a pipe, a terminal or an empty file."""
+    """False for a pipe, a terminal or an empty file."""
     return path.is_file() and path.stat().st_size > 0
 
 

@@ -39,7 +39,9 @@ def ship(name: str, /, like: str | None = None, steps: int = 4_000_000) -> None:
     if steps < 1:
         raise SystemExit(f"steps must be at least 1, not {steps}")
     if has_stored_ladder(name):
-        raise SystemExit(f"{name} has a champion. Another would change its published ratings")
+        raise SystemExit(
+            f"{name} has a champion already, and a new one would change its published ratings"
+        )
     if not CHAMPION.file(name).exists():  # it does if the ladder's matches were interrupted
         _make_champion(name, like, steps)
     _write_preset(name)

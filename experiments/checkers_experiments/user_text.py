@@ -1,8 +1,8 @@
-"""What users give us, on its way to a terminal or a picture."""
+"""Making user-supplied text safe to show in a terminal or a picture."""
 
 
 def printable(text: str, keep: str = "") -> str:
-    """A terminal obeys control characters, and no font or SVG file can hold them."""
+    """Replace control characters, which terminals obey and fonts and SVG cannot hold."""
     return "".join(
         character if character.isprintable() or character in keep else " " for character in text
     )

@@ -42,7 +42,7 @@ def test_it_converts_won_endgames_against_the_tables(variant):
 
 def test_derived_rules_are_refused_with_the_way_to_train_one():
     with pytest.raises(
-        ValueError, match=r"rows=2 unless you add transfer=true. `checkers train nnue"
+        ValueError, match=r"rows=2 unless you add transfer=true. To train .* `checkers train nnue"
     ):
         play_match("champion", "random", "american:rows=2")
 

@@ -37,7 +37,9 @@ def write(folder, files):
 def test_without_a_limit_the_machine_decides(tmp_path, files):
     write(tmp_path, files)
     require_memory(16 * GIB, "a tree")
-    with pytest.raises(ValueError, match=r"a tree would take 16\.5 GiB, and there are 16\.0"):
+    with pytest.raises(
+        ValueError, match=r"a tree would take 16\.5 GiB, and this device has only 16\.0 GiB"
+    ):
         require_memory(33 * GIB // 2, "a tree")
 
 
@@ -61,5 +63,5 @@ def test_a_container_s_limit_is_respected(tmp_path, files, check):
 def test_a_gpu_s_memory_is_its_own(tmp_path):
     write(tmp_path, {"own": "0::/", "memory.max": 2 * GIB})
     require_memory(80 * GIB, "a tree", total=80 * GIB)
-    with pytest.raises(ValueError, match=r"there are 80\.0"):
+    with pytest.raises(ValueError, match=r"this device has only 80\.0 GiB"):
         require_memory(81 * GIB, "a tree", total=80 * GIB)

@@ -106,7 +106,7 @@ def test_a_move_that_draws_by_repetition_is_worth_a_draw(values_in):
     ("options", "cause"),
     [
         ("--move-values --tables=0", "gives moves but no values; name an agent that does"),
-        ("--valued-by=champion", "belong to --move-values"),
+        ("--valued-by=champion", "have no effect without --move-values"),
         ("--move-values --valued-by=champion --variant=american:ply_limit=9", "was made for"),
     ],
 )

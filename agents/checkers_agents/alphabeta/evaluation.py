@@ -18,7 +18,7 @@ from checkers_env.engine.rule_masks import RuleMasks, bitboard
 
 MAN = 100
 SCORE_SCALE = 125  # a value from -1 to 1 is tanh(score / this), so a man ahead is 0.66
-FADING_PLIES = 60  # a lead shrinks over this many plies before a draw by count
+FADING_PLIES = 60  # a lead is scaled down over this many plies before a move-count draw
 
 _NEUTRAL_DISTANCE = 5
 
@@ -28,8 +28,8 @@ class Weights:
 
     king: int
     first_king: int
-    early_advance: int  # in quarters, for each row that a man has come, on a full board
-    late_advance: int  # and on an empty one
+    early_advance: int  # in quarter points per row advanced, on a full board
+    late_advance: int  # the same, on an empty board
     back_rank: int
     bridge: int
     central_man: int
@@ -139,7 +139,7 @@ def evaluate(rules: RuleMasks, weights: Weights, position: Position, plies_left:
     if weights.king_tropism and abs(lead) > MAN // 2:
         tropism = _king_tropism(weights, position if lead > 0 else other)
         value += weights.king_tropism * (tropism if lead > 0 else -tropism)
-    value = -rules.no_move_result * (value + weights.tempo)  # in giveaway, a lead is a burden
+    value = -rules.no_move_result * (value + weights.tempo)  # in giveaway, having more is worse
     return _scaled(value, min(plies_left, FADING_PLIES) + 20, FADING_PLIES + 20)
 
 
@@ -184,7 +184,7 @@ def _placement(rules: RuleMasks, weights: Weights, position: Position) -> int:
 
 @inlined
 def _mobility_and_support(rules: RuleMasks, weights: Weights, position: Position) -> int:
-    """Credit for single steps that do not offer the piece, and for men with a friend behind."""
+    """Score the steps that do not expose a piece to capture, and men supported from behind."""
     empty, men = empty_squares(rules, position), position.own & ~position.kings
     exposed = supported = 0
     for direction in range(4):

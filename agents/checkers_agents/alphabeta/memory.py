@@ -12,8 +12,8 @@ from checkers_env.engine.records import Array
 MAX_BYTES = 2**30  # of all the tables together. With more games than fit, each table is smaller.
 NO_SLOT = -1
 
-# Where nobody calls `end_games`, the longest unseen games are dropped: beyond this many games or
-# twice a batch, and after this many calls.
+# If `end_games` is never called, the least recently seen games are dropped. That happens when there
+# are more than this many games (or twice the batch size), or after this many calls.
 _LEAST_GAMES = _MOST_UNSEEN_CALLS = 1024
 
 
@@ -29,7 +29,7 @@ def new_memories(slots: int, entries: int) -> Memories:
 
 
 class GameMemories(Lockable):
-    """A game gets its slot when it is seen again, so that single positions take no memory."""
+    """A game gets a slot the second time it is seen, so one-off positions take no memory."""
 
     def __init__(self) -> None:
         super().__init__()

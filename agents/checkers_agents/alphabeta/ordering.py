@@ -30,7 +30,7 @@ def update_history(memory: Memory, frame: Frame, raised_alpha: bool) -> None:
 
 @inlined
 def pick_hop(search: Search, memory: Memory, frame: Frame) -> int:
-    """Remove the first in order from the frame's untried hops."""
+    """Take the most promising of the frame's untried hops."""
     hop = frame.best_hop
     if hop == NO_HOP or not frame.untried[direction_of(hop)] & bit(landing_of(hop)):
         best, killer = -1, search.killers[frame.height]

@@ -80,7 +80,7 @@ from checkers_env.engine.rule_masks import RuleMasks
 _REDUCED, _NULL_WINDOW, _FULL_WINDOW = range(3)
 
 _STEADY_DEPTH, _WIDENING = 4, 4  # where aspiration windows begin, and their growth after a miss
-_NEAR_DRAW = 24  # plies from a draw by count, within which the table tells the counts apart
+_NEAR_DRAW = 24  # within this many plies of a move-count draw, the count is hashed
 
 
 # (rules, weights, position, plies until a draw by count) to the mover's score. It is compiled.
@@ -161,7 +161,7 @@ def _begin(rules: RuleMasks, search: Search, root: Frame, game: Game, line: Arra
     clear_killers(search)
     root.side = game.player
     store_position(root, load_position(game))
-    # Past a draw that nobody claimed, every line would be worth the same.
+    # After an unclaimed draw every line would score 0, so the draw clocks are stopped.
     store_clocks(root, load_clocks(game) if game.plies_left > 0 else stopped_clocks())
     pieces = pieces_of(rules, load_position(game), game.player)
     for back in range(1, min(root.reversible + 1, HISTORY)):
@@ -180,7 +180,7 @@ def _visit(
     height = search.height
     value = _enter(rules, evaluate, space, memory, table, frames[height])
     if has_missed(space.tablebase):
-        return  # the node is entered again once the block is at hand
+        return  # the node is entered again once the tablebase block is loaded
     search.nodes += 1
     while value != UNKNOWN and height > 0:
         height -= 1
@@ -282,7 +282,7 @@ def _tablebase_value(score: int, height: int) -> int:
 
 @inlined
 def _repeats(search: Search, frame: Frame) -> bool:
-    """One return counts as a draw, since whoever chose it can choose it again."""
+    """A single repetition counts as a draw, since the player who chose it can repeat it."""
     at = HISTORY + frame.height
     for back in range(4, min(frame.reversible + 1, HISTORY), 2):
         if search.keys[at - back] == search.keys[at]:

@@ -14,7 +14,7 @@ MAX_LINE = 32  # hops that are kept of a principal variation
 END_OF_LINE = -1
 REDUCTION_TABLE = 16  # greater depths and counts of hops share its last entries
 
-WIN = 30_000  # less the hops that it takes
+WIN = 30_000  # minus the number of hops to the win
 LONGEST_TABLE_WIN = 1000  # plies; a longer one would count as this long
 DECIDED = WIN - MAX_HEIGHT - LONGEST_TABLE_WIN  # no evaluation comes near
 NO_WINDOW = 2 * WIN  # an aspiration margin that takes in every value
@@ -64,7 +64,7 @@ class Frame(StoredClocks, StoredPosition):
 
 
 class Memory:
-    """What one search of a game leaves for the next, beside the transposition table."""
+    """The state that persists between searches of one game, besides the transposition table."""
 
     searches: int  # so far. An entry of the table bears the number of the last one that used it.
     first_search: int  # of this game, or 0 before it. Earlier entries count as empty.

@@ -9,14 +9,15 @@ from checkers_env.engine.compiling import inlined
 MOST_BUDGETS = 3  # that one search may spend
 _MOST_SAVED = 10
 
-# No iteration begins after this much of a budget and of the savings, since it would seldom finish.
+# No new iteration starts once these fractions of the budget and the savings are spent, since it
+# would seldom finish.
 _SHARE_OF_BUDGET, _SHARE_OF_SAVINGS = 0.35, 0.14
 _SHARE_PER_CHANGE = 0.5  # more, for each recent change of the best hop
 
 
 @inlined
 def begin_timing(search: Search, memory: Memory, is_kept: bool) -> None:
-    """What a search would save is of use only if its memory is kept."""
+    """Time is managed only if the memory is kept, since savings are stored there."""
     search.manages_time = search.budget_is_average and is_kept
     search.most_budgets = min(1 + memory.saved, MOST_BUDGETS) if search.manages_time else 1
     search.changes = 0
@@ -24,7 +25,7 @@ def begin_timing(search: Search, memory: Memory, is_kept: bool) -> None:
 
 @inlined
 def has_seen_enough(search: Search, memory: Memory) -> bool:
-    """Asked once after each iteration."""
+    """Whether to stop deepening. Call it exactly once after each iteration."""
     budgets = _SHARE_OF_BUDGET + _SHARE_OF_SAVINGS * memory.saved
     budgets *= 1 + _SHARE_PER_CHANGE * search.changes
     search.changes /= 2

@@ -30,7 +30,7 @@ _ENTRIES_PER_LINE = BYTES // ENTRY.itemsize
 
 @inlined
 def forget(memory: Memory, table: Array) -> None:
-    """Empty the table for another game, which seldom takes more than a new number."""
+    """Empty the table for a new game. Raising the generation number is usually enough."""
     if memory.searches > _LAST_SEARCH // 2:
         for index in range(len(table)):
             table[index].search = 0
@@ -45,7 +45,7 @@ def count_search(memory: Memory) -> None:
 
 @inlined
 def warm(table: Array) -> None:
-    """Other games have pushed it out of the CPU's cache, and it returns far sooner in order."""
+    """Prefetch the table, since other games evicted it and sequential reads are fastest."""
     for index in range(0, len(table), _ENTRIES_PER_LINE):
         prefetch(table, index, 0)
 
@@ -86,7 +86,7 @@ def store(memory: Memory, table: Array, frame: Frame) -> None:
 
 @inlined
 def _adjust_win_distance(value: int, hops: int) -> int:
-    """The table counts the way to a win from its own position, and the search from the root."""
+    """Convert a win's distance between the table (from the node) and the search (from root)."""
     if abs(value) < DECIDED:
         return value
     return value + hops if value > 0 else value - hops

@@ -40,18 +40,28 @@ _NODES_PER_THREAD = 2000  # fewer take less time than waking a thread does
 
 
 class AlphaBeta(Bot):
-    """Searches each hop to a `depth` in turns, or for a number of `nodes` or `seconds`.
+    """An alpha-beta search with iterative deepening and a handcrafted evaluation.
 
-    With a depth it sees every line that long, and the captures that follow. Otherwise it searches
-    promising lines deeper than others. Of several budgets, the first to run out ends the search.
-    It draws no random numbers, so only a budget in seconds makes its play vary.
+    The budget applies to each decision, and each jump of a capture that offers a choice is a
+    decision. If you give several budgets, the first to run out ends the search. If you give none,
+    the budget is 8,000 nodes. The bot is deterministic unless it has a budget in seconds.
 
-    With `tables`, it probes every position with at most that many pieces. True stands for the
-    rule set's usual number. The tables are opened, and built if need be, at the first move.
+    Args:
+        depth: Search every line to this many plies, and then any captures that follow. Without a
+            depth, the search is selective: it searches promising lines more deeply.
+        nodes: The maximum number of nodes per decision.
+        seconds: The maximum time per decision.
+        tables: Use endgame tables for positions with at most this many pieces. True means the rule
+            set's default number. The tables are opened at the first move, and built if necessary.
+        seed: Accepted for consistency with the other bots. It has no effect.
+        threads: The number of CPU threads over which a batch of games is spread. The default is one
+            per core.
+        version: Raise ValueError unless the bot has this version.
 
-    `last_search` holds the `depth`, `score` (the mover's, in men) and `nodes` of the first game in
-    its latest search. It is empty if that hop was forced. `last_line` holds the actions of that
-    search's principal variation.
+    Attributes:
+        last_search: The `depth`, `score` (for the side to move, in men) and `nodes` of the latest
+            search. In a batch it describes the first game. It is empty after a forced move.
+        last_line: The actions of that search's principal variation.
     """
 
     name, version = "alphabeta", 1
@@ -79,14 +89,14 @@ class AlphaBeta(Bot):
             tables = self._whole("tables", tables, 2, MAX_PIECES)
         self.tables = tables or None
         self._tablebases: dict[Rules, Tablebase] = {}
-        self.evaluations = 0  # of positions, in all its searches
+        self.evaluations = 0  # positions evaluated in all its searches
         self.last_search: dict[str, float] = {}
         self.last_line: list[int] = []
         self._stop: Event | None = None
         self._budget_is_average = True
 
     def with_limits(self, limits: Limits) -> Self:
-        """A shallow copy that searches within these limits, in place of its own budget."""
+        """Return a shallow copy of the bot that uses these limits instead of its own budget."""
         bot = copy(self)
         bot._stop = limits.stop
         depth, nodes, seconds = budget = limits.depth, limits.nodes, limits.seconds
@@ -99,6 +109,7 @@ class AlphaBeta(Bot):
 
     @property
     def aids(self) -> tuple[str, ...]:
+        """The extra help that reports list for this agent, such as endgame tables."""
         return ("endgame tables",) if self.tables else ()
 
     def _budget(self) -> dict[str, Option]:
@@ -116,23 +127,28 @@ class AlphaBeta(Bot):
         return self._tablebases[rules]
 
     def choose_actions(self, games: Games) -> Array:
+        """Search each game, and return the best action in each."""
         return self._search(games, self._memories, skips_forced=True)[0]["action"].copy()
 
     def decide(self, games: Games) -> Decision:
-        """With the search's value through a tanh."""
+        """Return each game's best action, a one-hot policy, and a value from -1 to 1.
+
+        The value is `tanh(score / 125)`, with the score in hundredths of a man.
+        """
         found = self._search(games, self._memories)[0]
         actions, values = found["action"].copy(), np.tanh(found["value"] / SCORE_SCALE)
         return Decision(actions, one_hot(games.rules, actions), values.astype(np.float32))
 
     def search(self, games: Games) -> Array:
-        """A record for each game, with its `action`, `value`, `depth` and `nodes`.
+        """Search each game, and return a structured array with one record per game.
 
-        The value is the mover's, in hundredths of a man. A forced win is 30,000 less its hops.
+        The fields are `action`, `value`, `depth` and `nodes`. The value is for the side to move, in
+        hundredths of a man. A forced win is 30,000 minus the number of hops that it takes.
         """
         return self._search(games)[0]
 
     def search_lines(self, games: Games) -> tuple[Array, list[list[int]]]:
-        """As `search`, and the actions of each game's principal variation."""
+        """Return the records of `search`, and each game's principal variation as actions."""
         results, lines = self._search(games)
         return results, list(map(_actions_in, lines))
 
@@ -173,7 +189,7 @@ class AlphaBeta(Bot):
 
         spread_interruptibly(self._cpu, work, count, _NODES_PER_THREAD // expected_nodes + 1)
         if tables and tables.distances < tables.pieces:
-            # To the search all wins without a distance look alike, so it would make no progress.
+            # Wins without a distance all score the same, so the search would make no progress.
             pieces = piece_counts(games)
             rows = (tables.distances < pieces) & (pieces <= tables.pieces)
             results["action"][rows] = lines[rows, 0] = tables.best_actions(games.select(rows))
@@ -187,7 +203,7 @@ class AlphaBeta(Bot):
         return results, lines
 
     def _by_the_clock(self, search: Array) -> Iterator[int]:
-        """The nodes of each call for one game. In between, its time is turned into nodes."""
+        """Yield the node count for each kernel call, converting the time budget to nodes."""
         least, most = _NODES_PER_CLOCK_READING
         game, began, nodes = search["game"][0], perf_counter(), least
         while search["game"][0] == game:
@@ -199,7 +215,7 @@ class AlphaBeta(Bot):
             nodes = min(max(int(budget / _CLOCK_READINGS), least), most)
 
     def _expected_nodes(self) -> int:
-        """In one game. It sizes the transposition table, so it depends on the budget alone."""
+        """Estimate the nodes per game from the budget alone, to size the transposition table."""
         seconds = MAX_SECONDS if self.seconds is None else self.seconds
         in_time = max(int(seconds * _NODES_PER_SECOND), 1)
         return min(3 ** (self.depth or MAX_DEPTH) * 10, self.nodes or MAX_NODES, in_time)

@@ -39,10 +39,11 @@ def forwards_options(to: Callable[..., object]) -> Callable[[Function], Function
 
 
 class Bot(BatchAgent):
-    """A bot's `version` goes up whenever its play changes, so that a score keeps its meaning.
+    """The base class of the built-in bots.
 
-    Asking for a version that this release does not have is refused. `threads` defaults to all
-    cores and never changes the play.
+    A bot's `version` increases whenever its play changes, so that scores against it stay
+    comparable. Asking for a version that this release does not have raises ValueError. `threads`
+    defaults to all cores, and does not affect the play.
     """
 
     name: ClassVar[str]
@@ -58,12 +59,12 @@ class Bot(BatchAgent):
         )
 
     def reseed(self, seed: int) -> None:
-        """From now on, play as a new bot with this seed would."""
+        """Reset the random state, so that the bot plays as a new one with this seed would."""
         self.seed = self._whole("seed", seed, 0, 2**64 - 1)
 
     @property
     def description(self) -> str:
-        """The name from which `load_agent` gives this player back."""
+        """The bot's name with its options, in the form that `load_agent` accepts."""
         return join_options(self.name, self._budget() | {"version": self.version})
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""The bot that takes what it can, and does not look at the reply."""
+"""The bot that maximises immediate material gain."""
 
 import numpy as np
 
@@ -19,7 +19,10 @@ _LEAST = -1000
 
 
 class Greedy(StochasticBot):
-    """Plays the turn that gains the most material at once, and breaks ties at random."""
+    """A bot that plays the move with the greatest immediate material gain.
+
+    It does not consider the opponent's reply. It breaks ties at random, using `seed`.
+    """
 
     name, version = "greedy", 1
 

@@ -16,7 +16,12 @@ from checkers_env.playing.decision import one_hot
 
 
 class Noisy(Random):
-    """Epsilon-greedy: each hop is random with the chance `epsilon`, and else `alphabeta`'s."""
+    """An epsilon-greedy bot, for difficulty levels between `Random` and `AlphaBeta`.
+
+    Args:
+        epsilon: The probability that an action is chosen uniformly at random.
+        depth: The depth of the alpha-beta search that chooses the other actions.
+    """
 
     name, version = "noisy", 1
 
@@ -29,7 +34,8 @@ class Noisy(Random):
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)
-        self._coins = PositionRngs(self.seed ^ 2**63)  # apart from those of the random hops
+        # Independent of the rngs that pick random hops.
+        self._coins = PositionRngs(self.seed ^ 2**63)
 
     def _budget(self) -> dict[str, Option]:
         return {"epsilon": self.epsilon, "depth": self.depth}
@@ -42,5 +48,6 @@ class Noisy(Random):
         return actions
 
     def policy(self, games: Games) -> Array:
+        """Return the probability of each action, as an array of shape (games, actions)."""
         best = one_hot(games.rules, self._search.choose_actions(games))
         return self.epsilon * super().policy(games) + (1 - self.epsilon) * best

@@ -14,7 +14,11 @@ from checkers_env.playing.decision import Decision, one_hot
 
 
 class Perfect(AlphaBeta):
-    """Plays from the tables where they reach, and elsewhere as `AlphaBeta` does with them."""
+    """A bot that plays perfectly in endgames that the tables cover.
+
+    With more pieces on the board, it plays as `AlphaBeta` does with the same tables. The arguments
+    are those of `AlphaBeta`, except that `tables` is on by default.
+    """
 
     name, version = "perfect", 1
 
@@ -23,7 +27,9 @@ class Perfect(AlphaBeta):
         self, depth: int | None = None, *, tables: int | bool = True, **options: Any
     ) -> None:
         if not tables:
-            raise ValueError("perfect needs its tables; without them, use alphabeta")
+            raise ValueError(
+                "perfect cannot play without endgame tables; to play without them, use alphabeta"
+            )
         super().__init__(depth, tables=tables, **options)
 
     def decide(self, games: Games) -> Decision:
@@ -31,6 +37,7 @@ class Perfect(AlphaBeta):
         return Decision(actions, one_hot(games.rules, actions), values)
 
     def choose_actions(self, games: Games) -> Array:
+        """Return the tables' best action in each covered game, and the search's in the others."""
         require_moves(games)
         tables, actions = self._tablebase(games.rules), np.empty(len(games), np.int64)
         known = piece_counts(games) <= tables.pieces

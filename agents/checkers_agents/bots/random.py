@@ -11,7 +11,7 @@ from checkers_env.games import legal_counts, observe_on
 
 
 class Random(StochasticBot):
-    """Picks each hop uniformly."""
+    """A bot that chooses uniformly among the legal actions, using `seed`."""
 
     name, version = "random", 1
     samples = True  # from `policy`
@@ -22,6 +22,7 @@ class Random(StochasticBot):
         return actions
 
     def policy(self, games: Games) -> Array:
-        """(games, actions) float32: the chances of its moves."""
-        masks = observe_on(Cpu(1), games.rules, games.records)[1]  # its own would keep the blocks
+        """Return the probability of each action, as float32 of shape (games, actions)."""
+        # The bot's own device would keep the buffers.
+        masks = observe_on(Cpu(1), games.rules, games.records)[1]
         return masks * (1 / legal_counts(masks)[:, None]).astype(np.float32)

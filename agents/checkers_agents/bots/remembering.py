@@ -13,10 +13,11 @@ _MOST_UNSEEN_TURNS = 16  # between two calls of `choose`: the reply, and any for
 
 
 class RememberingAlphaBeta(AlphaBeta):
-    """For each game it keeps a transposition table, its move ordering, and any unspent budget.
+    """An alpha-beta bot that keeps its search state between the moves of a game.
 
-    So `nodes` or `seconds` is the most that a decision takes on average. `search`, and any search
-    to a `depth`, start afresh.
+    It keeps a transposition table, its move ordering and any unspent budget, so `nodes` and
+    `seconds` limit the average cost of a decision. The `search` method and fixed-depth searches do
+    not use this state.
     """
 
     @forwards_options(AlphaBeta)
@@ -32,11 +33,12 @@ class RememberingAlphaBeta(AlphaBeta):
             self._memories.clear()
 
     def end_games(self, ids: Array) -> None:
+        """Free the search state of the games with these ids."""
         if self._memories:
             self._memories.end_games(ids)
 
     def choose(self, board: Board) -> Move:
-        """A board that goes on from its latest move is the same game."""
+        """Return a move. Search state is reused if the board continues the previous game."""
         ids = self._game_of(board)
         move = _InOneGame(self, ids).choose(board)
         (after := board.copy()).push(move)

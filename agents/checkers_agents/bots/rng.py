@@ -16,10 +16,10 @@ _SALT, _FILLED = range(2)
 
 
 class PositionRngs:
-    """An rng for each choice, from the seed, the position and how often it has been asked about.
+    """Derives an rng for each choice from the seed, the position and its number of visits.
 
-    So all choices are independent, even those of games in the same position, and none depends on a
-    game's place in a batch of different positions.
+    All choices are therefore independent, even in games that share a position. In a batch of
+    different positions, no choice depends on the order of the games.
     """
 
     def __init__(self, seed: int) -> None:

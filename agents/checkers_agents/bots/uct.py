@@ -46,7 +46,10 @@ NODE = dtype_of(Node)
 
 
 class Mcts(StochasticBot):
-    """Runs `sims` simulations for each hop, and plays the most visited."""
+    """Monte Carlo tree search (UCT) with random rollouts and no network.
+
+    For each decision it runs `sims` simulations, and plays the most visited action.
+    """
 
     name, version = "mcts", 1
 
@@ -59,7 +62,7 @@ class Mcts(StochasticBot):
         return {"sims": self.sims}
 
     def with_limits(self, limits: Limits) -> Self:
-        """A copy that takes a node for a simulation, and has no use for the other limits."""
+        """Return a copy that runs `limits.nodes` simulations. Other limits are ignored."""
         bot = copy.copy(self)
         bot.sims = min(limits.nodes or self.sims, MAX_SIMS)
         return bot
@@ -68,7 +71,10 @@ class Mcts(StochasticBot):
         return self.decide(games).action
 
     def decide(self, games: Games) -> Decision:
-        """With the root's visit shares and mean result. A forced hop gets no search, and NaN."""
+        """Return each game's action, the root's visit distribution and its mean result.
+
+        A forced action is not searched, and its value is NaN.
+        """
         rngs, count = self._rngs(games), len(games)
         policy = np.zeros((count, games.rules.num_actions), np.float32)
         found = Decision(np.empty(count, np.int64), policy, np.full(count, np.nan, np.float32))

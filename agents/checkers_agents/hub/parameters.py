@@ -43,7 +43,7 @@ def variant_setting(declaration: Declaration, rules: Rules) -> str:
                 return name
     raise ValueError(
         f"the engine plays {', '.join(offered)}, and not {variant_name(rules)}. Most engines need "
-        "--variant international; else give the engine's own name for it as variant="
+        "--variant international; or set variant= to the engine's own name for these rules"
     )
 
 

@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.2
 
 @contextmanager
 def _ctrl_c_blocked() -> Iterator[None]:
-    """A child inherits this, and so plays on while a training run saves itself."""
+    """Block SIGINT. A child inherits this, so it keeps playing while a run saves its state."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return
@@ -36,7 +36,7 @@ def _ctrl_c_blocked() -> Iterator[None]:
 
 
 class EngineProcess:
-    """It stays in our process group, so that whatever ends the group ends it too."""
+    """A running engine. It stays in our process group, so it ends when the group does."""
 
     def __init__(self, words: Sequence[str], folder: Path | None) -> None:
         pipe = subprocess.PIPE
@@ -53,11 +53,11 @@ class EngineProcess:
 
     @property
     def is_ours(self) -> bool:
-        """Not so in a forked child, which must leave it to its parent."""
+        """False in a forked child, which must leave the engine to its parent."""
         return os.getpid() == self._owner
 
     def send(self, *lines: str) -> None:
-        with suppress(OSError):  # it has died, which reading tells better
+        with suppress(OSError):  # the engine has died; the next read reports why
             self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
             self._process.stdin.flush()
 
@@ -68,7 +68,10 @@ class EngineProcess:
             line = self._next_line(deadline, f"sent no {last!r} within {seconds:g} s")
             output += max(len(line), 16)
             if output > _MOST_OUTPUT or len(line) > MAX_LINE:
-                raise ValueError("the engine flooded its output")
+                raise ValueError(
+                    "the engine flooded its output: it sent too much text, or a line that is too "
+                    "long"
+                )
             text = line.decode(errors="replace").strip()
             command, arguments = message = parse(text)
             if command == "error":
@@ -114,7 +117,8 @@ class EngineProcess:
                 line = self._lines.get(timeout=_POLL_SECONDS)
             except Empty:
                 self.note_family()
-                if self._process.poll() is None:  # else a child of its holds the pipe open
+                # If it has exited, a child is holding the pipe open.
+                if self._process.poll() is None:
                     continue
                 line = b""
             if line:
@@ -125,7 +129,7 @@ class EngineProcess:
         raise self._failure(lateness)
 
     def _failure(self, how: str) -> ValueError:
-        """Its own words come first, since they are the likely cause."""
+        """The engine's stderr comes first in the message, since it probably gives the cause."""
         self._complaints.join(_POLL_SECONDS)
         lines = (line.decode(errors="replace")[-200:] for line in self._last_complaints.copy())
         words = " / ".join(lines)

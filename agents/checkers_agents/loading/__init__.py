@@ -1,1 +1,1 @@
-"""From a name to an agent or a player. It stands above the learners, which define their players."""
+"""Loading agents by name. This layer imports the learners, which define their own players."""

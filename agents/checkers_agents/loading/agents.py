@@ -26,9 +26,12 @@ _BOTS = {bot.name: bot for bot in (Random, Greedy, Noisy, Mcts, AlphaBeta, Perfe
 
 
 def load_agent(name: str | os.PathLike[str] | AgentSpec, seed: int = 0) -> Agent:
-    """A bot, a checkpoint, a run folder or a Python file, with options as in "mcts:sims=100".
+    """Create an agent from a name of the form `NAME[:key=value,...]`.
 
-    A `seed` among the options outranks the argument.
+    Args:
+        name: A built-in agent, a checkpoint, a run folder or a Python file that defines
+            `make_agent`. Options follow a colon, as in "mcts:sims=100".
+        seed: The agent's random seed. A `seed` option in the name takes precedence.
     """
     spec = AgentSpec.parse(name)
     if spec.kind == "file":

@@ -23,7 +23,7 @@ _OWN_OPTIONS = ("network", "learner", "transfer", "device")
 
 
 class _OwnAgent:
-    """What a user's `make_agent` returned, with room for what reports say of its checkpoint."""
+    """Wraps the result of a user's `make_agent`, to attach its checkpoint's details."""
 
     aids_in_training: tuple[str, ...] = ()
 
@@ -53,11 +53,13 @@ class _OwnAgent:
 def load_checkpoint(
     path: Path, name: str, options: dict[str, Any], offered: dict[str, Any], *taken: str
 ) -> Agent:
-    """`make_agent` gets the `options` that are not for loading, and what it takes of `offered`.
+    """Load a checkpoint as the agent that its learner's `make_agent` creates.
 
     Args:
-        name: What reports call it, before its options.
-        taken: The options that the caller has already dealt with.
+        name: The agent's name in reports, without its options.
+        options: The user's options. Those that are not about loading go to `make_agent`.
+        offered: Further options, which go to `make_agent` only if it accepts them.
+        taken: The names of options that the caller has already handled.
     """
     if not path.is_file():
         raise FileNotFoundError(f"there is no checkpoint at {path}")
@@ -72,11 +74,11 @@ def load_checkpoint(
     shown = {"network": own["network"]} if own.get("network") else {}
     maker = agent_maker(learner)
     if learner_name is not None and (maker is None or maker != training.get("agent_maker")):
-        shown["learner"] = learner_name  # which plays the weights in a way of its own
+        shown["learner"] = learner_name  # this learner uses the weights differently
     if maker is None:
         shown = {key: value for key, value in given.items() if key != "seed"} | shown
         agent = _OwnAgent(agent, network, str(learner_name))
-    elif type(agent) is ModelAgent:  # and nobody else holds its network
+    elif type(agent) is ModelAgent:  # nobody else holds its network, so it cannot change
         agent.freeze()
     label_agent(agent, name, shown, training, path)
     return agent
@@ -90,9 +92,9 @@ def _saved_learner(path: Path) -> type[Learner]:
         maker = "nnue" if read_architecture(path).body == "nnue" else usual
     if str(maker).endswith(".py"):
         raise ValueError(
-            f"{path} plays by the make_agent of {maker}, and loading runs no code unasked: "
-            f"name that file, as in {path}:learner={maker}"
+            f"{path} needs the make_agent of {maker}, and loading never runs code that you did "
+            f"not name: name that file, as in {path}:learner={maker}"
         )
     if str(maker) not in LEARNERS:
-        raise ValueError(f"{path} plays by the learner {maker!r}, which this release does not have")
+        raise ValueError(f"{path} needs the learner {maker!r}, which this release does not have")
     return LEARNERS[maker]

@@ -18,8 +18,9 @@ from checkers_env.engine.records import Array
 from checkers_env.options import join_options, split_options, unknown_name
 from checkers_env.playing.decision import Decision
 
-# A version goes up whenever the same name would play other moves, so that a score keeps its
-# meaning. The two differ only with `transfer`, for which version 2 has only the American network.
+# The version increases whenever the same name would play different moves, so that scores stay
+# comparable. These two differ only with `transfer`, for which version 2 always uses the American
+# network.
 VERSION, TRANSFER_VERSION = 2, 3
 
 
@@ -56,7 +57,7 @@ class Pretrained(ModelAgent):
         return tuple(aid for aid in self._agent_for(rules).aids if aid != transfer_aid(rules))
 
     def _playing(self, asked: Games | Board) -> ModelAgent:
-        """`ModelAgent` refuses an argument of any other type."""
+        """The agent for these games. For a wrong type it is `self`, which raises the error."""
         return self._agent_for(asked.rules) if isinstance(asked, Games | Board) else self
 
     def _agent_for(self, rules: Rules) -> ModelAgent:
@@ -65,7 +66,7 @@ class Pretrained(ModelAgent):
         if (own := nearest_rules(self.rule_sets, rules)) == self.rules:
             return self
         if own not in self._others:
-            with torch.inference_mode(False):  # the network outlasts the caller's mode
+            with torch.inference_mode(False):  # the network outlives the caller's inference mode
                 self._others[own] = self._load(self._shipped.file(own))
         other = self._others[own]
         other.budget, other.temperature, other._rngs = self.budget, self.temperature, self._rngs

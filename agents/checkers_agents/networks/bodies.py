@@ -80,9 +80,9 @@ class _LayerNorm(nn.Module):
 
 
 class GatedBlock(nn.Module):
-    """Each unit is a product of two sums, so one layer can say "this and that".
+    """A residual block with a gated ReLU, so that one layer can detect conjunctions.
 
-    Shazeer, "GLU variants improve Transformer", 2020, calls it ReGLU.
+    This is the ReGLU of Shazeer, "GLU variants improve Transformer", 2020.
     """
 
     def __init__(self, width: int) -> None:
@@ -131,7 +131,7 @@ class _Planes(nn.Module):
         add_table(self, "cells", _cells(shape.rules))
 
     def forward(self, features: Tensor) -> Tensor:
-        positions, squares = features.shape[0], self.squares  # a trace would fix a `len`
+        positions, squares = features.shape[0], self.squares  # `len` would be a constant in a trace
         pieces, marks = PLANES * squares, PLANES * squares + self.scalars
         by_square = [
             features[:, :pieces].unflatten(1, (-1, squares)),

@@ -32,9 +32,9 @@ _BESIDE, _HOME = "<network folder>/", "<home>/"  # how a path among a network's 
 def save_network(
     network: Network, path: str | Path, training: dict[str, Any] | None = None
 ) -> None:
-    """`training` is kept with the weights, to say how they came about.
+    """Save a network, with `training` as the record of how it was trained.
 
-    A checkpoint may be shared, so it holds no absolute path, which could name its author.
+    Absolute paths are removed, since a checkpoint may be shared and they could name its author.
     """
     architecture = network.config.model_dump()
     facts = {
@@ -59,12 +59,16 @@ def load_network(
     *,
     variant: Variant = "american",
 ) -> tuple[Network, dict[str, Any]]:
-    """A network, on the CPU and in eval mode, and the record of its training.
+    """Load a network from a checkpoint.
 
     Args:
         source: A checkpoint, a run folder, or the name of shipped weights such as "pretrained".
-        network: The Python file that makes a user's own network. No other code is ever run.
-        variant: Which rule set's weights the names "pretrained" and "champion" stand for.
+        network: The Python file that defines the network, if it is not a built-in one. Loading runs
+            no other code.
+        variant: The rule set whose weights to load, if `source` is "pretrained" or "champion".
+
+    Returns:
+        The network, on the CPU and in eval mode, and a dict that records how it was trained.
     """
     is_pretrained = os.fspath(source).lower() == "pretrained"
     if is_pretrained and named_rules(get_rules(variant)) not in PRETRAINED.rule_sets:
@@ -77,14 +81,14 @@ def load_network(
     rules, config = _declared(path, facts)
     if config.name and network is None:
         raise ValueError(
-            f"{path} holds a network that {config.name} made, and loading runs no code unasked: "
-            f"name that file, as in {path}:network={config.name}. "
-            "To train from it, set network.name"
+            f"{path} holds a network that {config.name} made, and loading never runs code that "
+            f"you did not name: name that file, as in {path}:network={config.name}. To train from "
+            "it, set network.name"
         )
     if network is not None and not config.name:
         raise ValueError(f"{path} holds a built-in network, and not one from {os.fspath(network)}")
     if network is None:
-        with torch.device("meta"):  # a declared shape takes no memory until the weights bear it out
+        with torch.device("meta"):  # allocate nothing until the weights confirm the shapes
             model = make_network(rules, config)
     else:
         options = _with_texts(config.options, partial(_absolute, full_path(network)))
@@ -92,14 +96,17 @@ def load_network(
         model = make_network(rules, config.model_copy(update=own))
     if (wrong := shape_mismatch(weights, model.module.state_dict())) is not None:
         maker = network or "the rules and the architecture that it declares"
-        raise ValueError(f"the weights in {path} do not fit {maker}: see {wrong!r}")
+        raise ValueError(
+            f"the weights in {path} do not fit {maker}: the tensor {wrong!r} is missing, "
+            "unexpected, or of another shape or type"
+        )
     model.module.load_state_dict(weights, assign=network is None)
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise ValueError(f"some of the weights in {path} are not finite")
     if network and "answers" in facts and not _agree(facts["answers"], _answers(model)):
         raise ValueError(
-            f"with the weights in {path}, {network} gives other answers than when they were saved. "
-            "Name the file as it was then"
+            f"with the weights in {path}, {network} gives different outputs than when they were "
+            "saved. Use the version of the file that they were trained with"
         )
     return model.eval(), facts["training"]
 
@@ -146,7 +153,7 @@ def _absolute(network: Path, text: str) -> str:
 
 
 def _answers(network: Network) -> list[float]:
-    """Some values and probabilities, by which to notice an edit that leaves the shapes alone."""
+    """Sample outputs, to detect an edit to a network's code that keeps its shapes."""
     games, seen = Games.from_boards([Board(network.rules)]), []
     for _ in range(4):
         seen.append(games.observe())
@@ -157,7 +164,7 @@ def _answers(network: Network) -> list[float]:
 
 
 def _agree(saved: Any, found: list[float]) -> bool:
-    """Devices round differently."""
+    """Compare loosely, since devices round differently."""
     with suppress(TypeError, ValueError):
         return np.allclose(saved, found, rtol=0, atol=0.02)
     return False
@@ -169,7 +176,7 @@ def read_training(path: Path) -> dict[str, Any]:
 
 
 def searched_in_training(training: dict[str, Any]) -> bool:
-    """Checkpoints that do not say were trained before any learner but AlphaZero could search."""
+    """Older checkpoints lack `uses_search`. At that time only AlphaZero used a search."""
     return bool(training.get("uses_search", training.get("learner") == "alphazero"))
 
 

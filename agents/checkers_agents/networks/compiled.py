@@ -97,9 +97,9 @@ def _write_best(row: int, rules: RuleMasks, games: Array, outputs: Outputs, acti
 
 
 def compile_network(network: Any, earlier: CompiledNetwork | None = None) -> CompiledNetwork | None:
-    """None for a convolutional network, whose time goes on arithmetic, or one that a user altered.
+    """Return None for a network that a user altered, or a convolutional one, which gains nothing.
 
-    An `earlier` result for the same network is used again, with the weights as they are now.
+    An `earlier` result for the same network is reused, and refreshed with the current weights.
     """
     if type(network) is not BuiltInNetwork or network.config.body == "conv":
         return None

@@ -40,7 +40,7 @@ class Dynamics(nn.Module):
 
     def advance(self, hidden: Tensor, sides: Tensor, actions: Tensor) -> Tensor:
         """The hidden state after these sides' actions, and any forced hops that follow them."""
-        # As a factor, an action can pick out what concerns it, such as the squares around its own.
+        # The multiplicative term lets an action select features, such as its neighbouring squares.
         shifts, gains = self.actions(2 * actions + (sides < 0)).to(hidden.dtype).chunk(2, dim=1)
         hidden = hidden + shifts + self.write(gains * self.read(hidden))
         for block in self.blocks:
@@ -70,7 +70,7 @@ class Dynamics(nn.Module):
         return rewards, sides * next_sides, logits, next_sides * values, after
 
     def flops(self) -> float:
-        """Of one step from one state."""
+        """The FLOPs of one step from one state."""
 
         def step(rows: int) -> tuple[Tensor, ...]:
             hidden = self.read.weight.new_zeros(rows, self.read.in_features)
@@ -82,7 +82,7 @@ class Dynamics(nn.Module):
 def dynamics_of(network: nn.Module) -> Dynamics:
     if not isinstance(model := getattr(network, "dynamics", None), Dynamics):
         raise ValueError(
-            "muzero needs a built-in network with network.dynamics_blocks above 0. "
-            "The weights of `init`, or of a checkpoint, bring their own shape"
+            "muzero needs a built-in network with network.dynamics_blocks above 0. Weights from "
+            "`init` or a checkpoint keep the architecture that they were saved with"
         )
     return model

@@ -1,4 +1,4 @@
-"""From observations to features, and between slots and actions, in plain torch.
+"""From observations to features, and between slots and actions, in pure torch.
 
 `features.py` does the same from packed positions. Both read the engine's tables, and this form
 needs no rules: it never asks which hops are legal.
@@ -67,6 +67,6 @@ class Encoding(nn.Module):
 
 def add_table(module: nn.Module, name: str, table: ArrayLike) -> None:
     """Whole numbers that move with a module, and are not saved with its weights."""
-    # They are real even where a checkpoint is only being sized.
+    # On the CPU explicitly, since a checkpoint's network is first built on the meta device.
     tensor = torch.tensor(np.array(table, np.int64), device="cpu")
     module.register_buffer(name, tensor, persistent=False)

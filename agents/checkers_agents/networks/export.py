@@ -89,8 +89,8 @@ def _error(session: Any, module: _NamedOutputs, names: list[str], rows: int) -> 
             found, expected, rtol=_TOLERANCE, atol=_TOLERANCE
         ):
             raise ValueError(
-                f"the ONNX model gives other {name} than the network, whose forward pass must "
-                "depend on its inputs alone and draw no random numbers in eval mode"
+                f"the ONNX model gives different {name} from the network. The network's forward "
+                "pass must depend on its inputs alone and draw no random numbers in eval mode"
             )
         largest = np.abs(found - expected).max(initial=largest, where=np.isfinite(expected))
     return float(largest)

@@ -24,7 +24,7 @@ _counted: WeakKeyDictionary[nn.Module, float] = WeakKeyDictionary()
 
 
 def network_flops(network: nn.Module, rules: Rules) -> float:
-    """Of its plain `forward`, whatever shortcut or precision a learner runs it with."""
+    """The FLOPs of the ordinary `forward`, whatever shortcut or precision a learner uses."""
 
     def run(rows: int) -> None:
         observations = torch.from_numpy(Games.from_boards([Board(rules)] * rows).observe()[0])
@@ -34,7 +34,7 @@ def network_flops(network: nn.Module, rules: Rules) -> float:
 
 
 def module_flops(module: nn.Module, run: Callable[[int], object]) -> float:
-    """`run` calls the module on so many rows. That is done once for each module, in eval mode."""
+    """FLOPs per position, measured once per module. `run(n)` calls the module on n rows."""
     if module not in _counted:
         counter = FlopCounterMode(display=False)
         counter.mod_tracker = _NoTracker()

@@ -1,4 +1,4 @@
-"""Safetensors files that say what they are and notice damage. Reading one never runs code."""
+"""Safetensors files with a format name, a version and a checksum. Reading never runs code."""
 
 import hashlib
 import json
@@ -19,6 +19,15 @@ _MAX_HEADER = 100_000_000  # bytes, as in the safetensors format
 def write_tensors(
     path: Path, kind: str, version: int, tensors: dict[str, Tensor], facts: dict[str, Any]
 ) -> None:
+    """Write tensors and metadata atomically to a safetensors file, with a checksum.
+
+    Args:
+        path: The file to write.
+        kind: A name for the file's format, which `read_tensors` checks.
+        version: The version of that format, which `read_tensors` also checks.
+        tensors: The tensors by name, on any device.
+        facts: Metadata by name. Each value must be serialisable as JSON.
+    """
     # Copies, since safetensors refuses two names for the same memory, as tied weights have.
     tensors = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
     header = {"format": kind, "format_version": str(version)}
@@ -27,14 +36,18 @@ def write_tensors(
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors, on the CPU, and the facts that `write_tensors` was given."""
+    """Read a file that `write_tensors` wrote, and return its tensors (on the CPU) and facts.
+
+    Raises:
+        ValueError: The file is damaged, or its `kind` or `version` is not the one given.
+    """
     return read_versioned(path, kind, [version])[1:]
 
 
 def read_versioned(
     path: Path, kind: str, versions: Sequence[int]
 ) -> tuple[int, dict[str, Tensor], dict[str, Any]]:
-    """`read_tensors` for a file of any of these versions, with its own in front."""
+    """Like `read_tensors`, but accept several versions, and return the file's version first."""
     if not path.is_file():
         raise FileNotFoundError(f"there is no file at {path}")
     # `safe_open` would open the path twice, and a run may replace the file in between.
@@ -66,7 +79,7 @@ def shape_mismatch(found: Mapping[str, Tensor], expected: Mapping[str, Tensor]) 
 
 
 def _metadata(path: Path, file: BinaryIO) -> dict[str, str]:
-    """The library gives it only for a path."""
+    """Parse the header by hand, since safetensors reads metadata only from a path."""
     length = min(int.from_bytes(file.read(8), "little"), _MAX_HEADER)
     try:
         return dict(json.loads(file.read(length)).get("__metadata__") or {})

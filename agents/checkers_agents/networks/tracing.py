@@ -43,7 +43,9 @@ def trace(network: Network, hardware: Hardware) -> Trace:
             hooks.enter_context(layer.register_forward_hook(note, with_kwargs=True))
         output = evaluate(network, positions, first_state(network, _ROWS))
     if not (output.head.requires_grad or output.values.requires_grad):
-        raise ValueError("the network has nothing to train: its outputs depend on no free weight")
+        raise ValueError(
+            "the network has nothing to train: its outputs depend on no trainable parameter"
+        )
     if (hidden := network.hidden_weights()) is None:
         hidden = _between(inputs)
     # Once more, since a module that still held a graph's tensors could not be copied.
@@ -71,7 +73,7 @@ def _is_matrix(weight: Tensor) -> bool:
 
 
 def weights_behind(tensor: Tensor) -> set[Tensor]:
-    """The free weights that a tensor was computed from."""
+    """The trainable parameters that a tensor was computed from."""
     nodes, waiting = set(), [tensor.grad_fn]
     while waiting:
         if (node := waiting.pop()) is not None and node not in nodes:

@@ -17,7 +17,14 @@ from checkers_env.options import join_options
 
 
 class NnueAgent(NnueSearch):
-    """The search of `champion`, with this network's weights as they are now."""
+    """An agent that uses your NNUE as the evaluation in `Champion`'s alpha-beta search.
+
+    The weights are copied when the agent is created, so further training does not affect it. The
+    other arguments are those of `Champion`.
+
+    Args:
+        network: An efficiently updatable neural network (NNUE) from `checkers train nnue`.
+    """
 
     name = "nnue"
     description = name  # not a bot's property, since loading sets it
@@ -35,7 +42,7 @@ class NnueAgent(NnueSearch):
     @classmethod
     @forwards_options(NnueSearch)
     def load(cls, path: str | Path, depth: int | None = None, **options: Any) -> Self:
-        """From a checkpoint or a run folder."""
+        """Create the agent from a checkpoint or a run folder."""
         network, training = load_network(path)
         agent = cls(network, depth, **options)
         label_agent(agent, str(path), {}, training, path)

@@ -20,10 +20,10 @@ from checkers_env.options import Option
 
 
 class NnueSearch(RememberingAlphaBeta):
-    """The base of the players whose evaluation is an NNUE.
+    """The base class of the agents whose evaluation is an NNUE.
 
-    However small its budget, it has 2,000 nodes in which to finish depth 1. The values of `search`
-    are 125 times the network's output before its tanh.
+    However small the budget, the search may use 2,000 nodes to finish depth 1. The values from
+    `search` are 125 times the network's output before its tanh.
     """
 
     version = 2
@@ -45,9 +45,15 @@ class NnueSearch(RememberingAlphaBeta):
 
 
 class Champion(NnueSearch):
-    """Plays each named rule set with the network that `checkers train nnue` made for it.
+    """The strongest built-in bot: an alpha-beta search with a trained NNUE evaluation.
 
-    With `transfer`, it plays derived rules with the network of the rule set that they change.
+    Each named rule set has its own network, trained with `checkers train nnue`. The search keeps
+    its state and any unspent budget between the moves of a game, so `nodes` and `seconds` limit the
+    average cost of a decision. The other arguments are those of `AlphaBeta`.
+
+    Args:
+        transfer: Allow modified rules, such as "american:ply_limit=50". They are played with the
+            network of the rule set that they derive from.
     """
 
     name = "champion"
@@ -58,11 +64,12 @@ class Champion(NnueSearch):
         return super().aids + ("transfer from the named rule set",) * self.transfer
 
     def trained_for(self, rules: Rules) -> Rules:
-        """The rules of the network with which it plays these. ValueError if it has none."""
+        """Return the rule set whose network plays these rules, or raise ValueError if none can."""
         own = nearest_rules(self.rule_sets, rules)
         if why := transfer_refusal(rules, own, self.transfer):
             raise ValueError(
-                f"champion was trained for {why}. `checkers train nnue --variant` trains another"
+                f"champion was trained for {why}. To train a network for other rules, run "
+                "`checkers train nnue --variant`"
             )
         return own
 

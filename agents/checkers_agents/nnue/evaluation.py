@@ -16,8 +16,8 @@ from checkers_env.engine.position import Position, position_key
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 
-# Each iteration of a search meets most of the last one's positions again. A larger cache of scores
-# would not stay in the CPU's own. An entry is the rest of the key, with the score in its low bits.
+# Each iteration revisits most of the previous one's positions. A larger score cache would not fit
+# in the CPU cache. An entry is the key's high bits, with the score in its low bits.
 _CACHE_SIZE, _SCORE_BITS = 2**13, 2**16 - 1
 _MOST_SCORE = DECIDED // 2
 
@@ -46,7 +46,7 @@ class _ThreadState(NamedTuple):
 
 
 def nnue_evaluation(rules: Rules, weights: Quantized) -> Evaluation:
-    # A fresh count must not fade a score, or each bootstrapped target would shrink it again.
+    # Scores must not fade right after progress, or bootstrapped targets would keep shrinking.
     fading_plies = min(FADING_PLIES, 1 + 3 * (rules.ply_limit or 2 * FADING_PLIES) // 4)
 
     def new_state() -> _ThreadState:

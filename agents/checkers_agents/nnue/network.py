@@ -28,8 +28,8 @@ class NnueNetwork(PlainNetwork):
         first, second = config.head_widths
         if config.width % WIDTH_STEP or first % HEAD_STEP or second % HEAD_STEP:
             raise ValueError(
-                f"an NNUE's width must be a multiple of {WIDTH_STEP} and its head_widths of "
-                f"{HEAD_STEP}, not {config.width} and {first}, {second}"
+                f"an NNUE's width must be a multiple of {WIDTH_STEP} and its head_widths "
+                f"multiples of {HEAD_STEP}, not {config.width} and {first}, {second}"
             )
         inputs = PIECE_KINDS * len(rules.geometry.squares)
         self.transformer = nn.ParameterDict(

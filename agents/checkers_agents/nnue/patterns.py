@@ -43,7 +43,8 @@ def windows_of(rules: Rules, shape: tuple[int, ...]) -> Windows:
     if shape and not (0 < len(windows) <= SHORTS and squares <= _MOST_SQUARES):
         raise ValueError(
             f"network.patterns must give 1 to {SHORTS} windows of at most {_MOST_SQUARES} playing "
-            f"squares, and in {variant_name(rules)} {shape} gives {len(windows)} of {squares}"
+            f"squares, and in {variant_name(rules)} {shape} gives {len(windows)} windows of "
+            f"{squares} squares"
         )
     digits = np.zeros((PIECE_KINDS, len(geometry.squares), SHORTS))
     for number, window in enumerate(windows):

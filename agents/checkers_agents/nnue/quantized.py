@@ -252,7 +252,7 @@ def _first_layer(inference: Inference, bucket: int, biases: int) -> None:
     weights = inference.weights
     for output in range(0, weights.first_width, WORDS):
         block = (bucket * weights.first_width + output) * weights.width
-        # Four sums, since a product has to wait for the last one that went into its sum.
+        # Four independent sums, so that the multiply-adds can overlap in the pipeline.
         first = second = third = fourth = splat(np.int32(0))
         for pair in range(0, len(inference.pairs), 4):
             first = _add_pair(inference, block, pair, first)

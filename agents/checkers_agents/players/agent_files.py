@@ -64,7 +64,7 @@ class FileAgent:
         if not inspect.ismethod(value := getattr(self._agent, name)):
             return value
         method: Any = self._imports.active()(value)
-        method.owner = self  # which must not be closed while the method is in use
+        method.owner = self  # keeps the agent from being closed while the method is in use
         return method
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,7 +77,7 @@ class FileAgent:
 
 
 def _own_description(agent: object) -> str:
-    """Not one that it has from our classes, under which a changed bot would pass for the bot."""
+    """Ignore a description inherited from our bots, so a modified bot is not taken for one."""
     for kind in type(agent).__mro__:
         if kind.__module__.startswith("checkers_agents"):
             return ""

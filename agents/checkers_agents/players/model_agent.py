@@ -51,20 +51,24 @@ _MAX_TEMPERATURE = 1000
 
 
 class ModelAgent(BatchAgent):
-    """Plays by an evaluator's policy, or by a search with no noise. Each decision starts afresh.
+    """An agent that plays with a policy/value network, with or without a tree search.
 
-    A recurrent network plays by its policy alone, with a state for each seat of each game.
+    The search adds no exploration noise, and builds a new tree for each decision. A recurrent
+    network cannot search. It plays from its policy, with a separate state for each player of each
+    game.
 
     Args:
-        evaluator: A torch module over observations, or a function from the NumPy arrays of
-            `Games.observe` to logits and values.
-        sims: Simulations for each decision: 64 unless `seconds` is given. 0 is the raw policy.
-        rule: "solver" is the search for play. "gumbel" and "puct" are those of `TreeSearch`.
-        temperature: At 0 it plays the best action. Above, it samples from `policy`.
-        seconds: The most time for each decision.
-        seed: Decides the samples.
-        name: What reports call it.
-        device: With "cuda", the trees of "gumbel" and "puct" are on the evaluator's GPU too.
+        evaluator: A torch module that maps observations to logits and values, or a function that
+            computes them from the NumPy arrays of `Games.observe`.
+        sims: The number of simulations per decision. The default is 64, unless `seconds` is given.
+            With 0, the agent plays from the network's policy without searching.
+        rule: The search algorithm. "solver" is designed for play, and can prove wins and losses.
+            "gumbel" and "puct" are the algorithms of `TreeSearch`.
+        temperature: With 0, the agent plays the best action. Above 0, it samples from `policy`.
+        seconds: The maximum time per decision. It requires the rule "solver".
+        seed: The random seed for sampling.
+        name: The agent's name in reports.
+        device: With "cuda", the trees of "gumbel" and "puct" are kept on the evaluator's GPU.
     """
 
     def __init__(
@@ -82,7 +86,7 @@ class ModelAgent(BatchAgent):
         if rule not in get_args(Rule):
             raise ValueError(unknown_name("rule", str(rule), get_args(Rule)))
         if seconds is not None and rule != "solver":
-            raise ValueError(f"only the rule solver takes a budget in seconds, and not {rule}")
+            raise ValueError(f"a budget in seconds needs rule=solver, not rule={rule}")
         self.temperature = checked_number("temperature", temperature, _MAX_TEMPERATURE)
         self.wants_forced_moves = self.temperature > 0  # its rngs count the positions that it sees
         self.states = GameStates(evaluator) if is_recurrent(evaluator) else None
@@ -125,13 +129,19 @@ class ModelAgent(BatchAgent):
         device: str = "cpu",
         seed: int = 0,
     ) -> Self:
-        """From a checkpoint. Given no budget and no rule, it searches only if its learner did.
+        """Create the agent from a checkpoint or a run folder.
 
-        With `transfer`, it plays other rules on the same board and with the same goal.
+        If you give none of `sims`, `seconds` and `rule`, the agent searches only if its learner
+        searched during training. The arguments that are not listed here are the constructor's.
+
+        Args:
+            network: The Python file that defines the network, if it is not a built-in one.
+            transfer: Allow other rules that have the same board and the same `giveaway` setting.
+            device: The torch device on which the network runs.
         """
         model, training = load_to_play(path, network, transfer, device)
         if maker := training.get("agent_maker"):
-            raise ValueError(f"{path} plays by the make_agent of {maker}: load it with load_agent")
+            raise ValueError(f"{path} needs the make_agent of {maker}: load it with load_agent")
         options: dict[str, Any] = {"temperature": temperature, "seconds": seconds, "seed": seed}
         agent = cls.usual(model, searched_in_training(training), sims=sims, rule=rule, **options)
         if cls is ModelAgent:  # a subclass may have kept the model
@@ -152,7 +162,10 @@ class ModelAgent(BatchAgent):
         seconds: float | None = None,
         seed: int = 0,
     ) -> Self:
-        """A trained network's player. With no budget and no rule, `searches` says if it does."""
+        """Create the default agent for a trained network.
+
+        If you give none of `sims`, `seconds` and `rule`, `searches` decides whether it searches.
+        """
         if (sims, rule, seconds) == (None, None, None) and not searches:
             sims = 0
         options: dict[str, Any] = {"temperature": temperature, "seconds": seconds, "seed": seed}
@@ -160,19 +173,22 @@ class ModelAgent(BatchAgent):
         return cls(network, sims, rule or "solver", **options)
 
     def freeze(self) -> None:
-        """Stop looking for changes to the weights, until someone reads `evaluator`."""
+        """Stop checking the weights for changes before each decision, which saves time.
+
+        The checks resume if `evaluator` is accessed.
+        """
         self._current_compiled()
         self._may_change = False
 
     @property
     def evaluator(self) -> Evaluator:
-        """The agent follows any change to its weights."""
+        """The network or function that the agent uses. Changes to its weights affect the play."""
         self._may_change = True
         return self._evaluator
 
     @property
     def aids(self) -> tuple[str, ...]:
-        """The help that it has beyond the observations, for reports to name."""
+        """The help that the agent has beyond its observations, such as a search, for reports."""
         (simulations, seconds), evaluator = self.budget, self._evaluator
         budget = (
             f"{seconds:g} seconds" if math.isfinite(seconds) else f"{simulations:,} simulations"
@@ -190,11 +206,14 @@ class ModelAgent(BatchAgent):
 
     @property
     def seconds(self) -> float | None:
-        """Its budget of time for each decision, if it has one."""
+        """The time limit per decision, or None if there is none."""
         return self.budget.seconds if math.isfinite(self.budget.seconds) else None
 
     def with_limits(self, limits: Limits) -> Self:
-        """A copy that takes a node for a simulation. A raw policy stays one."""
+        """Return a copy with these limits, where `limits.nodes` is the number of simulations.
+
+        An agent that does not search is unaffected by the limits.
+        """
         agent, sims = copy.copy(self), limits.nodes and min(limits.nodes, MAX_SIMULATIONS)
         seconds = limits.seconds if self.rule == "solver" else None  # no other rule reads a clock
         if self.budget.simulations and (sims or seconds):
@@ -202,9 +221,11 @@ class ModelAgent(BatchAgent):
         return agent
 
     def reseed(self, seed: int) -> None:
+        """Reset the random state that is used for sampling actions."""
         self._rngs = PositionRngs(whole_number("seed", seed, 0, 2**64 - 1))
 
     def choose_actions(self, games: Games) -> Array:
+        """Return an action for each game: the best one, or a sample if there is a temperature."""
         is_greedy = not (self.budget.simulations or self.temperature)
         if not (is_greedy and (compiled := self._current_compiled())):
             return self._sample(games, self._decide(games))
@@ -216,21 +237,25 @@ class ModelAgent(BatchAgent):
         return actions
 
     def decide(self, games: Games) -> Decision:
-        """What `choose_actions` and `policy` give, and the value, from one search."""
+        """Return each game's action, policy and value, all from a single search."""
         found = self._decide(games)
         if (forced := np.isnan(found.value)).any():
             found.value[forced] = self.values(games.select(forced))
         return found._replace(action=self._sample(games, found))
 
     def policy(self, games: Games) -> Array:
-        """(games, actions) probabilities: the search's, or with no search the evaluator's own.
+        """Return the action probabilities, as an array of shape (games, actions).
 
-        A temperature above 0 is applied to them, so that they are the chances of its moves.
+        They come from the search, or from the evaluator if the agent does not search. A temperature
+        above 0 is already applied, so they are then the probabilities with which it plays.
         """
         return self._decide(games).policy
 
     def values(self, games: Games) -> Array:
-        """The evaluator's value for each mover, from -1 to 1, after any forced hops."""
+        """Return the evaluator's value of each game for the side to move, from -1 to 1.
+
+        Any forced actions are played first, and the resulting position is evaluated.
+        """
         check_rules(self._evaluator, games.rules, self.description)
         ahead = games.copy()
         Cpu().run(_play_forced, len(ahead), games.rules, ahead.records)
@@ -243,7 +268,10 @@ class ModelAgent(BatchAgent):
     def analyze(
         self, board: Board, sims: int | None = None, seconds: float | None = None
     ) -> Analysis:
-        """Search with the solver. Either budget, if given, replaces both of the agent's."""
+        """Search a position with the solver, and return an `Analysis` of its moves.
+
+        If you give `sims` or `seconds`, the agent's own budget is ignored.
+        """
         refuse_recurrent(self._evaluator, "analysis")
         games = Games.from_boards([board])
         check_rules(self._evaluator, games.rules, self.description)
@@ -268,7 +296,7 @@ class ModelAgent(BatchAgent):
                 earlier.push(move)
 
     def _current_compiled(self) -> CompiledNetwork | None:
-        """Looking for changes costs several forward passes, so it is skipped if none can occur."""
+        """Checking for changes costs several forward passes, so a frozen agent skips it."""
         if self._may_change:
             self._compiled = compile_network(self._evaluator, self._compiled)
         return self._compiled

@@ -22,6 +22,9 @@ def rules_for(
     for profile in bound:
         if why := why_unfit(profile.rule_sets, profile.transfer, rules):
             is_champion = profile.rule_sets == CHAMPION.rule_sets
-            advice = ". `checkers train nnue --variant` trains another" * is_champion
+            advice = (
+                ". To train a network for other rules, run `checkers train nnue --variant`"
+                * is_champion
+            )
             raise ValueError(f"{profile.description} was made for {why}{advice}")
     return rules

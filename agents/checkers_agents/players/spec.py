@@ -104,12 +104,12 @@ class AgentSpec:
 
 
 def without_engines(names: tuple[str, ...]) -> tuple[str, ...]:
-    """For settings, which are stored, and may reach someone else in a file."""
+    """Refuse Hub engines in settings, since a shared config file must not start programs."""
     for name in names:
         if AgentSpec.parse(name).kind == "hub":
             raise ValueError(
-                f"settings never start an engine, as {name!r} would. "
-                "Load it in an agent file of yours"
+                f"a setting cannot start an external engine, as {name!r} would. Load the engine "
+                "from your own agent file instead"
             )
     return names
 

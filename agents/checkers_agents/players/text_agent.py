@@ -8,14 +8,17 @@ from checkers_env.language.turns import Prompt, TextTurn, checked_terms
 
 
 class TextAgent:
-    """A player made of any function from prompts to replies. It is asked about many games at once.
+    """An agent that gets its moves from a language model, or from any function on text.
+
+    The prompts for many games are sent to the model in one batch.
 
     Args:
-        complete: Takes a list of prompts, and returns a list with a reply to each.
-        retries: How often in one turn the model is told why its reply was refused, and may try
-            again. After that it forfeits the game.
-        prompt: A function from a `Board` to the text that asks for a move.
-        name: What reports call it.
+        complete: A function that takes a list of prompts and returns a list with one reply for
+            each.
+        retries: How many more attempts the model gets in one turn after a refused reply. Each new
+            prompt explains the refusal. When they run out, the model forfeits the game.
+        prompt: A function that takes a `Board` and returns the text that asks for a move.
+        name: The agent's name in reports.
     """
 
     def __init__(
@@ -27,17 +30,24 @@ class TextAgent:
         name: str = "TextAgent",
     ) -> None:
         if not callable(complete):
-            raise TypeError(f"complete is a function from prompts to replies, not {complete!r}")
+            raise TypeError(
+                f"complete must be a function from prompts to replies, not {complete!r}"
+            )
         self.complete, self.description = complete, name
         self.prompt, self.retries = checked_terms(prompt, retries)
 
     @property
     def aids(self) -> tuple[str, ...]:
+        """The extra help that reports list for this agent, which is its retries."""
         tries = f"{self.retries} {'retry' if self.retries == 1 else 'retries'} per turn"
         return (tries,) if self.retries else ()
 
     def choose(self, board: Board) -> Move:
-        """IllegalMoveError says why the last reply was refused, if the retries run out."""
+        """Prompt the model, and return its move.
+
+        Raises:
+            IllegalMoveError: The retries ran out. The message says why the last reply was refused.
+        """
         if not require_board(board).legal_moves():
             raise IllegalMoveError(f"there is no move to choose ({board.outcome()})")
         (turn,) = self.play_text_turns([board])
@@ -46,7 +56,11 @@ class TextAgent:
         return turn.move
 
     def play_text_turns(self, boards: Sequence[Board]) -> list[TextTurn]:
-        """For the game loop. The retries of all the games are one batch too."""
+        """Prompt the model for a move on each board, batching the retries too.
+
+        The game loop calls this. Each result has the `move`, or None for a forfeit, and the
+        `refusals`.
+        """
         turns = [TextTurn(board, self.prompt, self.retries) for board in boards]
         while waiting := [turn for turn in turns if not turn.over]:
             replies = self.complete([turn.prompt for turn in waiting])

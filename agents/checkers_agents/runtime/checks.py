@@ -13,7 +13,7 @@ from checkers_env.engine.records import Array
 
 
 def checked_seconds(name: str, value: Any, most: int) -> float:
-    """`value` as a plain number. It may be NumPy's, but not a bool."""
+    """Return `value` as a Python number. NumPy numbers are accepted, and bools are not."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < cast(float, value) <= most:
         raise ValueError(f"{name} must be above 0 and at most {most}, not {value!r}")
     return cast(float, value.item() if isinstance(value, np.generic) else value)

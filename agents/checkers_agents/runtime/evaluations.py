@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 @dataclass
 class Evaluations:
-    """Calls are counted for each module. None stands for an agent's or a function's."""
+    """Counts by module. The key None holds those made by an agent or a function."""
 
     inferred: Counter[nn.Module | None] = field(default_factory=Counter)  # by calls
     trained: Counter[nn.Module | None] = field(default_factory=Counter)  # by calls with gradients
@@ -30,9 +30,10 @@ _current: ContextVar[Evaluations | None] = ContextVar("evaluations", default=Non
 
 @contextmanager
 def counting(network: nn.Module | None = None) -> Iterator[Evaluations]:
-    """Count what this thread evaluates in the block, plain calls of `network` included.
+    """Count the positions that this thread evaluates, including direct calls of `network`.
 
-    An enclosing block sees none of it. Plain calls of a TorchScript module cannot be seen.
+    The counts are not added to an enclosing block. Direct calls of a TorchScript module cannot be
+    counted.
     """
     enclosing, counted = _current.get(), Evaluations(hooked=network)
     with ExitStack() as stack:

@@ -37,7 +37,7 @@ class Hardware:
 
     game_device: Device
     network_device: torch.device
-    low_precision: bool = False  # on a CPU that gains by it; a GPU always does
+    low_precision: bool = False  # used on CPUs where it is faster; GPUs always use it
 
     @property
     def all_on_gpu(self) -> bool:
@@ -49,7 +49,7 @@ class Hardware:
 
     def buffer(self, tensor: Tensor) -> Buffer:
         """A tensor for kernels to read. It is copied only across devices."""
-        if self.game_device.name == "cpu":  # in one call, since threads trade the GIL at each
+        if self.game_device.name == "cpu":  # one call, since each call may switch threads
             return np.asarray(tensor.numpy(force=True), order="C")
         return tensor.detach().contiguous()
 
@@ -98,14 +98,14 @@ class Hardware:
         return _Graphed(work, self.network_device, generator) if self.all_on_gpu else work
 
     def require_memory(self, size: int, purpose: str) -> None:
-        """Refuse, before it is taken, memory that the games' device does not have."""
+        """Raise ValueError if the games' device has less than `size` bytes in total."""
         gpu = torch.cuda.get_device_properties(self.network_device) if self.all_on_gpu else None
         require_memory(size, purpose, gpu.total_memory if gpu else None)
 
 
 @cache
 def cpu_has(instructions: str) -> bool:
-    """By LLVM's name. Without them, torch emulates low precision, more slowly than float32."""
+    """Whether the CPU has this LLVM feature. Emulated low precision is slower than float32."""
     chosen = numba_config.CPU_FEATURES  # if it is set, kernels are compiled for these alone
     return f"+{instructions}" in (get_host_cpu_features() if chosen is None else chosen).split(",")
 
@@ -132,7 +132,7 @@ class _Graphed:
         add_counts(self._counted)  # as recorded, since a replay runs no Python
 
     def _record(self) -> None:
-        """Nothing runs here."""
+        """Capture the graph. Its kernels do not run until it is replayed."""
         inferring, with_gradients = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
         if self._generator:
             with torch.inference_mode(False):
@@ -196,7 +196,7 @@ def choose_hardware(
         try:
             return choose_hardware("cuda", threads, gpu)
         except ValueError as error:
-            if gpu and 0 < torch.cuda.device_count() <= gpu:  # the ranks before have taken them
+            if gpu and 0 < torch.cuda.device_count() <= gpu:  # lower ranks have taken all the GPUs
                 raise
             _log.warning("Using the CPU: %s", error)
             return choose_hardware("cpu", threads)

@@ -15,14 +15,14 @@ def require_memory(size: int, purpose: str, total: int | None = None) -> None:
 
     `total` is a GPU's memory. By default it is the machine's, or a container's lower limit.
     """
-    bound = "there are"
+    bound = "this device has only"
     if total is None:
         total = psutil.virtual_memory().total
         if (limit := min(_cgroup_limits(), default=total)) < total:
             total, bound = limit, "this container or job is limited to"
     if size > total:
         raise ValueError(
-            f"{purpose} would take {size / 2**30:,.1f} GiB, and {bound} {total / 2**30:,.1f}"
+            f"{purpose} would take {size / 2**30:,.1f} GiB, and {bound} {total / 2**30:,.1f} GiB"
         )
 
 

@@ -22,7 +22,7 @@ def accepted(make: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any
 
 
 def _names(make: Callable[..., Any]) -> list[str] | None:
-    """None if it takes any."""
+    """The function's parameter names, or None if it takes `**kwargs`."""
     parameters = inspect.signature(make).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return None if takes_any else list(parameters)

@@ -22,7 +22,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, _MAX_LENGTH)
     try:
         return parse_toml(text)
-    except ValueError as error:  # an endless number is no TOMLDecodeError
+    except ValueError as error:  # a huge integer raises ValueError, not TOMLDecodeError
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 
 

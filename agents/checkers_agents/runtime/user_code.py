@@ -82,7 +82,9 @@ def user_traceback(error: BaseException) -> str:
 
 
 class _Imports:
-    """One file's own modules. They keep their plain names, which pickles and Numba's cache store.
+    """One file's own modules.
+
+    They keep their ordinary names, which pickles and Numba's cache store.
 
     So they are swapped into `sys.modules` for each import statement in the file and in them.
     """
@@ -142,7 +144,7 @@ class _Imports:
         return hidden
 
     def _leave(self, hidden: dict[str, ModuleType]) -> None:
-        """Its modules stay where they are in nobody's way, for whatever looks a class up."""
+        """Restore the hidden modules. The file's own stay if they conflict with nothing."""
         _active.remove(self)
         added = self._added()
         self._folders = list(dict.fromkeys(added + self._folders))

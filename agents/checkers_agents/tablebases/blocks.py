@@ -20,8 +20,8 @@ _LEVEL = 12
 _SAMPLES, _DICTIONARY_BYTES_PER_SAMPLE = 4096, 8
 _FORMAT = zstandard.FORMAT_ZSTD1_MAGICLESS  # the magic number would be 5% of a frame
 
-# 64 MiB. One call of a kernel must never need more, and solving a group needs the most: the
-# results with fewer pieces, and the few groups that a man's move leads to.
+# 64 MiB, which must be enough for any one kernel call. Solving a group needs the most: the results
+# with fewer pieces, and the few groups that a man's move leads to.
 _CACHED_BLOCKS = 2**17
 
 

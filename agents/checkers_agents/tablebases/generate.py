@@ -37,7 +37,9 @@ def build_if_needed(file: TableFile, label: str, cpu: Cpu, progress: bool) -> No
             _say(f"{doing} {label} (about {megabytes(file.size)} of disk) in {file.folder}")
         _build(file, label, cpu, progress)
         if not file.is_sound():
-            raise OSError(f"{file.path} does not hold what was just written to it")
+            raise OSError(
+                f"{file.path} failed its checksum just after it was written; check the disk"
+            )
 
 
 @contextmanager

@@ -23,11 +23,13 @@ _MAX_LEAD = 2
 
 
 def random_endgames(variant: Variant, count: int, pieces: int = 4, seed: int = 0) -> list[Board]:
-    """Open positions with 3 to `pieces` pieces and no capture to play. Some may repeat.
+    """Return `count` random endgame positions, as boards.
 
-    Each total is drawn equally often, no side is more than two pieces ahead, and each piece is a
-    king on its last row, and elsewhere with probability 1/2. The first N positions are the same for
-    every `count`.
+    Each has from 3 to `pieces` pieces, is not over, and has no capture available. Positions may
+    repeat. Every total number of pieces is equally likely, and neither side is more than two pieces
+    ahead. A piece is a king with probability 1/2, or always if it is on its crowning row.
+
+    For a given `seed`, a larger `count` extends the list without changing its start.
     """
     games = random_endgame_games(get_rules(variant), count, pieces, seed)
     return [games.board(index) for index in range(len(games))]

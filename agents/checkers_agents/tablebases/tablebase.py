@@ -44,10 +44,13 @@ Result = Literal["win", "draw", "loss"]
 
 @dataclass(frozen=True)
 class Probe:
-    """The result for the side to move, and the plies until the loser has no move.
+    """The endgame tables' verdict on one position.
 
-    This is the distance to mate: the winner plays the shortest line and the loser the longest.
-    `plies` is None for a draw, and where the tables have no distances.
+    Attributes:
+        result: "win", "draw" or "loss" for the side to move.
+        plies: The number of plies until the game ends, if the winner plays the shortest line and
+            the loser the longest (the distance to mate). It is None for a draw, and where the
+            tables store no distances.
     """
 
     result: Result
@@ -60,17 +63,30 @@ class Probe:
 
 
 class Probes(NamedTuple):
-    """One entry a game. Where `covered` is false, the other two are 0."""
+    """The endgame tables' verdicts on a batch of games, with one entry per game.
 
-    covered: Array  # bool: the game has few enough pieces
-    values: Array  # int8: 1, 0 or -1 for the side to move
-    plies: Array  # int16: 0 for a draw, and -1 with no distance. A capture under way is one ply.
+    Attributes:
+        covered: bool. Whether the game has few enough pieces. If not, the other arrays hold 0.
+        values: int8. 1 for a win, 0 for a draw and -1 for a loss, for the side to move.
+        plies: int16. The distance to mate: 0 for a draw, and -1 if no distance is stored. The rest
+            of a multi-jump that is under way counts as one ply.
+    """
+
+    covered: Array
+    values: Array
+    plies: Array
 
 
 class Tablebase:
-    """Exact values of all positions with at most `pieces` pieces, ignoring draws by move count.
+    """Endgame tables, which give the exact result of every position with few pieces.
 
-    Those with at most `distances` pieces also have the length of each win and loss.
+    Create one with `Tablebase.open`. The results ignore draws by move count, and `in_time` checks
+    whether one of those could intervene.
+
+    Attributes:
+        pieces: The tables cover all positions with at most this many pieces.
+        distances: For positions with at most this many pieces, they also give the length of each
+            win and loss.
     """
 
     def __init__(
@@ -96,11 +112,17 @@ class Tablebase:
         threads: int | None = None,
         progress: bool = True,
     ) -> Self:
-        """The tables from `folder`, checked, and built first if they are missing or damaged.
+        """Open the tables and verify them, building them first if they are missing or damaged.
 
-        `pieces` defaults to 4, or 3 in Turkish. `distances` defaults to `pieces`, or to that usual
-        number if so many would not fit. `folder` defaults to the environment variable
-        CHECKERS_TABLEBASES, or else the user's cache. `progress` reports a build on stderr.
+        Args:
+            variant: A rule set's name, or a `Rules`.
+            pieces: The maximum number of pieces. The default is 4, or 3 in Turkish.
+            distances: The maximum number of pieces for which distances to mate are stored. The
+                default is `pieces`. If that would be too large, it is 4, or 3 in Turkish.
+            folder: Where the tables are stored. The default is the environment variable
+                CHECKERS_TABLEBASES, or else the user's cache folder.
+            threads: The number of CPU threads, by default one per core.
+            progress: Whether to report a build's progress on stderr.
         """
         rules, cpu, folder = get_rules(variant), Cpu(threads), tables_folder(folder)
         pieces = table_pieces(rules, pieces)
@@ -113,22 +135,24 @@ class Tablebase:
             return cls(rules, small, large, cpu)
 
     def covers(self, board: Board) -> bool:
-        """Whether `probe` has an answer."""
+        """Return whether the board has matching rules and few enough pieces to be probed."""
         record = board.record[0]
         occupied = int(record["own"] | record["foe"])
         return count(occupied) <= self.pieces and self.serves(board.rules)
 
     def serves(self, rules: Rules) -> bool:
-        """Whether these are the tables of `rules` too."""
+        """Return whether these tables are also valid for `rules`."""
         return solved_rules(rules) == solved_rules(self.rules)
 
     def probe(self, board: Board) -> Probe:
+        """Return the result for the side to move. Raise ValueError if it is not covered."""
         return _probe_of(self._score(board))
 
     def probe_moves(self, board: Board) -> dict[Move, Probe]:
-        """Each legal move's result for the side that plays it, the best first.
+        """Return a dict from each legal move to its result for the side to move, best first.
 
-        Among wins with no distance, the first may make no progress. `best_actions` always does.
+        Where the tables store no distances, the first winning move may make no progress towards the
+        win. Use `best_actions` to play a win out.
         """
         self._score(board)  # which refuses a board with too many pieces
         board, scores = board.copy(), {}
@@ -139,7 +163,7 @@ class Tablebase:
         return {move: _probe_of(scores[move]) for move in sorted(scores, key=lambda m: -scores[m])}
 
     def probe_batch(self, games: Games | Sequence[Board]) -> Probes:
-        """Probe many games at once. Some may be in mid-capture, or beyond the tables."""
+        """Probe many games at once. They may be in a multi-jump, or have too many pieces."""
         scores = self._scores(self._as_games(games))
         covered = scores != UNKNOWN
         scores *= covered
@@ -148,26 +172,31 @@ class Tablebase:
         return Probes(covered, values, plies * (values != 0))
 
     def best_actions(self, games: Games) -> Array:
-        """The action that `perfect` plays in each game, which must be covered and have a move."""
+        """Return the action that the `Perfect` bot would play in each game.
+
+        Every game must be covered by the tables and have a legal move.
+        """
         require_moves(games)
         self._covered_scores(games)
         return self._chooser.choose(games)["action"].copy()
 
     def in_time(self, board: Board) -> bool:
-        """Whether `probe`'s result is proven under the board's own draw rules and history.
+        """Return whether the result of `probe` is proven under the board's draw rules.
 
-        A draw always is. Otherwise the quickest win is played out against every defence, and must
-        end before any draw by rule. False is no proof of a draw, since a slower win may exist.
+        This takes the board's move counts and repetitions into account. For a draw it is always
+        True. For a win or a loss, the quickest win is played out against every defence, and must
+        finish before any draw rule applies. False does not prove a draw, since another way to win
+        may exist.
         """
         self._score(board)  # which refuses a board with too many pieces
         return bool(self.in_time_batch([board])[0])
 
     def in_time_batch(self, games: Games | Sequence[Board]) -> Array:
-        """`in_time` for many games, as an array of bool. It is false beyond the tables."""
+        """Return `in_time` for each game as a bool array. It is False for uncovered games."""
         return self._prover.in_time(self._as_games(games))
 
     def longest_win(self) -> int:
-        """In plies, among the positions that have a distance. Reads all of those."""
+        """Return the longest stored distance to mate, in plies. This reads all the distances."""
         scores = self.reader.lookup.scores
         return WIN - int(scores.min(where=scores > 0, initial=WIN))
 
@@ -193,8 +222,8 @@ class Tablebase:
         scores = self._scores(games)
         if len(beyond := np.flatnonzero(scores == UNKNOWN)):
             raise ValueError(
-                f"{games.fen(beyond[0])} has {piece_counts(games)[beyond[0]]} pieces, "
-                f"and these tables reach {self.pieces}"
+                f"{games.fen(beyond[0])} has {piece_counts(games)[beyond[0]]} pieces, and these "
+                f"tables cover at most {self.pieces}"
             )
         return scores
 

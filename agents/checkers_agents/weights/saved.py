@@ -22,12 +22,12 @@ _held: ContextVar[dict[Path, list[Any]] | None] = ContextVar("held_weights", def
 
 @dataclass(frozen=True)
 class CheckpointInfo:
-    """How far a checkpoint was trained. What is not known is None.
+    """How far a checkpoint was trained. Unknown values are None.
 
     Attributes:
-        steps: Those of its own run.
-        earlier_steps: Those of the runs whose weights it started from.
-        finished: Whether its run had spent its budget when it was saved.
+        steps: The training steps of its own run.
+        earlier_steps: The training steps of the runs whose weights it started from.
+        finished: Whether its run had used up its budget when it was saved.
     """
 
     steps: int | None
@@ -56,7 +56,7 @@ class CheckpointInfo:
 def label_agent(
     agent: Any, name: str, options: dict[str, Any], training: dict[str, Any], source: str | Path
 ) -> None:
-    """Give an agent what reports say of its checkpoint. `options` follow those that it shows."""
+    """Attach a checkpoint's details to an agent, and add `options` to its description."""
     with suppress(ValueError):  # a user's description may be any text
         options = split_options(describe(agent))[1] | options
     agent.description = join_options(name, options)
@@ -102,7 +102,7 @@ def read_or_held(path: Path, read: Callable[[], _Contents]) -> _Contents:
 
 
 def _spent_budget(training: dict[str, Any], source: str | Path) -> bool | None:
-    """By the config of the run whose latest model this is, if it still lies in that folder."""
+    """Whether the run had finished, according to the config.toml beside its latest model."""
     if (model := find_weights(str(source))) and model.name == "model.safetensors":
         with suppress(OSError, ValueError, KeyError, TypeError):
             config = read_toml(model.with_name("config.toml"))

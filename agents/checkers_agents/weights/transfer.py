@@ -5,19 +5,19 @@ from checkers_env.options import split_options
 
 
 def named_rules(rules: Rules) -> Rules:
-    """The named rule set that these rules are, or are a change of."""
+    """The named rule set that these rules equal or derive from."""
     if VARIANTS.get(rules.name) == rules:  # `variant_name` is too slow for every hop
         return rules
     return VARIANTS[split_options(variant_name(rules))[0]]
 
 
 def nearest_rules(rule_sets: tuple[Rules, ...], rules: Rules) -> Rules:
-    """Whose network plays these rules: that of their named rule set, or else the first."""
+    """The rule set whose network plays `rules`: their base if listed, or else the first."""
     return named if (named := named_rules(rules)) in rule_sets else rule_sets[0]
 
 
 def why_unfit(rule_sets: tuple[Rules, ...], transfer: bool | None, rules: Rules) -> str | None:
-    """As `transfer_refusal`, for what was made for several rule sets, or with none for all."""
+    """Like `transfer_refusal`, for an agent with several rule sets. None listed means any."""
     if not rule_sets or rules in rule_sets:
         return None
     why = transfer_refusal(rules, own := nearest_rules(rule_sets, rules), transfer)

@@ -1,4 +1,4 @@
-"""An agent and the endgame tables, put to work on positions and games."""
+"""The `Analyst`, which analyses positions and games with an agent and the endgame tables."""
 
 import os
 from collections.abc import Callable
@@ -29,15 +29,16 @@ DEFAULT_CHAMPION, DEFAULT_BOT = "champion:nodes=50000", "alphabeta:nodes=50000"
 
 
 class Analyst:
-    """Gives the best moves of a position, and finds the mistakes of a game.
+    """Finds the best moves in a position, and the mistakes in a game.
 
     Args:
-        agent: A network or an alpha-beta bot, or the name of one. By default `champion`, or
-            `alphabeta` under derived rules. `sims` makes it `pretrained`, where that plays.
-        sims: Simulations for each position, in place of the budget in the agent's name.
-        seconds: Likewise, the time for each position.
-        tables: The pieces of the endgame tables to use, which are built if need be, or 0 for no
-            tables. By default the largest that are stored already.
+        agent: A network agent or an alpha-beta bot, or the name of one. The default is `champion`,
+            or `alphabeta` under modified rules. If `sims` is given, the default is `pretrained` for
+            the rule sets that it plays.
+        sims: The simulations per position. It replaces the budget in the agent's name.
+        seconds: The time per position. It also replaces the budget in the agent's name.
+        tables: Use endgame tables with this many pieces, and build them if necessary. 0 means no
+            tables. The default is the largest tables that are already on disk.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Analyst:
         self._tables: dict[Rules, Tablebase | None] = {}
 
     def position(self, board: Board) -> PositionReport:
+        """Analyse a position, and return its value, its ranked moves and the expected line."""
         report, tables = self._report(board.copy()), self._tables_for(board.rules)
         if tables and report.moves and tables.covers(board):
             return replace(report, may_be_late=may_be_late(tables, board, report.verdict))
@@ -65,7 +67,10 @@ class Analyst:
     def game(
         self, game: PdnGame | Board, on_move: Callable[[], object] | None = None
     ) -> GameReview:
-        """Judge each move of a record, or each that was played on a board."""
+        """Evaluate each move of a recorded game, or of a board's history, and mark mistakes.
+
+        `on_move` is called with no arguments after each move, for example to show progress.
+        """
         game = PdnGame.from_board(game) if isinstance(game, Board) else game
         if game.error:
             raise ValueError(game.error)
@@ -77,7 +82,8 @@ class Analyst:
             played = after.verdict.before_move()
             best, ideal = before.moves[0].move if before.moves else move, played
             if best != move and mark_for(before.verdict, played):
-                # The played move has had a whole search of its own, so its rival gets one too.
+                # The played move had its own search, so for a fair comparison the best move gets
+                # one.
                 ideal = self._report(board_after(before.board, best)).verdict.before_move()
             mark = mark_for(ideal, played)
             better = (best, ideal) if mark else (None, None)
@@ -88,7 +94,7 @@ class Analyst:
         return GameReview(game, before.agent, tuple(moves), tuple(aids), before.checkpoint)
 
     def agent_for(self, rules: Rules) -> Agent:
-        """ValueError if the agent was made for other rules."""
+        """Return the agent that analyses these rules. Raise ValueError if it cannot play them."""
         if self.agent is not None:
             rules_for([Player(self.agent).profile], rules)
             return self.agent
@@ -126,7 +132,8 @@ class Analyst:
             given = AgentSpec.parse(given)
         elif self._budget:
             raise ValueError(
-                "sims and seconds go with an agent's name; an agent has its own budget"
+                "sims and seconds can be used only with an agent's name; an agent object has its "
+                "own budget"
             )
         player = as_player(given)
         if not isinstance(agent := player.agent, AlphaBeta) and not player.analyzes:
@@ -137,7 +144,7 @@ class Analyst:
             )
         if isinstance(agent, AlphaBeta) and "sims" in self._budget:
             raise ValueError(
-                f"sims are for a network, and the agent here is {agent.name}; "
-                f"give seconds, or an agent such as {DEFAULT_CHAMPION}"
+                f"sims applies only to a network, and the agent here is {agent.name}; give "
+                f"seconds, or an agent such as {DEFAULT_CHAMPION}"
             )
         return as_player(given.with_budget(**self._budget)).agent if self._budget else agent

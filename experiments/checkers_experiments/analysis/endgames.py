@@ -1,4 +1,4 @@
-"""What the endgame tables say of a game, as against a bare position."""
+"""Endgame table results for a game in progress, taking its draw rules into account."""
 
 import math
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def largest_stored(files: Iterable[TableFile], rules: Rules) -> tuple[int, int]:
 
 
 def exact_moves(tables: Tablebase, board: Board) -> dict[Move, Verdict]:
-    """The best first. A move that draws by rule, as by repetition, is a draw whatever they say."""
+    """Each move's verdict, best first. A move that triggers a draw rule counts as a draw."""
     verdicts = {}
     for move, probe in tables.probe_moves(board).items():
         outcome = board_after(board, move).outcome()

@@ -94,12 +94,12 @@ def _removals(text: str, record: Record) -> Iterator[_Edit]:
 
 
 def _insertions(text: str, record: Record, ply: int, mark: str, reason: str) -> Iterator[_Edit]:
-    """An author's own ! or ? stands, and our comment then says that the mark is not ours."""
+    """If the author already marked the move, keep that mark. Our comment says "would mark"."""
     notes = record.notes.get(ply, [])
     judged = any(isinstance(note, Annotation) and _STRENGTH.fullmatch(note.text) for note in notes)
     move, *signs = tokens = _move_and_signs(text, record.move_places[ply - 1])
     if not judged:
-        # The star of a forced move means that only right after a digit.
+        # A star marks a forced move only if it directly follows a digit.
         place = (signs[0] if signs and signs[0]["forced"] else move).end()
         yield _Edit(place, place, mark)
     place = tokens[-1].end()

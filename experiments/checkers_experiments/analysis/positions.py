@@ -16,9 +16,12 @@ _ARROW_MARGIN = 0.15  # a move that is worse than the best by this much gets no 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A value from -1 to 1 for one side. `result` is set where that is certain.
+    """An evaluation of a position for one side.
 
-    `plies` is the length of a win or a loss that comes from the endgame tables.
+    Attributes:
+        value: From -1 (a loss) to 1 (a win).
+        result: "win", "draw" or "loss" if the result is proven, and otherwise None.
+        plies: The number of plies to the win or loss, if the endgame tables give it.
     """
 
     value: float
@@ -27,10 +30,11 @@ class Verdict:
 
     @classmethod
     def certain(cls, result: Result, plies: int | None = None) -> Self:
+        """Create the verdict for a proven result."""
         return cls(_VALUES[result], result, plies)
 
     def before_move(self) -> "Verdict":
-        """The same for the other side, whose move led here."""
+        """Return this verdict as it stood one ply earlier, for the side that just moved."""
         plies = None if self.plies is None else self.plies + 1
         return Verdict(0.0 - self.value, _OPPOSITES.get(self.result), plies)
 
@@ -40,35 +44,56 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A legal move. What the agent or the tables do not give is None."""
+    """A legal move with its evaluation. Information that is not available is None.
+
+    Attributes:
+        move: The move.
+        search: The agent's verdict, for the side that plays the move.
+        policy: The probability that a network's policy gives the move.
+        visits: The number of simulations that a tree search spent on the move.
+        men: An alpha-beta bot's score, in men.
+        tables: The endgame tables' verdict.
+    """
 
     move: Move
     search: Verdict | None
     policy: float | None = None
     visits: int | None = None
-    men: float | None = None  # alpha-beta's own score
+    men: float | None = None
     tables: Verdict | None = None
 
     @property
     def verdict(self) -> Verdict | None:
+        """The tables' verdict if there is one, and otherwise the agent's."""
         return self.tables or self.search
 
 
 @dataclass(frozen=True)
 class PositionReport:
-    """All is for the side to move. If the game is over, there are no `moves` and no `line`."""
+    """The analysis of a position, from the point of view of the side to move.
+
+    Attributes:
+        board: The position.
+        agent: The description of the agent that analysed it.
+        verdict: The position's evaluation.
+        moves: The legal moves, best first. It is empty if the game is over.
+        line: The expected continuation (the principal variation).
+        aids: The help that the agent had, such as a search or endgame tables.
+        may_be_late: Whether a draw rule may end the game before the tables' win or loss.
+        checkpoint: How far the agent was trained, if it is a checkpoint.
+    """
 
     board: Board
     agent: str
     verdict: Verdict
-    moves: tuple[Candidate, ...] = ()  # best first
-    line: tuple[Move, ...] = ()  # the expected play
-    aids: tuple[str, ...] = ()  # the help that the agent had, such as a search or endgame tables
-    may_be_late: bool = False  # whether a draw by rule may come before the tables' win or loss
-    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
+    moves: tuple[Candidate, ...] = ()
+    line: tuple[Move, ...] = ()
+    aids: tuple[str, ...] = ()
+    may_be_late: bool = False
+    checkpoint: CheckpointInfo | None = None
 
     def arrows(self) -> dict[Move, float]:
-        """For `Board.picture`: the best move, and more thinly those that are nearly as good."""
+        """Return `arrows` for `Board.picture`: the best move, and thinner ones for close rivals."""
         weights = {best.move: 1.0 for best in self.moves[:1]}
         for other in self.moves[1:_MOST_ARROWS]:
             if other.verdict and self.verdict.value - other.verdict.value < _ARROW_MARGIN:
@@ -76,7 +101,7 @@ class PositionReport:
         return weights
 
     def to_dict(self) -> dict[str, Any]:
-        """What `checkers analyze FEN --json` prints."""
+        """Return the report as the dict that `checkers analyze FEN --json` prints."""
         outcome = self.board.outcome()
         return {
             "fen": self.board.fen(),

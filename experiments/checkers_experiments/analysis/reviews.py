@@ -10,7 +10,7 @@ from checkers_env.rules import Color
 from checkers_experiments.analysis.marking import marked_text
 from checkers_experiments.analysis.positions import Verdict, move_name
 
-# The value that a move must give away, on the scale from -1 to 1, and what it is then called.
+# Each mark's name, and the least value (on the scale from -1 to 1) that a move must lose to get it.
 MARKS = {"??": (0.5, "blunder"), "?": (0.3, "mistake"), "?!": (0.15, "inaccuracy")}
 
 
@@ -21,9 +21,19 @@ def mark_for(best: Verdict, played: Verdict) -> str | None:
 
 @dataclass(frozen=True)
 class MoveReview:
-    """Verdicts are for the side that moved. Only a move with a `mark` has a `better` one."""
+    """The evaluation of one move of a game, for the side that played it.
 
-    ply: int  # from 1
+    Attributes:
+        ply: The move's position in the game, counting from 1.
+        color: The side that played it.
+        move: The move that was played.
+        verdict: The evaluation after the move.
+        mark: "?!" for an inaccuracy, "?" for a mistake, "??" for a blunder, or None.
+        better: A better move, if there is a `mark`.
+        better_verdict: The evaluation after that better move.
+    """
+
+    ply: int
     color: Color
     move: Move
     verdict: Verdict
@@ -34,13 +44,21 @@ class MoveReview:
 
 @dataclass(frozen=True)
 class GameReview:
-    """An agent's opinion of each move of a game."""
+    """An agent's evaluation of every move of a game.
+
+    Attributes:
+        game: The game that was reviewed.
+        agent: The description of the agent that reviewed it.
+        moves: A review of each move, in order.
+        aids: The help that the agent had for any move, such as a search or endgame tables.
+        checkpoint: How far the agent was trained, if it is a checkpoint.
+    """
 
     game: PdnGame
     agent: str
     moves: tuple[MoveReview, ...]
-    aids: tuple[str, ...] = ()  # the help that the agent had for any of them
-    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
+    aids: tuple[str, ...] = ()
+    checkpoint: CheckpointInfo | None = None
 
     @property
     def rules(self) -> Rules:
@@ -48,10 +66,11 @@ class GameReview:
 
     @property
     def marked(self) -> list[MoveReview]:
+        """The moves that were marked as inaccuracies, mistakes or blunders."""
         return [move for move in self.moves if move.mark]
 
     def text(self) -> str:
-        """The record as it was written, with these marks in place of any earlier review's."""
+        """Return the game's original PDN with this review's marks, replacing an earlier one's."""
         marks = {}
         for move in self.marked:
             assert move.mark and move.better
@@ -60,12 +79,12 @@ class GameReview:
         return marked_text(self.game, marks, self.agent)
 
     def annotated(self) -> PdnGame:
-        """The game of that `text`."""
+        """Return the marked PDN of `text()` as a `PdnGame`."""
         game = next(read_pdn(io.StringIO(self.text()), self.rules))
         return replace(game, number=self.game.number, line=self.game.line)
 
     def to_dict(self) -> dict[str, Any]:
-        """One of the games that `checkers analyze FILE --json` prints."""
+        """Return the review as `checkers analyze FILE --json` prints each game."""
         return {
             "number": self.game.number,
             "tags": self.game.tags,

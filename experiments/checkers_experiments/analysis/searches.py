@@ -43,7 +43,7 @@ def ask_network(agent: Any, board: Board) -> PositionReport:
 def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
     """One search for each move, since a search of the position gives the best move's score only."""
     name, legal = describe(bot), board.legal_moves()
-    if (seconds := bot.seconds) is not None:  # which are for the whole position
+    if (seconds := bot.seconds) is not None:  # the time is shared among the moves
         bot = bot.with_limits(Limits(bot.depth, bot.nodes, seconds / len(legal)))
     replies = {move: board_after(board, move) for move in legal}
     going_on = {move: reply for move, reply in replies.items() if not reply.outcome()}
@@ -71,7 +71,7 @@ def ask_alphabeta(bot: AlphaBeta, board: Board) -> PositionReport:
 
 
 def add_tables(tables: Tablebase, report: PositionReport) -> PositionReport:
-    """The tables order the moves, and the search breaks ties. A draw by rule outranks both."""
+    """Order the moves by the tables, breaking ties by the search. Draw rules override both."""
     board, exact = report.board, exact_moves(tables, report.board)
     moves = [replace(move, tables=exact[move.move]) for move in report.moves]
     if lacks_distance(exact[first := next(iter(exact))]):

@@ -30,11 +30,11 @@ _COLUMNS: dict[str, Callable[[Candidate], object]] = {
 
 
 class _Report(Group, JupyterMixin):
-    """A plain `Group` would not show in a notebook."""
+    """A bare `Group` would not be displayed in a notebook."""
 
 
 def position_table(report: PositionReport) -> RenderableType:
-    """The board, the verdict and the expected play, and then a row for each move."""
+    """Format a position's analysis for `rich.print`: the board, the verdict and each move."""
     board, verdict = report.board, report.verdict
     if not report.moves:
         return Text(str(board))
@@ -57,7 +57,7 @@ def position_table(report: PositionReport) -> RenderableType:
 
 
 def review_table(review: GameReview) -> RenderableType:
-    """The marked moves, and how many each side made."""
+    """Format a game's review for `rich.print`: the marked moves, and each side's totals."""
     game, rules = review.game, review.rules
     names = {side: game.tags.get(side, "").strip(" ?") for side in map(str.title, rules.colors)}
     players = [f"{name} ({side})" if name else side for side, name in names.items()]

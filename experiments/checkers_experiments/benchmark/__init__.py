@@ -1,4 +1,4 @@
-"""Suites: algorithms trained over several seeds, measured alike, and compared in a report."""
+"""Benchmark suites, which train algorithms over several seeds and compare them in a report."""
 
 from checkers_experiments.benchmark.running import run_shard, run_suite
 from checkers_experiments.benchmark.suite import Suite, load_suite

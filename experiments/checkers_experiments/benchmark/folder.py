@@ -1,4 +1,4 @@
-"""A suite's folder, and which of its runs still count."""
+"""A suite's output folder, and which of the runs in it can be reused."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ RESULT = "result.json"
 HEAD_TO_HEAD = "head_to_head"
 
 _MARK = b"2\n"  # release 0.1 left the marker empty
-_NO_EFFECT = {  # on a suite
+_NO_EFFECT = {  # settings that do not affect a suite's results
     f"monitor.{key}" for key in ("save_seconds", "rating_pairs", "final_pairs", "final_sims")
 }
 _DEFAULTS = flatten(RunConfig().model_dump(mode="json", exclude={"learner"}))
@@ -41,10 +41,10 @@ def hold_folder(out: Path, runs: Sequence[Run]) -> Iterator[list[str]]:
 
 
 def prepare_folder(out: Path, runs: Sequence[Run]) -> list[str]:
-    """Take a new folder, or one that a suite with the same settings has used.
+    """Check that the folder is new, or was used by a suite with the same settings.
 
-    Those of `runs` whose inputs have changed are moved aside. Returns sentences that say so.
-    Shards may do this at the same time, each for its own runs.
+    Runs whose inputs have changed are moved aside, and the returned notes say so. Several shards
+    may call this at once, each for its own runs.
     """
     _require_suites(out)
     out.mkdir(parents=True, exist_ok=True)
@@ -66,7 +66,7 @@ def prepare_folder(out: Path, runs: Sequence[Run]) -> list[str]:
 
 
 def mark_finished(out: Path, runs: Sequence[Run]) -> None:
-    """From now on, running the suite again is a new experiment, and not the rest of this one."""
+    """Record that the suite finished, so that running it again counts as a new experiment."""
     for run in runs:
         if (record := RunInputs.read(out / run.folder)) and record.suite_finished is False:
             record.model_copy(update={"suite_finished": True}).write(out / run.folder)
@@ -85,9 +85,9 @@ def _has_begun(folder: RunFolder) -> bool:
 
 
 def _stale_runs(out: Path, runs: Sequence[Run], begun: Sequence[Run]) -> dict[str, list[Run]]:
-    """By the reason. ValueError if a run's inputs are the same and its settings are not."""
+    """Group the stale runs by reason. Raise ValueError if only a run's settings changed."""
     records = [RunInputs.read(out / run.folder) for run in begun]
-    # With no record, a run counts only if no file decided it and no newer run is compared with it.
+    # A run with no record is kept only if it read no files and is not compared with newer runs.
     all_old = len(begun) == len(runs) and all(record is None for record in records)
     keeps_old = all_old and all(_is_whole_old_run(out, run) for run in runs)
     stale: dict[str, list[Run]] = {}
@@ -117,7 +117,8 @@ def _is_whole_old_run(out: Path, run: Run) -> bool:
         return False
     stored = _stored_settings(folder)
     differing = _differing_settings(stored, asked)
-    return (stored.keys() | _DEFAULTS.keys()).isdisjoint(differing)  # but for a learner's new keys
+    # A learner's new keys may differ.
+    return (stored.keys() | _DEFAULTS.keys()).isdisjoint(differing)
 
 
 def _require_same_settings(folder: RunFolder, run: Run, record: RunInputs) -> None:
@@ -127,28 +128,28 @@ def _require_same_settings(folder: RunFolder, run: Run, record: RunInputs) -> No
         for key in _differing_settings(stored, asked):
             raise ValueError(
                 f"{folder.path} was trained with {key} = {stored.get(key)!r}, and the suite now "
-                f"asks for {asked.get(key)!r}; name another --out, or delete the runs to be done "
-                "again"
+                f"asks for {asked.get(key)!r}; name another --out, or delete the runs that should "
+                "be trained again"
             )
 
 
 def _stored_settings(folder: RunFolder) -> dict[str, Any]:
-    """As they stand, since checking them would run the files that they name."""
+    """Read the settings unvalidated, since validation would run the files that they name."""
     if folder.config.is_file():
         return read_settings(folder.config)
-    return flatten(folder.read_snapshot().settings)  # a kill may have come between the two
+    return flatten(folder.read_snapshot().settings)  # the run was killed before it wrote its config
 
 
 def _differing_settings(stored: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    """A key that an earlier release did not have stood at its default."""
+    """The keys that differ. A key that an earlier release lacked counts as its default."""
     stored = {key: value for key, value in _DEFAULTS.items() if key in asked} | stored
     return [key for key in differing_keys(stored, asked) if key not in _NO_EFFECT]
 
 
 def _move_aside(out: Path, runs: Sequence[Run]) -> Path:
-    """To a new folder, with a copy of the report that they were in."""
+    """Move the runs to a new folder, with a copy of the report that included them."""
     for number in count(1):
-        with suppress(FileExistsError):  # making it is what claims it, among shards
+        with suppress(FileExistsError):  # the shard that creates the folder owns it
             (aside := out / SUPERSEDED / str(number)).mkdir(parents=True)
             break
     for file in out.glob("[!.]*"):

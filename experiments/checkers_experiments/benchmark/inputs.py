@@ -1,4 +1,4 @@
-"""The files that decided a run, so that it is reused only while they hold the same."""
+"""The files that a run depends on, so that it is reused only while they are unchanged."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -23,9 +23,9 @@ class RunInputs(BaseModel):
 
     format: Literal[1] = 1
     files: dict[str, str | None]
-    """Their fingerprint."""
+    """A digest of each file, by name."""
     settings: dict[str, Any]
-    """Those that the run began with, whatever its config.toml says now."""
+    """The settings that the run began with, whatever its config.toml says now."""
     suite_finished: bool | None = None
     """None in older records, whose `files` are all that the run's code opened."""
 

@@ -42,12 +42,19 @@ CARD = (*SPENDING, "selfplay_flops", "learning_flops", "forward_flops", "paramet
 def complete_run(
     out: Path, run: Run, measures: Measures, panel: Sequence[AgentSnapshot], key: dict[str, Any]
 ) -> dict[str, Any]:
-    """Do whatever is left of a run. `key` is all that decides its measuring, but for its model."""
+    """Train and measure a run, skipping what is already done.
+
+    `key` holds everything that affects the measurements, apart from the model.
+    """
     if not (out / MARKER).exists():
-        raise FileNotFoundError(f"{platform.node()} does not see {out}, which workers must share")
+        raise FileNotFoundError(
+            f"{platform.node()} does not see {out}; all workers need that folder on a shared file "
+            "system"
+        )
     folder = RunFolder(out / run.folder)
     folder.path.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.path / ".job.lock"):  # a worker that was given up may still be here
+    # A worker that was presumed lost may still be running.
+    with FileLock(folder.path / ".job.lock"):
         if result := kept_result(out, run, key):
             return result
         discard_drafts(folder.path)
@@ -95,7 +102,7 @@ def model_digest(out: Path, run: Run) -> str:
 
 
 def _require_players(run: Run, measures: Measures) -> None:
-    """Before the training, since a user's network may be one that cannot be searched."""
+    """Check before training that a user's network can play with each of `sims`."""
     if run.settings["network"].get("name"):
         config = parse_config(run.settings)
         learner, network = find_learner(config.learner.name), new_network(config)
@@ -113,7 +120,7 @@ def _train(folder: RunFolder, run: Run) -> None:
         else:
             trained = train(parse_config(run.settings), folder.path, observer)
     if not trained.finished:
-        raise KeyboardInterrupt  # the run has heard a Ctrl-C, and saved itself
+        raise KeyboardInterrupt  # the run received Ctrl-C and saved its state
 
 
 def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent, dict[str, Any]]:
@@ -124,7 +131,7 @@ def _load(run: Run, model: Path, sims: int, device: str = "cpu") -> tuple[Agent,
 
 
 def _require_same_player(out: Path, run: Run) -> None:
-    """For after a user's network or `make_agent` has been loaded again, from its file."""
+    """Check that a user's network or `make_agent` file has not changed since training."""
     plays_by_file = agent_maker(find_learner(run.settings["learner"]["name"])) is None
     runs_code = plays_by_file or run.settings["network"].get("name")
     if runs_code and (record := RunInputs.read(out / run.folder)):
@@ -135,7 +142,7 @@ def _require_same_player(out: Path, run: Run) -> None:
 def _measure(
     folder: RunFolder, run: Run, measures: Measures, panel: Sequence[AgentSnapshot]
 ) -> dict[str, Any]:
-    """The run's seed chooses the openings, so that their luck is part of the spread over seeds."""
+    """Measure a run. Its seed picks the openings, so the spread over seeds includes them."""
     device = str(choose_hardware(run.settings["device"]).network_device)
     ratings: dict[tuple[int, int], dict[str, Any]] = {}
 

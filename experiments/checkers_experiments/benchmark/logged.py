@@ -1,4 +1,4 @@
-"""The metrics that a suite's runs logged, brought to points that all seeds share."""
+"""The metrics that a suite's runs logged, resampled at points that all seeds share."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ MAX_METRICS = 24
 
 
 def logged_points(suite: Suite, out: Path, runs: Sequence[Run]) -> tuple[list[Row], list[str]]:
-    """A row for each run, metric and point, and a sentence for each wish that was not met."""
+    """A row for each run, metric and point, and notes on any metrics that were not drawn."""
     if not (suite.evaluation.metrics and runs):
         return [], []
     logs = [read_runs(out / run.folder)[0] for run in runs]
@@ -25,7 +25,7 @@ def logged_points(suite: Suite, out: Path, runs: Sequence[Run]) -> tuple[list[Ro
     for wanted in suite.evaluation.metrics:
         try:
             names += matching_metrics(wanted, known)
-        except ValueError as error:  # it shows only after the training, which must not be lost
+        except ValueError as error:  # not fatal, since it only appears after training
             notes.append(f"No curve was drawn for an {error}")
     if len(names := list(dict.fromkeys(names))) > MAX_METRICS:
         notes.append(f"Only the first {MAX_METRICS} of {len(names)} metrics were drawn.")
@@ -39,7 +39,7 @@ def logged_points(suite: Suite, out: Path, runs: Sequence[Run]) -> tuple[list[Ro
 
 
 def _points(run: Run, log: RunLog, metric: str) -> Iterator[Row]:
-    """The n-th is the mean over the iterations that ended in the n-th share of the budget."""
+    """Point n is the mean over the iterations that ended in the n-th part of the budget."""
     shares: dict[int, list[dict[str, float]]] = {}
     for row in log.rows:
         if metric in row:

@@ -47,7 +47,7 @@ class Run:
     variant: str
     algorithm: str  # with its swept values
     seed: int
-    settings: dict[str, Any]  # a whole `RunConfig`, as plain values
+    settings: dict[str, Any]  # a whole `RunConfig`, as JSON values
     inputs: tuple[str, ...] | None = ()  # the suite's
 
     @property
@@ -61,12 +61,12 @@ class Run:
 
     @property
     def other_inputs(self) -> tuple[str, ...] | None:
-        """What users' code reads in it beyond its settings' files, or None if that is unknown."""
+        """The extra files that a user's code reads in this run, or None if they are unknown."""
         return self.inputs if code_files(flatten(self.settings)) else ()
 
     @property
     def folder(self) -> Path:
-        """Inside the suite's."""
+        """The run's folder, relative to the suite's."""
         names = _folder_name(self.variant), _folder_name(self.algorithm), f"seed-{self.seed}"
         return Path("runs", *names)
 
@@ -75,7 +75,7 @@ class Run:
 
 
 def plan_runs(suite: Suite) -> list[Run]:
-    """Seed by seed, so that a change in a machine's speed is shared among the algorithms."""
+    """List the runs seed by seed, so that changes in machine speed affect all algorithms."""
     forget_learner_files()  # they may have been edited since this process last ran a suite
     measures, arms = suite.evaluation, list(_arms(suite))
     if (count := len(arms) * len(suite.variants) * len(suite.seeds)) > MAX_RUNS:
@@ -83,7 +83,10 @@ def plan_runs(suite: Suite) -> list[Run]:
     folders = [_folder_name(label).lower() for label, _ in arms]
     for (label, _), folder in zip(arms, folders, strict=True):
         if folders.count(folder) > 1:
-            raise ValueError(f"two algorithms are called {label}, whatever the case of letters")
+            raise ValueError(
+                f"two algorithms are called {label}; names must differ by more than upper and "
+                "lower case"
+            )
     for variant in suite.variants if measures.exam_positions else ():
         check_exam(get_rules(variant), measures.exam_positions, measures.exam_pieces)
     for name in suite.inputs or ():
@@ -98,7 +101,7 @@ def plan_runs(suite: Suite) -> list[Run]:
 
 
 def shard_of(runs: Sequence[Run], index: int, count: int) -> list[Run]:
-    """Runs of like cost are dealt out in turn, so that the shards take about equally long."""
+    """Deal out runs of similar cost in turn, so that the shards take about equally long."""
     count = whole_number("the number of shards", count, 1, MAX_RUNS)
     index = whole_number(f"the shard, out of {count},", index, 0, count - 1)
 
@@ -205,7 +208,7 @@ def _shown(key: str, value: Any) -> str:
 
 
 def _checked(config: RunConfig, sweep: Mapping[str, Any]) -> dict[str, Any]:
-    """As plain values. Refuses a sweep that changes nothing, and files that a run could not use."""
+    """Return the config as JSON values. Refuse sweeps with no effect, and unusable files."""
     refuse_idle(config.as_layer(), sweep)
     if config.starts.file:
         read_openings(config.starts.file, config.variant)
@@ -229,7 +232,7 @@ def _check_keys(name: str, settings: Mapping[str, Any]) -> None:
 
 
 def _folder_name(label: str) -> str:
-    """The label where every file system allows it, or else a likeness and a digest."""
+    """The label if all file systems allow it, or else a sanitised form with a digest."""
     safe = re.sub(r"[^A-Za-z0-9_=-]+", "-", label).strip("-")[:_NAME_LENGTH]
     if safe and safe == label:
         return label

@@ -31,8 +31,8 @@ _SPENT = {
     "training_flops": "Training compute (FLOPs)",
 }
 _PLOTTED = (RATING, PANEL, f"{EXAM}moves_kept", f"{EXAM}wins_converted", f"{EXAM}draws_held")
-_LOG_SCALE_FROM = 20  # times between the least and the most
-_TENS_ALONE_FROM = 300  # the same
+_LOG_SCALE_FROM = 20  # the ratio of largest to smallest value
+_TENS_ALONE_FROM = 300  # the same ratio, above which only powers of ten are labelled
 _LABEL_LENGTH = 80
 _MOST_MARKERS = 12  # on a line
 _WIDTH = 9  # inches

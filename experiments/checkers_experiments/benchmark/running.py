@@ -58,15 +58,18 @@ def run_suite(
     scheduler: str | None = None,
     log: Callable[[str], object] = lambda line: None,
 ) -> SuiteResult:
-    """Train and measure each run that `out` lacks, and write the report there.
+    """Train and measure the runs of a benchmark suite, write its report, and return the result.
 
-    A run that fails is listed in the result's `failures`, and the others go on.
+    Runs that are already finished in `out` are reused. A run that fails is listed in the result's
+    `failures`, and the others continue.
 
     Args:
         suite: A `Suite`, a TOML file, or the name of a suite that ships with the package.
-        workers: Local processes, in place of the suite's own number. With 0, runs use this one.
+        out: The folder for the runs and the report.
+        workers: The number of local processes, which overrides the suite's setting. With 0,
+            everything runs in this process.
         scheduler: The address of a Dask scheduler. Its workers must see `out` at the same path.
-        log: Given a line of text as each job ends.
+        log: A function that is called with each line of progress.
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     runs, out = plan_runs(suite), user_path(out).absolute()
@@ -95,10 +98,11 @@ def run_shard(
     scheduler: str | None = None,
     log: Callable[[str], object] = lambda line: None,
 ) -> list[str]:
-    """Train and measure one of `count` shares of the runs, numbered from 0. Returns the failures.
+    """Train and measure one shard of a suite's runs, and return its failure messages.
 
-    The shards may run at the same time, on any machines that see `out`. Afterwards, `run_suite`
-    writes the report. The other arguments are as there.
+    The runs are divided into `count` shards, and `index` counts from 0. Shards may run at the same
+    time, on any machines that share `out`. When all have finished, call `run_suite` to write the
+    report. The other arguments are those of `run_suite`.
     """
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
     runs, out = shard_of(plan_runs(suite), index, count), user_path(out).absolute()
@@ -120,7 +124,7 @@ def _open_pool(
 
 
 def check_opponents(suite: Suite) -> None:
-    """Refuse a bad one before any training."""
+    """Load each opponent, so that a bad one is refused before any training."""
     opponents = [as_player(name).profile for name in suite.evaluation.opponents]
     for variant in suite.variants:
         rules_for(opponents, variant)
@@ -143,7 +147,8 @@ class _Jobs:
         """Each finished run with its result, in the order of the plan."""
         if any(run.other_inputs is None for run in runs):
             self._log(
-                "Without `inputs`, runs of your own code are kept only until the suite finishes."
+                "The suite lists no `inputs`, so runs of your own code can be reused only until "
+                "the suite finishes."
             )
         with snapshot_agents(self._measures.opponents, self._out) as opponents:
             return self._with_same_inputs(self._complete_against(runs, opponents))
@@ -232,7 +237,7 @@ class _Jobs:
         self.note(*(f"{done}: {listed_runs(group)}." for done, group in groups.items()))
 
     def _with_same_inputs(self, finished: list[tuple[Run, Any]]) -> list[tuple[Run, Any]]:
-        """Where runs read two versions of a file, those that read an outdated one fail."""
+        """If runs read different versions of a file, fail those that read an outdated one."""
         stored = (RunInputs.read(self._out / run.folder) for run, _ in finished)
         records, kept = [record.files if record else {} for record in stored], []
         versions = Counter(name for name, _ in set().union(*map(dict.items, records)))

@@ -30,7 +30,7 @@ def by_compute(points: Sequence[Row]) -> list[Row]:
 
 
 def frontier(points: Sequence[Row]) -> list[Row]:
-    """Among points of one `sims`: those above all cheaper ones, and below no other curve."""
+    """The points of one `sims` that beat all cheaper points and lie below no other curve."""
     curves = [by_compute(own) for _, own in grouped(points, "curve")]
     kept, best = [], -math.inf
     for point in by_compute(points):
@@ -67,7 +67,7 @@ def most_trained(points: Sequence[Row]) -> list[Row]:
 
 
 def tradeoff(points: Sequence[Row]) -> list[Row]:
-    """The least training that reaches each round rating with each search, where several do."""
+    """The least training compute that reaches each multiple of 100 Elo with each search."""
     rows = []
     for key, own in grouped(points, "sims"):
         best = frontier(own)
@@ -112,7 +112,7 @@ def _fits(points: Sequence[Row]) -> Iterator[Row]:
 
 
 def evaluations_per_move(point: Row) -> int:
-    """The root's, and one for each simulation."""
+    """One evaluation for the root, and one for each simulation."""
     return 1 + point["sims"]
 
 

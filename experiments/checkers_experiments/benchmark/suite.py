@@ -39,7 +39,7 @@ def _listed(given: Any) -> Any:
 
 
 class Measures(Settings):
-    """What every run is put through."""
+    """The measurements that are taken of every run in a suite."""
 
     opponents: tuple[str, ...] = (
         "noisy:epsilon=0.08,depth=1",
@@ -47,28 +47,28 @@ class Measures(Settings):
         "alphabeta:depth=4",
         "alphabeta:nodes=4000",
     )
-    """The panel. It spans what minutes to hours of training reach, with no free win."""
+    """The panel of opponents. The default spans what minutes to hours of training reach."""
     rating: bool = False
     """Rate each checkpoint on the ladder, with each of `sims`, and fit scaling laws."""
     rating_pairs: int = Field(default=48, ge=1, le=10_000)
-    """Pairs of games against each near rung of the ladder."""
+    """Pairs of games against each ladder opponent that is close in strength."""
     sims: tuple[Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)], ...] = (0, 16)
-    """Simulations a move, 0 for the raw policy, for every algorithm alike. Curves use the first."""
+    """Simulations per move for all algorithms, or 0 for no search. Curves use the first."""
     pairs: int = Field(default=32, ge=1, le=10_000)
     """Pairs of games between the final network and each opponent."""
     curve_points: int = Field(default=8, ge=0, le=1000)
-    """Checkpoints, evenly through the budget, that play the panel and are rated."""
+    """The number of checkpoints, evenly spaced over the budget, that are measured."""
     curve_pairs: int = Field(default=12, ge=1, le=10_000)
-    """Pairs of games between each of those and each opponent."""
+    """Pairs of games between each of those checkpoints and each opponent."""
     exam_positions: int = Field(default=100, ge=0, le=MAX_POSITIONS)
-    """Won positions in the endgame exam, and as many drawn and lost; 0 for no exam."""
+    """The number of won, drawn and lost positions (each) in the endgame exam. 0 skips it."""
     exam_pieces: int | None = None
-    """The most pieces in those. By default 4, or 3 in Turkish."""
+    """The maximum number of pieces in the exam. By default 4, or 3 in Turkish."""
     head_to_head_pairs: int = Field(default=16, ge=0, le=10_000)
-    """Pairs of games between each two runs with the same seed; 0 for none."""
+    """Pairs of games between every two runs with the same seed. 0 skips these matches."""
 
     metrics: tuple[str, ...] = Field(default=(), max_length=100)
-    """Logged metrics to draw over the seeds, by name or by part of one, as in losses/entropy."""
+    """Logged metrics to plot across seeds, by full or partial name, such as losses/entropy."""
 
     _lists = field_validator("opponents", "sims", "metrics", mode="before")(_listed)
     _distinct = field_validator("sims")(_require_distinct)
@@ -89,12 +89,17 @@ class Measures(Settings):
 
 
 class Suite(Settings):
-    """Each algorithm is trained with each swept value, on each rule set, with each seed."""
+    """The definition of a benchmark: the algorithms to compare, and how to measure them.
+
+    Each algorithm is trained with each combination of swept values, on each of `variants`, with
+    each of `seeds`. Give the budget of a run in exactly one unit: `minutes`, `steps`, `evaluations`
+    (of the network) or `flops`.
+    """
 
     format_version: Literal[1] = 1
     title: str = "Benchmark"
     algorithms: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Training settings by name, on top of the preset or the file that they `extend`."""
+    """Each algorithm's training settings. `extends` names the preset or file to start from."""
     variants: tuple[str, ...] = ("american",)
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = (0, 1, 2, 3, 4)
     minutes: float | None = Field(default=None, gt=0)
@@ -102,29 +107,31 @@ class Suite(Settings):
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
     flops: float | None = Field(default=None, gt=0)
     threads: int = Field(default=1, ge=1, le=MAX_THREADS)
-    """For each run."""
+    """The number of CPU threads for each run."""
     workers: int | None = Field(default=None, ge=0, le=MAX_WORKERS)
-    """Runs at once on this machine. By default as many as there are cores for."""
+    """The number of runs at a time on this machine. By default, as many as the cores allow."""
     settings: dict[str, Any] = Field(default_factory=dict)
     """Training settings for all algorithms."""
     sweep: dict[str, Any] = Field(default_factory=dict)
-    """Lists of values for training settings or the budget. An algorithm may have its own too."""
+    """Lists of values to try for settings or the budget. An algorithm may add its own."""
     inputs: tuple[str, ...] | None = None
-    """All the files that your code reads and no setting names. Unset, they count as unknown."""
+    """The files that your code reads and no setting names. If unset, they count as unknown."""
     evaluation: Measures = Measures()
 
     @property
     def budget(self) -> dict[str, float]:
-        """That of the algorithms which sweep none."""
+        """The budget of algorithms that do not sweep it, such as `{"minutes": 2}`."""
         return {name: getattr(self, name) for name in BUDGETS if getattr(self, name)}
 
     @property
     def swept_budgets(self) -> set[str]:
+        """The budget units that any algorithm sweeps."""
         tables = [*map(flatten, [{"sweep": self.sweep}, self.settings, *self.algorithms.values()])]
         return {name for name in BUDGETS if any(f"sweep.{name}" in table for table in tables)}
 
     @property
     def budget_unit(self) -> str:
+        """The unit of the budget, which is "minutes", "steps", "evaluations" or "flops"."""
         (unit,) = self.budget.keys() | self.swept_budgets
         return unit
 
@@ -172,7 +179,10 @@ def _shipped_suites() -> dict[str, Path]:
 
 
 def load_suite(source: str | Path) -> Suite:
-    """A TOML file, or a suite that ships with the package. Files it names may lie beside it."""
+    """Load a suite from a TOML file, or by the name of one that ships with the package.
+
+    The files that it names may be given relative to its own folder.
+    """
     path = _locate(source)
     try:
         suite = Suite.model_validate(read_toml(path))

@@ -47,48 +47,81 @@ class HeadToHead(NamedTuple):
 
 @dataclass(frozen=True)
 class SuiteResult:
-    """Each list of rows suits `pandas.DataFrame`, and is also written as a CSV file."""
+    """The results of a benchmark suite.
+
+    Every attribute from `settings` on is a table: a list of dicts that you can pass to
+    `pandas.DataFrame`. Each table is also written as a CSV file.
+
+    Attributes:
+        suite: The suite that was run.
+        algorithms: The algorithms' names, including their swept values.
+        budget: The training budget, in words.
+        failures: A message for each run or match that failed.
+        notes: What was reused, and what was done again.
+        settings: Each algorithm's value of each setting that differs between algorithms.
+        aids: The help that each algorithm's agent had, such as a search.
+        runs: The time, steps and compute that each run used, and its machine and folder.
+        scores: Each run's final measurements.
+        checkpoints: Each run's learning curve.
+        matches: Each head-to-head match.
+        summary: `scores`, aggregated over seeds.
+        curves: `checkpoints`, aggregated over seeds.
+        head_to_head: `matches`, aggregated over seeds and listed from both sides.
+        comparisons: The probability that a run of one algorithm outscores a run of another.
+        profiles: Performance profiles: the fraction of scores against the panel of opponents that
+            exceed each threshold.
+        metrics: Each run's values of the logged metrics that the suite names.
+        metric_curves: `metrics`, aggregated over seeds.
+        ratings: Each run's rating at each checkpoint, with each search budget.
+        rating_curves: The points of the scaling plots, aggregated over seeds.
+        tradeoff: The training compute needed to reach each rating with each search budget.
+        slopes: The slopes of the fitted scaling laws.
+    """
 
     suite: Suite
-    algorithms: list[str]  # with their swept values
-    budget: str  # in words
+    algorithms: list[str]
+    budget: str
     failures: list[str]
-    notes: list[str]  # what was reused, and what was done again
-    settings: list[Row]  # each algorithm's value of each setting that differs between them
-    aids: list[Row]  # the help that each algorithm had, such as a search
-    runs: list[Row]  # what each run spent, and where
-    scores: list[Row]  # each run's final figures
-    checkpoints: list[Row]  # each run's learning curve
-    matches: list[Row]  # each head-to-head match
-    summary: list[Row]  # `scores` over the seeds
-    curves: list[Row]  # `checkpoints` over the seeds
-    head_to_head: list[Row]  # `matches` over the seeds, from both sides
-    comparisons: list[Row]  # the chance that a run of one algorithm outscores one of another
-    profiles: list[Row]  # the share of the scores against the panel that exceed each threshold
-    metrics: list[Row]  # each run's logged metrics, of those that the suite names
-    metric_curves: list[Row]  # `metrics` over the seeds
-    ratings: list[Row]  # each run's, at each checkpoint and with each search
-    rating_curves: list[Row]  # the points of the scaling figures, over the seeds
-    tradeoff: list[Row]  # the training that reaches each rating with each search
-    slopes: list[Row]  # the scaling laws
+    notes: list[str]
+    settings: list[Row]
+    aids: list[Row]
+    runs: list[Row]
+    scores: list[Row]
+    checkpoints: list[Row]
+    matches: list[Row]
+    summary: list[Row]
+    curves: list[Row]
+    head_to_head: list[Row]
+    comparisons: list[Row]
+    profiles: list[Row]
+    metrics: list[Row]
+    metric_curves: list[Row]
+    ratings: list[Row]
+    rating_curves: list[Row]
+    tradeoff: list[Row]
+    slopes: list[Row]
 
     @property
     def tables(self) -> dict[str, list[Row]]:
+        """All the tables, by attribute name."""
         named = (field.name for field in fields(self) if field.type == list[Row])
         return {name: getattr(self, name) for name in named}
 
     @property
     def scaling_points(self) -> list[Row]:
-        """Those of `ratings` that the scaling figures rest on."""
+        """The rows of `ratings` that the scaling plots and fits use."""
         return _scaling_points(self.suite, self.ratings)
 
     @property
     def has_few_seeds(self) -> bool:
-        """Whether some figures have no interval for want of seeds."""
+        """Whether some results have no confidence interval because there are too few seeds."""
         return any(row["seeds"] < ENOUGH_SEEDS for row in [*self.summary, *self.head_to_head])
 
     def search_name(self, sims: int, algorithms: Sequence[str] | None = None) -> str:
-        """How these algorithms, by default all, play with `sims`. An NNUE always searches."""
+        """Describe how these algorithms (by default all) search with `sims`, as a label.
+
+        An NNUE always searches, and counts `sims` in nodes.
+        """
         rows = [row for row in self.aids if row["algorithm"] in (algorithms or self.algorithms)]
         nnues = [row["aids"].startswith("alpha-beta") for row in rows]
         usual = f"{counted(sims, 'simulation')} a move" if sims else "raw policy"
@@ -98,13 +131,13 @@ class SuiteResult:
         return nnue if all(nnues) else f"{usual} (NNUE: {nnue})"
 
     def fit_name(self, slope: Row) -> str:
-        """What one of `slopes` was fitted to."""
+        """Return the label of the search or the curve that a row of `slopes` was fitted to."""
         return (
             self.search_name(slope["sims"]) if slope["sims"] is not None else slope["curve"] or ""
         )
 
     def aids_lines(self) -> list[str]:
-        """One for each search and each set of aids."""
+        """Return lines of text that list the algorithms' aids at each search budget."""
         lines = []
         for key, rows in grouped(self.aids, "sims", "aids"):
             if key["aids"]:
@@ -119,7 +152,7 @@ class SuiteResult:
         return ("; " if any("," in name for name in names) else ", ").join(names)
 
     def to_dict(self) -> dict[str, Any]:
-        """What results.json holds."""
+        """Return the results as the dict that is saved in results.json."""
         return {
             "format": _FORMAT_VERSION,
             "checkers_env": version("checkers-env"),
@@ -144,7 +177,7 @@ def figure(row: Row, key: str) -> str:
 
 
 def slope_interval(suite: Suite, row: Row) -> str:
-    """A seed whose points give no slope is left out of it."""
+    """The slope's interval, with the number of seeds if some of them gave no slope."""
     is_whole = row["seeds"] == len(suite.seeds)
     return interval(row) + ("" if is_whole else f", from {counted(row['seeds'], 'seed')}")
 
@@ -248,7 +281,7 @@ def main_measure(suite: Suite) -> str:
 
 
 def mean_spending(rows: Sequence[Row], names: Sequence[str] = SPENDING) -> Row:
-    """None for what one of the rows does not know."""
+    """The mean of each column, or None if any row lacks it."""
     columns: dict[str, list[Any]] = {name: [row.get(name) for row in rows] for name in names}
     return {name: None if None in own else fmean(own) for name, own in columns.items()}
 
@@ -304,7 +337,7 @@ def _ratings(suite: Suite, run: Run, result: Row) -> Iterator[Row]:
 
 
 def _scaling_points(suite: Suite, ratings: list[Row]) -> list[Row]:
-    """Across swept budgets only final networks count, since only their rate has decayed."""
+    """With swept budgets, use only final networks, whose learning rate has fully decayed."""
     first = max(suite.evaluation.curve_points, 1) if suite.swept_budgets else 1
     return [row for row in ratings if row["training_flops"] and row["point"] >= first]
 

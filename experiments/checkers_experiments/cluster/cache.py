@@ -1,4 +1,4 @@
-"""Jobs' results on disk. Each is stored with its key: plain JSON values for all that decided it."""
+"""Job results on disk, each stored with a key: the JSON values that determined it."""
 
 import json
 from pathlib import Path

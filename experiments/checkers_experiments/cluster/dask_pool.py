@@ -85,5 +85,5 @@ def _run_job(job: bytes, client: str, folder: str) -> Any:
 
 
 def _dismiss(client: str) -> None:
-    """The closed pool stays, to turn away jobs that are still queued."""
+    """Close the client's pool, but keep it so that it refuses jobs that are still queued."""
     _pools.setdefault(client, WorkerPool()).close()

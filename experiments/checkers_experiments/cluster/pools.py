@@ -66,7 +66,7 @@ class _LocalPool:
 
 
 def _share_cores(workers: int) -> list[list[int]]:
-    """Cores of its own for each worker, so that no job takes from another's budget in time."""
+    """Give each worker its own cores, so that jobs with a time budget do not compete."""
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     each = len(cores) // workers
     return [cores[place * each : (place + 1) * each] for place in range(workers)]

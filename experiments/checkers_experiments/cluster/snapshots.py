@@ -1,4 +1,4 @@
-"""Agents that jobs load many times, held to what their names stood for at the start."""
+"""Snapshots of agents, so that every job loads the same agent even if its files change."""
 
 import shutil
 from collections.abc import Iterator, Sequence

@@ -64,13 +64,16 @@ def plot_runs(
     x: Unit = "steps",
     title: str | None = None,
 ) -> Figure:
-    """Draw learning curves, and save them if `path` names a .png, .svg or .pdf file.
+    """Plot the learning curves of training runs, and return the Matplotlib figure.
 
     Args:
-        runs: Run folders, or folders that hold some.
-        metrics: Names or parts of names. By default the rating, the scores against the bots
-            and the exam's marks, or the losses if there are none of those yet.
-        x: "steps", "seconds", "evaluations", "iterations" or "training_flops".
+        runs: Run folders, or folders that contain run folders.
+        path: A .png, .svg or .pdf file to save the figure to.
+        metrics: Full or partial metric names. The default is the rating, the scores against the
+            bots and the endgame exam's results. If none of those has been logged yet, it is the
+            losses.
+        x: The x axis: "steps", "seconds", "evaluations", "iterations" or "training_flops".
+        title: A title for the whole figure.
     """
     if x not in UNITS:
         raise ValueError(unknown_name("x", str(x), UNITS))
@@ -79,7 +82,9 @@ def plot_runs(
     logs = read_runs(runs)
     panels = _panels(logs, _chosen(logs, [metrics] if isinstance(metrics, str) else list(metrics)))
     if len(panels) > MAX_PANELS:
-        raise ValueError(f"that is {len(panels)} metrics, and a picture holds {MAX_PANELS}")
+        raise ValueError(
+            f"{len(panels)} metrics are selected, and a figure holds at most {MAX_PANELS}"
+        )
     figure = _draw(panels, x, title)
     if path is not None:
         save_figure(figure, path)

@@ -35,7 +35,9 @@ class RunLog:
     def curve(self, metric: str, x: Unit = "steps") -> tuple[Array, Array]:
         """What the run had spent at each iteration that logged `metric`, and the metric."""
         if any(x not in row for row in self.rows):
-            raise ValueError(f"{printable(self.name)} began before {x} were counted")
+            raise ValueError(
+                f"{printable(self.name)} began before {x} were counted; choose another x axis"
+            )
         points = [(row[x], row[metric]) for row in self.rows if metric in row]
         spent, values = np.array(points, float).reshape(-1, 2).T
         return spent, values

@@ -88,7 +88,7 @@ def _ends(games: Games, first: int) -> Rows:
 
 
 def _end_of(game: PdnGame, index: int) -> Rows:
-    """A recorded result, as of a resignation, outranks what the board shows."""
+    """A recorded result, such as a resignation, takes precedence over the position."""
     end = _ends(games := Games.from_boards([game.end()]), index)
     if game.result:
         sides = games.rules.colors
@@ -103,7 +103,7 @@ def _rewards(games: Games) -> Array:
 
 
 def _play_out(player: Player, arena: Arena, starts: Games) -> Rows:
-    """Work on a few games costs as much as on thousands, so what can wait is done at the end."""
+    """Each call has a high fixed cost, so any work that can wait is batched at the end."""
     most_hops = None if arena.rules.ply_limit else _ENDLESS_HOPS
     explains_at_once = player.gives_decisions or player.keeps_state
     playing = np.flatnonzero(~arena.finished)

@@ -42,7 +42,20 @@ _MOST_IDLE_BATCHES = 100  # of self-play, in which every hop was forced
 
 @dataclass
 class Dataset:
-    """What was written."""
+    """A summary of the file that `write_dataset` wrote.
+
+    Attributes:
+        path: The .npz file.
+        variant: The name of the rule set.
+        positions: The number of rows.
+        games: The number of games that the rows come from.
+        test_positions: The number of rows in the test split.
+        forced_positions: The number of rows with only one legal action.
+        games_left_out: The number of PDN games that were skipped, because they had an error or
+            different rules.
+        first_fault: Why the first of those games was skipped.
+        checkpoint: How far the source agent was trained, if it is a checkpoint.
+    """
 
     path: Path
     variant: str = ""
@@ -51,8 +64,8 @@ class Dataset:
     test_positions: int = 0
     forced_positions: int = 0
     games_left_out: int = 0
-    first_fault: str | None = None  # of those games
-    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
+    first_fault: str | None = None
+    checkpoint: CheckpointInfo | None = None
 
 
 def write_dataset(
@@ -70,22 +83,30 @@ def write_dataset(
     tables: int | None = None,
     overwrite: bool = False,
 ) -> Dataset:
-    """Write a row for each hop to a .npz file, in memory that does not grow with the rows.
+    """Write a .npz dataset for imitation learning or offline RL, and return a summary of it.
+
+    There is one row per hop (a simple move or one jump). Rows are streamed to disk, so the dataset
+    does not have to fit in memory.
 
     Args:
-        source: A PDN file, or an agent or its name, which then plays itself.
-        positions: The most rows. By default all of a file, or 100,000 from an agent.
-        test_share: The share of all distinct positions whose rows have `test` set.
-        skip_forced: Leaves out the rows with only one legal action.
-        random_plies: The random turns that open each game of self-play. They get no rows.
-        move_values: Adds `q`, the value of each legal action.
-        valued_by: The agent whose search gives those. By default the source, or for a PDN file
-            `champion`.
-        tables: The pieces of the endgame tables that give them where they reach, or 0 for no
-            tables. By default 4, or 3 in Turkish.
+        source: A PDN file of games, or an agent (or its name) that plays against itself.
+        out: The .npz file to write.
+        positions: The maximum number of rows. The default is the whole PDN file, or 100,000 rows
+            from an agent.
+        variant: The rule set. By default it comes from the file or the agent.
+        seed: The random seed for self-play.
+        test_share: The fraction of distinct positions whose rows have `test` set.
+        skip_forced: Leave out the rows that have only one legal action.
+        random_plies: How many random moves open each self-play game. They are not recorded.
+        move_values: Add the array `q`, with a value for each legal action.
+        valued_by: The agent whose search computes `q`. The default is the source agent, or
+            `champion` for a PDN file.
+        tables: Take `q` from endgame tables for positions with at most this many pieces. 0 means no
+            tables. The default is 4, or 3 in Turkish.
+        overwrite: Allow `out` to replace an existing file.
     """
     if not move_values and (valued_by, tables) != (None, None):
-        raise ValueError("--valued-by and --tables belong to --move-values")
+        raise ValueError("--valued-by and --tables have no effect without --move-values")
     dataset = Dataset(user_path(out))
     test_share = checked_number("test_share", test_share, 1)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
@@ -216,7 +237,7 @@ def _with_transitions(rows: Rows, ends: Rows) -> Rows:
 
 
 def _first(rows: Rows, count: int) -> Rows:
-    """A game that this cuts short is truncated."""
+    """The first `count` rows. A game that this cuts short is marked as truncated."""
     rows = _select(rows, slice(count))
     rows["truncated"][-1:] = ~rows["terminated"][-1:]
     return rows
@@ -235,8 +256,9 @@ def _count(dataset: Dataset, rows: Rows) -> None:
 
 @kernel
 def _hash_positions(cells: Array, keys: Array) -> None:
-    """Of what the mover sees, so a position with its colours swapped has the same key."""
-    for first in range(0, len(cells), _ROWS_ABREAST):  # a row's hash is one long chain of products
+    """Hash the mover's view, so that a position with its colours swapped has the same key."""
+    # Interleaved, since each hash is a serial chain.
+    for first in range(0, len(cells), _ROWS_ABREAST):
         rows = range(first, min(first + _ROWS_ABREAST, len(cells)))
         for row in rows:
             keys[row] = 1

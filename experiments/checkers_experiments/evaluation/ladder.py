@@ -53,7 +53,7 @@ def ladder_version(rules: Rules) -> int:
 
 @cache
 def ladder_of(rules: Rules) -> tuple[tuple[str, int], ...]:
-    """Each rung and its rating, the lowest first. Derived rules' are measured on the spot."""
+    """Each rung and its rating, lowest first. For modified rules, they are measured now."""
     name, measured = variant_name(rules), json.loads(_MEASURED.read_bytes())
     if name in measured:
         ratings = measured[name]

@@ -54,25 +54,35 @@ def play_match(
     illegal: Illegal = "raise",
     on_game: Progress | None = None,
 ) -> MatchResult:
-    """Play A against B with both colours from each opening.
+    """Play a match between agents A and B, and return the result from A's point of view.
+
+    Games are played in pairs. Both games of a pair start from the same opening, with the colours
+    swapped.
 
     Args:
         a, b: Agents, or their names. Names are loaded with the seeds `seed` and `seed + 1`.
-        variant: By default that of an agent with `rules`, such as a checkpoint, or else American.
-        pairs: By default, one for each of the given openings, or 156 standard ones.
-        seed: Also chooses the standard openings: with 0 the usual ones, and else new ones.
-        openings: Boards, FENs, or a file of either kind. With more pairs, they are used again.
-        max_plies: Stops a game as a draw this long after its opening. By default only rules with
-            no ply limit are capped, at 600.
-        adjudicate: Stops a game as a draw once it has at most this many pieces, and the endgame
+        variant: The rule set. The default is the one that an agent was made for, as a checkpoint
+            is, or else American.
+        pairs: The number of pairs of games. The default is one per opening in `openings`, or 156
+            with the standard openings.
+        seed: The random seed. It also selects the standard openings: see `standard_openings`.
+        openings: Your own openings, as boards, FENs or a file for `read_openings`. They are
+            repeated if there are more pairs than openings.
+        max_plies: Stop a game as a draw this many plies after its opening. By default there is no
+            cap, except that rules with no ply limit are capped at 600.
+        adjudicate: Stop a game as a draw once it has at most this many pieces and the endgame
             tables show that neither side can force a win.
-        sprt: Stops the match once this sequential test is decided. `pairs` is then the most that
-            are played, by default 1,000 with the standard openings.
+        sprt: Stop the match as soon as this sequential test reaches a verdict. `pairs` is then the
+            maximum, by default 1,000 with the standard openings.
         pdn: A file to which each game is written as it ends.
-        overwrite: Lets `pdn` replace a file, once the match is over. Never a known input.
-        move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
-        illegal: An illegal move stops the match with an error, or with "forfeit" loses that game.
-        on_game: Called as each game ends, with that game and the number of games in the match.
+        overwrite: Allow `pdn` to replace an existing file, once the match is over. A file that the
+            match is known to read is never replaced.
+        move_timeout: The time limit per move in seconds, or `math.inf`. The default is 300. An
+            agent with a time budget of its own is allowed more.
+        illegal: With "raise", an illegal move stops the match with an error. With "forfeit", it
+            loses that game.
+        on_game: A function that is called as each game ends, with the `PlayedGame` and the total
+            number of games in the match.
     """
     seed = whole_number("seed", seed, 0, _MAX_SEED)
     with ExitStack() as stack:
@@ -157,7 +167,7 @@ def _play_until_decided(
     starts: Sequence[Board],
     on_game: Progress | None,
 ) -> MatchResult:
-    """The test looks only after whole rounds, since the games that end first are seldom draws."""
+    """Test only after whole rounds, since the games that end first are seldom draws."""
     played: list[PlayedGame] = []
 
     def renumbered(game: PlayedGame) -> PlayedGame:

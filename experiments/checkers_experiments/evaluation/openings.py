@@ -21,7 +21,7 @@ DEFAULT_PAIRS = len(THREE_MOVE_OPENINGS)
 
 OPENINGS_VERSION = 2  # goes up when a seed other than 0 would draw other openings
 
-# The next length is drawn once one runs out. There are only some hundreds of the shortest.
+# Opening lengths in plies, used in this order. There are only a few hundred of the shortest.
 _SHORT_FIRST = range(4, 13)
 _LONG_FIRST = (*range(10, 13), *range(9, 3, -1))
 _CANDIDATES = 64  # drawn and searched at a time
@@ -31,10 +31,14 @@ _LEVEL_VALUE = 40  # hundredths of a man
 
 
 def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 0) -> list[Board]:
-    """`count` distinct openings. Seed 0 gives the usual ones, and any other seed new ones.
+    """Return `count` distinct, roughly balanced opening positions, as boards.
 
-    Those are long enough that two seeds share few, so a second seed is a second sample.
-    A tiny board may have fewer. If it has none, the start position stands in.
+    With seed 0, American checkers uses the official three-move openings first. All other openings
+    are random lines after which a search finds the position level. Other seeds use longer lines, so
+    two seeds share few openings and give nearly independent samples.
+
+    A very small board may have fewer than `count` openings. If it has none, the result is the
+    initial position alone.
     """
     rules = get_rules(variant)
     if seed == 0:
@@ -43,7 +47,7 @@ def standard_openings(variant: Variant, count: int = DEFAULT_PAIRS, seed: int = 
 
 
 def short_openings(rules: Rules, count: int, seed: int) -> list[Board]:
-    """Official openings while they last, then the shortest level ones. Seeds share many of them."""
+    """The official openings, then the shortest balanced ones. Seeds overlap heavily."""
     official = [board.copy() for board in _official_openings(rules)]
     if count <= len(official):
         return _sample(official, count, seed)

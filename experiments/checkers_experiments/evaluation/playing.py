@@ -1,4 +1,4 @@
-"""A match's games: who sits where, when a game is stopped, and what is kept of it."""
+"""Playing the games of a match: seating, early stopping, and the record of each game."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from checkers_env.rules import Color, opposite
 
 _ENDLESS_RULES_CAP = 600  # plies, for rules with no ply limit of their own
 _MAX_CAP = 1_000_000_000
-_GAMES_AT_ONCE = 512  # part of what a seed plays, since a bot's rngs follow the order of asking
+_GAMES_AT_ONCE = 512  # changing it changes seeded results, since bots' rngs depend on call order
 
 
 class Fixture(NamedTuple):
@@ -33,47 +33,64 @@ class Fixture(NamedTuple):
 
 @dataclass(frozen=True)
 class PlayedGame:
-    """A finished game. `actions` and `moves` follow those of the opening."""
+    """One finished game of a match between agents A and B.
 
-    number: int  # its place among the games played together, from 0
+    Attributes:
+        number: The game's index among the games that were played together, counting from 0.
+        opening: The board from which the game started.
+        actions: The actions that were played after the opening.
+        outcome: How the game ended, or None if it was stopped early and scored as a draw.
+        black: The description of the agent that played Black.
+        white: The description of the agent that played White.
+        color: The colour that A played.
+        adjudicated: Whether the endgame tables stopped the game as a draw.
+        log: A structured array with the `action`, `player`, `seconds` and `cpu_seconds` of each
+            action.
+        searches: The search statistics that the agents reported, by index into `actions`.
+        answers: For each player, the number of answers that it gave and how many were illegal.
+    """
+
+    number: int
     opening: Board
     actions: tuple[int, ...]
-    outcome: Outcome | None  # None if it was stopped, which scores as a draw
+    outcome: Outcome | None
     black: str
     white: str
-    color: Color  # A's
-    adjudicated: bool  # stopped by the tables, and not by the cap on plies
-    log: Array = field(compare=False, repr=False)  # a `LoggedHop` for each action
-    searches: dict[int, dict[str, float]] = field(compare=False, repr=False)  # by hop
-    answers: Array = field(compare=False, repr=False)  # its row of `Arena.answers`
+    color: Color
+    adjudicated: bool
+    log: Array = field(compare=False, repr=False)
+    searches: dict[int, dict[str, float]] = field(compare=False, repr=False)
+    answers: Array = field(compare=False, repr=False)
 
     @property
     def score(self) -> float:
-        """A's: 1, 0.5 or 0."""
+        """A's score, which is 1 for a win, 0.5 for a draw and 0 for a loss."""
         if self.outcome is None or self.outcome.winner is None:
             return 0.5
         return float(self.outcome.winner == self.color)
 
     @property
     def ending(self) -> str:
+        """The outcome's `reason`, or "adjudicated" or "capped" if the game was stopped."""
         if self.outcome:
             return self.outcome.reason
         return "adjudicated" if self.adjudicated else "capped"
 
     @cached_property
     def moves(self) -> tuple[Move, ...]:
+        """The moves that were played after the opening."""
         return self.board().moves[len(self.opening.moves) :]
 
     @property
     def seconds(self) -> tuple[float, ...]:
-        """The wall time for each of `moves`. A forced move that nobody was asked about took 0."""
+        """The wall time of each of `moves`. It is 0 where the agent was not asked."""
         turns = np.cumsum(np.diff(self.log["player"], prepend=-1) != 0) - 1
         return tuple(
             np.bincount(turns, np.nan_to_num(self.log["seconds"]))[: len(self.moves)].tolist()
         )
 
     def board(self) -> Board:
-        """The final position, with every move from the opening's first."""
+        """Return a board at the final position, whose history includes the opening's moves."""
         board = self.opening.copy()
         board.replay(self.actions)
         if self.outcome and self.outcome.winner and self.ending in ("resignation", "forfeit"):
@@ -149,6 +166,6 @@ def _play_together(
 
 
 def _dead_draws(referee: Tablebase, arena: Arena, rows: Array) -> Array:
-    """A table's win is played out, since the count of moves may yet turn it into a draw."""
+    """The rows that the tables call drawn. Wins are played out, as a draw rule may apply."""
     rows = rows[piece_counts(arena.select(rows)) <= referee.pieces]
     return rows[referee.probe_batch(arena.select(rows)).values == 0]

@@ -34,10 +34,17 @@ class Rung(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """An agent's rating on the ladder's scale, with its 95% interval. None is unbounded.
+    """An agent's Elo rating against the ladder, a fixed set of bots in which `random` is 0.
 
-    An agent that wins or loses every game, even at that end of the ladder, has only a bound,
-    and `rating` is that bound.
+    Attributes:
+        agent: The agent's description.
+        rules: The rule set in which it was rated.
+        rating: The estimated rating. If the agent won or lost every game, only one end of the
+            interval is known, and this is that end.
+        rating_low: The lower end of the 95% interval, or None if it is unbounded.
+        rating_high: The upper end of the 95% interval, or None if it is unbounded.
+        rungs: For each ladder opponent that the estimate uses, its `rating` and the `match` against
+            it. The weakest comes first.
     """
 
     agent: str
@@ -45,7 +52,7 @@ class Evaluation:
     rating: float
     rating_low: float | None
     rating_high: float | None
-    rungs: tuple[Rung, ...]  # those that the rating rests on, the lowest first
+    rungs: tuple[Rung, ...]
 
     @property
     def aids(self) -> tuple[str, ...]:
@@ -63,7 +70,7 @@ class Evaluation:
         return Answers.summed(rung.match.answers_a for rung in self.rungs)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `checkers evaluate --json` prints."""
+        """Return the result as the dict that `checkers evaluate --json` prints."""
         return {
             "format": FORMAT_VERSION,
             "ladder": ladder_version(self.rules),
@@ -92,9 +99,16 @@ def evaluate(
     move_timeout: float | None = None,
     illegal: Illegal = "raise",
 ) -> Evaluation:
-    """Place the agent by a few games, and then play `pairs` pairs against each rung near it.
+    """Estimate an agent's Elo rating from matches against the ladder of fixed bots.
 
-    `bots_only` leaves out the rungs that use a network. The other arguments are `play_match`'s.
+    A few placement games find the agent's approximate level. It then plays the ladder's opponents
+    that are closest to that level. The arguments that are not listed here are those of
+    `play_match`.
+
+    Args:
+        agent: An agent, or its name.
+        pairs: The number of pairs of games against each of those opponents.
+        bots_only: Leave out the opponents that use a neural network.
     """
     pairs, seed = checked_size(pairs, seed)
     with open_player(agent, seed, move_timeout, illegal) as player:
@@ -139,7 +153,7 @@ class _Climb:
         return performance(score, ratings) if 0 < score < 1 else ratings[-1 if score else 0]
 
     def matches_around(self, rating: float) -> list[Rung]:
-        """Against the nearest rungs, and then the next ones for as long as that is lopsided."""
+        """Play the nearest rungs, then add further ones while the score stays lopsided."""
         steps = range(len(self.ladder))
         new = sorted(steps, key=lambda step: abs(self.ladder[step][1] - rating))[:_NEAR_RUNGS]
         met: dict[int, Rung] = {}

@@ -20,7 +20,7 @@ from checkers_experiments.outputs import Output, holds_data, refuse_input
 def recording(
     path: Path, overwrite: bool, inputs: Callable[[], Iterable[str]]
 ) -> Iterator[Callable[[PdnGame], None]]:
-    """A function that writes a game. An older file stays until the block has ended well."""
+    """Yield a function that writes a game. An old file is replaced only on success."""
     output = Output(path, overwrite, inputs())
     if not (overwrite and holds_data(path)):
         with _appending(output.destination()) as write:

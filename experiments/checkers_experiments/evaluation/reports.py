@@ -32,7 +32,7 @@ _ENDINGS = {
 
 
 def match_table(match: MatchResult) -> Table:
-    """The result from A's side."""
+    """Format a match's result, from A's point of view, as a table for `rich.print`."""
     games = f"{match.games} ({match.distinct_games} distinct) from {match.openings} openings"
     rows = {
         "A": match.a,
@@ -90,7 +90,7 @@ def score_text(match: MatchResult) -> str:
 
 
 def evaluation_table(evaluation: Evaluation) -> Table:
-    """The result against each rung, and the rating beneath."""
+    """Format a rating and the matches behind it as a table for `rich.print`."""
     bounds = evaluation.rating_low, evaluation.rating_high
     rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
     ladder = ladder_version(evaluation.rules)

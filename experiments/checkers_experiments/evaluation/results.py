@@ -32,23 +32,38 @@ _TIMES = ("seconds_a", "seconds_b", "cpu_seconds_a", "cpu_seconds_b")
 
 @dataclass(frozen=True)
 class MatchResult:
-    """Everything is from A's side. Intervals are at 95%, and an unbounded Elo is None."""
+    """The result of a match between agents A and B, from A's point of view.
+
+    Attributes:
+        a: A's description.
+        b: B's description.
+        rules: The rule set.
+        seed: The match's random seed.
+        played: The games, with the two games of each pair next to each other.
+        sprt: The sequential test, if one was used. Stopping early biases the estimates and their
+            intervals.
+        aids_a: The help that A had, such as a search or endgame tables.
+        aids_b: The same for B.
+        checkpoint_a: How far A was trained, if it is a checkpoint.
+        checkpoint_b: The same for B.
+    """
 
     a: str
     b: str
     rules: Rules
     seed: int
-    played: tuple[PlayedGame, ...] = field(repr=False)  # pair by pair
-    sprt: Sprt | None = None  # with one, the estimates and their intervals are biased
-    aids_a: tuple[str, ...] = ()  # the help that A had, such as a search or endgame tables
+    played: tuple[PlayedGame, ...] = field(repr=False)
+    sprt: Sprt | None = None
+    aids_a: tuple[str, ...] = ()
     aids_b: tuple[str, ...] = ()
-    checkpoint_a: CheckpointInfo | None = None  # how far A was trained, if it is a checkpoint
+    checkpoint_a: CheckpointInfo | None = None
     checkpoint_b: CheckpointInfo | None = None
 
     @classmethod
     def between(
         cls, a: Profile, b: Profile, rules: Rules, seed: int, played: Iterable[PlayedGame]
     ) -> Self:
+        """Create the result from the two agents' profiles and their games."""
         facts = None, a.aids, b.aids, a.checkpoint, b.checkpoint
         return cls(a.description, b.description, rules, seed, tuple(played), *facts)
 
@@ -70,21 +85,22 @@ class MatchResult:
 
     @property
     def capped(self) -> int:
-        """Draws that came from the cap on plies, and not from the rules."""
+        """The number of games that were stopped as draws by `max_plies`."""
         return sum(game.outcome is None for game in self.played) - self.adjudicated
 
     @property
     def adjudicated(self) -> int:
-        """Draws that came from the endgame tables."""
+        """The number of games that were stopped as draws by the endgame tables."""
         return sum(game.adjudicated for game in self.played)
 
     @property
     def illegal_a(self) -> int:
-        """The games that A forfeited by an illegal move."""
+        """The number of games that A forfeited by an illegal move."""
         return sum(game.ending == "forfeit" and game.score == 0 for game in self.played)
 
     @property
     def illegal_b(self) -> int:
+        """The number of games that B forfeited by an illegal move."""
         return sum(game.ending == "forfeit" and game.score == 1 for game in self.played)
 
     @property
@@ -98,11 +114,12 @@ class MatchResult:
 
     @property
     def endings(self) -> dict[str, int]:
-        """The games by their outcome's `reason`, or "capped" or "adjudicated". Commonest first."""
+        """The number of games for each `PlayedGame.ending`, most common first."""
         return dict(Counter(game.ending for game in self.played).most_common())
 
     @property
     def distinct_games(self) -> int:
+        """The number of games that differ in their start position or their moves."""
         return len(set(self._lines))
 
     @property
@@ -119,37 +136,46 @@ class MatchResult:
 
     @property
     def evidence(self) -> list[float]:
-        """`pair_counts` scaled down to the distinct pairs: a replayed pair shows nothing new."""
+        """`pair_counts`, scaled down so that its total is the number of distinct pairs.
+
+        The confidence intervals use this, because a repeated pair adds no information.
+        """
         distinct = len(set(zip(self._lines[::2], self._lines[1::2], strict=True)))
         return [count * distinct / (self.games // 2) for count in self.pair_counts]
 
     @property
     def score(self) -> float:
+        """A's mean score per game, where a win counts 1 and a draw 0.5."""
         return (self.wins + self.draws / 2) / self.games
 
     @property
     def score_low(self) -> float:
+        """The lower end of the score's 95% confidence interval."""
         return self._interval[0]
 
     @property
     def score_high(self) -> float:
+        """The upper end of the score's 95% confidence interval."""
         return self._interval[1]
 
     @property
     def elo(self) -> float | None:
+        """A's lead in Elo, or None if one side won every game."""
         return elo_of(self.score)
 
     @property
     def elo_low(self) -> float | None:
+        """The lower end of the Elo's 95% confidence interval, or None if it is unbounded."""
         return elo_of(self.score_low)
 
     @property
     def elo_high(self) -> float | None:
+        """The upper end of the Elo's 95% confidence interval, or None if it is unbounded."""
         return elo_of(self.score_high)
 
     @property
     def seconds_a(self) -> float | None:
-        """The mean wall time for a move that A was asked about. None if there was none."""
+        """A's mean wall time per move that it was asked for, or None if there were none."""
         return self._mean_time("seconds", of_a=True)
 
     @property
@@ -158,7 +184,7 @@ class MatchResult:
 
     @property
     def cpu_seconds_a(self) -> float | None:
-        """The same in CPU time, summed over its threads."""
+        """A's mean CPU time per move, summed over its threads, or None."""
         return self._mean_time("cpu_seconds", of_a=True)
 
     @property
@@ -167,11 +193,14 @@ class MatchResult:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The claim that the sequential test accepted, if there was a test and it was decided."""
+        """The hypothesis that the sequential test accepted, or None if there is no verdict."""
         return self.sprt.verdict(self.evidence) if self.sprt else None
 
     def to_dict(self, timed: bool = True) -> dict[str, Any]:
-        """What `checkers match --json` prints. Without the times, a seed repeats all of it."""
+        """Return the result as the dict that `checkers match --json` prints.
+
+        With `timed=False` the timings are left out, since a seed cannot reproduce them.
+        """
         summary = {name: getattr(self, name) for name in _SUMMARY}
         summary |= {"answers_a": self.answers_a.to_dict(), "answers_b": self.answers_b.to_dict()}
         summary |= {"aids_a": list(self.aids_a), "aids_b": list(self.aids_b)}

@@ -1,7 +1,7 @@
-"""A sequential test between two claims about a match, which stops once the games favour one.
+"""A sequential test between two hypotheses about the Elo difference in a match.
 
-It is Wald's probability ratio test, generalised: each claim fixes only the mean score, and is given
-the likeliest chances of the five results of a pair that have this mean.
+It is Wald's probability ratio test, generalised. Each hypothesis fixes only the mean score, and
+uses the maximum-likelihood distribution over a pair's five results that has this mean.
 """
 
 import math
@@ -23,10 +23,15 @@ _FIRST_ROUND = 16  # pairs
 
 @dataclass(frozen=True)
 class Sprt:
-    """H0 says that A leads by at most `elo0`, and H1 by at least `elo1`.
+    """A sequential probability ratio test (SPRT), which stops a match once the result is clear.
 
-    `alpha` is the chance of accepting H1 at a true lead of `elo0`, and `beta` that of accepting H0
-    at `elo1`. Between the two, either verdict may come.
+    If A's true lead is between `elo0` and `elo1`, either hypothesis may be accepted.
+
+    Attributes:
+        elo0: The hypothesis H0 is that A leads by at most this many Elo points.
+        elo1: The hypothesis H1 is that A leads by at least this many.
+        alpha: The probability of accepting H1 when the true lead is `elo0`.
+        beta: The probability of accepting H0 when the true lead is `elo1`.
     """
 
     elo0: float = 0.0
@@ -50,19 +55,19 @@ class Sprt:
         return math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
 
     def log_ratio(self, pair_counts: ArrayLike) -> float:
-        """How far the numbers of pairs that scored 0, 1/4, ... 1 favour H1 over H0."""
+        """Return the log-likelihood ratio of H1 to H0, given `MatchResult.pair_counts`."""
         counts = np.asarray(pair_counts, float)
         counts = np.where(counts > 0, counts, EMPTY_CELL)
         return _misfit(counts, self.elo0) - _misfit(counts, self.elo1)
 
     def verdict(self, pair_counts: ArrayLike) -> Verdict | None:
-        """The claim that is accepted, or None if more games are needed."""
+        """Return the accepted hypothesis, "H0" or "H1", or None if more games are needed."""
         ratio, (lower, upper) = self.log_ratio(pair_counts), self.bounds
         return "H0" if ratio <= lower else "H1" if ratio >= upper else None
 
 
 def next_look(pairs: int) -> int:
-    """The number of pairs at which the test next looks. Rounds grow, since batches play faster."""
+    """The number of pairs at the next test. Rounds grow, since large batches play faster."""
     return pairs + max(_FIRST_ROUND, pairs // 4)
 
 

@@ -1,8 +1,8 @@
 """Intervals for scores, and ratings.
 
-The sample is the pair of games from one opening, which scores 0, 1/4, 1/2, 3/4 or 1. Intervals
-come from the profile likelihood of the mean of those five counts. Unlike the normal interval,
-it stays honest in the drawish and the lopsided matches that are usual in checkers.
+The sample is the pair of games from one opening, which scores 0, 1/4, 1/2, 3/4 or 1. Intervals come
+from the profile likelihood of the mean of those five counts. Unlike the normal interval, it keeps
+its coverage in the drawish and the lopsided matches that are usual in checkers.
 """
 
 import math
@@ -24,14 +24,17 @@ _MOST_NEWTON_STEPS = 200
 
 
 def elo_of(score: float) -> float | None:
-    """The rating difference at which `score` is expected. None for 0 and 1, which have none."""
+    """Return the Elo difference at which this score is expected, or None for 0 and 1."""
     return ELO_PER_LOGIT * math.log(score / (1 - score)) if 0 < score < 1 else None
 
 
 def score_interval(pair_counts: ArrayLike) -> tuple[float, float]:
-    """The 95% interval of the mean score, from the numbers of pairs that scored 0, 1/4, ... 1.
+    """Return the 95% confidence interval of a match's mean score, as `(low, high)`.
 
-    With a row of counts for each opponent, it is the interval of the mean over all the pairs.
+    Args:
+        pair_counts: The numbers of pairs of games with a mean score of 0, 1/4, 1/2, 3/4 and 1, as
+            in `MatchResult.pair_counts`. With one row per opponent, the interval is for the mean
+            over all the pairs.
     """
     counts = np.atleast_2d(np.asarray(pair_counts, float))
     if counts.shape[1:] != (5,) or not ((counts >= 0).all() and (counts.sum(axis=1) > 0).all()):

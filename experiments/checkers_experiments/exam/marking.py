@@ -30,15 +30,19 @@ def take_exam(
     play_out: bool = True,
     seed: int = 0,
 ) -> ExamResult:
-    """Mark an agent on fixed endgames, beside a random mover. Tables are built on first use.
+    """Test an agent on a fixed set of endgames, against perfect play from the endgame tables.
+
+    The result includes a random player's marks for comparison. The tables are built on first use.
 
     Args:
-        agent: An agent or its name. If it has `values(games)`, those are marked too.
-        variant: By default that of an agent with `rules`, such as a checkpoint, or else American.
-        positions: How many won positions there are, and as many drawn and lost ones.
-        pieces: The most in a position. By default 4, or 3 in Turkish.
-        play_out: False asks for one move a position only, which is about thirty times cheaper.
-        seed: For an agent given by name. The positions do not depend on it.
+        agent: An agent, or its name. If it has `values(games)`, its values are tested too.
+        variant: The rule set. The default is the one that the agent was made for, as a checkpoint
+            is, or else American.
+        positions: The number of won positions. There are as many drawn and as many lost ones.
+        pieces: The maximum number of pieces in a position. The default is 4, or 3 in Turkish.
+        play_out: Whether to play each position to the end. If False, the agent makes only one move
+            per position, which is about thirty times cheaper.
+        seed: The seed of an agent that is given by name. The positions do not depend on it.
     """
     with open_player(agent, seed) as examinee:
         rules = rules_for([examinee.profile], variant)

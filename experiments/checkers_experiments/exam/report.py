@@ -22,7 +22,7 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class Mark:
-    """A mean over `count` positions. The interval is for all positions of their kind."""
+    """A mean over `count` positions, with a 95% confidence interval from `low` to `high`."""
 
     value: float
     low: float
@@ -31,7 +31,7 @@ class Mark:
 
     @classmethod
     def of_share(cls, passed: Array) -> Self | None:
-        """With Wilson's interval, which stays honest at 0% and at 100%."""
+        """Return the fraction of true entries with its Wilson interval, or None if empty."""
         from scipy.stats import binomtest  # slow to import
 
         if not len(passed):
@@ -41,7 +41,7 @@ class Mark:
 
     @classmethod
     def of_errors(cls, errors: Array) -> Self | None:
-        """With Student's interval."""
+        """Return the mean error with its Student's t interval, or None for fewer than two."""
         from scipy.stats import sem, t
 
         if len(errors) < 2:
@@ -52,18 +52,25 @@ class Mark:
 
 @dataclass(frozen=True)
 class ExamResult:
-    """A mark is None if it was not asked for, or if there was nothing to measure.
+    """An agent's results in the endgame exam.
+
+    A mark is None if it was not requested, or if there was nothing to measure.
 
     Attributes:
-        moves_kept: The share of won and drawn positions in which the move kept the result.
-        wins_converted: The share of won positions that were won against perfect defence.
-        draws_held: The share of drawn positions that never became lost.
+        agent: The agent's description.
+        rules: The rule set.
+        version: The exam's version. Results are comparable only within one version.
+        pieces: The maximum number of pieces in a position.
+        moves_kept: The fraction of won and drawn positions in which the agent's first move
+            preserved the result.
+        wins_converted: The fraction of won positions that it won against perfect defence.
+        draws_held: The fraction of drawn positions that it never turned into a loss.
         value_error: The mean absolute error of `agent.values` on won, drawn and lost positions.
-        classics: Whether each book ending was won or held.
-        random: A random mover's marks. Its value error is that of always expecting a draw.
+        classics: For each textbook endgame, whether the agent won it or held the draw.
+        random: A random player's results. Its value error is that of always predicting a draw.
         aids: The help that the agent had, such as a search or endgame tables.
         checkpoint: How far the agent was trained, if it is a checkpoint.
-        answers: How many answers it gave, and how many of them were illegal.
+        answers: How many answers the agent gave, and how many of them were illegal.
     """
 
     agent: str
@@ -81,14 +88,14 @@ class ExamResult:
     answers: Answers = field(default_factory=Answers)
 
     def metrics(self) -> dict[str, float]:
-        """The agent's own figures by name, for a log."""
+        """Return the agent's marks as a flat dict of numbers, for logging."""
         figures = {name: mark.value for name in _MARKS if (mark := getattr(self, name))}
         if self.classics:
             figures["classics_solved"] = sum(self.classics.values()) / len(self.classics)
         return figures
 
     def to_dict(self) -> dict[str, Any]:
-        """What `checkers evaluate --json` prints under "exam"."""
+        """Return the result as the dict that `checkers evaluate --json` prints under "exam"."""
         return {
             "agent": self.agent,
             "aids": list(self.aids),
@@ -108,7 +115,7 @@ class ExamResult:
 
 
 def exam_table(exam: ExamResult) -> Table:
-    """The agent's marks beside a random mover's."""
+    """Format the agent's marks, beside a random player's, as a table for `rich.print`."""
     title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
     heading = Text(title, "bold")
     for line in agent_lines(exam.checkpoint, exam.aids, exam.answers):

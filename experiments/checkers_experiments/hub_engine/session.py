@@ -53,7 +53,7 @@ class Session:
         self._board: Board | None = Board(rules)
         self._last_seen: Board | None = None  # of the game that the agent has been told of
         self._requests: SimpleQueue[Message | None] = SimpleQueue()
-        self._stops = 0  # that have been heard, and whose turn has not yet come
+        self._stops = 0  # received, but not yet taken from the queue
         self._lock, self._done, self._stop = Lock(), Event(), Event()
         self._game_id = new_ids(1)
 
@@ -86,7 +86,7 @@ class Session:
             self._requests.put(message)
         self._count_stops(1)
         self._requests.put(None)
-        deadline = agent_time() + _SECONDS_TO_QUIT  # a compile is let finish, for the next time
+        deadline = agent_time() + _SECONDS_TO_QUIT  # this clock lets a compile finish and be cached
         while not self._done.wait(0.1):
             if agent_time() > deadline:
                 give_up()
@@ -130,7 +130,7 @@ class Session:
         self._rules, self._board, self._refusal = rules, Board(rules), None
 
     def _initialize(self, _arguments: Arguments) -> None:
-        """Our own agents compile now, and not on the clock."""
+        """Warm up a built-in agent, so that it does not compile kernels on the game clock."""
         try:
             if self._is_ours:
                 think(self._player, Board(self._rules), Limits(nodes=1), new_ids(1))

@@ -28,7 +28,11 @@ def has_test_set(rules: Rules) -> bool:
 
 
 def load_puzzles(variant: Variant = "american", split: str = "test") -> list[Puzzle]:
-    """The test set. Its phases and grades take turns, so the first N cover them all."""
+    """Return the test puzzles that ship with the package for this rule set.
+
+    Phases and grades alternate through the list, so a short prefix already covers them all. The
+    only `split` is "test". Use `generate_puzzles` for training puzzles.
+    """
     if split != "test":
         raise ValueError(
             f"only the split 'test' ships, and not {split!r}. `checkers puzzles --generate N` or "
@@ -47,7 +51,12 @@ def all_test_puzzles() -> list[Puzzle]:
 
 
 def read_puzzles(path: str | Path) -> list[Puzzle]:
-    """A file of `write_puzzles`. ValueError names the first line that is not a sound puzzle."""
+    """Read the puzzles in a JSON Lines file that `write_puzzles` wrote.
+
+    Raises:
+        ValueError: The file has no puzzles, or a line is not a valid puzzle. The message names the
+            line.
+    """
     puzzles = []
     for number, line in enumerate(io.StringIO(read_text(user_path(path), _MOST_CHARACTERS)), 1):
         try:
@@ -63,7 +72,14 @@ def read_puzzles(path: str | Path) -> list[Puzzle]:
 def write_puzzles(
     puzzles: Iterable[Puzzle], out: str | Path, *, prompts: bool = True, overwrite: bool = False
 ) -> int:
-    """Write a JSON object for each puzzle as it comes, and return their number."""
+    """Write puzzles to a JSON Lines file, and return the number written.
+
+    Args:
+        puzzles: The puzzles, which are consumed one at a time.
+        out: The file to write.
+        prompts: Include each puzzle's `prompt` for a language model.
+        overwrite: Allow `out` to replace an existing file.
+    """
     count = 0
     with Output(user_path(out), overwrite).replacing() as file:
         for puzzle in puzzles:
@@ -80,7 +96,7 @@ def _parsed(line: str) -> Puzzle:
         raise ValueError("it is not a puzzle as `checkers puzzles --generate` writes them")
     if fields["format"] != FORMAT_VERSION:
         raise ValueError(
-            f"its format is {fields['format']!r}, and the newest here is {FORMAT_VERSION}"
+            f"its format is {fields['format']!r}, and this release reads format {FORMAT_VERSION}"
         )
     if isinstance(values := fields.get("move_values"), dict):
         # Arrow and pandas give each row the keys of all the rows, with null where it has no value.

@@ -1,4 +1,4 @@
-"""Making puzzles, with as many of each phase and of each grade."""
+"""Generating puzzles, balanced across phases and grades."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ _MOST_PUZZLES = 10**9
 _FEWEST_NODES = 400
 _FEWEST_PIECES = 3
 _SCREENED_AT_ONCE = 256
-_PATIENCE = 512  # games without a puzzle, for each step of grade, after which a kind has run out
+_PATIENCE = 512  # games without a puzzle, times the grade, before a kind is given up
 
 
 def generate_puzzles(
@@ -36,16 +36,20 @@ def generate_puzzles(
     tables: int | None = None,
     avoid_test_sets: bool = True,
 ) -> Iterator[Puzzle]:
-    """Distinct puzzles, as they are found. The first N are the same for every `count`.
+    """Generate up to `count` distinct puzzles from games between bots, yielding each as found.
 
-    Phases take turns, and so do the grades within each. A kind that the games no longer give is
-    left out, so a small board may give fewer than `count`.
+    The phases alternate, and so do the grades within each phase. A phase and grade that the games
+    stop producing is dropped, so a small board may give fewer than `count` puzzles. For a given
+    seed, a larger `count` extends the sequence without changing its start.
 
     Args:
-        nodes: The budget of the deeper search after each move. The other has a quarter of it.
-        hardest: The highest grade, from 1 to 4. Each is several times slower to find than the last.
-        tables: The most pieces in an endgame. By default 4, or 3 in Turkish.
-        avoid_test_sets: Whether to leave out the positions of the test sets that ship.
+        nodes: The budget of the search that values each move. A second search, with a quarter of
+            this budget, must agree on the solutions.
+        hardest: The highest grade, from 1 to 4. Each grade takes several times longer to find than
+            the one before.
+        tables: The maximum number of pieces in an endgame puzzle. The default is 4, or 3 in
+            Turkish.
+        avoid_test_sets: Leave out the positions of the test sets that ship with the package.
     """
     rules = get_rules(variant)
     count = whole_number("the number of puzzles", count, 1, _MOST_PUZZLES)
@@ -103,7 +107,7 @@ def _in_turns(sources: Iterable[Iterator[Puzzle]]) -> Iterator[Puzzle]:
 
 
 def _position(board: Board) -> bytes:
-    """As its mover sees it. Kings move alike in all directions, so without men it may be turned."""
+    """A key from the mover's view. Without men, it is the same for symmetric positions."""
     grid = Games.from_boards([board]).observe()[0][0, :, :, :JUMPER]
     if grid[..., [OWN_MEN, FOE_MEN]].any():
         return bytes(grid.tobytes())

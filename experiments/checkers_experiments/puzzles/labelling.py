@@ -84,7 +84,7 @@ class Labeller:
         """Every win and loss must come before a draw by rule, and not only the solution's."""
         after = after_each_move(board)
         if (self._tables.probe_batch(after).plies > after.records["plies_left"]).any():
-            return None  # which might be proven, but seldom quickly
+            return None  # they might be provable, but seldom quickly
         if board.rules.repetition_limit != 2:
             # A quickest win returns to the puzzle's position once at most. So that can be left out
             # of the history, and then most wins are proven by their length alone.

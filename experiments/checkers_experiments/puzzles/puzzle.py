@@ -14,13 +14,20 @@ HARDEST_GRADE = len(GRADING_NODES) + 1
 
 @dataclass(frozen=True)
 class Puzzle:
-    """A position in which the choice of move matters. A game starts there, with no draw counts.
+    """A position in which the choice of move matters, with a value for every legal move.
+
+    The position has no history, so the move counts of the draw rules start at zero.
 
     Attributes:
-        grade: From 1, which the smallest search solves, to 4, which 3,000 nodes do not.
+        variant: The name of the rule set.
+        fen: The position.
+        phase: "opening", "middlegame" or "endgame", by the number of pieces.
+        grade: The difficulty, from 1 to 4. Searches of 100, 600 and 3,000 nodes all solve grade 1.
+            The search of 3,000 nodes fails grade 4.
         exact: Whether the values are proven results. If not, they are model-labelled.
-        labelled_by: The endgame tables, or the agent that searched the position after each move.
-        move_values: For each legal move, its value from -1 to 1 for the side that makes it.
+        labelled_by: The source of the values: the endgame tables, or the agent that searched the
+            position after each move.
+        move_values: Each legal move's value, from -1 to 1, for the side that plays it.
     """
 
     variant: str
@@ -32,20 +39,21 @@ class Puzzle:
     move_values: dict[str, float]
 
     def board(self) -> Board:
+        """Return a new board at the puzzle's position."""
         return Board.from_fen(self.fen, self.variant)
 
     @property
     def solutions(self) -> list[str]:
-        """The moves that keep the best value."""
+        """The moves that have the highest value."""
         return best_moves(self.move_values)
 
     @property
     def prompt(self) -> str:
-        """What `TextAgent` would be asked here."""
+        """The prompt that asks a language model for its move, from `move_prompt`."""
         return move_prompt(self.board())
 
     def reward(self, reply: str) -> float:
-        """1 if the reply settles on a solution. Any other move, or none, gets 0."""
+        """Return 1 if a language model's reply chooses one of the solutions, and otherwise 0."""
         try:
             return float(str(read_move(self.board(), reply)) in self.solutions)
         except IllegalMoveError:

@@ -32,12 +32,17 @@ _PUZZLES_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class PuzzleResult:
-    """What an agent played in each puzzle.
+    """An agent's answers to a set of puzzles.
 
     Attributes:
-        version: That of the test set, or None for other puzzles.
-        moves: Its move in each, or None where it resigned or forfeited.
-        answers: How many answers it gave, and how many of them were illegal.
+        agent: The agent's description.
+        rules: The rule set.
+        version: The test set's version, or None if other puzzles were given.
+        puzzles: The puzzles that were asked.
+        moves: The agent's move in each puzzle, or None where it resigned or forfeited.
+        answers: How many answers the agent gave, and how many of them were illegal.
+        aids: The help that the agent had, such as a search or endgame tables.
+        checkpoint: How far the agent was trained, if it is a checkpoint.
     """
 
     agent: str
@@ -51,16 +56,17 @@ class PuzzleResult:
 
     @property
     def solved(self) -> Array:
-        """A bool for each puzzle."""
+        """A bool array that says whether each puzzle was solved."""
         played = zip(self.puzzles, self.moves, strict=True)
         return np.array([move in puzzle.solutions for puzzle, move in played])
 
     @property
     def accuracy(self) -> float:
+        """The fraction of the puzzles that were solved."""
         return float(self.solved.mean())
 
     def to_dict(self) -> dict[str, Any]:
-        """What `checkers puzzles AGENT --json` prints."""
+        """Return the result as the dict that `checkers puzzles AGENT --json` prints."""
         phases = np.array([puzzle.phase for puzzle in self.puzzles])
         grades = np.array([puzzle.grade for puzzle in self.puzzles])
         return {
@@ -101,15 +107,20 @@ def solve_puzzles(
     move_timeout: float | None = None,
     illegal: Illegal = "raise",
 ) -> PuzzleResult:
-    """Ask an agent for one move in each puzzle. No endgame table is needed.
+    """Ask an agent for one move in each puzzle, and return how it did.
+
+    The puzzles carry their own solutions, so no endgame tables are needed.
 
     Args:
-        agent: An agent or its name.
-        variant: By default that of `puzzles`, or else a checkpoint's own, or else American.
-        puzzles: By default the test set.
-        limit: Takes only the first so many, which suits a slow agent.
-        seed: For an agent given by name.
-        illegal: Whether an illegal move raises an error, or fails that puzzle.
+        agent: An agent, or its name.
+        variant: The rule set. The default is that of `puzzles`, or else the one that the agent was
+            made for, or else American.
+        puzzles: The puzzles to ask. The default is the test set from `load_puzzles`.
+        limit: Ask only this many, from the start of the list. This is useful for a slow agent.
+        seed: The seed of an agent that is given by name.
+        move_timeout: The time limit per move in seconds, as for `play_match`.
+        illegal: With "raise", an illegal move raises an error. With "forfeit", it fails that
+            puzzle.
     """
     limit = None if limit is None else whole_number("limit", limit, 1, 2**62)
     given = None if puzzles is None else list(puzzles)
@@ -149,7 +160,7 @@ def _ask(player: Player, puzzles: tuple[Puzzle, ...]) -> tuple[tuple[str | None,
 
 
 def puzzle_table(result: PuzzleResult) -> Table:
-    """The accuracy in each phase and at each grade, beside that of a random move."""
+    """Format the accuracy by phase and grade, beside chance, as a table for `rich.print`."""
     name = f"Puzzles {result.version}" if result.version else "Puzzles"
     heading = Text(f"{name}: {variant_name(result.rules)}", "bold")
     for line in agent_lines(result.checkpoint, result.aids, result.answers):

@@ -38,8 +38,8 @@ def list_entrants(agents: Sequence[AnyAgent], checkpoints: bool) -> list[Entrant
         entrants.append(Entrant(name, name, agent=player.agent))
     if not 2 <= len(entrants) <= _MAX_ENTRANTS:
         raise ValueError(
-            f"a tournament takes from 2 to {_MAX_ENTRANTS} agents, or a run folder with as many "
-            f"checkpoints, not {len(entrants)}"
+            f"a tournament takes from 2 to {_MAX_ENTRANTS} agents or checkpoints of a run, not "
+            f"{len(entrants)}"
         )
     name, times = Counter(entrant.name for entrant in entrants).most_common(1)[0]
     if times > 1:

@@ -99,23 +99,33 @@ def play_tournament(
     illegal: Illegal = "raise",
     on_match: Callable[[int, int], object] | None = None,
 ) -> Tournament:
-    """Play each meeting as `play_match` would, and rate all the agents together.
+    """Play a round robin or a gauntlet, and fit Elo ratings to all its results together.
 
-    A match that fails is listed in the result's `failures`, and the others go on.
+    Each match is played as by `play_match`. A match that fails is listed in the result's
+    `failures`, and the others continue.
 
     Args:
-        agents: Names or objects. A run folder alone stands for all its checkpoints. An object
-            plays its matches in this process, so it need not pickle.
-        gauntlet: The first agent meets each of the others, and they do not meet.
-        checkpoints: Every run folder stands for all its checkpoints.
-        anchor: The agent whose rating is 0. By default the first that finished a match.
-        out: A folder that keeps the finished matches of bots and checkpoints, for reuse.
-        workers: Local processes, by default one a core. With 0, matches run in this one, unless
-            a user's file plays under a time limit: only a process can be stopped for certain.
-        scheduler: The address of a Dask scheduler, whose workers play in their place.
-        move_timeout: The most seconds for a move, or `math.inf`. The default is generous.
-        illegal: An illegal move fails that match, or with "forfeit" loses that game.
-        on_match: Called as each match ends, with how many have ended and how many there are.
+        agents: Agents, or their names. If the only entry is a run folder, all its checkpoints take
+            part. Matches that involve an agent object run in this process, so the object does not
+            have to be picklable.
+        variant: The rule set, as for `play_match`.
+        pairs: The number of pairs of games in each match.
+        seed: The random seed, as for `play_match`.
+        gauntlet: Play only the matches between the first agent and each of the others.
+        checkpoints: Replace every run folder in `agents` with all its checkpoints.
+        anchor: The agent whose rating is fixed at 0. The default is the first listed agent that
+            finished a match.
+        openings: A file of openings to use instead of the standard ones.
+        out: A folder in which finished matches between bots and checkpoints are saved, so that a
+            later tournament can reuse them.
+        workers: The number of local processes, by default one per core. With 0, matches run in this
+            process. The exception is a user's code under a time limit, which gets one worker,
+            because only a separate process can be stopped reliably.
+        scheduler: The address of a Dask scheduler, to play on its workers instead.
+        move_timeout: The time limit per move in seconds, as for `play_match`.
+        illegal: With "raise", an illegal move fails that match. With "forfeit", it loses that game.
+        on_match: A function that is called as each match ends, with the number of matches that have
+            ended and the total number.
     """
     pairs, seed = checked_size(pairs, seed)
     checked_timeout(move_timeout)
@@ -193,7 +203,7 @@ class _MatchCache:
     agents: Mapping[int, _Checked]
 
     def load(self, meetings: Sequence[_Pair]) -> dict[_Pair, _Meeting]:
-        """Says on standard error what is reused, and what never will be."""
+        """Return the saved matches, and report on stderr what is reused or cannot be saved."""
         if not self.folder:
             return {}
         keys = {meeting: key for meeting in meetings if (key := self._key(*meeting))}
@@ -201,7 +211,10 @@ class _MatchCache:
         if kept := {meeting: _Meeting(**result) for meeting, result in found.items() if result}:
             _say(f"reusing {len(kept)} of {len(meetings)} matches from {self.folder}")
         if unknown := [self.names[i] for i, agent in self.agents.items() if not agent.cache_key]:
-            _say(f"keeping no match of {', '.join(unknown)}, whose inputs may change unseen")
+            _say(
+                f"not saving the matches of {', '.join(unknown)} for reuse, since changes to their "
+                "inputs cannot be detected"
+            )
         return kept
 
     def save(self, meeting: _Pair, outcome: _Meeting) -> None:

@@ -1,6 +1,6 @@
 """One Bradley-Terry fit for all players, with intervals from a Bayesian bootstrap of openings.
 
-All meetings play the same openings, so an opening has the same weight in all of them. A plain
+All meetings play the same openings, so an opening has the same weight in all of them. An ordinary
 bootstrap would have no spread after a clean sweep or a row of draws. So, as under Jeffreys' prior,
 each player is also given half a pair won and half a pair lost, shared among its opponents.
 """
@@ -33,23 +33,37 @@ class Rating(NamedTuple):
 
 @dataclass(frozen=True)
 class Standing:
-    """A rating in Elo with its 95% interval. None is unbounded, or unknown for want of games."""
+    """One agent's row in the standings of a tournament.
+
+    Attributes:
+        agent: The agent's name.
+        source: The name as it was listed. For one of a run's checkpoints, it is the run folder.
+        steps: The training steps of such a checkpoint, and otherwise None.
+        rating: The Elo rating, or None if no finished matches connect the agent to the anchor.
+        rating_low: The lower end of the 95% interval, or None if it is unbounded or unknown.
+        rating_high: The upper end of the 95% interval, or None if it is unbounded or unknown.
+        wins: The number of games that the agent won, in all its matches.
+        draws: The number that it drew.
+        losses: The number that it lost.
+        aids: The help that the agent had, such as a search or endgame tables.
+        checkpoint: How far the agent was trained, if it is a checkpoint.
+    """
 
     agent: str
-    source: str  # as it was listed: for a checkpoint, its run folder
-    steps: int | None  # of such a checkpoint's training
+    source: str
+    steps: int | None
     rating: float | None
     rating_low: float | None
     rating_high: float | None
     wins: int
     draws: int
     losses: int
-    aids: tuple[str, ...] = ()  # the help that it had, such as a search or endgame tables
-    checkpoint: CheckpointInfo | None = None  # how far the agent was trained, if it is a checkpoint
+    aids: tuple[str, ...] = ()
+    checkpoint: CheckpointInfo | None = None
 
     @property
     def label(self) -> str:
-        """A short name, with a checkpoint's steps."""
+        """A short name for display, which includes a checkpoint's training steps."""
         if self.steps is not None:
             return f"{self.source} @ {self.steps:,}"
         if not self.checkpoint or self.checkpoint.steps is None:
@@ -59,6 +73,7 @@ class Standing:
 
     @property
     def score(self) -> float | None:
+        """The mean score per game, or None if the agent finished no games."""
         games = self.wins + self.draws + self.losses
         return (self.wins + self.draws / 2) / games if games else None
 
@@ -80,7 +95,8 @@ def rate(players: int, scores: PairScores, anchor: int, distinct: float = 1.0) -
             if a in order
         }
         lows, highs = np.quantile(_resample(among, fitted, distinct), [0.025, 0.975], axis=0)
-        # A player has no ceiling unless a chain of points taken leads from the anchor to it.
+        # A rating has an upper bound only if the anchor scored against that player, directly or
+        # through a chain of other players.
         has_ceiling, has_floor = _reached(points, anchor), _reached(points.T, anchor)
         for player, rating, low, high in list(zip(order, fitted, lows, highs, strict=True))[1:]:
             ratings[player] = Rating(

@@ -21,31 +21,44 @@ _FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Tournament:
-    """`standings` are in order of rating, and so are the rows and columns of `scores`."""
+    """The result of a tournament.
+
+    Attributes:
+        variant: The name of the rule set.
+        seed: The tournament's random seed.
+        anchor: The agent whose rating is 0.
+        standings: Each agent's rating and totals, from the highest rating to the lowest.
+        matches: Each finished match, as `checkers match --json` prints it but without timings.
+        failures: A message for each match that failed.
+        reused: The pairs of agents whose match was loaded from `out` instead of being played.
+    """
 
     variant: str
     seed: int
     anchor: str
     standings: tuple[Standing, ...]
-    matches: tuple[dict[str, Any], ...]  # as `checkers match --json` prints them, without times
-    failures: tuple[str, ...]  # why each missing match is missing
-    reused: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # who met in kept ones
+    matches: tuple[dict[str, Any], ...]
+    failures: tuple[str, ...]
+    reused: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     @property
     def scores(self) -> list[list[float | None]]:
-        """The cross-table: each row's score against each column, or None if they did not meet."""
+        """The cross-table of each row's score against each column, with None if they did not meet.
+
+        Rows and columns are in the order of `standings`.
+        """
         met = {(match["a"], match["b"]): match["score"] for match in self.matches}
         met |= {(b, a): 1 - score for (a, b), score in met.items()}
         return [[met.get((a.agent, b.agent)) for b in self.standings] for a in self.standings]
 
     def answers(self, agent: str) -> Answers:
-        """How many answers the agent gave in all its matches, and how many of them were illegal."""
+        """Count the agent's answers in all its matches, and how many of them were illegal."""
         counts = (m.get(f"answers_{s}") for m in self.matches for s in "ab" if m[s] == agent)
-        # A match that an earlier release kept has none.
+        # Matches saved by an earlier release have no counts.
         return Answers.summed((count["total"], count["illegal"]) for count in counts if count)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `checkers tournament --json` prints."""
+        """Return the result as the dict that `checkers tournament --json` prints."""
         return {
             "format": _FORMAT_VERSION,
             "variant": self.variant,
@@ -64,14 +77,14 @@ class Tournament:
         }
 
     def plot(self, path: str | Path | None = None) -> "Figure":
-        """The ratings beside the cross-table, saved too if there is a path."""
+        """Return a figure of the ratings and the cross-table. Save it too if `path` is given."""
         from checkers_experiments.tournament.plot import draw  # Matplotlib is slow to import
 
         return draw(self.standings, self.scores, self.variant, path)
 
 
 def standings_table(tournament: Tournament) -> Table:
-    """The ratings, for `rich.print`."""
+    """Format the standings as a table for `rich.print`."""
     games = sum(match["games"] for match in tournament.matches)
     figures = map(figure_column, ("Elo", "95%", "W-D-L", "Score"))
     title = Text(f"{tournament.variant}, {games:,} games", "bold")
@@ -92,7 +105,10 @@ def standings_table(tournament: Tournament) -> Table:
 
 
 def cross_table(tournament: Tournament, columns: slice = slice(None)) -> Table:
-    """Each row's score against each column in percent, with agents numbered as in the standings."""
+    """Format the cross-table for `rich.print`, with each row's scores as percentages.
+
+    Agents are numbered as in the standings. Use `columns` to print a wide table in parts.
+    """
     ranks = [str(rank) for rank in range(1, len(tournament.standings) + 1)]
     table = Table(box=box.SIMPLE_HEAD, padding=0)
     for heading in ("%", *ranks[columns]):

@@ -54,7 +54,7 @@ def test_any_damage_is_refused(saved):
         ({"rules": 5}, "malformed"),
         ({"architecture": {"body": "transformer"}}, "bad architecture: body"),
         ({"architecture": 5}, "bad architecture"),
-        ({"architecture": {"name": "net.py"}}, "runs no code unasked"),
+        ({"architecture": {"name": "net.py"}}, "never runs code that you did not name"),
         ({"architecture": {"width": 10**9}}, "width"),
         ({"architecture": {"width": 8192, "blocks": 64}}, "at most"),
         ({"architecture": {"width": 2048}}, "do not fit"),

@@ -248,7 +248,9 @@ def test_impossible_distances_are_refused(tmp_path, pieces, distances, most):
 
 def test_a_build_that_cannot_fit_does_not_start(tmp_path, monkeypatch, solved):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=200_000_000))
-    with pytest.raises(ValueError, match=r"tables would take 0\.\d GiB, and there are 0\.2"):
+    with pytest.raises(
+        ValueError, match=r"tables would take 0\.\d GiB, and this device has only 0\.2 GiB"
+    ):
         Tablebase.open("american", 5, folder=tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
     with pytest.raises(OSError, match=r"need 303 MB in .* where 100 MB are free"):

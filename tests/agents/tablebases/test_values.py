@@ -287,9 +287,9 @@ def test_what_the_tables_do_not_hold_is_refused():
     tables = Tablebase.open("american", 2)
     german = Board.from_fen("W:WK1:BK32", "german")
     assert not tables.covers(Board()) and not tables.covers(german)
-    with pytest.raises(ValueError, match="has 24 pieces, and these tables reach 2"):
+    with pytest.raises(ValueError, match="has 24 pieces, and these tables cover at most 2"):
         tables.probe(Board())
-    with pytest.raises(ValueError, match="has 24 pieces, and these tables reach 2"):
+    with pytest.raises(ValueError, match="has 24 pieces, and these tables cover at most 2"):
         tables.best_actions(Games.from_boards([Board()]))
     assert tables.in_time_batch([Board()]).tolist() == [False]
     with pytest.raises(ValueError, match="tables for american, not for german"):

@@ -223,7 +223,7 @@ def test_a_budget_replaces_that_in_the_name():
         Analyst("pretrained:seconds=9", sims=7).position(Board()).agent
         == "pretrained:sims=7,version=2"
     )
-    with pytest.raises(ValueError, match="an agent has its own budget"):
+    with pytest.raises(ValueError, match="an agent object has its own budget"):
         Analyst(load_agent(BOT), seconds=1)
 
 

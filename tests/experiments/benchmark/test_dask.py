@@ -120,6 +120,6 @@ def test_without_dask_the_extra_is_named(monkeypatch):
 
 def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):
     suite = load_suite(write_suite(tmp_path))
-    with pytest.raises(FileNotFoundError, match="which workers must share"):
+    with pytest.raises(FileNotFoundError, match="all workers need that folder"):
         complete_run(tmp_path / "elsewhere", plan_runs(suite)[0], suite.evaluation, [], {})
     assert not (tmp_path / "elsewhere").exists()

@@ -164,7 +164,7 @@ def test_a_position_within_a_game(analyze):
         ("three.pdn --game 2", "pretrained:weights=american", "cannot play russian"),
         ("start --out a.pdn", None, "only games are written back"),
         ("start --variant pool", "pretrained", "cannot play pool"),
-        ("start --variant pool --sims 8", None, "sims are for a network"),
+        ("start --variant pool --sims 8", None, "sims applies only to a network"),
         ("start --seconds -1", "alphabeta", "seconds must be above 0"),
         ("start", "mcts", "no values"),
         ("start", "mcts", "a checkpoint whose player searches the rules"),

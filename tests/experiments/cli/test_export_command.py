@@ -102,7 +102,7 @@ def test_a_recurrent_network_takes_its_state_and_gives_the_next():
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        ("torch.rand_like(sums[:, 0])", "gives other values than the network"),
+        ("torch.rand_like(sums[:, 0])", "gives different values from the network"),
         ("sums[:, 0] if sums.sum() > 0 else sums[:, 1]", "torch cannot export this network"),
     ],
 )

@@ -159,7 +159,7 @@ def test_a_fault_in_the_function_stops_the_match(complete, message):
 
 
 def test_bad_arguments_are_named():
-    with pytest.raises(TypeError, match="complete is a function"):
+    with pytest.raises(TypeError, match="complete must be a function"):
         TextAgent("gpt")
     with pytest.raises(ValueError, match="retries must be"):
         TextAgent(Model(), retries=1.5)

@@ -213,9 +213,9 @@ def test_a_match_records_the_engines_search_after_its_moves(tmp_path):
 def test_no_settings_start_an_engine(tmp_path):
     name = engine(tmp_path / "log").replace("hub:", " Hub:")
     for key in ("monitor.opponents", "opponents.agents"):
-        with pytest.raises(ValueError, match="never start an engine"):
+        with pytest.raises(ValueError, match="cannot start an external engine"):
             load_config("ppo", {key: [name]})
-    with pytest.raises(ValueError, match="never start an engine"):
+    with pytest.raises(ValueError, match="cannot start an external engine"):
         Suite(algorithms=["ppo"], steps=1, evaluation={"opponents": [name]})
     assert not (tmp_path / "log").exists()
 

@@ -56,9 +56,11 @@ def test_a_checkpoint_plays_by_it(folder):
 
 
 def test_its_checkpoint_is_refused_without_the_file(folder):
-    with pytest.raises(ValueError, match=r"runs no code unasked.*:learner=mine\.py"):
+    with pytest.raises(
+        ValueError, match=r"never runs code that you did not name.*:learner=mine\.py"
+    ):
         load_agent(folder / "run")
-    with pytest.raises(ValueError, match=r"plays by the make_agent of mine\.py"):
+    with pytest.raises(ValueError, match=r"needs the make_agent of mine\.py"):
         ModelAgent.load(folder / "run")
 
 
@@ -67,7 +69,7 @@ def test_a_record_cannot_name_a_file_to_run(folder, tmp_path, monkeypatch):
     (tmp_path / "evil.py").write_text("open('ran', 'w')")
     for maker in ("evil.py", "later", ["evil.py"]):
         save_network(load_network(folder / "run")[0], "m.safetensors", {"agent_maker": maker})
-        with pytest.raises(ValueError, match="plays by"):
+        with pytest.raises(ValueError, match=r"needs the (make_agent|learner)"):
             load_agent("m.safetensors")
     assert not (tmp_path / "ran").exists()
 

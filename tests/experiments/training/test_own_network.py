@@ -98,7 +98,7 @@ def test_its_checkpoint_runs_no_code_unless_the_file_is_named(run, tmp_path, cap
     assert advice in capsys.readouterr().err
     assert main(["train", "--resume", str(run)]) == 2
     assert "--trust-code" in capsys.readouterr().err
-    with pytest.raises(ValueError, match="runs no code unasked"):
+    with pytest.raises(ValueError, match="never runs code that you did not name"):
         train(tiny(init=str(run)), tmp_path)
     with pytest.raises(ValueError, match="holds a built-in network"):
         load_network("pretrained", AWKWARD)
@@ -261,7 +261,7 @@ def test_a_built_in_networks_key_is_refused_beside_a_file(tmp_path):
 def test_an_edit_that_changes_a_saved_networks_answers_is_refused(run, tmp_path):
     source = Path(AWKWARD).read_text()
     assert load_network(run, written(tmp_path, f"# a comment\n{source}"))
-    with pytest.raises(ValueError, match="gives other answers than when they were saved"):
+    with pytest.raises(ValueError, match="gives different outputs than when they were saved"):
         load_network(run, written(tmp_path, source.replace(".tanh()[:, 0]", ".cos()[:, 0]")))
 
 
