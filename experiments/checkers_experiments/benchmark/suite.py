@@ -11,7 +11,7 @@ from checkers_agents.runtime.settings import Settings, explain
 from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_env import get_rules, variant_name
-from checkers_env.devices.cpu import MAX_THREADS
+from checkers_env.devices.pool import MAX_THREADS
 from checkers_env.options import unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS

@@ -132,7 +132,7 @@ def _rates(report: SpeedReport) -> Rows:
         if comparison.other == INFERENCE_ONLY:
             shares = cases[comparison.case].setdefault("share of inference only", [])
             shares.append(f"{comparison.ratio:.0%}")
-    table = [["A second", *dict.fromkeys(figure.variant for figure in report.figures)]]
+    table = [["Per second", *dict.fromkeys(figure.variant for figure in report.figures)]]
     for case, rows in cases.items():
         for index, (unit, cells) in enumerate(rows.items()):
             table.append([f"... {unit}" if index else f"{case}: {unit}", *cells])
@@ -140,7 +140,7 @@ def _rates(report: SpeedReport) -> Rows:
 
 
 def _peers(report: SpeedReport) -> Rows:
-    return [["Beside a peer, a second", "Ours", "Peer", "Its rate", "Ratio"]] + [
+    return [["Beside a peer, per second", "Ours", "Peer", "Its rate", "Ratio"]] + [
         [_peer_case(c), short(c.our_rate), c.other, short(c.other_rate), _times(c.ratio)]
         for c in report.comparisons
         if c.other != INFERENCE_ONLY

@@ -9,7 +9,8 @@ from statistics import median
 
 from checkers_agents.runtime.memory import require_memory
 from checkers_env import VARIANTS, get_rules, variant_name
-from checkers_env.devices.cpu import MAX_THREADS, available_cores
+from checkers_env.devices.cpu import available_cores
+from checkers_env.devices.pool import MAX_THREADS
 from checkers_env.devices.select import open_device
 from checkers_env.engine.game import GAME
 from checkers_env.envs.batch import MAX_GAMES

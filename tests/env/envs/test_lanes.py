@@ -12,7 +12,7 @@ import pytest
 from checkers_env import VARIANTS, BatchEnv, IllegalMoveError, get_rules
 from checkers_env.devices import cpu
 from checkers_env.engine.lanes import LANES
-from checkers_env.engine.rule_masks import rule_masks_of
+from checkers_env.engine.rule_masks import DRAW_PLANES, PIECE_PLANES, rule_masks_of
 from tests.env.rules.sampling import random_rules
 
 # From the engine that stepped one game at a time, and knew a repetition by its hash.
@@ -81,7 +81,9 @@ def test_the_strips_of_any_board_cover_it_and_each_fits_a_byte(board):
     masks = rule_masks_of(rules)
     firsts, length = masks["strip_cells"][: masks["strip_count"]], masks["strip_length"]
     assert {first + n for first in firsts for n in range(length)} == set(range(rules.size**2))
-    assert masks["cell_shifts"].max() < 8 and length % LANES == 0
+    squares = masks["cell_masks"][: len(firsts) * length] & ~DRAW_PLANES
+    assert set(squares.tolist()) <= {0, *(PIECE_PLANES << bit for bit in range(8))}
+    assert length % LANES == 0
 
 
 @pytest.mark.parametrize("game", [0, 126, 129])

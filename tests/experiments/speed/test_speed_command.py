@@ -44,13 +44,13 @@ def report():
 
 def test_markdown(report):
     assert as_markdown(report).splitlines() == [
-        "| A second | american | turkish |",
+        "| Per second | american | turkish |",
         "| --- | ---: | ---: |",
         "| Batch: steps | 20.0M | 5.00M |",
         "| Selfplay: steps | 900 | 400 |",
         "| ... share of inference only | 90% | 50% |",
         "",
-        "| Beside a peer, a second | Ours | Peer | Its rate | Ratio |",
+        "| Beside a peer, per second | Ours | Peer | Its rate | Ratio |",
         "| --- | ---: | ---: | ---: | ---: |",
         "| Batch: steps | 20.0M | OpenSpiel | 125k | 160x |",
         "",
