@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from checkers_env.geometry import Geometry, geometry_of
-from checkers_env.options import unknown_name, whole_number
+from checkers_env.options import unknown_key, unknown_name, whole_number
 
 Color = Literal["black", "white"]
 
@@ -128,7 +128,7 @@ class Rules:
         known = [switch.name for switch in fields(self)]
         for name in changes:
             if name not in known:
-                raise ValueError(unknown_name("rule", name, known))
+                raise ValueError(unknown_key("rule", name, known))
         grounded = changes.get("kings") == "step" or changes.get("lines") == "orthogonal"
         if grounded and self.endings in ("czech", "spanish"):
             changes.setdefault("endings", "none")  # stored names such as czech:kings=step omit it

@@ -23,10 +23,10 @@ from checkers_env.engine.compiling import looped, specialized
 from checkers_env.engine.lanes import LANES
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_array
+from checkers_env.limits import MAX_THREADS
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 
-MAX_THREADS = 1024
 FEWEST_FOR_LANES = 128  # games. Fewer spend their time in Python, and are not worth a compile.
 _LARGE_BYTES = 2**16
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21

@@ -20,8 +20,6 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.warps import clear_row
 
-ENCODING_VERSION = 0
-
 OWN_MEN, OWN_KINGS, FOE_MEN, FOE_KINGS, JUMPER, BLOCKERS, REPEATED, COUNTDOWN = range(8)
 
 

@@ -9,7 +9,6 @@ from pettingzoo import AECEnv
 
 from checkers_env.board import Board
 from checkers_env.devices.locking import locked
-from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import new_rngs
 from checkers_env.envs.contract import (
@@ -17,6 +16,7 @@ from checkers_env.envs.contract import (
     checked_cap,
     observation_space,
 )
+from checkers_env.envs.registry import ENCODING_VERSION
 from checkers_env.envs.single import SingleGame
 from checkers_env.envs.starts import Plies, Starts, opening_of, requested_opening
 from checkers_env.options import unknown_name

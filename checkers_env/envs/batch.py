@@ -31,11 +31,11 @@ from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
 from checkers_env.envs.starts import Plies, Starts, open_board, opening_of
 from checkers_env.games import Games, hops_on, new_ids, observe_on
+from checkers_env.limits import MAX_GAMES
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 from checkers_env.variants import Variant, get_rules, variant_name
 
-MAX_GAMES = 2**22
 MAX_SEED = 2**128 - 1
 STATE_VERSION = 2  # version 1 did not say so
 _FIXED = {"num_games", "variant", "rules", "seed", "device", "threads", "starts", "random_plies"}

@@ -3,9 +3,9 @@
 import gymnasium
 import pettingzoo
 
-from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.variants import VARIANTS
 
+ENCODING_VERSION = 0  # of the observations and actions in engine/encoding.py
 ENV_IDS = {name: f"checkers_env/{name.title()}-v{ENCODING_VERSION}" for name in VARIANTS}
 
 _PETTINGZOO = {

@@ -8,10 +8,9 @@ import numpy as np
 from checkers_env.board import Board
 from checkers_env.engine.game import VIEW
 from checkers_env.engine.records import Array
+from checkers_env.limits import MAX_RANDOM_PLIES
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
-
-MAX_RANDOM_PLIES = 1000
 
 Starts = Iterable[Board | str] | Board | str | None
 Plies = int | tuple[int, int]

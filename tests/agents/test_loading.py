@@ -120,7 +120,7 @@ def test_an_agent_file_imports_its_neighbours(tmp_path, monkeypatch):
         ("raise SystemExit(0)", "", "SystemExit"),
         ("", "", "must define make_agent"),
         ("def make_agent(): pass", "", r"choose\(board\), not NoneType"),
-        (PICKER, ":indx=1", "unexpected keyword argument 'indx'"),
+        (PICKER, ":indx=1", "unknown option 'indx'; did you mean 'index'"),
         (PICKER, ":index=99", r"failed in B:W21.*: IndexError"),
     ],
 )

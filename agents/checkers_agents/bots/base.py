@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from checkers_agents.bots.rng import PositionRngs
 from checkers_agents.runtime.checks import require_moves
 from checkers_env import BatchAgent, Games
-from checkers_env.devices.cpu import MAX_THREADS, Cpu
+from checkers_env.devices.cpu import Cpu
 from checkers_env.engine.compiling import Function
 from checkers_env.engine.records import Array
+from checkers_env.limits import MAX_THREADS
 from checkers_env.options import Option, join_options, whole_number
 
 

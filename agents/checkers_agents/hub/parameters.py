@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from checkers_agents.hub.variants import hub_names, rules_named
 from checkers_env import Rules, variant_name
-from checkers_env.options import Option, unknown_name
+from checkers_env.options import Option, unknown_key
 
 Declaration = Mapping[str, str]  # the arguments of a `param` line
 Declared = Mapping[str, Declaration]
@@ -28,7 +28,7 @@ def checked_settings(declared: Declared, given: Mapping[str, Option]) -> dict[st
     settings, names = {}, {_key(name): name for name in declared}
     for option, value in given.items():
         if (name := names.get(_key(option))) is None:
-            raise ValueError(unknown_name("option", option, [*_OWN_OPTIONS, *names]))
+            raise ValueError(unknown_key("option", option, [*_OWN_OPTIONS, *names]))
         text = value if isinstance(value, str) else str(value).lower()
         settings[name] = _checked(option, text, declared[name])
     return settings

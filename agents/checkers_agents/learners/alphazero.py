@@ -4,15 +4,13 @@ By default that value is a lambda-return of the later searches' values, so no st
 game to end.
 """
 
-from typing import Literal, Self
-
 import torch
-from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
-from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.base import Learner, Setup
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import AlphaZeroConfig
 from checkers_agents.learners.optimizer import in_process_group, on_all_ranks
 from checkers_agents.learners.returns import outcome_chances, search_returns
 from checkers_agents.learners.rollout import settled_games
@@ -23,46 +21,11 @@ from checkers_agents.networks.int8_products import instructions
 from checkers_agents.networks.model import DRAW, Output, value_of
 from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.quantized import QuantizedNetwork
-from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
 
-_LONGEST_WAIT = 256  # decisions; a position whose game goes on for longer is never given its result
 _ENTROPY_ROWS = 128  # of a batch; they are a random sample, and all of it would slow learning
 _RESULT_COLUMNS = {"value_target", "draw_target"}
-
-
-class AlphaZeroConfig(LearnerConfig):
-    search: SearchConfig = SearchConfig()
-    rollout: int = Field(default=16, ge=1, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    window: int = Field(default=2, ge=1, le=65536)
-    """Rollouts that the replay buffer holds. With game results, those in which the games ended."""
-    reuse: float = Field(default=2.0, gt=0, le=1000)
-    """The replay ratio: how often a position is learned from, on average."""
-    batch_size: int = Field(default=512, ge=1, le=2**20)
-    """Positions in a gradient step, on each rank."""
-    value_target: Literal["lambda_return", "result"] = "lambda_return"
-    """A lambda-return of the searches' values, or as published the result of a finished game."""
-    trace_decay: float = Field(default=0.9, ge=0, le=1)
-    """TD(lambda) of that return: 0 takes this search's value, and 1 looks as far as it can."""
-    discount: float = Field(default=0.998, gt=0, le=1)
-    """For each decision. Below 1, a quick win is worth more than a slow one."""
-    value_weight: float = Field(default=2.0, ge=0)
-    """The value loss's weight beside the policy loss."""
-    settled_cut: float = Field(default=0.0, ge=0, le=1)
-    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
-
-    @model_validator(mode="after")
-    def _check_result(self) -> Self:
-        if self.value_target == "result" and self.trace_decay != 1:
-            raise ValueError("trace_decay below 1 needs value_target = lambda_return")
-        return self
-
-    @property
-    def replay_steps(self) -> int:
-        waiting = min(_LONGEST_WAIT, self.max_steps) if self.value_target == "result" else 0
-        return self.window * self.rollout + waiting
 
 
 class AlphaZero(Learner):

@@ -8,14 +8,14 @@ from operator import add
 from typing import Any, ClassVar, NamedTuple
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from checkers_agents.bots.base import forwards_options
 from checkers_agents.learners.buffers import ReplayBuffer
-from checkers_agents.learners.league import League, OpponentsConfig
+from checkers_agents.learners.configs import LearnerConfig, OpponentsConfig, OptimizerConfig
+from checkers_agents.learners.league import League
 from checkers_agents.learners.logs import Log
-from checkers_agents.learners.optimizer import Optimizer, OptimizerConfig
+from checkers_agents.learners.optimizer import Optimizer
 from checkers_agents.learners.recurrent import RecurrentStates, unroll
 from checkers_agents.learners.returns import bootstraps, following
 from checkers_agents.learners.rollout import Act, Actor, game_metrics
@@ -38,30 +38,15 @@ from checkers_agents.players.model_agent import ModelAgent
 from checkers_agents.runtime.evaluations import Evaluations, add_counts, count_direct, counting
 from checkers_agents.runtime.hardware import Hardware
 from checkers_agents.runtime.options import accepted, require_known
-from checkers_agents.runtime.settings import Settings
 from checkers_env import Agent, BatchEnv, Board
 from checkers_env.engine.game import GAME
-from checkers_env.envs.batch import MAX_GAMES
 from checkers_env.envs.saved_games import are_sound
 
 _IRREPLACEABLE = {
-    "network": "it would be neither trained nor saved. Name its file as network.name",
+    "network": "yours would be neither trained nor saved. Set network.name to a file that makes it",
     "optimizer": "give yours another name",
     "env": "change the starts in `setup`, or call self.env.restart",
 }
-
-
-class LearnerConfig(Settings):
-    """The keys of the `learner` table that every algorithm has."""
-
-    name: str = "alphazero"
-    """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    games: int = Field(default=512, ge=1, le=MAX_GAMES)
-    """Games played side by side, on each rank."""
-    max_steps: int = Field(default=1000, ge=1, le=10**6)
-    """Hops after which a game is truncated. Only rules without draws come near it."""
-    low_precision: bool = False
-    """On a CPU, search a gated network in int8, and with AVX-512 BF16 learn in bf16."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +106,7 @@ class Learner:
             raise ValueError(
                 f"the learner {config.name} trains the network.body "
                 f"{' or '.join(self.network_bodies)}, and not {given.name or given.body}. "
-                "The weights of `init` bring their own body"
+                "If `init` is set, its weights determine the body"
             )
         if not self.trains_recurrent:
             refuse_recurrent(setup.network, f"the learner {config.name}")
@@ -289,6 +274,10 @@ class Learner:
     def take_logs(self) -> dict[str, float]:
         """The means of what was logged since the last call."""
         return self._logged.take() | (self.league.take_metrics() if self.league else {})
+
+    def logged_loss_terms(self) -> tuple[str, ...]:
+        """The names of the metrics that are terms of the loss, such as losses/policy_loss."""
+        return self._logged.terms
 
     def count_flops(self, report: Report, counted: Evaluations) -> tuple[float, float]:
         """The FLOPs of an iteration's self-play, and those of its learning.

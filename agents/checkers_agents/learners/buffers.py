@@ -62,8 +62,8 @@ class ReplayBuffer:
         given = trajectory.columns.keys()
         if missing := self._columns.keys() - given:
             raise ValueError(
-                f"the trajectory has no {min(missing)!r}: `collect` and `targets` must include "
-                "what those of super() give"
+                f"the trajectory has no {min(missing)!r}. Your `collect` and `targets` must also "
+                "return the columns that the base class returns"
             )
         if self._written and (new := given - self._columns.keys()):
             raise ValueError(f"only some of the replay buffer's rows would have {min(new)!r}")
@@ -85,7 +85,7 @@ class ReplayBuffer:
         """
         if not 1 <= length <= self.steps:
             raise ValueError(
-                f"the replay buffer holds {self.steps} steps, so no sequence of {length}"
+                f"the replay buffer holds {self.steps} steps, too few for a sequence of {length}"
             )
         places = self._places[: (self.steps - length + 1) * self._games]
         offsets = self._games * torch.arange(length, device=random.device)[:, None]

@@ -22,8 +22,8 @@ from checkers_agents.networks.positions import Positions
 from checkers_agents.runtime.hardware import Hardware, choose_hardware
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Rules, get_rules
-from checkers_env.engine.encoding import ENCODING_VERSION
 from checkers_env.engine.records import Array
+from checkers_env.envs.registry import ENCODING_VERSION
 from checkers_env.options import whole_number
 from checkers_env.saving import naming_failures
 
@@ -141,10 +141,14 @@ class _StoredArray:
 def _facts(archive: ZipFile) -> dict[str, Any]:
     facts = json.loads(archive.comment) if archive.comment.startswith(b"{") else {}
     if not isinstance(facts.get("variant"), str):
-        raise ValueError("its zip comment does not name its rules, as `checkers dataset` would")
+        raise ValueError(
+            "its zip comment does not name its rules. Write it with `checkers dataset`"
+        )
     for name, known in (("format", list(_REQUIRED)), ("encoding", [ENCODING_VERSION])):
         if facts.get(name) not in known:
-            raise ValueError(f"its {name} is {facts.get(name)}, and the newest here is {known[-1]}")
+            raise ValueError(
+                f"its {name} is {facts.get(name)}, and this release reads up to {known[-1]}"
+            )
     return facts
 
 
@@ -194,7 +198,9 @@ def _batch_of(rules: Rules, arrays: Mapping[str, Array]) -> Batch:
     if "policy" in columns:
         policy = positions.by_slot(columns.pop("policy"))
         if not ((policy >= 0).all() and ((policy.sum(dim=1) - 1).abs() < 0.01).all()):
-            raise ValueError("'policy' holds a row that is no distribution over the legal actions")
+            raise ValueError(
+                "'policy' holds a row that is not a distribution over the legal actions"
+            )
         columns["packed_policy"] = policy.half()
     if "q" in columns:
         q = positions.by_slot(torch.where(positions.action_mask(), columns.pop("q"), 0))

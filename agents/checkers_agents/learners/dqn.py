@@ -5,15 +5,14 @@ policy/value network will do, and its checkpoint plays greedily as a raw policy.
 """
 
 import copy
-from typing import Self
 
 import torch
-from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.base import Learner, Setup
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import DQNConfig
 from checkers_agents.learners.returns import bootstraps, lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.evaluator import inference
@@ -22,35 +21,6 @@ from checkers_agents.networks.network import Network
 from checkers_env import Agent
 
 _VALUE_PER_LOGIT = 0.1
-
-
-class DQNConfig(LearnerConfig):
-    name: str = "dqn"
-    """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    rollout: int = Field(default=16, ge=1, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    window: int = Field(default=32, ge=1, le=65536)
-    """Rollouts that the replay buffer holds."""
-    reuse: float = Field(default=1.0, gt=0, le=1000)
-    """The replay ratio: how often a transition is learned from, on average."""
-    batch_size: int = Field(default=1024, ge=1, le=2**20)
-    """Transitions in a gradient step, on each rank."""
-    n_steps: int = Field(default=4, ge=1, le=100)
-    """Decisions that a target looks ahead before it asks the target network."""
-    discount: float = Field(default=0.995, gt=0, le=1)
-    """For each decision."""
-    first_epsilon: float = Field(default=0.2, ge=0, le=1)
-    """The chance of a random action at the start."""
-    last_epsilon: float = Field(default=0.03, ge=0, le=1)
-    """The same at the end. Between them it falls in a line."""
-    target_rate: float = Field(default=0.5, gt=0, le=1)
-    """Polyak's tau: how far the target network moves towards the online one in each iteration."""
-
-    @model_validator(mode="after")
-    def _check_horizon(self) -> Self:
-        if self.n_steps > (held := self.window * self.rollout):
-            raise ValueError(f"n_steps ({self.n_steps}) must be at most window * rollout ({held})")
-        return self
 
 
 class DQN(Learner):

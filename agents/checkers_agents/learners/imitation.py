@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 
-from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.base import Learner, Report, Setup
+from checkers_agents.learners.configs import ImitationConfig
 from checkers_agents.learners.datasets import DatasetReader, RowFile
 from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
@@ -19,27 +19,6 @@ from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
 _FOLDERS = re.compile(r"[^=,]*[/\\]")  # of an agent's file, and of those among its options
-
-
-class ImitationConfig(LearnerConfig):
-    data: str | None = None
-    """The dataset to learn from: a .npz file from `checkers dataset`."""
-    batch_size: int = Field(default=1024, ge=1, le=2**20)
-    """Rows in a gradient step, on each rank."""
-    batches: int = Field(default=64, ge=1, le=4096)
-    """Gradient steps in an iteration."""
-    endgame_weight: float = Field(default=0.2, gt=0, le=1000)
-    """How often a row with at most a third of the pieces left is drawn, relative to the others."""
-    value_weight: float = Field(default=8.0, ge=0)
-    """The value loss's weight beside the policy loss."""
-    result_share: float = Field(default=0.1, ge=0, le=1)
-    """The share of the game's result in the value target. The rest is the teacher's value."""
-    q_share: float = Field(default=0.5, ge=0, le=1)
-    """The share of the move values in the policy and value targets, if the dataset has them."""
-    q_temperature: float = Field(default=0.03, ge=1e-4, le=100)
-    """The policy learns softmax(q / q_temperature)."""
-    test_rows: int = Field(default=8192, ge=1, le=2**24)
-    """The most rows, spread evenly over the test split, on which accuracy is measured."""
 
 
 class Imitation(Learner):
@@ -73,7 +52,7 @@ class Imitation(Learner):
             endgames.append(batch[trains & is_endgame])
             test.append(batch[~batch.forced & batch.test])
         if not (early or endgames):
-            raise ValueError(f"{data.path} has no training row that offers a choice of moves")
+            raise ValueError(f"{data.path} has no training row with more than one legal action")
         self._early, self._endgames = early, endgames
         count = min(len(test), self.config.test_rows)
         rows = [row * len(test) // count for row in range(count)]
@@ -153,7 +132,7 @@ class Imitation(Learner):
         if self.data_record != now:
             raise ValueError(
                 f"a resume cannot change learner.data, and {self.config.data} has changed since "
-                "the run began. Put it back, or begin a new run with --init"
+                "the run began. Restore the file, or start a new run with --init"
             )
 
     def bytes_needed(self) -> int:

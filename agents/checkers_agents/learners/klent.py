@@ -6,42 +6,20 @@ lambda-returns.
 """
 
 import copy
-import math
 
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.base import Learner, Setup
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import KLENTConfig
 from checkers_agents.learners.returns import lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output, Policy
 
 _VALUE_PER_LOGIT = 0.1
-
-
-class KLENTConfig(LearnerConfig):
-    name: str = "klent"
-    """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    rollout: int = Field(default=32, ge=1, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    epochs: int = Field(default=1, ge=1, le=100)
-    """Passes over each rollout."""
-    batch_size: int = Field(default=1024, ge=1, le=2**20)
-    """The most positions in a gradient step, on each rank."""
-    entropy_weight: float = Field(default=0.03, ge=0)
-    """Alpha, the weight of the entropy bonus."""
-    kl_weight: float = Field(default=0.1, gt=0)
-    """Beta, the weight of the reverse KL penalty."""
-    trace_decay: float = Field(default=math.exp(-1 / 8), ge=0, le=1)
-    """TD(lambda) of the action values' target."""
-    discount: float = Field(default=1.0, gt=0, le=1)
-    """For each decision. Below 1, a quick win is worth more than a slow one."""
-    value_weight: float = Field(default=1.0, ge=0)
-    """The weight of the action values' loss, and of the value's, beside the policy loss."""
 
 
 class KLENT(Learner):

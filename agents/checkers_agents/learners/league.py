@@ -6,21 +6,17 @@ decisions, as forced hops are, so a trajectory holds only the learner's own.
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Literal, Self
 
 import numpy as np
 import torch
-from pydantic import Field, field_validator, model_validator
 from torch import Tensor
 
 from checkers_agents.bots.base import StochasticBot
+from checkers_agents.learners.configs import OpponentsConfig
 from checkers_agents.learners.opponent_states import OpponentStates
 from checkers_agents.networks.network import Network
 from checkers_agents.players.model_agent import ModelAgent
-from checkers_agents.players.spec import without_engines
-from checkers_agents.runtime.settings import Settings
 from checkers_agents.search.config import MAX_FORCED
 from checkers_env import Agent, BatchEnv
 from checkers_env.devices.cpu import Cpu
@@ -41,45 +37,6 @@ PAST = "past"  # the past networks' label
 _MEMORY = 0.998  # what each new game against an opponent leaves of the earlier ones' weight
 _LEAST_WEIGHT = 1e-3  # beside the hardest opponent's, so that one who is always beaten is met again
 _CPU = Cpu(1)
-
-
-class OpponentsConfig(Settings):
-    agents: tuple[str, ...] = Field(default=(), max_length=1000)
-    """Fixed opponents: bots, checkpoints, run folders or agent files, as in alphabeta:depth=2."""
-    agents_share: float | None = Field(default=None, ge=0, le=1)
-    """The share of games against those. By default all that past_share leaves."""
-    past_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of games against the learner's own past networks. Any rest is self-play."""
-    past_size: int = Field(default=8, ge=1, le=1000)
-    """How many of the newest past networks are kept."""
-    past_interval: int = Field(default=50, ge=1)
-    """Rollouts between two additions to them."""
-    past_sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations for each of their moves; 0 for the raw policy. For an NNUE, nodes."""
-    sampling: Literal["uniform", "pfsp"] = "uniform"
-    """Within each of the two groups: uniform, or by prioritised fictitious self-play."""
-    pfsp_power: float = Field(default=2.0, ge=0, le=100)
-    """PFSP weighs an opponent by (1 - the learner's score against it) to this power."""
-
-    _no_engines = field_validator("agents")(without_engines)
-
-    @property
-    def shares(self) -> tuple[float, float]:
-        """Of the games against the fixed agents, and of those against past networks."""
-        rest = 1 - self.past_share if self.agents else 0
-        return (rest if self.agents_share is None else self.agents_share), self.past_share
-
-    @model_validator(mode="after")
-    def _check_shares(self) -> Self:
-        if twice := [name for name, uses in Counter(self.agents).items() if uses > 1]:
-            raise ValueError(f"{twice[0]} is listed twice among the agents")
-        if self.agents_share and not self.agents:
-            raise ValueError("agents_share needs some agents")
-        if self.agents and not self.shares[0]:
-            raise ValueError("the agents would get no games: set agents_share, or lower past_share")
-        if sum(self.shares) > 1 + 1e-9:
-            raise ValueError("agents_share and past_share add up to more than 1")
-        return self
 
 
 class League:

@@ -12,6 +12,11 @@ class Log:
         self._sums: dict[str, Tensor] = {}  # a sum and a count
         self._terms: dict[str, float | None] = {}  # the value of each that has had no gradient
 
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names under which the terms of the loss are logged."""
+        return tuple(self._terms)
+
     def add(self, name: str, value: Tensor | float) -> None:
         if name not in self._terms:  # a term of the loss keeps its name to itself
             self._add(name if "/" in name else f"charts/{name}", torch.as_tensor(value))
@@ -39,7 +44,7 @@ class Log:
 
     def _add(self, name: str, value: Tensor) -> None:
         if value.numel() != 1:
-            raise ValueError(f"{name} must be a scalar, not of the shape {tuple(value.shape)}")
+            raise ValueError(f"{name} must be a scalar, but has the shape {tuple(value.shape)}")
         if name not in self._sums:
             self._sums[name] = torch.zeros(2, device=self._device)
         total, count = self._sums[name]

@@ -5,16 +5,16 @@ with the search of Gumbel MuZero. One step of the model is a decision and the fo
 so the players do not alternate, and the model also learns who moves next.
 """
 
-from typing import Any, Self
+from typing import Any
 
 import torch
-from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
 from checkers_agents.bots.base import forwards_options
-from checkers_agents.learners.base import Learner, LearnerConfig, Report, Setup
+from checkers_agents.learners.base import Learner, Report, Setup
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import MuZeroConfig
 from checkers_agents.learners.rollout import settled_games
 from checkers_agents.learners.searching import replayed_columns, search_columns, value_targets
 from checkers_agents.learners.trajectory import Batch, Trajectory
@@ -24,38 +24,9 @@ from checkers_agents.networks.model import Output
 from checkers_agents.networks.network import Network
 from checkers_agents.players.muzero_agent import MuZeroAgent
 from checkers_agents.runtime.evaluations import Evaluations
-from checkers_agents.search.config import SearchConfig
 from checkers_agents.search.mcts import BatchSearch
 from checkers_agents.search.tree import tree_bytes
 from checkers_env import Agent
-
-
-class MuZeroConfig(LearnerConfig):
-    search: SearchConfig = SearchConfig()
-    rollout: int = Field(default=16, ge=2, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    window: int = Field(default=2, ge=1, le=65536)
-    """Rollouts that the replay buffer holds."""
-    reuse: float = Field(default=1.0, gt=0, le=1000)
-    """The replay ratio: how often the model is unrolled from a position, on average."""
-    batch_size: int = Field(default=512, ge=1, le=2**20)
-    """Sequences in a gradient step, on each rank."""
-    unroll: int = Field(default=3, ge=1, le=64)
-    """Steps of the model in each sequence. It must be less than `rollout`."""
-    trace_decay: float = Field(default=0.65, ge=0, le=1)
-    """TD(lambda) of the value's target: 0 takes this search's value, and 1 looks furthest."""
-    discount: float = Field(default=0.998, gt=0, le=1)
-    """For each decision. Below 1, a quick win is worth more than a slow one."""
-    value_weight: float = Field(default=30.0, ge=0)
-    """The value losses' weight beside the policy losses."""
-    settled_cut: float = Field(default=0.0, ge=0, le=1)
-    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
-
-    @model_validator(mode="after")
-    def _check_unroll(self) -> Self:
-        if self.unroll >= self.rollout:
-            raise ValueError("unroll must be less than rollout")
-        return self
 
 
 class MuZero(Learner):

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from checkers_agents.alphabeta.evaluation import SCORE_SCALE
 from checkers_agents.bots.base import forwards_options
-from checkers_agents.learners.base import Learner, LearnerConfig, Setup
+from checkers_agents.learners.base import Learner, Setup
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import NNUEConfig
 from checkers_agents.learners.optimizer import on_all_ranks
 from checkers_agents.learners.returns import following, lambda_returns
 from checkers_agents.learners.rollout import settled_games
@@ -31,31 +31,6 @@ from checkers_env.envs.kernels import mark_quiet
 _REPLAYED = {"position": TRANSITION["position"], "value_target": (torch.float32, ())}
 
 
-class NNUEConfig(LearnerConfig):
-    name: str = "nnue"
-    """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    nodes: int = Field(default=60, ge=1, le=10**6)
-    """The search's budget for each decision."""
-    epsilon: float = Field(default=0.04, ge=0, le=1)
-    """The chance of a random action. No return looks past one."""
-    settled_cut: float = Field(default=0.1, ge=0, le=1)
-    """The chance, at each decision, of truncating a game that looks won or dead drawn."""
-    rollout: int = Field(default=16, ge=1, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    trace_decay: float = Field(default=0.7, ge=0, le=1)
-    """TD(lambda) of the target: 0 takes this search's value, and 1 looks as far as it can."""
-    discount: float = Field(default=0.998, gt=0, le=1)
-    """For each decision. Below 1, a quick win is worth more than a slow one."""
-    replay_positions: int = Field(default=2**20, ge=1, le=2**32)
-    """The most positions that the replay buffer holds, on each rank."""
-    replay_share: float = Field(default=1 / 3, gt=0, le=1)
-    """Batches are drawn from this newest share of all positions so far, if it holds as many."""
-    reuse: float = Field(default=2.0, gt=0, le=1000)
-    """The replay ratio: positions learned from, for each decision of self-play."""
-    batch_size: int = Field(default=1024, ge=1, le=2**20)
-    """Positions in a gradient step, on each rank."""
-
-
 class NNUE(Learner):
     """Its batches are quiet positions with their `value_target`, and have no action or reward."""
 
@@ -67,7 +42,7 @@ class NNUE(Learner):
 
     def __init__(self, config: NNUEConfig, setup: Setup) -> None:
         if setup.hardware.network_device.type != "cpu":
-            raise ValueError("the nnue learner searches and learns on the CPU: set device to cpu")
+            raise ValueError("the nnue learner runs only on the CPU. Set device to cpu")
         super().__init__(config, setup)
         # Games give unequal numbers of quiet positions, so the buffer holds them as one sequence.
         self.replay = self.Replay(self.rules, self.hardware, config.replay_positions, 1, _REPLAYED)

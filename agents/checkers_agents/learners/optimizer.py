@@ -3,29 +3,13 @@
 from collections.abc import Sequence
 
 import torch
-from pydantic import Field
 from torch import Tensor, distributed, nn
 
+from checkers_agents.learners.configs import OptimizerConfig
 from checkers_agents.learners.muon import Muon, gradient
 from checkers_agents.networks.tensor_files import shape_mismatch
 from checkers_agents.networks.tracing import weights_behind
 from checkers_agents.runtime.hardware import Hardware
-from checkers_agents.runtime.settings import Settings
-
-
-class OptimizerConfig(Settings):
-    learning_rate: float = Field(default=4e-3, gt=0)
-    """The peak rate. It rises for `warmup` of the budget, and falls in a line to `final_share`."""
-    muon: bool = False
-    """Update the matrices of the hidden layers by Muon, and only the rest by AdamW."""
-    warmup: float = Field(default=0.02, ge=0, lt=1)
-    """The share of the budget over which the rate rises."""
-    final_share: float = Field(default=0.02, ge=0, le=1)
-    """The rate at the end, as a share of the peak."""
-    weight_decay: float = Field(default=0.05, ge=0, le=10)
-    """AdamW's decoupled decay."""
-    max_gradient_norm: float = Field(default=1.0, gt=0)
-    """Longer gradients are scaled down to this length."""
 
 
 class Optimizer:

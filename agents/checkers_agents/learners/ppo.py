@@ -5,37 +5,16 @@ how a loser's last move is blamed for a reward that arrives on the winner's.
 """
 
 import torch
-from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from checkers_agents.learners.base import Learner, LearnerConfig
+from checkers_agents.learners.base import Learner
 from checkers_agents.learners.buffers import row_bytes
+from checkers_agents.learners.configs import PPOConfig
 from checkers_agents.learners.returns import lambda_returns
 from checkers_agents.learners.trajectory import TRANSITION, Batch, Trajectory
 from checkers_agents.networks.evaluator import is_recurrent
 from checkers_agents.networks.model import Output
-
-
-class PPOConfig(LearnerConfig):
-    name: str = "ppo"
-    """The algorithm: a built-in one, or a Python file that defines a Learner."""
-    rollout: int = Field(default=32, ge=1, le=4096)
-    """Decisions in each game between two rounds of learning."""
-    epochs: int = Field(default=1, ge=1, le=100)
-    """Passes over each rollout."""
-    batch_size: int = Field(default=1024, ge=1, le=2**20)
-    """The most positions in a gradient step, on each rank."""
-    clip: float = Field(default=0.2, gt=0)
-    """How far a probability ratio may move from 1 and still be rewarded."""
-    trace_decay: float = Field(default=0.8, ge=0, le=1)
-    """GAE lambda."""
-    discount: float = Field(default=0.998, gt=0, le=1)
-    """For each decision."""
-    value_weight: float = Field(default=2.0, ge=0)
-    """The value loss's weight beside the policy loss."""
-    entropy_weight: float = Field(default=0.1, ge=0)
-    """The entropy bonus at the start. It falls in a line to a tenth of that."""
 
 
 class PPO(Learner):

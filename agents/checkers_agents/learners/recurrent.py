@@ -49,7 +49,7 @@ class RecurrentStates(nn.Module):
         """Take in the column `new_state` of one step's transitions, and link them to the past."""
         if "new_state" not in step.columns:
             raise ValueError(
-                "the network has `initial_state`, so `act` must also give "
+                "the network has `initial_state`, so `act` must also return "
                 "'new_state': output.extras['state']"
             )
         seats, decision = step.to_play, self.decisions + self._games

@@ -6,7 +6,8 @@ from types import ModuleType
 from typing import Any
 
 from checkers_agents.learners.alphazero import AlphaZero
-from checkers_agents.learners.base import Learner, LearnerConfig
+from checkers_agents.learners.base import Learner
+from checkers_agents.learners.configs import LearnerConfig
 from checkers_agents.learners.dqn import DQN
 from checkers_agents.learners.imitation import Imitation
 from checkers_agents.learners.klent import KLENT

@@ -132,8 +132,8 @@ class Actor:
         given = act(now)
         if "action" not in given or given.keys() & TRANSITION.keys() - {"action", "truncated"}:
             raise ValueError(
-                f"`act` must give 'action', and none of the columns that follow from it, "
-                f"not {list(given)}. Change those in the actor's `step`"
+                f"`act` must return 'action', and no column that results from the action, such as "
+                f"'reward'. It returned {list(given)}. Change such columns in the actor's `step`"
             )
         if self._checked and not torch.equal(now.position, pack(hardware, env.records)):
             raise ValueError(

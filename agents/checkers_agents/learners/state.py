@@ -158,8 +158,8 @@ class Restorer:
         except _NotSavedError as error:
             raise ValueError(
                 f"the learner's {error} could not be saved, so this resume would not be exact. "
-                "Keep tensors, numbers or containers of them, and make modules in __init__. "
-                "If it need not last, name its attribute in the class attribute `transient`"
+                "Use tensors, numbers or containers of them, and create modules in __init__. If a "
+                "resume does not need the attribute, list it in the class attribute `transient`"
             ) from None
         except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
             raise ValueError(f"the saved run's {LAYOUT!r} does not fit this learner") from None

@@ -222,8 +222,8 @@ def interrupted(steps: Batch, following: Batch) -> Tensor:
 
 def _cannot_be_set(name: str) -> ValueError:
     return ValueError(
-        f"{name} follows from a batch's other columns, and cannot be set or edited. To learn from "
-        "changed observations, pass a changed clone to self.network in `loss`"
+        f"{name} is derived from a batch's other columns, and cannot be set or edited. To learn "
+        "from changed observations, pass a changed clone to self.network in `loss`"
     )
 
 

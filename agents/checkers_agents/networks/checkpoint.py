@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
+from checkers_agents.networks.config import NetworkConfig
 from checkers_agents.networks.evaluator import first_state
 from checkers_agents.networks.features import INPUT_VERSION
-from checkers_agents.networks.network import Network, NetworkConfig, make_network
+from checkers_agents.networks.network import Network, make_network
 from checkers_agents.networks.tensor_files import read_tensors, shape_mismatch, write_tensors
 from checkers_agents.runtime.checks import checked_switch
 from checkers_agents.runtime.hardware import choose_hardware

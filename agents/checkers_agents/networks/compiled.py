@@ -12,8 +12,9 @@ import numpy as np
 import torch
 
 from checkers_agents.networks import vectors
+from checkers_agents.networks.config import NetworkConfig
 from checkers_agents.networks.features import slot_of, write_features
-from checkers_agents.networks.network import BuiltInNetwork, NetworkConfig
+from checkers_agents.networks.network import BuiltInNetwork
 from checkers_agents.networks.packed import EPSILON, Layer, Outputs, PackedNetwork, finish_row
 from checkers_agents.networks.vectors import WORDS, load, multiply_add, splat, store
 from checkers_agents.runtime.evaluations import count_call

@@ -5,14 +5,14 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from torch import Tensor, nn
 
 from checkers_agents.networks.bodies import BODIES, Shape
+from checkers_agents.networks.config import NetworkConfig
 from checkers_agents.networks.dynamics import Dynamics
 from checkers_agents.networks.encoding import Encoding
 from checkers_agents.networks.evaluator import (
@@ -25,8 +25,8 @@ from checkers_agents.networks.evaluator import (
 from checkers_agents.networks.features import BEST_MARK_GAIN
 from checkers_agents.networks.model import Output, checked_answer, masked, value_of
 from checkers_agents.networks.positions import Positions
+from checkers_agents.runtime.options import require_known
 from checkers_agents.runtime.paths import full_path
-from checkers_agents.runtime.settings import Settings
 from checkers_agents.runtime.user_code import run_file
 from checkers_env import Board, Games, Rules, variant_name
 from checkers_env.devices.eager import eager
@@ -35,65 +35,6 @@ MAX_WEIGHTS = 2**29
 _SQUARES_IN_A_BLOCK = {"gated": 3, "mlp": 2, "conv": 18}  # its weights, over the width squared
 EXPOSURE_GAIN = 4  # Adam moves each weight equally fast, and this one has further to go
 _ROWS_AT_ONCE = 4096
-_RESIDUAL_KEYS = ("blocks", "exposure", "exchanges", "wdl", "action_values", "dynamics_blocks")
-_NNUE_KEYS = ("patterns", "head_widths", "buckets")
-BUILT_IN_KEYS = ("body", "width", *_RESIDUAL_KEYS, *_NNUE_KEYS)
-_HeadWidth = Annotated[int, Field(ge=16, le=256)]
-_Side = Annotated[int, Field(ge=2, le=10)]
-
-
-class NetworkConfig(Settings):
-    name: str | None = None
-    """A Python file whose `make_network(rules, **options)` replaces the built-in network."""
-    options: dict[str, Any] = Field(default_factory=dict)
-    """The options of that make_network, as in --network.options.channels 32."""
-    body: Literal["gated", "mlp", "conv", "nnue"] = "mlp"
-    """Built-in: a residual MLP with gated or plain units, a convolutional ResNet, or an NNUE."""
-    width: int = Field(default=128, ge=8, le=8192)
-    """Built-in: units, or channels, in each hidden layer. In an NNUE, in an accumulator."""
-    blocks: int = Field(default=3, ge=0, le=64)
-    """Built-in: residual blocks, of two layers each."""
-    exposure: bool = False
-    """Built-in: an input that marks the hops after which the other side can capture."""
-    exchanges: bool = False
-    """Built-in, with exposure: each mark also counts the pieces that the captures win or lose."""
-    wdl: bool = False
-    """Built-in: the value head gives the chances of a win, a draw and a loss."""
-    action_values: bool = False
-    """Built-in: a further head, of action values, which KLENT learns."""
-    dynamics_blocks: int = Field(default=0, ge=0, le=64)
-    """Built-in: gated blocks in a model of the game, which MuZero learns. With 0 there is none."""
-    patterns: tuple[_Side, _Side] | tuple[()] = ()
-    """NNUE: the rows and columns of windows whose arrangements of men are inputs too, as in 4 4."""
-    head_widths: tuple[_HeadWidth, _HeadWidth] = (16, 32)
-    """NNUE: units in the two layers after the accumulators."""
-    buckets: int = Field(default=4, ge=1, le=64)
-    """NNUE: sets of those layers, of which the number of pieces chooses one."""
-
-    @property
-    def _foreign_keys(self) -> tuple[str, ...]:
-        return _RESIDUAL_KEYS if self.body == "nnue" else _NNUE_KEYS
-
-    @model_validator(mode="after")
-    def _refuse_idle_keys(self) -> Self:
-        for key in BUILT_IN_KEYS if self.name else ():
-            if key in self.model_fields_set:
-                raise ValueError(
-                    f"{key} is for the built-in networks; did you mean network.options.{key}?"
-                )
-        for key in self._foreign_keys:
-            if key in self.model_fields_set:
-                raise ValueError(f"{key} does not go with the body {self.body}")
-        if self.dynamics_blocks and self.body == "conv":
-            raise ValueError("dynamics_blocks does not go with the body conv")
-        return self
-
-    @model_serializer(mode="wrap")
-    def _omit_idle_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        idle: tuple[str, ...]
-        idle = BUILT_IN_KEYS if self.name else ("name",) + ("options",) * (not self.options)
-        idle += self._foreign_keys
-        return {key: value for key, value in dump(self).items() if key not in idle}
 
 
 class Network(nn.Module):
@@ -295,6 +236,8 @@ class UserNetwork(Network):
             raise FileNotFoundError(f"there is no Python file at {path} to make the network")
         if not callable(make := getattr(run_file(path), "make_network", None)):
             raise ValueError(f"{path} must define make_network(rules, **options)")
+        if inspect.signature(make).parameters:  # or it cannot take the rules, as `bind` will say
+            require_known(partial(make, rules), "network.options", config.options)
         try:
             inspect.signature(make).bind(rules, **config.options)
         except TypeError as error:

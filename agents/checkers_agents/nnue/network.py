@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from checkers_agents.networks.config import NetworkConfig
 from checkers_agents.networks.encoding import add_table
 from checkers_agents.networks.features import slot_count
 from checkers_agents.networks.model import Output
-from checkers_agents.networks.network import NetworkConfig, PlainNetwork
+from checkers_agents.networks.network import PlainNetwork
 from checkers_agents.networks.positions import Positions
 from checkers_agents.nnue.passes import NnuePass
 from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, windows_of

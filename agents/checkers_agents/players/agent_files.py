@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from checkers_agents.runtime.options import require_known
 from checkers_agents.runtime.user_code import imports_of, run_file
 from checkers_env import Board, Move
 from checkers_env.options import Option, join_options
@@ -31,6 +32,7 @@ class FileAgent:
         self._imports, make_agent = imports_of(module), getattr(module, "make_agent", None)
         if not callable(make_agent):
             raise AgentError(f"{path} must define make_agent(**options)")
+        require_known(make_agent, str(path), options)
         with blamed(self.loaded_as, "make_agent"), self._imports.active():
             wants_seed = "seed" in inspect.signature(make_agent).parameters
             self._agent = make_agent(**({"seed": seed} | options if wants_seed else options))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from checkers_env.options import unknown_name
+from checkers_env.options import unknown_key
 
 
 def require_known(make: Callable[..., Any], name: str, options: Iterable[str], *taken: str) -> None:
@@ -12,7 +12,7 @@ def require_known(make: Callable[..., Any], name: str, options: Iterable[str], *
     if (known := _names(make)) is not None:
         for option in options:
             if option not in known:
-                raise ValueError(f"{name}: {unknown_name('option', option, [*known, *taken])}")
+                raise ValueError(f"{name}: {unknown_key('option', option, [*known, *taken])}")
 
 
 def accepted(make: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -11,37 +11,39 @@ from checkers_env.engine.records import Array, Float32, dtype_of
 MAX_SIMULATIONS = 1_000_000
 MAX_FORCED = 64  # hops played through at once; with the draw rules off, some cycles are endless
 GUMBEL, PUCT = range(2)
+KEYS_OF_THE_RULES = ("skip_forced", "cycles_draw")  # a learned model leaves them idle
 
 
 class SearchConfig(Settings):
     simulations: int = Field(default=16, ge=0, le=MAX_SIMULATIONS)
-    """Simulations for each decision."""
+    """The number of simulations per move. Forced moves are played without a search."""
     rule: Literal["gumbel", "puct"] = "gumbel"
-    """Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
+    """The search rule: Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
     candidates: int = Field(default=8, ge=2, le=64)
-    """Gumbel: max_num_considered_actions, the root actions that sequential halving starts with."""
+    """The number of root actions that Gumbel's sequential halving starts with."""
     value_scale: float = Field(default=0.5, gt=0, le=100)
-    """Gumbel: c_scale, the weight of a Q-value against a logit."""
+    """Gumbel's c_scale: the weight of a Q-value relative to a logit."""
     prior_weight: float = Field(default=1.0, gt=0, le=1)
-    """The inverse policy temperature. Below 1, the policy that is learned stays softer."""
+    """The inverse temperature of the prior policy. Below 1, the learned policy stays softer."""
     lean: float = Field(default=0.0, ge=0, le=1000)
-    """The inverse temperature of a soft-max backup. 0 is the usual mean; more is nearer minimax."""
+    """The inverse temperature of a softmax backup. With 0, a node's value is the usual mean.
+    Larger numbers bring it closer to minimax."""
     exploration: float = Field(default=0.5, gt=0, le=100)
-    """PUCT: c_puct, the weight of the exploration term."""
+    """PUCT's c_puct: the weight of the exploration term."""
     exploration_base: float | None = Field(default=None, ge=1)
-    """PUCT: pb_c_base. If it is set, c_puct grows with the logarithm of the visits."""
+    """PUCT's pb_c_base. If it is set, c_puct grows with the logarithm of the visit count."""
     fpu_reduction: float = Field(default=0.1, ge=0, le=2)
-    """PUCT: first-play urgency takes an unvisited action to be this much worse than its node."""
+    """PUCT's first-play urgency: an unvisited action is valued this much below its parent."""
     dirichlet_alpha: float = Field(default=1.0, ge=0.01, le=100)
-    """PUCT: the concentration of the noise at the root."""
+    """The concentration of the Dirichlet noise that PUCT adds at the root."""
     dirichlet_share: float = Field(default=0.25, ge=0, le=1)
-    """PUCT: the share of the root's prior that is noise."""
+    """The weight of that noise in the prior at the root."""
     rescale_values: bool = False
     """Min-max normalise each node's Q-values, as mctx does. Otherwise they run from -1 to 1."""
     skip_forced: bool = True
-    """Play through forced hops in the tree, so that every node offers a choice."""
+    """Play through forced moves inside the tree, so that every node offers a choice."""
     cycles_draw: bool = True
-    """Score a return to a position on the search's path as a draw, before the rules do."""
+    """Score a position as a draw as soon as it repeats along the search path."""
 
 
 class Options:

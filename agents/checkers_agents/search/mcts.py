@@ -28,7 +28,7 @@ from checkers_agents.networks.quantized import TILE, QuantizedNetwork
 from checkers_agents.runtime.evaluations import count_searched
 from checkers_agents.runtime.hardware import Hardware, side_by_side
 from checkers_agents.runtime.settings import explain
-from checkers_agents.search.config import SearchConfig, kernel_options
+from checkers_agents.search.config import KEYS_OF_THE_RULES, SearchConfig, kernel_options
 from checkers_agents.search.fused import search_quantized
 from checkers_agents.search.recurrent import RecurrentFn, recur, root_embeddings
 from checkers_agents.search.selection import halving_schedule
@@ -44,7 +44,6 @@ from checkers_env.options import whole_number
 
 _FEWEST_GAMES_IN_A_SHARE = 128
 _MEMORY_PER_CALL, _GAMES_PER_CALL = 2**28, 2048
-KEYS_OF_THE_RULES = ("skip_forced", "cycles_draw")  # a learned model leaves them idle
 
 
 class SearchResult(NamedTuple):

@@ -11,13 +11,13 @@ from checkers_agents.runtime.settings import Settings, explain
 from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.search.config import MAX_SIMULATIONS
 from checkers_env import get_rules, variant_name
-from checkers_env.devices.cpu import MAX_THREADS
+from checkers_env.limits import MAX_THREADS
 from checkers_env.options import unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
 from checkers_experiments.training.config import BUDGETS, flatten
-from checkers_experiments.training.migration import current_settings
 from checkers_experiments.training.presets import agent_in_full, presets, with_full_paths
+from checkers_experiments.training.renamed_keys import current_settings
 
 MAX_RUNS = 2000
 

@@ -5,7 +5,6 @@ import json
 import re
 import sys
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +25,7 @@ from checkers_env.text_files import read_text
 from checkers_experiments.analysis import Analyst, GameReview, position_table, review_table
 from checkers_experiments.analysis.marking import with_games_replaced
 from checkers_experiments.analysis.positions import board_after
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.outputs import Output, refuse_input
 from checkers_experiments.user_text import printable
 
@@ -38,38 +37,46 @@ _FEN = re.compile(r'\s*"?[BW]\s*:(?![\\/])', re.IGNORECASE)  # but not a Windows
 _PDN = re.compile(r'\s*(\[\w+ *"|1\.+ *[a-j]?\d+[-x:])')
 
 
-@dataclass
+@command_options
 class Options:
-    """Give the best moves of a position, or mark the mistakes in games and write them back."""
+    """Find the best moves in a position, or annotate the mistakes in recorded games.
+
+    For example: checkers analyze start, or checkers analyze games.pdn --out annotated.pdn
+    """
 
     source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN-or-PDN")]
-    """A FEN, the word start, moves as in "1. 11-15 22-18", a file of either, or - for stdin."""
+    """What to analyze: a FEN, the word start, moves such as "1. 11-15 22-18", a file with a FEN or
+    with PDN games, or - for standard input."""
     agent: str | None = None
-    """A checkpoint, a run folder, pretrained or alphabeta. By default champion."""
+    """The agent that analyzes: a run folder, a checkpoint, pretrained or alphabeta. By default it
+    is champion."""
     variant: str | None = None
-    """A rule set. By default a game's own, or a checkpoint's, or else american."""
+    """The rule set. By default it is the game's own, or the checkpoint's, or else american."""
     sims: int | None = None
-    """A network's simulations for each position. By default the network is pretrained."""
+    """The number of search simulations per position, for a network. Without --agent, this selects
+    pretrained."""
     seconds: float | None = None
-    """The time for each position."""
+    """The search time per position."""
     tables: int | None = None
-    """Endgame tables of this many pieces, built if need be; 0 for none. By default any stored."""
+    """Use endgame tables for up to this many pieces, and build them if they are missing. 0 uses
+    none. By default, the tables that are already built are used."""
     game: int | None = None
-    """Take only this game of the file, counting from 1. The others are copied as they are."""
+    """Analyze only this game of the file, counting from 1. The others are copied unchanged."""
     ply: int | None = None
-    """Give the best moves after this many plies of the game, in place of marking it."""
+    """Show the best moves after this many plies of the game, instead of annotating it."""
     out: Path | None = None
-    """Write the annotated PDN to this file, in place of standard output."""
+    """Write the annotated PDN to this file, instead of standard output."""
     in_place: bool = False
-    """Write it over the file that was read."""
+    """Write the annotated PDN over the input file."""
     picture: Path | None = None
-    """Draw the position to this .svg or .png file, or the game or the expected play to a .gif."""
+    """Draw the position to this .svg or .png file. A .gif file animates the game, or the expected
+    line of play."""
     overwrite: bool = False
-    """Let --out or --picture replace a file that exists."""
+    """Allow --out or --picture to replace an existing file."""
     flip: bool = False
-    """Draw it with Black at the bottom."""
+    """Draw the board with Black at the bottom."""
     json: bool = False
-    """Print one JSON object."""
+    """Print the results as one JSON object."""
 
 
 def main(arguments: list[str]) -> int | None:
@@ -81,7 +88,7 @@ def main(arguments: list[str]) -> int | None:
         options.agent, sims=options.sims, seconds=options.seconds, tables=options.tables
     )
     for path in filter(None, (options.out, options.picture)):
-        refuse_input(path, [source or "/dev/stdin"], "; --in-place writes over it")
+        refuse_input(path, [source or "/dev/stdin"], ". Use --in-place to write over it")
     inputs = files_named(options.agent or "")
     out = Output(target, options.overwrite or options.in_place, inputs) if target else None
     picture = Output(options.picture, options.overwrite, inputs) if options.picture else None
@@ -122,13 +129,15 @@ def _checked_target(options: Options, source: Path | None, is_position: bool) ->
     """Where the annotated PDN goes. Refuses before the searches what would fail after them."""
     out = options.out
     if is_position and (options.game, options.ply) != (None, None):
-        raise ValueError("--game and --ply choose from a PDN record, and this is a position")
+        raise ValueError("--game and --ply apply only to PDN games, and the input is a position")
     if (out or options.in_place) and (is_position or options.ply is not None):
-        raise ValueError("only games are written back; for a position, use --picture or --json")
+        raise ValueError(
+            "--out and --in-place write annotated games. For a position, use --picture or --json"
+        )
     if options.in_place and (out or not (source and source.is_file())):
-        raise ValueError("--in-place takes a PDN file to write over, and no --out")
+        raise ValueError("--in-place needs a PDN file as input, and cannot be combined with --out")
     if out and out.suffix[1:].lower() in _PICTURES:
-        raise ValueError(f"--out is for the annotated PDN; draw {out} with --picture")
+        raise ValueError(f"--out is for the annotated PDN. To draw {out}, use --picture")
     if options.picture:
         file_kind(options.picture, *_PICTURES)
     return source if options.in_place else out
@@ -140,7 +149,7 @@ def _chosen_games(options: Options, games: list[PdnGame]) -> list[PdnGame]:
     if options.game is not None:
         return [games[whole_number("--game", options.game, 1, len(games)) - 1]]
     if len(games) > 1 and (options.picture or options.ply is not None):
-        raise ValueError(f"there are {len(games):,} games; choose one with --game")
+        raise ValueError(f"the input has {len(games):,} games. Choose one with --game")
     return games
 
 
@@ -192,7 +201,7 @@ def _games(
         texts = {review.game.number or 0: review.text() for review in reviews}
         pdn = with_games_replaced(text, games, texts)
         if options.in_place and target and read_text(target, MAX_INPUT) != text:
-            raise ValueError(f"{target} was changed during the analysis, and is left as it is now")
+            raise ValueError(f"{target} was changed during the analysis, so it was not overwritten")
         if file:
             file.write(pdn.encode())
 

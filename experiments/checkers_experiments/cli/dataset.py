@@ -1,51 +1,55 @@
 """`checkers dataset`: write positions as NumPy arrays."""
 
 import sys
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.dataset import write_dataset
 from checkers_experiments.dataset.writing import DEFAULT_PLIES, DEFAULT_TEST_SHARE
 from checkers_experiments.user_text import printable
 
 
-@dataclass
+@command_options
 class Options:
-    """Write observations, masks, actions and results, with one row for each hop.
+    """Write positions from recorded games or from an agent's self-play as NumPy arrays.
 
-    From an agent, each row also has the policy and the value of its search.
+    Each row is one action, with its observation, its action mask and the result of the game. Each
+    jump of a multiple capture is one action. Rows from an agent also have the policy and the value
+    of its search.
     """
 
     source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")]
-    """A PDN file, or an agent that plays itself, as in champion:nodes=2000."""
+    """A PDN file, or an agent that plays against itself, such as champion:nodes=2000."""
     out: Annotated[Path, tyro.conf.arg(metavar="FILE.npz")]
-    """The file to write, which numpy.load reads."""
+    """The file to write. Read it with numpy.load."""
     positions: int | None = None
-    """The most rows. By default all of a file, or 100,000 from an agent."""
+    """The maximum number of rows. By default it is all of a file, or 100,000 from an agent."""
     variant: str | None = None
-    """A rule set. By default the file's or the checkpoint's own, or else american."""
+    """The rule set. By default it is the file's or the checkpoint's own, or else american."""
     seed: int = 0
-    """Seeds the agent and its openings."""
+    """The seed for the agent and its openings."""
     test_share: float = DEFAULT_TEST_SHARE
-    """The share of positions that are marked for testing. None of them is in a training row."""
+    """The fraction of positions that go to the test split. None of them also appears in the
+    training split."""
     skip_forced: bool = False
-    """Leave out the rows with only one legal action."""
-    random_plies: Annotated[tuple[int, int], tyro.conf.arg(metavar="FEWEST MOST")] = DEFAULT_PLIES
-    """The random turns that open each game of self-play."""
+    """Leave out the rows that have only one legal action."""
+    random_plies: Annotated[tuple[int, int], tyro.conf.arg(metavar="MIN MAX")] = DEFAULT_PLIES
+    """The minimum and the maximum number of random moves at the start of each self-play game."""
     move_values: bool = False
-    """Add q, the value of each legal action, from the endgame tables or else from a search."""
+    """Add the array q with the value of each legal action. It comes from the endgame tables where
+    they apply, and otherwise from a search."""
     valued_by: Annotated[str | None, tyro.conf.arg(metavar="AGENT")] = None
-    """The agent that searches for q. By default the source, or for a PDN file champion."""
+    """The agent whose search gives q. By default it is SOURCE, or champion for a PDN file."""
     tables: Annotated[int | None, tyro.conf.arg(metavar="PIECES")] = None
-    """The endgame tables for q, or 0 for none. By default 4 pieces, or 3 in Turkish."""
+    """Use endgame tables for up to this many pieces for q. 0 uses none. By default it is 4, or 3 in
+    Turkish."""
     overwrite: bool = False
-    """Let --out replace a file that exists."""
+    """Allow --out to replace an existing file."""
 
 
 def main(arguments: list[str]) -> None:

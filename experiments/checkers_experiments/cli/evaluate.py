@@ -1,7 +1,6 @@
 """`checkers evaluate`: rate an agent against bots, on puzzles and against perfect play."""
 
 import json
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from checkers_agents.loading.players import open_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
 from checkers_env.playing.decision import Illegal
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import checked_size
 from checkers_experiments.evaluation.rating import DEFAULT_PAIRS, Evaluation, evaluate
@@ -24,35 +23,39 @@ from checkers_experiments.puzzles import PuzzleResult, puzzle_table, solve_puzzl
 from checkers_experiments.puzzles.files import has_test_set
 
 
-@dataclass
+@command_options
 class Options:
-    """Rate an agent against a fixed ladder of bots, and examine it in endgames of known value.
+    """Give an agent an Elo rating against a fixed ladder of reference bots.
 
-    Where the rule set has test puzzles, it is also scored on those.
+    The agent also takes an exam on endgames whose exact results are known, and solves the test
+    puzzles if the rule set has any.
     """
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-    """A checkpoint, a run folder, a bot or a Python file, as in runs/quick:sims=64."""
+    """The agent to rate: a bot, a run folder, a checkpoint or a Python file. Options follow a
+    colon, as in runs/quick:sims=64."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else american."""
+    """The rule set, such as russian. By default it is the checkpoint's own, or else american."""
     pairs: int = DEFAULT_PAIRS
-    """Pairs of games against each of the four or more rungs that are nearest to the agent."""
+    """Pairs of games against each of the four or more bots that are closest in strength. A pair
+    plays one opening with both colours."""
     seed: int = 0
-    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
+    """The seed for the agents and the openings. 0 plays the standard openings."""
     exam_positions: int = DEFAULT_POSITIONS
-    """Won positions in the exam, and as many drawn ones."""
+    """The number of won positions in the exam. It has as many drawn ones."""
     exam_pieces: int | None = None
-    """The most pieces in one of them. By default 4, or 3 in Turkish."""
+    """The maximum number of pieces in the exam's positions. By default it is 4, or 3 in Turkish."""
     no_exam: bool = False
-    """Leave out the exam, and so build no endgame tables."""
+    """Skip the exam, so that no endgame tables are built."""
     no_puzzles: bool = False
-    """Leave out the puzzles."""
+    """Skip the puzzles."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes."""
+    """The time limit per move, or inf for none. By default it is 5 minutes."""
     illegal: Illegal = "raise"
-    """What an illegal move does: stop with an error, or lose that game."""
+    """What happens after an illegal move: the command stops with an error, or the agent loses that
+    game."""
     json: bool = False
-    """Print one JSON object in place of the tables."""
+    """Print the results as one JSON object."""
 
 
 def main(arguments: list[str]) -> None:

@@ -2,40 +2,42 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 
-from checkers_agents import load_network
-from checkers_agents.networks.export import to_onnx
 from checkers_agents.players.spec import AgentSpec
 from checkers_env import get_rules, variant_name
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.outputs import Output
 from checkers_experiments.user_text import printable
 
 
-@dataclass
+@command_options
 class Options:
-    """Write a network as an ONNX model that takes any number of positions at once.
+    """Export a network as an ONNX model that accepts any batch size.
 
-    It needs the onnx extra, and checks the model with ONNX Runtime before it writes it.
+    This needs the onnx extra. The model is checked with ONNX Runtime before it is written.
     """
 
     source: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")]
-    """A run folder, a checkpoint, pretrained or champion. For your own: runs/a:network=net.py."""
+    """A run folder, a checkpoint, pretrained or champion. For a network of your own, also name its
+    file, as in runs/a:network=net.py."""
     out: Annotated[Path, tyro.conf.arg(metavar="FILE.onnx")]
     """The file to write."""
     variant: str | None = None
-    """The rule set of pretrained or champion. By default a checkpoint's own, or else american."""
+    """The rule set whose pretrained or champion network is exported. By default it is american. A
+    checkpoint has its own."""
     overwrite: bool = False
-    """Let --out replace a file that exists."""
+    """Allow --out to replace an existing file."""
 
 
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "export", arguments)
+    from checkers_agents import load_network  # these load torch, which --help does not need
+    from checkers_agents.networks.export import to_onnx
+
     spec = AgentSpec.parse(options.source)
     # The name that plays a run serves here too, though a learner's player is not exported.
     if others := sorted(spec.options.keys() - {"network", "learner"}):

@@ -2,7 +2,6 @@
 
 import math
 import os
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -12,21 +11,26 @@ from checkers_agents.hub.protocol import MAX_LINE
 from checkers_agents.loading.players import open_player
 from checkers_agents.players.rule_sets import rules_for
 from checkers_agents.players.spec import AgentSpec
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.hub_engine.session import Session
 
 
-@dataclass
+@command_options
 class Options:
-    """Let a draughts program or a board play AGENT, through the Hub protocol."""
+    """Run an agent as an engine for a draughts program or an electronic board.
+
+    It speaks the Hub protocol on standard input and output.
+    """
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-    """Any agent, such as champion. A budget in its name outranks the other program's level."""
+    """The agent that plays, such as champion. A search budget in its name, as in
+    champion:nodes=2000, takes precedence over the level that the other program sets."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, american for pretrained, or else international."""
+    """The rule set. By default it is the checkpoint's own, american for pretrained, or else
+    international."""
     seed: int = 0
-    """Seeds the agent."""
+    """The seed for the agent."""
 
 
 def main(arguments: list[str]) -> None:

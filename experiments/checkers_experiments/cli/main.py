@@ -16,21 +16,21 @@ from checkers_experiments.user_text import printable
 # A command's module is imported only when it runs, so that no other waits for torch.
 COMMANDS = {
     "train": "train an agent by self-play",
-    "match": "play two agents against each other",
-    "evaluate": "rate an agent against a ladder of bots and against perfect play",
-    "puzzles": "score an agent on puzzles from all phases of the game, or make training puzzles",
-    "tournament": "rate several agents, or all the checkpoints of a run, together",
-    "exploit": "train a best response to an agent, to see how far it can be beaten",
-    "benchmark": "train and compare algorithms over seeds, and write a report",
+    "match": "play a match between two agents",
+    "evaluate": "rate an agent against reference bots and against perfect play",
+    "puzzles": "score an agent on puzzles, or generate puzzles to train on",
+    "tournament": "rate several agents, or a run's checkpoints, against each other",
+    "exploit": "train a best response to an agent, to measure its exploitability",
+    "benchmark": "train and compare algorithms over several seeds, with a report",
     "dataset": "write positions from a PDN file or from self-play as NumPy arrays",
-    "export": "write a network as an ONNX model",
-    "plot": "draw the learning curves of runs",
-    "play": "play or watch a game, in the browser or the terminal",
-    "hub": "be an engine for a draughts program or a board, through the Hub protocol",
-    "analyze": "find a position's best moves, or mark the mistakes in a game",
+    "export": "export a network as an ONNX model",
+    "plot": "plot the learning curves of training runs",
+    "play": "play or watch a game, in the browser or in the terminal",
+    "hub": "run an agent as an engine that speaks the Hub protocol",
+    "analyze": "find the best moves in a position, or the mistakes in a game",
     "tablebase": "build, list and probe endgame tables",
-    "perft": "count the leaves of the game tree",
-    "speed": "measure throughput, beside other libraries where they are installed",
+    "perft": "count the leaves of the game tree, to test the move generator",
+    "speed": "measure throughput, and compare it with other libraries",
 }
 
 _REFUSED, _SIGNALLED = 2, 128  # a shell's status for a signal is 128 plus its number
@@ -116,4 +116,5 @@ def _cause(error: Exception) -> str:
 
 def _usage() -> str:
     listing = "\n".join(f"  {name:<10} {purpose}" for name, purpose in COMMANDS.items())
-    return f"usage: checkers COMMAND [options]\n\n{listing}\n\nEach command takes --help."
+    advice = "Run `checkers COMMAND --help` to see a command's options."
+    return f"usage: checkers COMMAND [options]\n\n{listing}\n\n{advice}"

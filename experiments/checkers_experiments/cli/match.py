@@ -1,7 +1,6 @@
 """`checkers match`: play two agents against each other."""
 
 import json
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ import tyro
 from rich.console import Console
 
 from checkers_env.playing.decision import Illegal
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.evaluation.match import play_match
 from checkers_experiments.evaluation.reports import game_progress, match_table
@@ -18,48 +17,57 @@ from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.evaluation.sequential import Sprt
 
 
-@dataclass
+@command_options
 class Options:
-    """Play A against B with both colours from each opening, and report from A's side."""
+    """Play a match between two agents, and report the result from A's point of view.
+
+    Each opening is played as a pair of games, one with each colour. The bots are random, greedy,
+    noisy, mcts, alphabeta, perfect and champion, and pretrained is a trained network.
+    """
 
     a: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="A")]
-    """A bot, a checkpoint, a run folder or a Python file, as in alphabeta:depth=6."""
+    """The first agent: a bot, a run folder, a checkpoint or a Python file. Options follow a colon,
+    as in alphabeta:depth=6."""
     b: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="B")]
-    """Its opponent."""
+    """The second agent."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else american."""
+    """The rule set, such as russian. By default it is the checkpoint's own, or else american."""
     pairs: int | None = None
-    """Pairs of games. By default 156, up to 1,000 with --sprt, or one for each of --openings."""
+    """The number of pairs of games. By default it is 156, or up to 1,000 with --sprt, or one for
+    each position in --openings."""
     seed: int = 0
-    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
+    """The seed for the agents and the openings. 0 plays the standard openings."""
     openings: Path | None = None
-    """A PDN file or a list of FENs to start from."""
+    """Start the games from the positions in this PDN file or list of FENs."""
     max_plies: int | None = None
-    """Stop a game as a draw after this many. By default 600 if the rules have no ply limit."""
+    """Call a game a draw after this many plies. By default it is 600 if the rules have no ply limit
+    of their own."""
     adjudicate: int | None = None
-    """Stop a game as a draw once the endgame tables for this many pieces call it one."""
+    """Call a game a draw as soon as the endgame tables for this many pieces show that it is one."""
     sprt: Annotated[tuple[float, float] | None, tyro.conf.arg(metavar="ELO0 ELO1")] = None
-    """Stop once a sequential test has decided between these two leads for A, as in 0 20."""
+    """Run a sequential probability ratio test (SPRT), and stop once it decides whether A leads by
+    ELO0 or by ELO1, as in --sprt 0 20."""
     alpha: float = Sprt.alpha
-    """That test's chance of choosing ELO1 when ELO0 is true."""
+    """The SPRT's false positive rate: the probability of accepting ELO1 when ELO0 is true."""
     beta: float = Sprt.beta
-    """Its chance of choosing ELO0 when ELO1 is true."""
+    """The SPRT's false negative rate: the probability of accepting ELO0 when ELO1 is true."""
     pdn: Path | None = None
-    """Write each game to this file as it ends."""
+    """Write each game to this PDN file as soon as it ends."""
     overwrite: bool = False
-    """Let --pdn replace a file that exists."""
+    """Allow --pdn to replace an existing file."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes."""
+    """The time limit per move, or inf for none. By default it is 5 minutes."""
     illegal: Illegal = "raise"
-    """What an illegal move does: stop with an error, or lose that game."""
+    """What happens after an illegal move: the command stops with an error, or the agent loses that
+    game."""
     json: bool = False
-    """Print one JSON object in place of the table."""
+    """Print the results as one JSON object."""
 
 
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "match", arguments)
     if not options.sprt and (options.alpha, options.beta) != (Sprt.alpha, Sprt.beta):
-        raise ValueError("--alpha and --beta belong to --sprt; intervals are always at 95%")
+        raise ValueError("--alpha and --beta need --sprt. Confidence intervals are always 95%")
     # A worker would not have this process's pipes, such as /dev/stdin.
     piped = any(
         str(path).startswith(("/dev/std", "/dev/fd/")) for path in (options.pdn, options.openings)

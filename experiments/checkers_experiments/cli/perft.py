@@ -1,7 +1,6 @@
 """`checkers perft`: count the leaves of the game tree."""
 
 import time
-from dataclasses import dataclass
 from typing import Annotated
 
 import tyro
@@ -9,23 +8,27 @@ from rich.console import Console
 
 from checkers_env import Board, perft, variant_name
 from checkers_env.counting import MAX_PERFT_DEPTH, perft_by_move
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 
 
-@dataclass
+@command_options
 class Options:
-    """Count the ways to play each number of whole turns, on one core, with draws ignored."""
+    """Count the leaves of the game tree at each depth, to test and time the move generator.
+
+    One level of depth is a whole move. The count runs on one core, and ignores the draw rules.
+    """
 
     depth: Annotated[int, tyro.conf.Positional, tyro.conf.arg(metavar="DEPTH")] = 8
-    """The last depth to count."""
+    """The greatest depth to count."""
     variant: str = "american"
-    """A rule set, such as russian or german:crowning=ends_turn."""
+    """The rule set, such as russian or german:crowning=ends_turn."""
     fen: str | None = None
-    """The position to count from, in place of the start."""
+    """Count from this position, instead of the start position."""
     merge_routes: bool = False
-    """Count captures with the same ends and the same effect once."""
+    """Count captures once if they differ only in their route, with the same start, end and
+    effect."""
     divide: bool = False
-    """Also split the last count by first move."""
+    """Also show the count at the greatest depth for each first move."""
 
 
 def main(arguments: list[str]) -> None:

@@ -4,7 +4,6 @@ import os
 import sys
 import webbrowser
 from contextlib import suppress
-from dataclasses import dataclass
 from threading import Thread
 from typing import Annotated, Literal
 
@@ -12,37 +11,38 @@ import tyro
 from rich.console import Console
 
 from checkers_env.options import whole_number
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.play.lineup import line_up
 from checkers_experiments.play.roster import Roster
 from checkers_experiments.play.server import PlayServer
 from checkers_experiments.play.terminal import TerminalGame
 
 
-@dataclass
+@command_options
 class Options:
-    """Play an agent or watch two, on a local web page or in the terminal."""
+    """Play against an agent, or watch two agents play, in the browser or in the terminal."""
 
     agents: Annotated[
         tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="[AGENT...]")
     ] = ()
-    """Agents to offer. The first is your opponent: by default champion, or else alphabeta."""
+    """The agents to offer, such as runs/quick. The first is your opponent. By default that is
+    champion, or alphabeta if champion cannot play the rule set."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else american."""
+    """The rule set, such as russian. By default it is the checkpoint's own, or else american."""
     color: Literal["black", "white"] | None = None
-    """Your colour. By default the side to move."""
+    """Your colour. By default you have the side that moves next."""
     fen: str | None = None
-    """A position to start from, as in W:WK19,K23:B12,K28."""
+    """Start from this position, such as W:WK19,K23:B12,K28."""
     watch: bool = False
-    """Let the first two agents play each other, or one play itself."""
+    """Watch the first two agents play each other. A single agent plays against itself."""
     terminal: bool = False
-    """Play in the terminal, with no server."""
+    """Play in the terminal, instead of the browser."""
     port: int = 8642
-    """The page's port on 127.0.0.1. 0 takes any that is free."""
+    """The port on 127.0.0.1 that serves the page. 0 picks a free one."""
     no_browser: bool = False
-    """Print the page's address without opening it."""
+    """Print the page's address without opening a browser."""
     seed: int = 0
-    """Seeds the agents."""
+    """The seed for the agents."""
 
 
 def main(arguments: list[str]) -> None:

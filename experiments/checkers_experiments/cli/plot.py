@@ -1,38 +1,39 @@
 """`checkers plot`: draw the learning curves of runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.curves import plot_runs
 from checkers_experiments.curves.reading import Unit, metric_names, read_runs
 from checkers_experiments.outputs import Output
 from checkers_experiments.user_text import printable
 
 
-@dataclass
+@command_options
 class Options:
-    """Draw runs' ratings and scores as they learned, or any other of their metrics."""
+    """Plot the learning curves of training runs: their ratings and scores, or any other metric."""
 
     runs: Annotated[list[Path], tyro.conf.Positional, tyro.conf.arg(metavar="RUN ...")]
-    """Run folders, or folders that hold some. A run may still be training."""
+    """Run folders, or folders that contain run folders. A run may still be training."""
     metric: Annotated[
         list[list[str]], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME ...")
     ] = field(default_factory=list)
-    """Names or parts of names, as in value_loss or selfplay. By default those of the checks."""
+    """The metrics to plot, by name or by part of a name, such as value_loss or selfplay. By default
+    they are the rating and the scores from the checks during training."""
     x: Unit = "steps"
-    """What to plot against."""
+    """The quantity on the horizontal axis."""
     out: Path = Path("curves.png")
-    """A .png, .svg or .pdf file."""
+    """The file to write: .png, .svg or .pdf."""
     overwrite: bool = False
-    """Let --out replace a file that exists."""
+    """Allow --out to replace an existing file."""
     title: str | None = None
-    """A heading for the picture."""
+    """A title for the figure."""
     names: bool = False
-    """List the runs' metrics, and draw nothing."""
+    """List the names of the runs' metrics, instead of plotting."""
 
 
 def main(arguments: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,7 +12,7 @@ from rich.console import Console
 from checkers_agents.runtime.progress import progress_bar
 from checkers_env.playing.decision import Illegal
 from checkers_env.saving import file_kind
-from checkers_experiments.cli.arguments import read_options
+from checkers_experiments.cli.arguments import command_options, read_options
 from checkers_experiments.cli.streams import run_guarded
 from checkers_experiments.puzzles import (
     Puzzle,
@@ -30,40 +29,47 @@ _FOR_SCORING = ("agent", "file", "limit", "move_timeout", "illegal", "json")
 _FOR_GENERATING = ("out", "nodes", "hardest", "tables", "split", "overwrite")
 
 
-@dataclass
+@command_options
 class Options:
-    """Score an agent on the test puzzles, by phase and by grade. With --generate, make puzzles."""
+    """Score an agent on the test puzzles, by phase of the game and by difficulty.
+
+    With --generate, make new puzzles instead. The options from --out onwards are for that.
+    """
 
     agent: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = None
-    """A checkpoint, a run folder, a bot or a Python file, as in pretrained:sims=64."""
+    """The agent to score: a bot, a run folder, a checkpoint or a Python file. Options follow a
+    colon, as in pretrained:sims=64."""
     variant: str | None = None
-    """A rule set. By default the file's or a checkpoint's own, or else american."""
+    """The rule set. By default it is the file's or the checkpoint's own, or else american."""
     seed: int = 0
-    """Seeds the agent, or the games from which puzzles are made."""
+    """The seed for the agent, or for the games that puzzles are taken from."""
     file: Annotated[Path | None, tyro.conf.arg(metavar="FILE.jsonl")] = None
-    """Score on these puzzles, in place of the test set."""
+    """Score the agent on the puzzles in this file, instead of the test set."""
     limit: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
-    """Score on the first N only, which cover the phases and the grades evenly."""
+    """Use only the first N puzzles. They cover the phases and the difficulty grades evenly."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes."""
+    """The time limit per move, or inf for none. By default it is 5 minutes."""
     illegal: Illegal = "raise"
-    """What an illegal move does: stop with an error, or fail that puzzle."""
+    """What happens after an illegal move: the command stops with an error, or the agent fails that
+    puzzle."""
     json: bool = False
-    """Print one JSON object in place of the table."""
+    """Print the results as one JSON object."""
     generate: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
-    """Make N puzzles, and write them to --out."""
+    """Generate N puzzles, and write them to --out."""
     out: Annotated[Path | None, tyro.conf.arg(metavar="FILE.jsonl")] = None
-    """The file to write, with one puzzle on each line."""
+    """The file to write, with one puzzle per line."""
     nodes: int = DEFAULT_NODES
-    """The nodes searched after each move of an opening or a middlegame."""
+    """The number of nodes to search for the value of each move, in openings and middlegames."""
     hardest: Annotated[int, tyro.conf.arg(metavar="GRADE")] = DEFAULT_HARDEST
-    """The highest grade to make, from 1 to 4. Each is several times slower than the last."""
+    """The highest difficulty grade to generate, from 1 to 4. Each grade takes several times longer
+    than the one before."""
     tables: Annotated[int | None, tyro.conf.arg(metavar="PIECES")] = None
-    """The most pieces in an endgame. By default 4, or 3 in Turkish."""
+    """The maximum number of pieces in an endgame puzzle. By default it is 4, or 3 in Turkish."""
     split: Literal["train", "test"] = "train"
-    """With test, the file has no prompts, and may share positions with the sets that ship."""
+    """Puzzles for train include prompts, and avoid the positions of the built-in test sets. Puzzles
+    for test do neither."""
     overwrite: bool = False
-    """Let --out replace a file that exists."""
+    """Allow --out to replace an existing file."""
 
 
 def main(arguments: list[str]) -> None:
@@ -72,7 +78,9 @@ def main(arguments: list[str]) -> None:
     for name in _FOR_SCORING if generates else _FOR_GENERATING:
         if getattr(options, name) != getattr(Options, name):
             given = "an agent" if name == "agent" else f"--{name.replace('_', '-')}"
-            raise ValueError(f"{given} {'cannot go with' if generates else 'needs'} --generate")
+            raise ValueError(
+                f"{given} {'cannot be combined with' if generates else 'needs'} --generate"
+            )
     if options.generate is not None and options.out:
         _generate(options, options.generate, options.out)
     elif options.agent:
@@ -126,10 +134,10 @@ def _generate(options: Options, count: int, out: Path) -> None:
                 raise
             stopped = True
         if not done:
-            raise ValueError("the games of these rules give no puzzles")
+            raise ValueError("no puzzles were found in the games of this rule set")
 
     written = write_puzzles(found(), out, prompts=trains, overwrite=options.overwrite)
     if stopped:
         raise KeyboardInterrupt(printable(f"{out} holds the first {written:,} puzzles."))
-    shortfall = f", and not {count:,}, since the games gave no more" * (written < count)
+    shortfall = f", and not {count:,}, since no more were found" * (written < count)
     print(printable(f"Wrote {out}: {written:,} puzzles{shortfall}"))

@@ -3,36 +3,36 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 
 from rich.console import Console
 
 from checkers_env import VARIANTS
-from checkers_experiments.cli.arguments import all_but, read_options
+from checkers_experiments.cli.arguments import all_but, command_options, read_options
 from checkers_experiments.speed.report import as_markdown, for_terminal
 from checkers_experiments.speed.suite import DEFAULT_SECONDS, MEASURES, measure_speed
 
 
-@dataclass
+@command_options
 class Options:
-    """Measure throughput in each rule set, beside other libraries where they are installed."""
+    """Measure throughput in each rule set, and compare it with other libraries that are
+    installed."""
 
     measures: tuple[str, ...] = MEASURES
-    """What to measure."""
+    """The workloads to measure."""
     variants: tuple[str, ...] = tuple(VARIANTS)
-    """Rule sets, such as russian or german:crowning=ends_turn."""
+    """The rule sets, such as russian or german:crowning=ends_turn."""
     seconds: float = DEFAULT_SECONDS
-    """The least time spent on each figure."""
+    """The minimum time to spend on each measurement."""
     device: str = "cpu"
-    """cpu, cuda or cuda:N, for batch, selfplay and scaling."""
+    """The device for the measures batch, selfplay and scaling: cpu, cuda or cuda:N."""
     games: tuple[int, ...] = ()
-    """BatchEnv's sizes. By default a few that suit the device."""
+    """The batch sizes for BatchEnv. By default a few that suit the device are measured."""
     threads: tuple[int, ...] = ()
-    """Thread counts. By default one, and all the cores."""
+    """The thread counts to measure. By default they are one thread and one per core."""
     no_peers: bool = False
-    """Leave out OpenSpiel, Ludax and py-draughts."""
+    """Skip the comparison with OpenSpiel, Ludax and py-draughts."""
     json: bool = False
-    """Print one JSON object in place of the tables."""
+    """Print the results as one JSON object."""
     markdown: bool = False
     """Print the tables as Markdown."""
 
@@ -40,7 +40,7 @@ class Options:
 def main(arguments: list[str]) -> None:
     options = read_options(Options, "speed", arguments)
     if options.json and options.markdown:
-        raise ValueError("choose one of --json and --markdown")
+        raise ValueError("--json cannot be combined with --markdown")
     # A spinner's thread would take time from what is measured, so progress is plain lines.
     progress = Console(stderr=True, style="dim", highlight=False, quiet=not sys.stderr.isatty())
     with redirect_stdout(sys.stderr):  # what a peer prints must not land among the results

@@ -1,7 +1,7 @@
 """`checkers tablebase`: build, list and probe endgame tables."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated
 
 import tyro
@@ -17,20 +17,22 @@ from checkers_agents.tablebases.files import (
     tables_folder,
 )
 from checkers_env import VARIANTS, Board, variant_name
+from checkers_experiments.cli.arguments import MARKERS, command_options
 
 
-@dataclass
+@command_options
 class Build:
-    """Build a rule set's tables, or check and mend them if they exist."""
+    """Build a rule set's endgame tables, or check and repair existing ones."""
 
     variant: str = "american"
-    """A rule set, such as russian or german:crowning=ends_turn."""
+    """The rule set, such as russian or german:crowning=ends_turn."""
     pieces: int | None = None
-    """The most pieces on the board. By default 4, or 3 in Turkish."""
+    """The maximum number of pieces on the board. By default it is 4, or 3 in Turkish."""
     distances: int | None = None
-    """The most pieces for which wins have a length. By default all, or 4 in the largest tables."""
+    """Store the number of plies to the win for positions with up to this many pieces. By default
+    all positions have it, or in the largest tables those with up to 4 pieces."""
     threads: int | None = None
-    """By default one for each core."""
+    """The number of CPU threads. By default there is one per core."""
 
     def run(self, console: Console) -> None:
         try:
@@ -38,16 +40,16 @@ class Build:
                 self.variant, self.pieces, distances=self.distances, threads=self.threads
             )
         except KeyboardInterrupt:
-            raise KeyboardInterrupt("The same command goes on from the finished slices.") from None
+            raise KeyboardInterrupt("Run the same command again to continue.") from None
         size = megabytes(tables.path.stat().st_size)
         console.print(f"{variant_name(tables.rules)}, up to {tables.pieces} pieces: {size}")
         within = f" with up to {tables.distances} pieces" * (tables.distances < tables.pieces)
         console.print(f"Longest win{within}: {tables.longest_win()} plies\n{tables.path}")
 
 
-@dataclass
+@command_options
 class List:
-    """Show the tables in the cache folder, which CHECKERS_TABLEBASES overrides."""
+    """List the tables in the cache folder, which CHECKERS_TABLEBASES can set."""
 
     def run(self, console: Console) -> None:
         files = stored_tables()
@@ -66,16 +68,16 @@ class List:
             console.print(table, soft_wrap=False)
 
 
-@dataclass
+@command_options
 class Probe:
-    """Give the exact value of a position and of each move, building the tables that it needs."""
+    """Show the exact result of a position and its moves, building tables if needed."""
 
     fen: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="FEN")]
-    """The position, as in W:WK19,K23:B12,K28."""
+    """The position, such as W:WK19,K23:B12,K28."""
     variant: str = "american"
-    """A rule set, such as russian or german:crowning=ends_turn."""
+    """The rule set, such as russian or german:crowning=ends_turn."""
     json: bool = False
-    """Print one JSON object."""
+    """Print the results as one JSON object."""
 
     def run(self, console: Console) -> None:
         board = Board.from_fen(self.fen, self.variant)
@@ -89,7 +91,7 @@ class Probe:
             return
         console.print(f"{board}\n\n{board.turn.title()}'s result: {probe}")
         if not in_time:
-            console.print("A draw by the count of moves may come first.")
+            console.print("The limit on moves without progress may draw the game first.")
         width = max((len(str(move)) for move in moves), default=0)
         for move, value in moves.items():
             console.print(f"  {move!s:<{width}}  {value}")
@@ -100,7 +102,7 @@ def main(arguments: list[str]) -> None:
         Build | List | Probe,
         args=arguments or ["--help"],
         prog="checkers tablebase",
-        description="Exact results of endgames.",
-        config=[tyro.conf.FlagCreatePairsOff],
+        description="Build, list and probe endgame tables, which hold exact results.",
+        config=MARKERS,
     )
     command.run(Console(markup=False, highlight=False, emoji=False, soft_wrap=True))

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from checkers_agents.players.spec import files_named
 from checkers_agents.runtime.progress import progress_bar
 from checkers_env.playing.decision import Illegal
 from checkers_env.saving import file_kind
-from checkers_experiments.cli.arguments import all_but, read_options
+from checkers_experiments.cli.arguments import all_but, command_options, read_options
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.outputs import Output
 from checkers_experiments.tournament import cross_table, play_tournament, standings_table
@@ -24,42 +23,46 @@ _INCOMPLETE = 1
 _COLUMN_WIDTH = 5
 
 
-@dataclass
+@command_options
 class Options:
-    """Play a round robin or a gauntlet, and give joint ratings and a cross-table."""
+    """Play a round robin or a gauntlet, and print Elo ratings and a cross-table."""
 
     agents: Annotated[list[str], tyro.conf.Positional, tyro.conf.arg(metavar="AGENT ...")]
-    """Bots, checkpoints, run folders or Python files. A run alone enters all its checkpoints."""
+    """Bots, run folders, checkpoints or Python files. If you name only one run folder, all its
+    checkpoints play each other."""
     gauntlet: bool = False
-    """The first agent meets each of the others, and they do not meet."""
+    """Play the first agent against each of the others, instead of a round robin."""
     checkpoints: bool = False
-    """Every run folder enters all its checkpoints."""
+    """Enter all the checkpoints of each run folder, and not only its latest weights."""
     anchor: str | None = None
-    """The agent whose rating is 0. By default the first."""
+    """The agent whose rating is fixed at 0. By default it is the first."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else american."""
+    """The rule set, such as russian. By default it is the checkpoint's own, or else american."""
     pairs: int = DEFAULT_PAIRS
-    """Pairs of games in each match."""
+    """Pairs of games per match. A pair plays one opening with both colours."""
     seed: int = 0
-    """Seeds the agents. 0 plays the usual openings, and any other seed new ones."""
+    """The seed for the agents and the openings. 0 plays the standard openings."""
     openings: Path | None = None
-    """A PDN file or a list of FENs to start from."""
+    """Start the games from the positions in this PDN file or list of FENs."""
     out: Path | None = None
-    """Keep the finished matches of bots and checkpoints in this folder, and reuse them."""
+    """Save finished matches between bots and checkpoints in this folder, so that a later command
+    can reuse them."""
     workers: int | None = None
-    """Local processes. By default one a core; 0 plays bots and checkpoints in this process."""
+    """The number of local worker processes. By default there is one per core. With 0, bots and
+    checkpoints play in this process."""
     scheduler: str | None = None
     """Play on the Dask cluster at this address, such as tcp://127.0.0.1:8786."""
     plot: Path | None = None
     """Draw the ratings and the cross-table to this .png, .svg or .pdf file."""
     overwrite: bool = False
-    """Let --plot replace a file that exists."""
+    """Allow --plot to replace an existing file."""
     move_timeout: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None
-    """The most time for a move, or inf. By default 5 minutes."""
+    """The time limit per move, or inf for none. By default it is 5 minutes."""
     illegal: Illegal = "raise"
-    """What an illegal move does: stop with an error, or lose that game."""
+    """What happens after an illegal move: the command stops with an error, or the agent loses that
+    game."""
     json: bool = False
-    """Print one JSON object in place of the tables."""
+    """Print the results as one JSON object."""
 
 
 def main(arguments: list[str]) -> int | None:
@@ -70,8 +73,12 @@ def main(arguments: list[str]) -> int | None:
         with chatter_to_stderr(strict=options.json), progress_bar("Matches") as show:
             tournament = play_tournament(**terms, on_match=show)
     except KeyboardInterrupt:
-        advice = "The same command goes on" if options.out else "--out DIR would keep the matches"
-        raise KeyboardInterrupt(f"{advice}.") from None
+        advice = (
+            "Run the same command again to continue."
+            if options.out
+            else "Use --out DIR to keep finished matches."
+        )
+        raise KeyboardInterrupt(advice) from None
     if options.json:
         print(json.dumps(tournament.to_dict(), allow_nan=False))
     else:

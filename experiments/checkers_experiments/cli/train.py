@@ -1,55 +1,46 @@
-"""`checkers train`: train an agent by self-play."""
+"""`checkers train`: train an agent by self-play.
+
+Whatever loads torch is imported inside the functions, so that --help answers at once.
+"""
 
 import os
 import shlex
 from pathlib import Path
-
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from checkers_agents.runtime.paths import user_path
-from checkers_experiments.cli.training_progress import live_progress
-from checkers_experiments.evaluation import evaluate, evaluation_table
-from checkers_experiments.evaluation.reports import game_progress
-from checkers_experiments.training import RunConfig, RunResult, load_config
-from checkers_experiments.training.command_line import CommandLine, Flags
-from checkers_experiments.training.config import budget_text, flatten
-from checkers_experiments.training.loop import run_plan
-from checkers_experiments.training.monitor import trained_agent
-from checkers_experiments.training.planning import Plan, plan_new_run, plan_resume
-from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
-from checkers_experiments.training.process_group import launched_rank
-from checkers_experiments.training.run_folder import RunFolder, numbered_folders
+from checkers_experiments.cli.train_help import help_text
+from checkers_experiments.training.command_line import CommandLine
+from checkers_experiments.training.config import RunConfig, budget_text, flatten
+from checkers_experiments.training.presets import code_files, presets
 from checkers_experiments.user_text import printable
 
-_DESCRIPTION = """Train an agent by self-play.
+if TYPE_CHECKING:
+    from rich.console import Console
 
-checkers train [PRESET or FILE] [--run-dir DIR] [--resume | --auto-resume] [options]
-checkers train --resume DIR [--trust-code] [options]
-
-The presets are {presets}.
-
-The default is {default}, or that of the --learner.name. A run goes to runs/PRESET, or to
-runs/PRESET-2 and so on if that is taken, and --resume alone goes on with the last of those. A
-budget given here (minutes, steps, evaluations or flops) replaces the preset's.
-
-With --auto-resume, one command starts the run, and goes on with it whenever it is given again.
-
-A resume takes the run's saved settings, with any edits to its config.toml or to the FILE that is
-named. It may change the budget, device, threads, monitor and optimizer.learning_rate. It runs a
-learner's, network's or agent's Python file only if the command or its FILE names that file, or with
---trust-code.
-
-Any option may also be written as KEY=VALUE, such as network.width=64. A switch such as
---network.wdl needs no value, and --network.no-wdl turns it off."""
+    from checkers_experiments.training.loop import RunResult
+    from checkers_experiments.training.planning import Plan
+    from checkers_experiments.training.run_folder import RunFolder
 
 
 def main(arguments: list[str]) -> None:
     given = CommandLine(arguments)
-    folder = RunFolder(_run_dir(given))
     if given.help:
-        about = _DESCRIPTION.format(presets=", ".join(presets()), default=DEFAULT_PRESET)
-        Flags(load_config(given.base(), given.changes()), about).print_help()
+        given.source = None if _names_a_folder(given) else given.source
+        print(help_text(given.base(), given.changes()))
         raise SystemExit(0)
+    _train(given)
+
+
+def _train(given: CommandLine) -> None:
+    from rich.console import Console
+
+    from checkers_experiments.cli.training_progress import live_progress
+    from checkers_experiments.training.loop import run_plan
+    from checkers_experiments.training.process_group import launched_rank
+    from checkers_experiments.training.run_folder import RunFolder
+
+    folder = RunFolder(_run_dir(given))
     plan = _plan(given, folder)
     config, run_dir = plan.config, folder.path
 
@@ -74,7 +65,9 @@ def main(arguments: list[str]) -> None:
         raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
 
 
-def _plan(given: CommandLine, folder: RunFolder) -> Plan:
+def _plan(given: CommandLine, folder: "RunFolder") -> "Plan":
+    from checkers_experiments.training.planning import plan_new_run, plan_resume
+
     restarted = int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))  # after a rank was lost
     if not (given.resume or ((given.auto_resume or restarted) and folder.state.exists())):
         return plan_new_run(given.base(), given.changes())
@@ -82,27 +75,36 @@ def _plan(given: CommandLine, folder: RunFolder) -> Plan:
     return plan_resume(folder, saved, given.changes(saved.settings), given.source, given.trust_code)
 
 
-def _run_dir(given: CommandLine) -> Path:
-    """A folder in the place of a preset, as in `--resume runs/quick`, is taken from there."""
+def _names_a_folder(given: CommandLine) -> bool:
+    """Whether a folder stands in the place of a preset, as in `--resume runs/quick`."""
     source, resuming = given.base(), given.resume or given.auto_resume
     path = user_path(source)
     is_config = source.lower() in presets() or path.suffix.lower() == ".toml" or path.is_file()
-    if is_config or not (path.is_dir() or (resuming and len(path.parts) > 1)):
+    return not is_config and (path.is_dir() or (resuming and len(path.parts) > 1))
+
+
+def _run_dir(given: CommandLine) -> Path:
+    from checkers_experiments.training.run_folder import RunFolder
+
+    path = user_path(source := given.base())
+    if not _names_a_folder(given):
         return given.run_dir or _default_run_dir(path.stem, given)
-    if not resuming:
+    if not (given.resume or given.auto_resume):
         raise ValueError(
-            f"{source} is a folder, not a preset or a config file. A run in it goes on with "
-            "--resume, or gives its weights to a new one with --init"
+            f"{source} is a folder, not a preset or a config file. Use --resume to continue the "
+            "run in it, or --init to start a new run from its weights"
         )
     if not (given.resume or RunFolder(path).state.exists()):
-        raise ValueError(f"{source} holds no run. To start one there, write --run-dir {source}")
+        raise ValueError(f"{source} holds no run. To start one there, use --run-dir {source}")
     if given.run_dir:
-        raise ValueError(f"expected one run to resume, not both {source} and {given.run_dir}")
+        raise ValueError(f"name one run to resume, not both {source} and {given.run_dir}")
     given.source, given.resume = None, True
     return path
 
 
 def _default_run_dir(name: str, given: CommandLine) -> Path:
+    from checkers_experiments.training.run_folder import numbered_folders
+
     # Ranks that looked for a free name could differ, and a requeued job must find its own run.
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 or given.auto_resume:
         return Path("runs", name)
@@ -116,10 +118,22 @@ def _summary(config: RunConfig) -> str:
     return f"{config.learner.name} on {config.variant}{start} for {' or '.join(budgets)}"
 
 
-def _show_rating(console: Console, result: RunResult) -> None:
+def _show_rating(console: "Console", result: "RunResult") -> None:
+    from checkers_experiments.evaluation import evaluate, evaluation_table
+    from checkers_experiments.evaluation.reports import game_progress
+    from checkers_experiments.training.monitor import playing_style, trained_agent
+
     config, monitor = result.config, result.config.monitor
     files = config.learner.name, config.network.name
     agent = trained_agent(result.model, monitor.final_sims, *files)
+    style = playing_style(agent)
+    console.print(printable(f"Rating the final network with its {style}."))
+    if monitor.checks:
+        in_checks = playing_style(trained_agent(result.model, monitor.sims, *files))
+        if in_checks != style:
+            console.print(
+                printable(f"The checks used its {in_checks}, so their ratings are not comparable.")
+            )
     with game_progress() as on_game:
         evaluation = evaluate(agent, pairs=monitor.final_pairs, on_game=on_game)
     console.print(evaluation_table(evaluation), soft_wrap=False)

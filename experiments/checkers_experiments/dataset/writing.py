@@ -17,9 +17,10 @@ from checkers_agents.runtime.progress import progress_bar
 from checkers_agents.weights.saved import CheckpointInfo
 from checkers_env import Games, variant_name
 from checkers_env.engine.compiling import kernel
-from checkers_env.engine.encoding import ENCODING_VERSION, REPEATED
+from checkers_env.engine.encoding import REPEATED
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix
+from checkers_env.envs.registry import ENCODING_VERSION
 from checkers_env.envs.starts import Plies
 from checkers_env.games import legal_counts
 from checkers_env.options import whole_number

@@ -1,4 +1,4 @@
-"""The flags of `checkers train`, which argparse reads and lists. The settings check the values.
+"""The flags of `checkers train`, which argparse reads. The settings validate the values.
 
 Unlike tyro, argparse can take keys of no known type: a network's options, and those of a learner
 whose file a resume may not run until it knows which files the command names.
@@ -6,22 +6,23 @@ whose file a resume may not run until it knows which files the command names.
 
 import os
 import re
-from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
-from typing import Any, Literal, NoReturn, get_args, get_origin
+from typing import Any, NoReturn
 
 from pydantic import BaseModel
 
-from checkers_agents.learners.registry import find_learner
 from checkers_agents.runtime.toml_text import parse_toml
-from checkers_env.options import parse_value, unknown_name
+from checkers_env.options import parse_value
 from checkers_experiments.training.config import (
     OPTIONS,
     RunConfig,
     flatten,
+    learner_config,
     learner_defaults,
     learner_name,
     spell_key,
+    unknown_setting,
 )
 from checkers_experiments.training.presets import preset_for, read_layers
 
@@ -29,36 +30,39 @@ _KEY = re.compile(r"--[A-Za-z][\w.-]*|[A-Za-z][\w.-]*(?==)")
 _NEGATED = re.compile(r"\bno_(?=\w+$)")  # as in --network.no-exposure
 _NUMBERS = re.compile(r"\d+(\s*,\s*\d+)+")
 _SCIENTIFIC = re.compile(r"\d+(\.\d+)?e\+?\d+")  # 5e6 will do for a whole number
-_SWITCHES = ("resume", "auto_resume", "trust_code", "help")
+SWITCHES = {
+    "resume": "Continue the run in DIR or in --run-dir, or else the preset's latest run. It keeps "
+    "its saved settings, with any edits to its config.toml or to the config file that you name. "
+    "Only the budget, device, threads, monitor and optimizer.learning_rate may change.",
+    "auto_resume": "Start the run if its folder holds none, and otherwise resume it. Use this in "
+    "a job that may be requeued. The default folder is always runs/PRESET.",
+    "trust_code": "Let a resume run the Python files that the run's settings name. Without this, "
+    "it runs only the files that you name again, in the command or in its config file.",
+    "help": "Show this help.",
+}
 
 
 class Flags(ArgumentParser):
-    """One for each key of a config. The help shows that config's values."""
+    """One flag for each key of a run's config."""
 
-    def __init__(self, config: RunConfig, about: str = "") -> None:
-        super().__init__(usage=SUPPRESS, description=about, conflict_handler="resolve")
-        self.formatter_class = RawDescriptionHelpFormatter
+    def __init__(self) -> None:
+        super().__init__(add_help=False, conflict_handler="resolve")
         self._negative_number_matcher = re.compile(r"-\.?\d")  # as from Python 3.14, for -1e-3
-        self.defaults: dict[str, Any] = {"run_dir": None} | dict.fromkeys(_SWITCHES, False)
-        self.add_argument("source", nargs="?", help=SUPPRESS)
-        self.add_argument("-h", "--help", action="store_true")
-        self.add_argument("--run-dir", metavar="DIR")
-        self.add_argument("--resume", action="store_true")
-        self.add_argument("--auto-resume", action="store_true")
-        self.add_argument("--trust-code", action="store_true")
-        self._add_table(config)
+        self.defaults: dict[str, Any] = {"run_dir": None} | dict.fromkeys(SWITCHES, False)
+        self.add_argument("source", nargs="?")
+        self.add_argument("--run-dir")
+        for name in SWITCHES:
+            self.add_argument(*["-h"] * (name == "help"), flag_for(name), action="store_true")
+        self._add_table(RunConfig())
 
     def _add_table(self, table: BaseModel, prefix: str = "") -> None:
-        for name, field in type(table).model_fields.items():
-            if isinstance(value := getattr(table, name), BaseModel):
+        for name, value in table:
+            if isinstance(value, BaseModel):
                 self._add_table(value, f"{prefix}{name}.")
                 continue
             self.defaults[prefix + name] = value
             count: Any = "*" if isinstance(value, bool | list | tuple) else 1
-            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else "X"
-            meaning = f"{field.description or ''} (default: {value})".replace("%", "%%")
-            flag, shown = _flag(prefix + name), "|".join(map(str, choices))
-            self.add_argument(flag, nargs=count, default=SUPPRESS, metavar=shown, help=meaning)
+            self.add_argument(flag_for(prefix + name), nargs=count, default=SUPPRESS)
 
     def read(self, arguments: list[str]) -> dict[str, Any]:
         """`key=value` is a flag too, unless it is a file's name or the value of another flag."""
@@ -70,8 +74,8 @@ class Flags(ArgumentParser):
                 continue
             key = spell_key(found[0].removeprefix("--")).replace("-", "_")
             if key not in self.defaults:
-                self.add_argument(_flag(key), nargs="*", default=SUPPRESS)
-            words[place] = _flag(key) + word[found.end() :]
+                self.add_argument(flag_for(key), nargs="*", default=SUPPRESS)
+            words[place] = flag_for(key) + word[found.end() :]
             is_value = "=" not in word and self.defaults.get(_NEGATED.sub("", key)) is not False
         return vars(self.parse_intermixed_args(words))
 
@@ -83,13 +87,13 @@ class CommandLine:
     """A preset or file, and then `--key value...`, `--key=value` or `key=value`."""
 
     def __init__(self, arguments: list[str]) -> None:
-        flags = Flags(RunConfig())
+        flags = Flags()
         self._words = given = flags.read(arguments)  # what stays is the words after each key
         self.source, self._defaults = given.pop("source"), flags.defaults
         if (folder := given.pop("run_dir")) == "":
             raise ValueError("run_dir needs a value")
         self.run_dir = Path(folder) if folder else None
-        self.resume, self.auto_resume, self.trust_code, self.help = map(given.pop, _SWITCHES)
+        self.resume, self.auto_resume, self.trust_code, self.help = map(given.pop, SWITCHES)
         self._learner = self._words.get("learner.name", [None])[0]
 
     def base(self) -> str:
@@ -100,19 +104,19 @@ class CommandLine:
         """The settings that are given, as dotted keys. A resume passes the run's `saved` ones."""
         if saved is None:
             name = self._learner or learner_name(*read_layers(self.base()).values())
-            saved = learner_defaults(find_learner(name).Config)
+            saved = learner_defaults(learner_config(name))
         known, changes = flatten(saved) | self._defaults, {}
         for key, words in self._words.items():
             if not (words or key in known or key.startswith(OPTIONS)) and _NEGATED.search(key):
                 key, words = _NEGATED.sub("", key), ["false"]
             # A learner's own table may take keys that its default lacks.
             if key not in known and not re.match(r"network\.options\.|learner\..*\.", key):
-                raise ValueError(_unknown_key(key, known))
+                raise ValueError(unknown_setting(key, known))
             changes[key] = _value(key, words, known.get(key))
         return changes
 
 
-def _flag(key: str) -> str:
+def flag_for(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
@@ -140,12 +144,6 @@ def _list(key: str, words: list[str]) -> list[Any]:
     try:
         return parse_toml(f"list = {text}")["list"]
     except ValueError:
-        raise ValueError(f"{key}: write {text[:80]} as separate words, or as in TOML") from None
-
-
-def _unknown_key(key: str, known: dict[str, Any]) -> str:
-    """A key that is right but for its table is pointed to."""
-    last = key.rpartition(".")[2]
-    if meant := [name for name in known if name.endswith(f".{last}") or name == f"{key}.name"]:
-        return f"unknown key {key!r}; did you mean {' or '.join(map(repr, meant))}?"
-    return unknown_name("key", key, known)
+        raise ValueError(
+            f"{key}: {text[:80]} is not a valid list. Write it as separate words, or as in TOML"
+        ) from None

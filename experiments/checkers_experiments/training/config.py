@@ -5,26 +5,26 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, create_model, field_validator
 
-from checkers_agents.learners.base import LearnerConfig
-from checkers_agents.learners.league import OpponentsConfig
-from checkers_agents.learners.optimizer import OptimizerConfig
-from checkers_agents.learners.registry import LEARNERS, find_learner
-from checkers_agents.networks.checkpoint import read_architecture
-from checkers_agents.networks.network import BUILT_IN_KEYS, NetworkConfig
+from checkers_agents.learners.configs import (
+    LEARNER_CONFIGS,
+    LearnerConfig,
+    OpponentsConfig,
+    OptimizerConfig,
+)
+from checkers_agents.networks.config import BUILT_IN_KEYS, NetworkConfig
 from checkers_agents.players.spec import AgentSpec, without_engines
-from checkers_agents.runtime.settings import Settings, explain, plain_key
+from checkers_agents.runtime.settings import Settings, dotted_keys, explain, plain_key
 from checkers_agents.runtime.toml_text import MAX_DEPTH
 from checkers_agents.weights.shipped import find_weights
 from checkers_env import get_rules, variant_name
-from checkers_env.devices.cpu import MAX_THREADS
-from checkers_env.envs.starts import ply_range
-from checkers_env.options import join_options
+from checkers_env.limits import MAX_RANDOM_PLIES, MAX_THREADS
+from checkers_env.options import join_options, unknown_key
 from checkers_experiments.training.idle import refuse_idle
 
 # Each kind of budget, and the counter that spends it.
@@ -38,19 +38,22 @@ OPTIONS = "network.options."  # the keys below it are the user's own
 _OWN_KEY = re.compile(r"(?<=\bnetwork\.options\.)(?=.)", re.IGNORECASE)
 SHAPE_KEYS = tuple(f"network.{key}" for key in BUILT_IN_KEYS)
 _ONLY_THE_FILE = {"starts.random_plies": (0, 0), "starts.endgame_share": 0}
+_Plies = Annotated[int, Field(ge=0, le=MAX_RANDOM_PLIES)]
 
 
 class StartsConfig(Settings):
-    random_plies: tuple[int, int] = (2, 11)
-    """The fewest and the most random turns that open a game."""
+    random_plies: tuple[_Plies, _Plies] = (2, 11)
+    """The minimum and the maximum number of random moves at the start of each game."""
     file: str | None = None
-    """A PDN file or a list of FENs to start from. It replaces the preset's plies and endgames."""
+    """Start games from the positions in this PDN file or list of FENs. This turns off the
+    preset's random moves and random endgames."""
     endgame_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of games that start from a random endgame."""
+    """The fraction of games that start from a random endgame position."""
     endgame_pieces: int = Field(default=6, ge=3, le=12)
-    """The most pieces in such an endgame."""
+    """The maximum number of pieces in a random endgame."""
     decisive_endgames: bool = False
-    """Keep only the endgames that the tables call won or lost. The checkpoint records this."""
+    """Use only random endgames that the endgame tables show to be won or lost. The checkpoint
+    records that tables were used."""
 
     @property
     def uses_tables(self) -> bool:
@@ -59,30 +62,38 @@ class StartsConfig(Settings):
     @field_validator("random_plies")
     @classmethod
     def _check_plies(cls, plies: tuple[int, int]) -> tuple[int, int]:
-        return ply_range(plies)
+        if plies[0] > plies[1]:
+            raise ValueError(f"the minimum must come first, as in {plies[1]} {plies[0]}")
+        return plies
 
 
 class MonitorConfig(Settings):
     checks: int = Field(default=10, ge=0, le=10_000)
-    """How many times, evenly through the budget, to measure the network and keep a checkpoint."""
+    """The number of checks, spread evenly over the budget. Each check plays evaluation games and
+    saves a checkpoint."""
     opponents: tuple[str, ...] = ("random", "alphabeta:depth=2")
-    """Who is played at each check."""
+    """The opponents that the network plays at each check."""
     pairs: int = Field(default=16, ge=1, le=10_000)
-    """Pairs of games against each opponent."""
+    """Pairs of games against each such opponent. A pair plays one opening with both colours."""
     rating_pairs: int = Field(default=16, ge=0, le=10_000)
-    """Pairs against each near rung of the ladder, for a rating at each check; 0 for none."""
+    """Pairs of games against each reference bot of similar strength, for an Elo rating at each
+    check. 0 skips the rating."""
     sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations for each move in the checks; 0 for the raw policy. For an NNUE, nodes."""
+    """Simulations per move in the checks, or nodes for an NNUE. 0 plays the raw policy, with no
+    search."""
     exam_positions: int = Field(default=0, ge=0, le=10_000)
-    """Won positions, and as many drawn and lost, in an endgame exam at each check; 0 for none."""
+    """Test the network on this many won, drawn and lost endgame positions each, at every check.
+    0 skips this endgame exam."""
     exam_pieces: int | None = Field(default=None, ge=3)
-    """The most pieces in those. By default 4, or 3 in Turkish."""
+    """The maximum number of pieces in the exam's positions. By default 4, or 3 in Turkish."""
     final_pairs: int = Field(default=24, ge=0, le=10_000)
-    """Pairs against each near rung of the ladder once `checkers train` ends; 0 skips the ladder."""
+    """Pairs of games against each reference bot of similar strength, for the final rating that
+    `checkers train` prints. 0 skips it."""
     final_sims: int | None = Field(default=None, ge=0, le=100_000)
-    """Simulations for each move in those. By default, the budget that the checkpoint loads with."""
+    """Simulations per move in the final rating. By default the network plays as it does in
+    `checkers match`: with a search if its learner uses one, and otherwise by its raw policy."""
     save_seconds: float = Field(default=30, ge=0)
-    """The longest time between two saves."""
+    """The run is saved at least this often, in seconds, so that it can be resumed."""
 
     _no_engines = field_validator("opponents")(without_engines)
 
@@ -93,37 +104,39 @@ class MonitorConfig(Settings):
 
 
 class RunConfig(Settings):
-    """Self-play training. The run ends when any of its budgets is spent."""
+    """The settings of a training run. The run ends when any of its budgets is spent."""
 
     format_version: Literal[1] = 1
-    """Of this file's format."""
+    """The version of the config file's format."""
     variant: str = "american"
-    """A rule set, such as russian or american:ply_limit=50."""
+    """The rule set, such as russian, international or american:ply_limit=50."""
     seed: int = Field(default=0, ge=0, lt=2**63)
-    """Decides the first weights and all random numbers."""
+    """The seed for the initial weights and for all other random numbers."""
     device: str = "cpu"
-    """cpu, cuda, cuda:N, another torch device, or auto for a GPU if one works."""
+    """The torch device, such as cpu, cuda or cuda:1. With auto, a GPU is used if there is one."""
     threads: int | None = Field(default=None, ge=1, le=MAX_THREADS)
-    """CPU threads for each process. By default the cores are shared out among them."""
+    """The number of CPU threads per process. By default the processes divide all the cores."""
     minutes: float | None = Field(default=None, gt=0)
-    """A budget in time spent on self-play and learning, resumes included."""
+    """Train for this many minutes in total. Checks and compilation do not count."""
     steps: int | None = Field(default=None, ge=1, lt=2**63)
-    """A budget in self-play decisions. Forced hops are not counted."""
+    """Train for this many steps in total, as in 5e6. Forced moves do not count."""
     evaluations: int | None = Field(default=None, ge=1, lt=2**63)
-    """A budget in positions evaluated by the network during self-play."""
+    """Train until the network has evaluated this many positions in self-play."""
     flops: float | None = Field(default=None, gt=0)
-    """A budget in the network's floating-point operations in self-play and learning."""
+    """Train until the network has used this many floating-point operations, in self-play and
+    in gradient steps together."""
     init: str | None = None
-    """First weights, which decide `network`: pretrained, champion, a checkpoint or a run."""
+    """Start from these weights: a run folder, a checkpoint, pretrained or champion. They also
+    determine the network's architecture."""
     transfer: bool = False
-    """Let `init` be weights that were trained for other rules on the same board."""
+    """Allow `init` to name weights that were trained for another rule set on the same board."""
     network: NetworkConfig = NetworkConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     starts: StartsConfig = StartsConfig()
     opponents: OpponentsConfig = OpponentsConfig()
     monitor: MonitorConfig = MonitorConfig()
     learner: LearnerConfig = LearnerConfig()
-    """The algorithm, with the keys that belong to it."""
+    """The algorithm and its hyperparameters."""
 
     @field_validator("device")
     @classmethod
@@ -139,9 +152,12 @@ class RunConfig(Settings):
     @classmethod
     def _check_own_network(cls, network: NetworkConfig) -> NetworkConfig:
         if network.name is not None and not network.name.endswith(".py"):
-            raise ValueError(f"name must be a .py file, not {network.name!r}; ours are in `body`")
+            raise ValueError(
+                f"name must be a .py file, not {network.name!r}. To choose a built-in network, "
+                "set network.body"
+            )
         if network.options and network.name is None:
-            raise ValueError("options are for a network of your own, and network.name names none")
+            raise ValueError("options are for a network of your own, so network.name must be set")
         for key, value in network.options.items():
             if not _is_storable({key: value}):
                 raise ValueError(
@@ -194,6 +210,18 @@ def resolve(layers: list[dict[str, Any]], given: Collection[str]) -> RunConfig:
 
     Each key that the user has `given` takes effect or is refused. The rest give way to them.
     """
+    settings, weights = layered(layers, given)
+    config = parse_config(_nested({"format_version": 1} | settings))
+    if weights:
+        require_same_shape(config, weights)
+    refuse_idle(config.as_layer(), given)
+    return config
+
+
+def layered(
+    layers: list[dict[str, Any]], given: Collection[str]
+) -> tuple[dict[str, Any], NetworkConfig | None]:
+    """The flat settings that `resolve` validates, and the architecture of their `init`."""
     settings = flatten(merge(*layers, kept=given))
     if settings.get("starts.file"):
         named = max(place for place, layer in enumerate(layers) if layer.get("starts.file"))
@@ -204,11 +232,7 @@ def resolve(layers: list[dict[str, Any]], given: Collection[str]) -> RunConfig:
         shape = flatten(weights.model_dump(), "network.")
         same_body = str(own.get("network.body", weights.body)).lower() == weights.body
         settings = shape | own if same_body else own
-    config = parse_config(_nested({"format_version": 1} | settings))
-    if weights:
-        require_same_shape(config, weights)
-    refuse_idle(config.as_layer(), given)
-    return config
+    return settings, weights
 
 
 def require_same_shape(config: RunConfig, weights: NetworkConfig) -> None:
@@ -218,7 +242,7 @@ def require_same_shape(config: RunConfig, weights: NetworkConfig) -> None:
         if key in asked and key in found and found[key] not in (asked[key], ()):
             raise ValueError(
                 f"network.{key} = {asked[key]} cannot take effect, since the weights of init "
-                f"({config.init}) have {found[key]}. Leave out one of the two"
+                f"({config.init}) have {found[key]}. Remove either init or network.{key}"
             )
 
 
@@ -240,6 +264,8 @@ def _architecture_of_init(settings: Mapping[str, Any]) -> NetworkConfig | None:
     init, variant = settings.get("init"), str(settings.get("variant", "american")).lower()
     if not isinstance(init, str) or settings.get("network.name"):
         return None
+    from checkers_agents.networks.checkpoint import read_architecture  # loads torch
+
     with suppress(ValueError, OSError):
         if (path := find_weights(init, variant)) and not (found := read_architecture(path)).name:
             return found
@@ -250,14 +276,26 @@ def parse_config(values: Mapping[str, Any]) -> RunConfig:
     """Check plain values, which runs a learner's file. ValueError names each key that is wrong."""
     learner = values.get("learner")
     name = (learner if isinstance(learner, dict) else {}).get("name", LearnerConfig().name)
+    kind = config_class(learner_config(str(name)))
     try:
-        return _config_class(find_learner(str(name)).Config)(**values)
+        return kind(**values)
     except ValidationError as error:
-        raise ValueError(explain(error)) from None
+        unknown = partial(unknown_setting, known=[*dotted_keys(kind), "extends"])
+        raise ValueError(explain(error, unknown)) from None
+
+
+def unknown_setting(key: str, known: Collection[str]) -> str:
+    """The message for a dotted key that this run does not have."""
+    for meant in (f"{key}.name", f"{key}.agents"):  # as for --learner ppo, or --opponents greedy
+        if meant in known:
+            return f"unknown key {key!r}; did you mean {meant!r}?"
+    if owners := [name for name, c in LEARNER_CONFIGS.items() if key in dotted_keys(c, "learner.")]:
+        return f"unknown key {key!r} for this learner; it belongs to {', '.join(owners)}"
+    return unknown_key("key", key, known, "`checkers train --help` lists the keys")
 
 
 @cache
-def _config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
+def config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
     """A `RunConfig` whose `learner` table has the named learner's own keys."""
     field = learner, Field(default_factory=learner)  # a user's may have keys with no default
     return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
@@ -272,7 +310,7 @@ def merge(*layers: Mapping[str, Any], kept: Collection[str] = ()) -> dict[str, A
     """
     flat = [flatten(layer) for layer in layers]
     names = [learner_name(*flat[: count + 1]) for count in range(len(flat))]
-    learner = find_learner(names[-1]).Config
+    learner = learner_config(names[-1])
     # Pydantic would fill a table that is partly given from its class, not from the field's default.
     tables = {name: field.default for name, field in learner.model_fields.items()}
     tables = {name: t.model_dump() for name, t in tables.items() if isinstance(t, BaseModel)}
@@ -283,7 +321,7 @@ def merge(*layers: Mapping[str, Any], kept: Collection[str] = ()) -> dict[str, A
         if layer.get("network.name"):
             merged = {key: v for key, v in merged.items() if key in kept or key not in SHAPE_KEYS}
         own = {key for key in layer if key.startswith("learner.") and key != "learner.name"}
-        dropped = own & _not_shared(find_learner(name).Config, learner) if own else set()
+        dropped = own & _not_shared(learner_config(name), learner) if own else set()
         merged |= {key: value for key, value in layer.items() if key in kept or key not in dropped}
     return _nested(merged | {"learner.name": names[-1]})
 
@@ -292,7 +330,16 @@ def learner_name(*flat_layers: Mapping[str, Any]) -> str:
     """The last that the layers name."""
     names = [str(layer["learner.name"]) for layer in flat_layers if "learner.name" in layer]
     name = names[-1] if names else LearnerConfig().name
-    return name.lower() if name.lower() in LEARNERS else name
+    return name.lower() if name.lower() in LEARNER_CONFIGS else name
+
+
+def learner_config(name: str) -> type[LearnerConfig]:
+    """The config class of a built-in learner, or of the learner in a file, which this runs."""
+    if name.lower() in LEARNER_CONFIGS:
+        return LEARNER_CONFIGS[name.lower()]
+    from checkers_agents.learners.registry import find_learner  # loads torch
+
+    return find_learner(name).Config
 
 
 def learner_defaults(config: type[LearnerConfig]) -> dict[str, Any]:
@@ -314,9 +361,9 @@ def _not_shared(old: type[LearnerConfig], new: type[LearnerConfig]) -> set[str]:
     before, after, inherited = map(learner_defaults, (old, new, ancestor))
     built_in = {
         key
-        for learner in LEARNERS.values()
-        if issubclass(old, learner.Config) or issubclass(new, learner.Config)
-        for key in learner_defaults(learner.Config)
+        for config in LEARNER_CONFIGS.values()
+        if issubclass(old, config) or issubclass(new, config)
+        for key in learner_defaults(config)
     }
     return {
         key

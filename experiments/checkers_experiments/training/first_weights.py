@@ -23,8 +23,8 @@ def initial_network(config: RunConfig) -> tuple[Network, dict[str, Any] | None]:
     if (path := find_weights(config.init, config.variant)) is None:
         raise ValueError(
             f"init: {config.init!r} is not pretrained, champion, a run folder or a "
-            ".safetensors checkpoint. It takes no options, apart from one such as "
-            "pretrained:weights=russian. transfer=true is a setting of its own"
+            ".safetensors checkpoint. The only option that it takes is weights, as in "
+            "pretrained:weights=russian. To transfer weights, set the key transfer"
         )
     network, training = load_network(path, config.network.name)
     rules, network.transfer = get_rules(config.variant), config.transfer

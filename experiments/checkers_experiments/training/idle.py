@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from checkers_agents.learners.registry import LEARNERS
-from checkers_agents.search.mcts import KEYS_OF_THE_RULES
+from checkers_agents.learners.configs import LEARNER_CONFIGS
+from checkers_agents.search.config import KEYS_OF_THE_RULES
 
 _SEARCH = "learner.search."
 _GUMBEL = ("candidates", "value_scale")
@@ -12,6 +12,7 @@ _IN_PUCTS_TREE = ("exploration", "exploration_base", "fpu_reduction")
 _PUCT = (*_IN_PUCTS_TREE, "dirichlet_alpha", "dirichlet_share")
 _IN_A_TREE = (*_GUMBEL, *_IN_PUCTS_TREE, "lean", "rescale_values", *KEYS_OF_THE_RULES)
 _FOR_PLAYING = ("starts.", "opponents.", "learner.games", "learner.max_steps")
+_EXTRA_HEADS = ("network.action_values", "network.dynamics_blocks", "network.wdl")
 
 # In each table: the keys that turn a part on, of which one will do, and that part's other keys.
 _PARTS = (
@@ -41,6 +42,11 @@ def refuse_idle(settings: Mapping[str, Any], given: Collection[str]) -> None:
         raise ValueError("; ".join(faults))
 
 
+def unused_keys(settings: Mapping[str, Any]) -> Collection[str]:
+    """The keys that the chosen learner, search rule and sampling ignore, whatever their values."""
+    return ruled_out({**settings, **dict.fromkeys((*_EXTRA_HEADS, "learner.low_precision"), True)})
+
+
 def switched_off(settings: Mapping[str, Any], exempt: Collection[str] = ()) -> dict[str, str]:
     """The keys of the parts that are off, with the reasons. `exempt` switches count as on."""
     reasons: dict[str, str] = {}
@@ -61,20 +67,20 @@ def ruled_out(settings: Mapping[str, Any]) -> dict[str, str]:
         reasons["opponents.pfsp_power"] = "without opponents.sampling = pfsp"
     if settings["starts.file"] and settings["starts.endgame_share"] == 1:
         reasons["starts.file"] = "with starts.endgame_share = 1"
-    if settings.get("network.action_values") and learner in LEARNERS.keys() - {"klent"}:
+    if settings.get("network.action_values") and learner in LEARNER_CONFIGS.keys() - {"klent"}:
         reasons["network.action_values"] = f"with {learner}, which does not train that head"
-    if settings.get("network.dynamics_blocks") and learner in LEARNERS.keys() - {"muzero"}:
+    if settings.get("network.dynamics_blocks") and learner in LEARNER_CONFIGS.keys() - {"muzero"}:
         reasons["network.dynamics_blocks"] = f"with {learner}, which learns no model"
     if learner == "muzero":
-        why = "with muzero, which does not search the rules"
+        why = "with muzero, which searches its learned model and not the real game"
         reasons |= {_SEARCH + key: why for key in KEYS_OF_THE_RULES}
         if settings.get("network.wdl"):
-            reasons["network.wdl"] = "with muzero, which learns no chance of a draw"
+            reasons["network.wdl"] = "with muzero, which does not learn the probability of a draw"
     if settings["learner.low_precision"] and learner == "nnue":
         reasons["learner.low_precision"] = "with nnue, whose precision is fixed"
     if learner == "imitation":
         playing = (key for key in settings if key.startswith(_FOR_PLAYING))
         reasons |= dict.fromkeys(playing, "with imitation, which plays no games")
     if not settings["learner.low_precision"] and str(settings["device"]).startswith("cuda"):
-        reasons["learner.low_precision"] = "on a GPU, which works in bf16 if it can"
+        reasons["learner.low_precision"] = "on a GPU, which uses bf16 whenever it can"
     return reasons

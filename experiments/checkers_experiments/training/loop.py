@@ -26,6 +26,7 @@ from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import (
     check_strength,
     load_opponents,
+    playing_style,
     require_players,
     require_possible,
 )
@@ -47,9 +48,17 @@ from checkers_experiments.training.state import Counters, Snapshot
 _GAMES, _LEARNER, _TORCH = range(3)  # what a seed is for
 _ITERATIONS_COMPARED = 20  # among the ranks. Later, unlike machines' rounding could add up.
 
+
+class IterationMetrics(dict[str, float]):
+    """An iteration's metrics by name, with what a progress display needs to explain them."""
+
+    loss_terms: tuple[str, ...] = ()  # the names of those whose sum is minimised
+    played_with: str | None = None  # how the network chose its moves, if there was a check
+
+
 # Called on rank 0 after each iteration with the counters, the share of the budget that is spent,
 # and the iteration's metrics. Returning True saves and stops the run.
-Observer = Callable[[Counters, float, dict[str, float]], bool | None]
+Observer = Callable[[Counters, float, IterationMetrics], bool | None]
 
 
 @dataclass(frozen=True)
@@ -105,7 +114,7 @@ def run_plan(
     """`say` is told the precision that the run works in, and which of the user's files are new."""
     config, folder.origin = plan.config, plan.origin
     if not config.budgets:
-        raise ValueError("a run needs a budget: set minutes, steps, evaluations or flops")
+        raise ValueError("a run needs a budget. Set minutes, steps, evaluations or flops")
     named = config.init, *config.opponents.agents, *config.monitor.opponents
     with holding_weights(named), ExitStack() as stack:
         require_possible(get_rules(config.variant), config.monitor)
@@ -141,7 +150,7 @@ def _gpu_memory_explained() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise MemoryError(
-            "the device ran out of memory; lower learner.games, learner.batch_size or the "
+            "the device ran out of memory. Lower learner.games, learner.batch_size or the "
             "network's size"
         ) from error
 
@@ -230,13 +239,13 @@ class _Run:
         }
         self._idle_iterations = 0 if any(map(spent.get, budgets)) else self._idle_iterations + 1
         require_spending(self._idle_iterations, budgets)
-        metrics = report.metrics | {
-            "charts/SPS": steps / seconds,
-            "charts/evaluations_per_second": evaluations / seconds,
-        }
-        metrics |= self._compute()
+        metrics = IterationMetrics(report.metrics)
+        metrics.loss_terms = self.learner.logged_loss_terms()
+        metrics["charts/SPS"] = steps / seconds
+        metrics["charts/evaluations_per_second"] = evaluations / seconds
+        metrics.update(self._compute())
         if group.leads:
-            metrics |= self._check(before)
+            self._check(before, metrics)
             self._code.keep(counters.steps - int(steps))  # files may be imported late
             self._log.write(counters, metrics)
         if saves:
@@ -268,20 +277,23 @@ class _Run:
         }
         return Report(int(report.steps), int(report.evaluations), metrics)
 
-    def _check(self, progress_before: float) -> dict[str, float]:
-        """If a check is due, play it and keep a checkpoint."""
+    def _check(self, progress_before: float, metrics: IterationMetrics) -> None:
+        """If a check is due, play it, add its results to `metrics`, and keep a checkpoint."""
         monitor = self.config.monitor
         if int(min(self.progress, 1.0) * monitor.checks) <= int(progress_before * monitor.checks):
-            return {}
-        metrics = check_strength(self.learner, self.network, monitor)
+            return
+        agent = self.learner.agent_for(self.network, sims=monitor.sims)
+        metrics.update(check_strength(agent, self.network.rules, monitor))
+        metrics.played_with = playing_style(agent)
         self.folder.keep_checkpoint(self.network, self.counters.steps, self._card())
-        return metrics
 
     def _write_state(self) -> None:
         own = self.learner.state_dict()
         for name, entry in own.items():
             if not isinstance(entry, torch.Tensor):
-                raise ValueError(f"a learner's state_dict holds only tensors, and {name!r} is none")
+                raise ValueError(
+                    f"a learner's state_dict must hold only tensors, and {name!r} is not one"
+                )
         states = self.group.to_leader({name: entry.detach().cpu() for name, entry in own.items()})
         if self.group.leads:
             config, counters, history = self.config, self.counters, self._started_from

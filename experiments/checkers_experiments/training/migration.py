@@ -5,9 +5,6 @@ hashes, and past networks were PPO's alone. Up to format 3, the NNUE had its own
 transitions had no unshaped reward.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -15,22 +12,6 @@ from checkers_agents.learners import DQN, NNUE, PPO, AlphaZero, Batch, Learner
 from checkers_env.engine.game import VIEW
 from checkers_env.envs.migration import VERSION_1_BYTES, games_of_version_1
 from checkers_env.envs.saved_games import are_sound
-from checkers_experiments.training.config import flatten
-
-_POOL_KEYS = {
-    f"learner.pool_{name}": f"opponents.past_{name}" for name in ("share", "size", "interval")
-}
-_SWEPT_POOL_KEYS = {f"sweep.{old}": f"sweep.{new}" for old, new in _POOL_KEYS.items()}
-
-
-def current_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings, flat, with PPO's pool under `opponents`."""
-    flat = flatten(stored)
-    # A user's learner may have a key of such a name for its own ends.
-    if str(flat.get("learner.name")).endswith(".py") and not _POOL_KEYS.keys() <= flat.keys():
-        return flat
-    names = _POOL_KEYS | _SWEPT_POOL_KEYS
-    return {names.get(key, key): value for key, value in flat.items()}
 
 
 def optimizer_of_format_1(saved: dict[str, Tensor]) -> dict[str, Tensor]:

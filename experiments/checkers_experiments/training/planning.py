@@ -80,7 +80,7 @@ def plan_resume(
     if not trust_code and (unnamed := code_files(wanted | changes) - named):
         raise ValueError(
             f"resuming {folder.path} would run {' and '.join(sorted(map(str, unnamed)))}. If you "
-            "trust that code, name it again, or add --trust-code (in Python, trust_code=True)"
+            "trust that code, name the file again or add --trust-code (in Python, trust_code=True)"
         )
 
     if _is_gone_init((wanted | changes).get("init"), saved.get("init")):
@@ -103,15 +103,15 @@ def plan_resume(
     starts = _starts_digest(config)
     if origin.starts not in (None, starts):
         raise ValueError(
-            f"a resume cannot change starts.file, and {config.starts.file} holds other positions "
-            f"than when the run began. Put them back, or begin a new run with --init {folder.path}"
+            f"a resume cannot change starts.file, and the positions in {config.starts.file} have "
+            f"changed. Restore the file, or start a new run with --init {folder.path}"
         )
     for file in changed_files(origin.opponents):
         exists = Path(file).is_file()
-        fault = "holds other weights than when the run began" if exists else "is missing"
+        fault = "has changed since the run began" if exists else "is missing"
         raise ValueError(
-            f"a resume cannot change opponents.agents, and {file} {fault}. Put it back, or begin "
-            f"a new run with --init {folder.path}"
+            f"a resume cannot change opponents.agents, and {file} {fault}. Restore the file, or "
+            f"start a new run with --init {folder.path}"
         )
     now = {"source": stated, "starts": starts, "replaced_config": folder.config_digest()}
     origin = origin.model_copy(update=now)
@@ -192,6 +192,6 @@ def _change(key: str, before: Any, after: Any) -> str:
 
 def _refusal(folder: RunFolder, changes: list[str]) -> ValueError:
     return ValueError(
-        f"a resume cannot change {', or '.join(changes)}. Undo that in the command, in its file or "
-        f"in {folder.config}, or begin a new run"
+        f"a resume cannot change {', or '.join(changes)}. Undo that change in the command, in "
+        f"your config file or in {folder.config}, or start a new run"
     )

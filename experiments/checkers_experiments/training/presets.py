@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from checkers_agents.learners.registry import LEARNERS, find_learner
+from checkers_agents.learners.configs import LEARNER_CONFIGS
 from checkers_agents.players.spec import CODE_OPTIONS, AgentSpec
 from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.toml_text import read_toml
@@ -16,13 +16,14 @@ from checkers_experiments.training.config import (
     RunConfig,
     flatten,
     is_same,
+    learner_config,
     learner_defaults,
     learner_name,
     resolve,
     shape_beside_init,
 )
 from checkers_experiments.training.idle import ruled_out, switched_off
-from checkers_experiments.training.migration import current_settings
+from checkers_experiments.training.renamed_keys import current_settings
 
 DEFAULT_PRESET = "quick"
 _MAX_EXTENDS = 8
@@ -37,10 +38,14 @@ def presets() -> dict[str, Path]:
 
 
 def preset_for(learner: str | None) -> str:
-    """That of the built-in learner that it derives from, so that it gets that one's optimizer."""
-    names = {kind: name for name, kind in LEARNERS.items() if name in presets()}
-    ancestors = () if learner is None else find_learner(str(learner)).__mro__
-    return next((names[kind] for kind in ancestors if kind in names), DEFAULT_PRESET)
+    """The preset of the learner, or of the built-in learner that a user's file derives from."""
+    names = [] if learner is None else [str(learner).lower()]
+    if names and names[0] not in LEARNER_CONFIGS:
+        from checkers_agents.learners.registry import LEARNERS, find_learner  # loads torch
+
+        kinds = {kind: name for name, kind in LEARNERS.items()}
+        names = [kinds[kind] for kind in find_learner(str(learner)).__mro__ if kind in kinds]
+    return next((name for name in names if name in presets()), DEFAULT_PRESET)
 
 
 def load_config(
@@ -62,12 +67,13 @@ def load_config(
                 given.update(_chosen_keys(values, path) if is_whole else values)
         return resolve([*files.values(), changes], given)
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        is_preset = str(source).lower() in presets()  # then the overrides are at fault
+        raise ValueError(str(error) if is_preset else f"{source}: {error}") from None
 
 
 def _chosen_keys(whole: dict[str, Any], path: Path) -> set[str]:
     """A run's config.toml lists every key. A value that no preset or default has was chosen."""
-    defaults = RunConfig().as_layer() | learner_defaults(find_learner(learner_name(whole)).Config)
+    defaults = RunConfig().as_layer() | learner_defaults(learner_config(learner_name(whole)))
     usual = [defaults, *map(read_settings, presets().values())]
     chosen = {
         key
@@ -95,7 +101,7 @@ def read_layers(source: str | Path) -> dict[Path, dict[str, Any]]:
             path = _locate(str(base), path.parent)
         except (ValueError, FileNotFoundError) as error:
             raise type(error)(f"{path}: extends: {error}") from None
-    raise ValueError(f"{source}: `extends` runs in a circle, or more than {_MAX_EXTENDS} deep")
+    raise ValueError(f"{source}: `extends` is circular, or is nested more than {_MAX_EXTENDS} deep")
 
 
 def with_full_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -165,7 +171,7 @@ def _file_in_full(name: str, folder: Path) -> str:
 def _names_a_file(key: str, name: str) -> bool:
     match key:
         case "extends":
-            return name.lower() not in {*presets(), *LEARNERS}
+            return name.lower() not in {*presets(), *LEARNER_CONFIGS}
         case "init":
             return name.lower() not in SHIPPED
         case "learner.name" | "network.name":

@@ -91,7 +91,9 @@ def join_process_group(device: str, threads: int | None) -> Iterator[ProcessGrou
     size, neighbours = (int(os.environ.get(name, 1)) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
     threads = threads or max(1, available_cores() // neighbours)
     if neighbours > 1 and device.startswith("cuda:"):
-        raise ValueError(f"{neighbours} ranks cannot share {device}; with cuda each takes its own")
+        raise ValueError(
+            f"{neighbours} ranks cannot share {device}. Set device to cuda to give each its own GPU"
+        )
     gpu = os.environ.get("LOCAL_RANK")
     hardware = choose_hardware(device, threads, None if gpu is None else int(gpu))
     with torch_threads(threads), hardware.as_current():
@@ -123,7 +125,8 @@ def _connected(backend: str) -> Iterator[None]:
         # Gloo reports a broken connection as a plain RuntimeError.
         if isinstance(error, distributed.DistError) or "gloo" in str(error):
             raise ConnectionError(
-                f"another rank was lost; --resume goes on from the last save ({str(error)[:200]})"
+                f"another rank was lost ({str(error)[:200]}). Use --resume to continue from the "
+                "last save"
             ) from error
         raise
     finally:
@@ -147,7 +150,7 @@ def _new_prefix(store: "distributed.Store", rank: int, size: int) -> str:
     deadline = time.monotonic() + _PATIENCE.total_seconds()
     while store.add(prefix, 0) < size - 1:
         if time.monotonic() > deadline:
-            raise ConnectionError(f"not all {size} ranks came within {_PATIENCE}")
+            raise ConnectionError(f"not all {size} ranks connected within {_PATIENCE}")
         while answered < store.add("tickets", 0):
             answered += 1
             store.set(f"answer/{answered}", prefix)

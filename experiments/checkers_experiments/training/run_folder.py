@@ -49,12 +49,13 @@ class RunFolder:
     def require_unused(self) -> None:
         if self.state.exists():
             raise FileExistsError(
-                f"{self.path} already holds a run; go on with --resume, or name another --run-dir"
+                f"{self.path} already holds a run. Continue it with --resume, or choose another "
+                "--run-dir"
             )
         logs = self.metrics, self.events, self.checkpoints, *self.code.glob("step-*")
         for file in (self.model, self.config, self.versions, *logs):
             if file.exists():
-                raise FileExistsError(f"a new run would overwrite {file}; name another --run-dir")
+                raise FileExistsError(f"a new run would overwrite {file}. Choose another --run-dir")
 
     def read_snapshot(self) -> Snapshot:
         if not self.state.is_file():

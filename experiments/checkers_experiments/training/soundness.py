@@ -39,20 +39,23 @@ def require_all_weights_trained(learner: Learner) -> None:
     if idle:
         shapes = ", ".join(sorted({str(tuple(weight.shape)) for weight in idle})[:4])
         raise ValueError(
-            f"the loss depends on weights that no optimizer holds, of the shapes {shapes}. Make "
-            "them in make_network, or freeze them with requires_grad_(False)"
+            f"the loss depends on weights that no optimizer holds. Their shapes are {shapes}. "
+            "Create them in make_network, or freeze them with requires_grad_(False)"
         )
 
 
 def require_opponents_played(learner: Learner) -> None:
     if learner.league and not learner.league.has_played:
-        raise ValueError("opponents play only in self.rollout, which this learner never calls")
+        raise ValueError(
+            "the opponents never played. They play only in self.rollout, which this learner "
+            "never calls"
+        )
 
 
 def require_one_run(folder: Path, seed: int, group: ProcessGroup) -> None:
     """A script that gave each rank a run of its own would get only rank 0's."""
     if group.total([(folder.name, seed) != group.from_leader((folder.name, seed))])[0]:
-        raise ValueError("the ranks train one network together: give all the same run_dir and seed")
+        raise ValueError("all ranks train one network, so they need the same run_dir and seed")
 
 
 def require_spending(idle_iterations: int, budgets: list[str]) -> None:
@@ -69,5 +72,6 @@ def require_same_weights(learner: Learner, group: ProcessGroup) -> None:
         own = [float(weight.detach().double().sum()) for weight in learner.network.parameters()]
         if not np.allclose(own, group.from_leader(own), rtol=1e-3, atol=1e-3):
             raise ValueError(
-                "the ranks' weights drifted apart: only self.optimizer averages their gradients"
+                "the ranks' weights drifted apart. Train with self.optimizer, which is the only "
+                "one that averages gradients over the ranks"
             )

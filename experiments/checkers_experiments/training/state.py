@@ -15,12 +15,12 @@ from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.fingerprints import DIGEST_LENGTH
 from checkers_experiments.training.config import RunConfig, spent_share
 from checkers_experiments.training.migration import (
-    current_settings,
     learner_of_format_1,
     learner_of_format_2,
     learner_of_format_3,
     optimizer_of_format_1,
 )
+from checkers_experiments.training.renamed_keys import current_settings
 
 _FORMAT, _VERSION = "checkers-env run state", 4
 _MIGRATIONS = {1: learner_of_format_1, 2: learner_of_format_2, 3: learner_of_format_3}
@@ -152,6 +152,6 @@ class Snapshot:
                     and not tensor.cpu().isclose(state[name], 0, 0, equal_nan=True).all()
                 ):
                     raise ValueError(
-                        f"the learner's {name!r} was not restored, since its state_dict makes that "
-                        "tensor anew. Keep the tensor itself, or read it in load_state_dict"
+                        f"the learner's {name!r} was not restored, because state_dict returns a "
+                        "copy. Return the tensor itself, or restore it in load_state_dict"
                     )

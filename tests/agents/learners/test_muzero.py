@@ -85,7 +85,7 @@ def test_it_counts_the_root_and_each_step_of_the_model(next_side, for_each_step)
 def test_it_refuses_what_it_cannot_train_or_play():
     with pytest.raises(ValueError, match=r"needs a built-in network with network\.dynamics_blocks"):
         learner_of(new_network(dynamics_blocks=0))
-    with pytest.raises(ValueError, match="dynamics_blocks does not go with the body conv"):
+    with pytest.raises(ValueError, match="dynamics_blocks does not apply to the body conv"):
         new_network(body="conv")
     with pytest.raises(ValueError, match="unroll must be less than rollout"):
         MuZero.Config(rollout=3, unroll=3)

@@ -174,7 +174,7 @@ def test_any_name_gets_a_folder_of_its_own_inside_the_suite(tmp_path):
         (PPO + "settings.minutes = 3", "minutes is the same for all"),
         (PPO + "sweep.seed = [1, 2]", "set the suite's seeds"),
         (PPO + "sweep.network.width = 64", "must be a list"),
-        (PPO + "sweep.network.widht = [64]", "did you mean 'width'"),
+        (PPO + "sweep.network.widht = [64]", "did you mean 'network.width'"),
         (PPO + "sweep.network.width = [64, 1]", "ppo, network.width=1"),
         (PPO + "sweep.network.width = [64, 64]", "two algorithms are called"),
         (PPO + "".join(f"sweep.k{n} = [1, 2]\n" for n in range(60)), "at most 50 algorithms"),

@@ -40,9 +40,9 @@ def test_probe(capsys):
     assert main(["tablebase", "probe", "W:WK19,K23:B12,K28"]) == 0
     text = capsys.readouterr().out
     assert "White's result: win in 61 plies" in text and "19-24  loss in 2 plies" in text
-    assert "count of moves" not in text
+    assert "limit on moves" not in text
     main(["tablebase", "probe", "W:WK19,K23:B12,K28", "--variant", "american:ply_limit=20"])
-    assert "count of moves" in capsys.readouterr().out
+    assert "limit on moves" in capsys.readouterr().out
     late = ["W:WK19,K23:B12,K28", "--variant", "american:ply_limit=20", "--json"]
     main(["tablebase", "probe", *late])
     assert json.loads(capsys.readouterr().out)["in_time"] is False

@@ -180,7 +180,7 @@ def test_the_table_shows_a_name_as_it_is(tmp_path, capsys, monkeypatch):
         ("--max-plies 0", "max_plies must be"),
         ("--variant rusian", "did you mean 'russian'"),
         ("--variant=", "unknown"),
-        ("--alpha 0.01", "belong to --sprt"),
+        ("--alpha 0.01", "need --sprt"),
         ("--pdn absent/games.pdn", "absent/games.pdn"),
         ("--pdn .", "directory"),
         ("--openings absent.pdn", "absent.pdn"),

@@ -137,7 +137,7 @@ def test_an_illegal_move_is_an_error_unless_it_forfeits():
     [
         ("", "name an agent to score"),
         ("--generate 5", "--out FILE.jsonl"),
-        ("random --generate 5 --out a.jsonl", "an agent cannot go with --generate"),
+        ("random --generate 5 --out a.jsonl", "an agent cannot be combined with --generate"),
         ("random --out a.jsonl", "--out needs --generate"),
         ("random --variant russian", "and not for russian"),
         ("random --limit 0", "limit must be"),

@@ -152,7 +152,7 @@ def test_memory_grows_with_the_size_and_a_first_move_is_timed():
         ("--games 0", "games must be from 1"),
         ("--threads 5000", "threads must be from 1"),
         ("--device tpu", "not on 'tpu'"),
-        ("--json --markdown", "choose one"),
+        ("--json --markdown", "cannot be combined"),
     ],
 )
 def test_bad_options_are_refused_with_their_cause(options, cause, capsys):

@@ -2,7 +2,8 @@ import tracemalloc
 
 import pytest
 
-from checkers_agents.learners.alphazero import AlphaZeroConfig
+from checkers_agents.learners.configs import LEARNER_CONFIGS, AlphaZeroConfig
+from checkers_agents.learners.registry import LEARNERS
 from checkers_env import VARIANTS
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.training import load_config
@@ -31,6 +32,10 @@ def test_every_rule_set_and_learner_has_a_preset():
     }
 
 
+def test_the_configs_that_are_read_without_torch_are_the_learners_own():
+    assert {name: learner.Config for name, learner in LEARNERS.items()} == LEARNER_CONFIGS
+
+
 def test_a_file_builds_on_a_preset_and_its_budget_replaces_that_one(tmp_path):
     config, quick = load_config(written(tmp_path, CLEAN)), load_config("quick")
     assert (config.steps, config.minutes, config.network.width) == (500, None, 32)
@@ -56,21 +61,27 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, tmp_path):
     ("text", "cause"),
     [
         ("minuts = 5", "did you mean 'minutes'"),
-        ("[network]\nwidht = 5", "network: unknown key 'widht'; did you mean 'width'"),
-        ("[learner.search]\nsimulation = 5", "did you mean 'simulations'"),
+        (
+            "[network]\nwidht = 5",
+            "run.toml: unknown key 'network.widht'; did you mean 'network.width'",
+        ),
+        ("[learner.search]\nsimulation = 5", "did you mean 'learner.search.simulations'"),
+        ("[learner]\nlearning_rate = 1", "did you mean 'optimizer.learning_rate'"),
+        ("extend = 'ppo'", "did you mean 'extends'"),
+        ("colour = 1", "unknown key 'colour'; `checkers train --help` lists the keys$"),
         ("[netwrok]\nwidth = 5", "did you mean 'network'"),
-        ('[learner]\nname = "ppo"\nwindow = 5', "unknown key 'window'"),
+        ('[learner]\nname = "ppo"\nwindow = 5', "unknown key 'learner.window' for this learner"),
         ('[learner]\nname = "alpha"', "did you mean 'alphazero'"),
         ('[learner]\nname = ""', "unknown learner ''"),
         ('[learner]\nname = "absent.py"', "no learner file"),
         ('variant = "rusian"', "did you mean 'russian'"),
-        ("minutes = -1", "minutes: input should be greater than 0, not -1"),
-        ("minutes = nan", "minutes: input should be a finite number"),
+        ("minutes = -1", "minutes must be greater than 0, not -1"),
+        ("minutes = nan", "minutes must be a finite number"),
         ("[starts]\nrandom_plies = [9, 2]", "random_plies"),
         ("network = 5", "network"),
         ("seed = 1\nSEED = 2", "seed is given twice"),
         ("format_version = 2", "format_version"),
-        ('extends = "run.toml"', "circle"),
+        ('extends = "run.toml"', "is circular"),
         ('extends = "ppo."', r"run\.toml: extends: unknown preset 'ppo\.'; did you mean 'ppo'"),
         ("steps = " + "9" * 5000, "not valid TOML"),
         ('extends = "~$absent.toml"', "no config file at"),
@@ -218,7 +229,7 @@ def test_from_one_users_file_to_another(tmp_path):
     other = learner_file(tmp_path, "b.py", "alphazero", "both: int = 1")
     own = 'learner = { name = "a.py", both = 2, only_a = 2, reuse = 7 }'
     file = written(tmp_path, f'extends = "quick"\n{own}')
-    with pytest.raises(ValueError, match="unknown key 'only_a'"):
+    with pytest.raises(ValueError, match=r"unknown key 'learner\.only_a'"):
         load_config(file, {"learner.name": other})
     config = load_config(file).updated({"learner.name": other})
     assert keys_of(config) == keys_of(load_config("quick")) | {"both": 2, "reuse": 7}

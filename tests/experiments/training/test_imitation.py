@@ -102,7 +102,7 @@ def test_a_dataset_loads_as_a_batch(variant, tmp_path):
         ({"to_play": lambda player: player + 1}, "other than 0 and 1"),
         ({"action": lambda action: action + 1000}, "illegal action"),
         ({"value": lambda value: value * 100}, "'value' holds a number"),
-        ({"policy": lambda policy: policy * np.nan}, "no distribution"),
+        ({"policy": lambda policy: policy * np.nan}, "not a distribution"),
     ],
 )
 def test_a_faulty_dataset_is_refused_by_name(changes, cause, data, tmp_path):

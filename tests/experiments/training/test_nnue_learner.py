@@ -128,10 +128,10 @@ def test_a_suite_gives_it_a_node_for_each_simulation(tmp_path):
     [
         ("nnue", {"network.body": "mlp"}, "nnue trains the network.body nnue, and not mlp"),
         ("nnue", {"learner.name": "ppo"}, "ppo trains the network.body .*, and not nnue"),
-        ("nnue", {"init": "pretrained"}, "and not gated. The weights of `init` bring their own"),
+        ("nnue", {"init": "pretrained"}, "and not gated. If `init` is set, its weights determine"),
         ("nnue", {"network.width": 100}, "multiple of 64"),
-        ("nnue", {"network.wdl": True}, "wdl does not go with the body nnue"),
-        ("quick", {"network.buckets": 2}, "buckets does not go with the body gated"),
+        ("nnue", {"network.wdl": True}, "wdl does not apply to the body nnue"),
+        ("quick", {"network.buckets": 2}, "buckets does not apply to the body gated"),
     ],
 )
 def test_settings_that_do_not_go_together_are_refused(preset, changes, message, tmp_path):

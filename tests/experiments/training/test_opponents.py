@@ -155,7 +155,7 @@ def test_a_resume_notices_that_an_opponent_has_other_weights(tmp_path):
     old = shutil.copy(find_weights("pretrained"), tmp_path / "old.safetensors")
     train(tiny("ppo", steps=1, opponents__agents=[f"{old}:sims=0"]), tmp_path / "run")
     shutil.copy(tmp_path / "run" / "model.safetensors", old)
-    with pytest.raises(ValueError, match=r"old\.safetensors holds other weights"):
+    with pytest.raises(ValueError, match=r"old\.safetensors has changed since the run began"):
         resume(tmp_path / "run", {"steps": 512})
     old.unlink()
     with pytest.raises(ValueError, match=r"old\.safetensors is missing"):
@@ -165,7 +165,7 @@ def test_a_resume_notices_that_an_opponent_has_other_weights(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"agents_share": 0.5}, "needs some agents"),
+        ({"agents_share": 0.5}, "needs at least one opponent"),
         ({"agents": ["random"], "past_share": 1}, "would get no games"),
         ({"agents": ["random"], "agents_share": 0.6, "past_share": 0.6}, "more than 1"),
         ({"agents": ["random", "random"]}, "listed twice"),

@@ -62,7 +62,7 @@ def test_a_resume_may_name_its_folder_in_place_of_a_preset(tmp_path, monkeypatch
     refusals = {
         "--resume absent/quick": "no run to resume in absent/quick",
         "--resume runs/quick --run-dir runs/quick-2": "not both runs/quick and runs/quick-2",
-        "runs/quick": "goes on with --resume",
+        "runs/quick": "Use --resume to continue",
     }
     for arguments, cause in refusals.items():
         assert main(["train", *arguments.split()]) == 2
