@@ -20,7 +20,7 @@ class NetworkConfig(Settings):
     """The network's architecture."""
 
     name: str | None = None
-    """A Python file whose make_network(rules, **options) replaces the built-in network."""
+    """A Python file whose `make_network(rules, **options)` replaces the built-in network."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for make_network, such as --network.options.channels 32."""
     body: Literal["gated", "mlp", "conv", "nnue"] = "mlp"

@@ -237,7 +237,7 @@ class UserNetwork(Network):
         if not callable(make := getattr(run_file(path), "make_network", None)):
             raise ValueError(f"{path} must define make_network(rules, **options)")
         if inspect.signature(make).parameters:  # or it cannot take the rules, as `bind` will say
-            require_known(partial(make, rules), "network.options", config.options)
+            require_known(partial(make, rules), f"make_network in {path}", config.options)
         try:
             inspect.signature(make).bind(rules, **config.options)
         except TypeError as error:

@@ -32,7 +32,10 @@ class FileAgent:
         self._imports, make_agent = imports_of(module), getattr(module, "make_agent", None)
         if not callable(make_agent):
             raise AgentError(f"{path} must define make_agent(**options)")
-        require_known(make_agent, str(path), options)
+        try:
+            require_known(make_agent, str(path), options)
+        except ValueError as error:
+            raise AgentError(str(error)) from None
         with blamed(self.loaded_as, "make_agent"), self._imports.active():
             wants_seed = "seed" in inspect.signature(make_agent).parameters
             self._agent = make_agent(**({"seed": seed} | options if wants_seed else options))

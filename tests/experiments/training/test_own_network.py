@@ -102,7 +102,7 @@ def test_its_checkpoint_runs_no_code_unless_the_file_is_named(run, tmp_path, cap
         train(tiny(init=str(run)), tmp_path)
     with pytest.raises(ValueError, match="holds a built-in network"):
         load_network("pretrained", AWKWARD)
-    with pytest.raises(ValueError, match=r"do not fit make_network|unexpected keyword"):
+    with pytest.raises(ValueError, match=r"make_network in .*\.py: unknown option 'channels'"):
         load_network(run, written(tmp_path, "def make_network(rules): pass"))
 
 
