@@ -100,7 +100,7 @@ def test_a_file_that_windows_and_a_table_library_have_saved_is_read(tmp_path):
     ("change", "cause"),
     [
         (lambda line: {"format": 2}, "its format is 2"),
-        (lambda line: {"phase": "late"}, "phase must be 'opening'"),
+        (lambda line: {"phase": "late"}, "phase: Input should be 'opening'"),
         (lambda line: {"variant": "chess"}, "unknown variant"),
         (lambda line: {"fen": "B:W5:B"}, "the game is over"),
         (
