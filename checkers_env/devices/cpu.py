@@ -17,11 +17,12 @@ from numpy.typing import DTypeLike
 
 from checkers_env.devices.base import Shape
 from checkers_env.devices.crew import Crew
-from checkers_env.devices.pool import MAX_THREADS, submit
+from checkers_env.devices.pool import submit
 from checkers_env.engine.lanes import LANES
 from checkers_env.engine.loops import looped, specialized
 from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import rule_masks_array
+from checkers_env.limits import MAX_THREADS
 from checkers_env.options import whole_number
 from checkers_env.rules import Rules
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-MAX_THREADS = 1024
+from checkers_env.limits import MAX_THREADS
 
 
 @cache

@@ -8,9 +8,9 @@ from checkers_agents.bots.rng import PositionRngs
 from checkers_agents.runtime.checks import require_moves
 from checkers_env import BatchAgent, Games
 from checkers_env.devices.cpu import Cpu
-from checkers_env.devices.pool import MAX_THREADS
 from checkers_env.engine.compiling import Function
 from checkers_env.engine.records import Array
+from checkers_env.limits import MAX_THREADS
 from checkers_env.options import Option, join_options, whole_number
 
 

@@ -102,7 +102,7 @@ def test_its_checkpoint_runs_no_code_unless_the_file_is_named(run, tmp_path, cap
         train(tiny(init=str(run)), tmp_path)
     with pytest.raises(ValueError, match="holds a built-in network"):
         load_network("pretrained", AWKWARD)
-    with pytest.raises(ValueError, match=r"do not fit make_network|unexpected keyword"):
+    with pytest.raises(ValueError, match=r"make_network in .*\.py: unknown option 'channels'"):
         load_network(run, written(tmp_path, "def make_network(rules): pass"))
 
 
@@ -209,8 +209,8 @@ class Mine({CLASSES[preset]}):
         ("self.optimizer = None", "0", "cannot replace its optimizer"),
         ("pass", "batch.value_target.mean()", "losses/mine has no gradient"),
         ("pass", "batch.with_columns({'observation': batch.observation})", "cannot be set"),
-        ("self.targets = lambda trajectory: {}", "0", "what those of super"),
-        ("self._act = lambda batch: {'reward': batch.to_play}", "0", "`act` must give 'action'"),
+        ("self.targets = lambda trajectory: {}", "0", "columns that the base class returns"),
+        ("self._act = lambda batch: {'reward': batch.to_play}", "0", "`act` must return 'action'"),
         ("pass", "output.values", "losses/mine must be a scalar"),
         ("pass", "batch.value_targt", "did you mean 'value_target'"),
     ],
