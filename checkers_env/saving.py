@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -14,6 +15,12 @@ from checkers_env.text_files import FilePath
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _NAME_LENGTH = 48  # of a target's name in its draft's, which must stay within 255 bytes
 _TOKEN_BYTES = 8
+_IN_USE = (5, 32)  # Windows' "access denied" and "sharing violation"
+_SECONDS_FOR_READERS, _POLL_SECONDS = 5.0, 0.02
+
+
+class FileInUseError(PermissionError):
+    """Windows neither replaces nor moves a file that any program has open or mapped."""
 
 
 @contextmanager
@@ -41,7 +48,7 @@ def replacing(
             if path.exists():
                 shutil.copymode(path, draft)
             with destination or nullcontext(path) as final:
-                draft.replace(final.resolve())
+                move_over(draft, final.resolve())
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -51,6 +58,22 @@ def replacing(
 def write_atomically(target: FilePath, contents: bytes) -> None:
     with replacing(target) as file:
         file.write(contents)
+
+
+def move_over(source: Path, target: Path) -> None:
+    """`Path.replace`, which on Windows waits a little for readers and virus scanners to finish."""
+    deadline = time.monotonic() + _SECONDS_FOR_READERS
+    while True:
+        try:
+            source.replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+        if time.monotonic() > deadline:
+            message = f"could not write {target}: it is open in another program, or read-only"
+            raise FileInUseError(errno.EACCES, message)
+        time.sleep(_POLL_SECONDS)
 
 
 def discard_drafts(folder: Path, targets: str = "*") -> None:

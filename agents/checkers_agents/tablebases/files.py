@@ -36,7 +36,7 @@ from checkers_agents.tablebases.probe import BLOCK_BYTES, SCORE, Lookup
 from checkers_env.engine.records import Array
 from checkers_env.options import split_options
 from checkers_env.rules import Rules
-from checkers_env.saving import naming_failures
+from checkers_env.saving import move_over, naming_failures
 
 FOLDER_VARIABLE = "CHECKERS_TABLEBASES"
 
@@ -165,7 +165,7 @@ class TableFile(ABC):
 
     def finish(self, entries: Array) -> None:
         """Make a table of a partial file that has all its slices."""
-        self.path.replace(replace(self, suffix=".table").path)
+        move_over(self.path, replace(self, suffix=".table").path)
 
     @property
     def _header(self) -> bytes:
@@ -296,7 +296,7 @@ class ResultFile(TableFile):
         draft.prepare(train_dictionary(entries))
         for material in self.slices:
             draft.write_slice(material, entries, longest[material])
-        draft.path.replace(self.path)
+        move_over(draft.path, self.path)
         super().finish(entries)
 
     def sources(self) -> list[TableFile]:

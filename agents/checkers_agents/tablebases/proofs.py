@@ -23,23 +23,24 @@ _STATE_FIELDS = [
 
 
 class Prover:
-    def __init__(
-        self, scores: Callable[[Games], Array], chooser: Chooser, longest: dict[Material, int]
-    ) -> None:
+    def __init__(self, chooser: Chooser, longest: dict[Material, int]) -> None:
         """`longest` has the most plies to a conversion in each slice of the results."""
-        self._scores, self._chooser = scores, chooser
+        self._chooser = chooser
         self._longest_ahead = _longest_ahead(longest)
 
-    def in_time(self, games: Games) -> Array:
-        scores = self._scores(games)
+    def in_time(self, games: Games, probe: Callable[[Games], Array]) -> Array:
+        """To keep `probe` would make a cycle, and tables that are dropped would stay mapped."""
+        scores = probe(games)
         decisive = (scores != 0) & (scores != UNKNOWN) & (games.records["verdict"] <= NO_MOVES)
         proven: Array = (scores == 0) | (decisive & self._has_time_to_spare(games, scores))
         for row in np.flatnonzero(decisive & ~proven):
             winner = games.to_play[row] ^ (scores[row] < 0)
-            proven[row] = self._beats_every_defence(games.select([row]), winner)
+            proven[row] = self._beats_every_defence(games.select([row]), winner, probe)
         return proven
 
-    def _beats_every_defence(self, games: Games, winner: int) -> bool:
+    def _beats_every_defence(
+        self, games: Games, winner: int, probe: Callable[[Games], Array]
+    ) -> bool:
         costs: dict[tuple[int, ...], int] = {}
         while len(games):
             winning, moves = games.to_play == winner, games.observe()[1]
@@ -59,7 +60,7 @@ class Prover:
             games.step(actions)
             if (games.records["verdict"] > NO_MOVES).any():
                 return False
-            games = _distinct(games.select(~self._has_time_to_spare(games, self._scores(games))))
+            games = _distinct(games.select(~self._has_time_to_spare(games, probe(games))))
         return True
 
     def _has_time_to_spare(self, games: Games, scores: Array) -> Array:

@@ -83,7 +83,7 @@ class Tablebase:
         layout = layout_of(distances.rules, self.pieces, self.distances)
         self.reader = Reader(layout, distances.scores(), frames)  # for kernels
         self._chooser = Chooser(rules, self.pieces, self.reader, cpu)
-        self._prover = Prover(self._scores, self._chooser, longest)
+        self._prover = Prover(self._chooser, longest)
 
     @classmethod
     def open(
@@ -164,7 +164,7 @@ class Tablebase:
 
     def in_time_batch(self, games: Games | Sequence[Board]) -> Array:
         """`in_time` for many games, as an array of bool. It is false beyond the tables."""
-        return self._prover.in_time(self._as_games(games))
+        return self._prover.in_time(self._as_games(games), self._scores)
 
     def longest_win(self) -> int:
         """In plies, among the positions that have a distance. Reads all of those."""

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from checkers_env.saving import discard_drafts, write_atomically
+from checkers_env.saving import discard_drafts, move_over, write_atomically
 from checkers_experiments.benchmark.inputs import RunInputs, named_inputs
 from checkers_experiments.benchmark.plan import Run, listed_runs
 from checkers_experiments.checkpoints import SUPERSEDED
@@ -156,5 +156,5 @@ def _move_aside(out: Path, runs: Sequence[Run]) -> Path:
             shutil.copy2(file, aside)
     for run in runs:
         (aside / run.folder).parent.mkdir(parents=True, exist_ok=True)
-        (out / run.folder).rename(aside / run.folder)
+        move_over(out / run.folder, aside / run.folder)
     return aside

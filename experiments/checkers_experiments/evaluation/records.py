@@ -11,7 +11,7 @@ from typing import IO
 from checkers_env.pdn import Comment, PdnGame, write_pdn
 from checkers_env.playing.player import Profile
 from checkers_env.rules import opposite
-from checkers_env.saving import naming_failures
+from checkers_env.saving import move_over, naming_failures
 from checkers_experiments.evaluation.playing import PlayedGame
 from checkers_experiments.outputs import Output, holds_data, refuse_input
 
@@ -39,7 +39,7 @@ def recording(
             partial.unlink(missing_ok=True)
         raise
     with output.destination() as final:
-        partial.replace(final.resolve())
+        move_over(partial, final.resolve())
 
 
 @contextmanager

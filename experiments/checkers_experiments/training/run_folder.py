@@ -1,6 +1,7 @@
 """The files of a run. One process holds a folder at a time."""
 
 import json
+import logging
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +16,14 @@ from checkers_agents.networks.checkpoint import save_network
 from checkers_agents.networks.network import Network
 from checkers_agents.runtime.paths import user_path
 from checkers_agents.runtime.toml_text import read_toml
-from checkers_env.saving import discard_drafts, write_atomically
+from checkers_env.saving import FileInUseError, discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.fingerprints import digest
 from checkers_experiments.locking import sole_use
 from checkers_experiments.training.config import RunConfig, flatten
 from checkers_experiments.training.state import Origin, Snapshot
 
+_log = logging.getLogger(__name__)
 _LIBRARIES = ("checkers-env", "numba", "numpy", "safetensors", "torch")
 
 
@@ -37,6 +39,7 @@ class RunFolder:
         self.checkpoints = self.path / FOLDER
         self.code = self.path / "code"
         self.origin = Origin()  # saved with each state
+        self._missed_save = ""  # why the latest save was not made
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -45,6 +48,10 @@ class RunFolder:
                 discard_drafts(self.path, file.name)
             discard_drafts(self.checkpoints)
             yield
+        if self._missed_save:
+            raise FileInUseError(
+                f"{self._missed_save}. Close it, and --resume goes on from the last saved state"
+            )
 
     def require_unused(self) -> None:
         if self.state.exists():
@@ -62,9 +69,17 @@ class RunFolder:
         return Snapshot.read(self.state)
 
     def save(self, snapshot: Snapshot, network: Network, training: dict[str, Any]) -> None:
-        """The state goes first, so that a run with a model can always be resumed."""
-        replace(snapshot, origin=self.origin).write(self.state)
-        save_network(network, self.model, training)
+        """The state goes first, so that a run with a model can always be resumed.
+
+        A file that is in use does not end the run. It is an error only if no later save succeeds.
+        """
+        try:
+            replace(snapshot, origin=self.origin).write(self.state)
+            save_network(network, self.model, training)
+            self._missed_save = ""
+        except FileInUseError as error:
+            self._missed_save = str(error.strerror)
+            _log.warning("warning: %s", self._missed_save)
 
     def keep_checkpoint(self, network: Network, steps: int, training: dict[str, Any]) -> None:
         self.checkpoints.mkdir(exist_ok=True)

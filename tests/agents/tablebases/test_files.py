@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import weakref
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
@@ -70,6 +71,12 @@ def test_tables_of_another_size_are_reused(tmp_path, solved, intact):
     small.unlink()
     build(tmp_path, 2)
     assert len(solved) == PAIRS
+
+
+def test_dropped_tables_let_go_of_their_file_at_once(tmp_path):
+    """Windows neither deletes nor mends a file that is mapped."""
+    mapped = weakref.ref(build(tmp_path, 2).reader.lookup.scores)
+    assert mapped() is None
 
 
 def test_rules_share_tables_unless_their_moves_differ(tmp_path):
