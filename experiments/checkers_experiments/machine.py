@@ -8,6 +8,6 @@ from pathlib import Path
 
 def processor_name() -> str:
     with suppress(OSError):
-        if found := re.search(r"model name\s*:(.+)", Path("/proc/cpuinfo").read_text()):
+        if found := re.search(r"model name\s*:(.+)", Path("/proc/cpuinfo").read_text("utf-8")):
             return found[1].strip()
     return platform.processor() or platform.machine()

@@ -2,7 +2,6 @@
 
 import math
 import os
-import shlex
 import shutil
 import weakref
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from checkers_agents.hub.parameters import Declared, aids_among, checked_setting
 from checkers_agents.hub.process import EngineProcess
 from checkers_agents.hub.protocol import line_of, move_text, position_text, read_move
 from checkers_agents.runtime.checks import checked_seconds
+from checkers_agents.runtime.command_lines import split_command
 from checkers_agents.runtime.paths import user_path
 from checkers_env import Board, Move, Rules
 from checkers_env.options import Option, join_options, whole_number
@@ -181,7 +181,7 @@ def _invocation(command: object, cwd: object) -> tuple[list[str], Path | None]:
     A program that is given a file of this folder, as an interpreter is, stays here.
     """
     try:
-        program, *words = shlex.split(str(command or ""), posix=os.name != "nt")
+        program, *words = split_command(str(command or ""))
     except ValueError:
         raise ValueError(
             f"hub needs a command, as in hub:command=./scan hub, not {command!r}"

@@ -1,5 +1,6 @@
 """The check that work fits in memory, made before the memory is taken."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,10 +29,11 @@ def require_memory(size: int, purpose: str, total: int | None = None) -> None:
 
 def _cgroup_limits() -> Iterator[int]:
     """Docker limits the topmost cgroup that we see. Slurm and systemd limit one further down."""
-    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+    listing = os.fsdecode(_OWN_CGROUPS.read_bytes()) if _OWN_CGROUPS.exists() else ""
+    for line in listing.splitlines():
         _, controller, own = line.split(":", 2)
         if name := _LIMIT_FILES.get(controller):
             cgroup = Path(own.lstrip("/"))
             for folder in (cgroup, *cgroup.parents):
                 with suppress(OSError, ValueError):  # no such file, or "max"
-                    yield int((_CGROUP_ROOT / controller / folder / name).read_text())
+                    yield int((_CGROUP_ROOT / controller / folder / name).read_bytes())

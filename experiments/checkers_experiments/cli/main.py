@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 from checkers_env.options import unknown_name
 from checkers_experiments.signals import STOP_SIGNALS
-from checkers_experiments.user_text import printable
+from checkers_experiments.user_text import accept_any_text, printable
 
 # A command's module is imported only when it runs, so that no other waits for torch.
 COMMANDS = {
@@ -37,6 +37,7 @@ _REFUSED, _SIGNALLED = 2, 128  # a shell's status for a signal is 128 plus its n
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    accept_any_text()
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print(_usage())

@@ -57,5 +57,5 @@ def _descriptor_diverted() -> Iterator[None]:
 
 def _flush() -> None:
     sys.stdout.flush()
-    with suppress(OSError, TypeError):  # Windows has no C library under this name
-        ctypes.CDLL(None).fflush(None)
+    with suppress(OSError):
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

@@ -1,11 +1,11 @@
 """`checkers train`: train an agent by self-play."""
 
 import os
-import shlex
 from pathlib import Path
 
 from rich.console import Console
 
+from checkers_agents.runtime.command_lines import join_command
 from checkers_agents.runtime.paths import user_path
 from checkers_experiments.cli.training_progress import live_progress
 from checkers_experiments.evaluation import evaluate, evaluation_table
@@ -69,7 +69,7 @@ def main(arguments: list[str]) -> None:
     except KeyboardInterrupt:
         if not folder.state.exists():
             raise
-        command = f"checkers train --resume --run-dir {shlex.quote(str(run_dir))}"
+        command = f"checkers train --resume --run-dir {join_command([str(run_dir)])}"
         command += " --trust-code" if code_files(flatten(config.model_dump())) else ""
         raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
 

@@ -35,15 +35,16 @@ def test_json_stands_alone_whatever_an_agent_prints(command, tmp_path, monkeypat
     assert "from Python" in err and "from an engine" in err
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs the C library")
 def test_what_a_c_library_has_buffered_is_diverted_too():
+    library = "ucrtbase" if os.name == "nt" else None
     script = (
         "import ctypes; from checkers_experiments.cli.streams import chatter_to_stderr\n"
         "print('before')\n"
-        "with chatter_to_stderr(strict=True): ctypes.CDLL(None).puts(b'chatter')\n"
+        f"with chatter_to_stderr(strict=True): ctypes.CDLL({library!r}).puts(b'chatter')\n"
         "print('after')"
     )
-    done = subprocess.run([sys.executable, "-E", "-c", script], capture_output=True, text=True)
+    env = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=env)
     assert (done.stdout, done.stderr) == ("before\nafter\n", "chatter\n")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 
 from checkers_agents import AgentError, describe, load_agent
 from checkers_agents.hub import protocol
+from checkers_agents.runtime.command_lines import join_command
 from checkers_env import Board, get_rules, read_pdn
 from checkers_experiments.benchmark import Suite
 from checkers_experiments.cli.main import main
@@ -49,7 +49,7 @@ def make_agent():
 
 def engine(log, fault="none", after=10**6, options=""):
     words = sys.executable, Path(__file__).with_name("fake_engine.py"), log, fault, after
-    return f"hub:command={shlex.join(map(str, words))}{options}"
+    return f"hub:command={join_command(map(str, words))}{options}"
 
 
 def assert_no_process_is_left(log):

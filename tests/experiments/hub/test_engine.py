@@ -1,6 +1,5 @@
 """`checkers hub`."""
 
-import shlex
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from checkers_agents import AgentError, AlphaBeta, ModelAgent, load_agent
 from checkers_agents.hub.protocol import parse, read_move
 from checkers_agents.loading.players import as_player
 from checkers_agents.players.spec import AgentSpec
+from checkers_agents.runtime.command_lines import join_command
 from checkers_env import Board, get_rules
 from checkers_env.playing.decision import Limits
 from checkers_experiments.evaluation import play_match
@@ -66,7 +66,7 @@ def test_pydraughts_client_plays_a_whole_game():
 
 @pytest.mark.parametrize("variant", ["russian", "turkish", "international:giveaway=true"])
 def test_through_both_ends_an_agent_plays_as_it_does_directly(variant):
-    through = f"hub:command={shlex.join([*COMMAND, 'alphabeta'])},depth=2"
+    through = f"hub:command={join_command([*COMMAND, 'alphabeta'])},depth=2"
     one, other = (
         play_match(a, "alphabeta:depth=1", variant, 2) for a in (through, "alphabeta:depth=2")
     )
@@ -193,7 +193,7 @@ def test_derived_rules_are_declared_and_kept():
 @pytest.mark.slow
 def test_a_giveaway_engine_enters_only_a_giveaway_match():
     giveaway = "american6:giveaway=true"
-    name = f"hub:command={shlex.join([*COMMAND, 'random', '--variant', giveaway])}"
+    name = f"hub:command={join_command([*COMMAND, 'random', '--variant', giveaway])}"
     assert play_match(name, "random", giveaway, 1).games == 2
     with pytest.raises(AgentError, match="plays american6:giveaway:true, and not american6"):
         play_match(name, "random", "american6", 1)
