@@ -20,6 +20,7 @@ _LINES_AHEAD = 256
 _COMPLAINTS = 3  # the last lines of standard error that an error quotes
 _SECONDS_TO_QUIT = 1.0
 _POLL_SECONDS = 0.2
+_NO_CTRL_C = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # on Windows
 
 
 @contextmanager
@@ -41,7 +42,9 @@ class EngineProcess:
     def __init__(self, words: Sequence[str], folder: Path | None) -> None:
         pipe = subprocess.PIPE
         with _ctrl_c_blocked():
-            self._process = psutil.Popen(words, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe)
+            self._process = psutil.Popen(
+                words, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, creationflags=_NO_CTRL_C
+            )
         self._owner = os.getpid()
         self._lines: Queue[bytes] = Queue(_LINES_AHEAD)
         self._family: set[psutil.Process] = set()  # kept, since a dead parent has no children

@@ -4,7 +4,7 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from checkers_experiments.cluster.worker import Failure, Job, WorkerPool
 
 MAX_WORKERS = 1024
+_POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait
 
 
 class Pool(Protocol):
@@ -57,8 +58,10 @@ class _LocalPool:
             self._threads.submit(self._workers.run, pickle.dumps(job), str(Path.cwd())): index
             for index, job in enumerate(jobs)
         }
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+        while futures:
+            ended = wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done
+            for future in sorted(ended, key=futures.__getitem__):
+                yield futures.pop(future), future.result()
 
     def close(self) -> None:
         self._workers.close()

@@ -23,11 +23,14 @@ from typing import IO, Any, NamedTuple, NoReturn, Self
 
 from checkers_agents.runtime.user_code import WorkerTracebackError, user_traceback
 from checkers_env.playing import time_limits
+from checkers_experiments.cluster.job_object import end_descendants_with_this_process
+from checkers_experiments.user_text import accept_any_text
 
 Job = Callable[[], Any]  # a `partial` of a module's function, with plain arguments and results
 
 _SECONDS_TO_SAVE = 20  # within the 30 that Slurm and Kubernetes allow by default
 _GRACE = 2  # seconds for a job that has failed, or whose time is up, to end by itself
+_CAN_SIGNAL = os.name != "nt"  # Windows' `terminate` kills at once
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Worker:
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # so too on Windows
         )
         self._closing, self._closed, self._busy = Lock(), False, False
 
@@ -106,15 +110,15 @@ class Worker:
 
         With no job, it exits as a script does, so that the files of users' code are flushed.
         """
-        if self._busy:
+        if self._busy and _CAN_SIGNAL:  # which also ends compiled code that holds the GIL
             self._process.terminate()
             return
         with suppress(OSError, ValueError):  # it has ended
-            self._request(None)
+            self._request(signal.SIGTERM if self._busy else None)
 
-    def _request(self, request: tuple[bytes, str] | None) -> None:
+    def _request(self, request: tuple[bytes, str] | signal.Signals | None) -> None:
         assert self._process.stdin
-        pickle.dump(request, self._process.stdin)
+        self._process.stdin.write(pickle.dumps(request))  # in one piece, since two threads write
         self._process.stdin.flush()
 
     def wait(self, seconds: float) -> None:
@@ -178,6 +182,8 @@ class WorkerPool:
 
 def serve(cores: list[int]) -> None:
     """The process's own side."""
+    end_descendants_with_this_process()
+    accept_any_text()
     if cores and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -209,8 +215,11 @@ def serve(cores: list[int]) -> None:
 
 def _listen(requests: IO[bytes], jobs: SimpleQueue[tuple[bytes, str] | None]) -> None:
     try:
-        while job := pickle.load(requests):
-            jobs.put(job)
+        while request := pickle.load(requests):
+            if isinstance(request, signal.Signals):
+                signal.raise_signal(request)
+            else:
+                jobs.put(request)
     except (EOFError, OSError, pickle.UnpicklingError):  # the parent is gone
         _kill_group(os.getpid())
         os._exit(1)
