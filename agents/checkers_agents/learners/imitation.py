@@ -15,6 +15,7 @@ from checkers_agents.learners.trajectory import Batch, concatenate
 from checkers_agents.networks.evaluator import inference
 from checkers_agents.networks.model import Output, masked
 from checkers_agents.runtime.evaluations import Evaluations, counting
+from checkers_agents.runtime.hardware import widest_float
 from checkers_env import variant_name
 
 _ROWS_IN_A_READ = 8  # neighbours in a game, which a shuffle then spreads over the minibatches
@@ -94,7 +95,8 @@ class Imitation(Learner):
         count, random = self.config.batches * self.config.batch_size, self.random
         reads = math.ceil(count / _ROWS_IN_A_READ)
         weight = self.config.endgame_weight * len(self._endgames)
-        draws = torch.rand(reads, generator=random, device=random.device, dtype=torch.float64)
+        precise = widest_float(random.device)
+        draws = torch.rand(reads, generator=random, device=random.device, dtype=precise)
         late = int((draws < weight / (weight + len(self._early))).sum())
         shares = (self._early, reads - late), (self._endgames, late)
         parts = [file.sample(share, _ROWS_IN_A_READ, random) for file, share in shares if share]

@@ -14,7 +14,8 @@ class Log:
 
     def add(self, name: str, value: Tensor | float) -> None:
         if name not in self._terms:  # a term of the loss keeps its name to itself
-            self._add(name if "/" in name else f"charts/{name}", torch.as_tensor(value))
+            value = torch.as_tensor(value, dtype=torch.float32)  # MPS lacks NumPy's float64
+            self._add(name if "/" in name else f"charts/{name}", value)
 
     def add_term(self, name: str, term: Tensor) -> None:
         name = f"losses/{name}"

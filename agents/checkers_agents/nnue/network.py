@@ -11,6 +11,7 @@ from checkers_agents.networks.positions import Positions
 from checkers_agents.nnue.passes import NnuePass
 from checkers_agents.nnue.patterns import PATTERN_GAIN, PIECE_KINDS, windows_of
 from checkers_agents.nnue.quantized import HEAD_STEP, WIDTH_STEP, Quantized, bucket_of, quantize
+from checkers_agents.runtime.hardware import widest_float
 from checkers_env import Rules
 from checkers_env.engine.encoding import FOE_KINGS, FOE_MEN, OWN_KINGS, OWN_MEN
 
@@ -66,7 +67,8 @@ class NnueNetwork(PlainNetwork):
         hidden = self._in_bucket(self.first, torch.cat(views, dim=1), bucket)
         if self.patterns is not None:
             windows = torch.arange(self.windows.total, device=pieces.device)
-            arrangements = (pieces.double() @ self.digits.double()).long()  # which is exact
+            exact = widest_float(pieces.device)  # CUDA multiplies no matrices of integers
+            arrangements = (pieces.to(exact) @ self.digits.to(exact)).long()
             hidden = hidden + _PATTERN_GAIN * self.patterns[windows, arrangements].sum(dim=1)
         hidden = self._in_bucket(self.second, hidden.relu(), bucket)
         return self._in_bucket(self.output, hidden.relu(), bucket)[:, 0]

@@ -103,6 +103,11 @@ class Hardware:
         require_memory(size, purpose, gpu.total_memory if gpu else None)
 
 
+def widest_float(device: torch.device) -> torch.dtype:
+    """Apple's GPUs have no float64."""
+    return torch.float32 if device.type == "mps" else torch.float64
+
+
 @cache
 def cpu_has(instructions: str) -> bool:
     """By LLVM's name. Without them, torch emulates low precision, more slowly than float32."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from checkers_agents.learners import Learner
+from checkers_agents.runtime.hardware import widest_float
 from checkers_experiments.training.process_group import ProcessGroup
 
 # Weights that are still finite can overflow the next iteration's sums, and must not be saved.
@@ -66,7 +67,8 @@ def require_spending(idle_iterations: int, budgets: list[str]) -> None:
 def require_same_weights(learner: Learner, group: ProcessGroup) -> None:
     """Only rank 0's are saved. Machines may round differently, so near enough will do."""
     if group.size > 1:
-        own = [float(weight.detach().double().sum()) for weight in learner.network.parameters()]
+        weights = learner.network.parameters()
+        own = [float(weight.detach().sum(dtype=widest_float(weight.device))) for weight in weights]
         if not np.allclose(own, group.from_leader(own), rtol=1e-3, atol=1e-3):
             raise ValueError(
                 "the ranks' weights drifted apart: only self.optimizer averages their gradients"
