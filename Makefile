@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 OLDEST ?= .venv/oldest
+EMULATORS ?= .venv/emulators
 # Compiling all of torch to bytecode takes longer than the rest, and few of its files are ever used.
 # So Python must keep what it compiles, or every process would spend seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: train docs test test-slow test-oldest test-pins pins lint rule-set
+.PHONY: train docs test test-slow test-oldest test-pins test-arm test-windows pins lint rule-set
 .DELETE_ON_ERROR:
 
 # For example: make train ARGS="russian --minutes 10"
@@ -36,6 +37,18 @@ test-oldest:
 # Needs the package index, and installs nothing from it.
 test-pins: .venv/.installed-dev
 	$(BIN)/pytest -m slow --numprocesses 4 tests/install/test_pins.py
+
+# These need Debian, and the network for their first run. Compiling takes most of their time, so the
+# selection keeps to few kernels. For other tests: make test-arm PLATFORM_TESTS=tests/env/pdn
+PLATFORM_TESTS ?= tests/platforms \
+	tests/agents/networks/test_int8_products.py \
+	'tests/env/envs/test_lanes.py::test_lanes_give_the_recorded_games[american]' \
+	'tests/env/rules/test_perft.py::test_published_counts[american-False-counts0]' \
+	'tests/env/rules/test_perft.py::test_published_counts[international-True-counts2]' \
+	tests/experiments/cli/test_streams.py::test_what_a_c_library_has_buffered_is_diverted_too \
+	tests/experiments/test_dataset.py::test_a_seed_gives_the_rows_of_release_0_2
+test-arm test-windows: test-%:
+	PYTHON=$(PYTHON) tests/platforms/$*.sh $(EMULATORS)/$* $(PLATFORM_TESTS) $(ARGS)
 
 # Brings constraints.txt in line with pyproject.toml, moving as few pins as it can. To move one:
 # make pins ARGS="--upgrade-package torch"
