@@ -99,7 +99,7 @@ class Tablebase:
         layout = layout_of(distances.rules, self.pieces, self.distances)
         self.reader = Reader(layout, distances.scores(), frames)  # for kernels
         self._chooser = Chooser(rules, self.pieces, self.reader, cpu)
-        self._prover = Prover(self._scores, self._chooser, longest)
+        self._prover = Prover(self._chooser, longest)
 
     @classmethod
     def open(
@@ -193,7 +193,7 @@ class Tablebase:
 
     def in_time_batch(self, games: Games | Sequence[Board]) -> Array:
         """Return `in_time` for each game as a bool array. It is False for uncovered games."""
-        return self._prover.in_time(self._as_games(games))
+        return self._prover.in_time(self._as_games(games), self._scores)
 
     def longest_win(self) -> int:
         """Return the longest stored distance to mate, in plies. This reads all the distances."""

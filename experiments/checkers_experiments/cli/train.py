@@ -4,10 +4,10 @@ Whatever loads torch is imported inside the functions, so that --help answers at
 """
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from checkers_agents.runtime.command_lines import join_command
 from checkers_agents.runtime.paths import user_path
 from checkers_experiments.cli.train_help import help_text
 from checkers_experiments.training.command_line import CommandLine
@@ -60,7 +60,7 @@ def _train(given: CommandLine) -> None:
     except KeyboardInterrupt:
         if not folder.state.exists():
             raise
-        command = f"checkers train --resume --run-dir {shlex.quote(str(run_dir))}"
+        command = f"checkers train --resume --run-dir {join_command([str(run_dir)])}"
         command += " --trust-code" if code_files(flatten(config.model_dump())) else ""
         raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
 
