@@ -26,23 +26,23 @@ class Options:
     agents: Annotated[
         tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="[AGENT...]")
     ] = ()
-    """Agents to offer. The first is your opponent: by default champion, or else alphabeta."""
+    """Agents to offer. The first is your opponent (default: champion, or alphabeta)."""
     variant: str | None = None
-    """A rule set. By default a checkpoint's own, or else american."""
+    """The rule set. The default is the checkpoint's rule set, or american."""
     color: Literal["black", "white"] | None = None
-    """Your colour. By default the side to move."""
+    """Your colour. The default is the side to move."""
     fen: str | None = None
-    """A position to start from, as in W:WK19,K23:B12,K28."""
+    """A position to start from, such as W:WK19,K23:B12,K28."""
     watch: bool = False
     """Let the first two agents play each other, or one play itself."""
     terminal: bool = False
     """Play in the terminal, with no server."""
     port: int = 8642
-    """The page's port on 127.0.0.1. 0 takes any that is free."""
+    """The page's port on 127.0.0.1. Use 0 to pick a free port."""
     no_browser: bool = False
     """Print the page's address without opening it."""
     seed: int = 0
-    """Seeds the agents."""
+    """The random seed for the agents."""
 
 
 def main(arguments: list[str]) -> None:

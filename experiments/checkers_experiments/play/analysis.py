@@ -18,7 +18,7 @@ from checkers_experiments.play.roster import Entry, Roster
 MAX_SECONDS = 10
 
 _LEVELS = {  # an NNUE's budget is for each legal move
-    "mcts": ("sims", (64, 256, 1024, 4096)),
+    "mcts": ("simulations", (64, 256, 1024, 4096)),
     "nnue": ("nodes", (2000, 20_000, 100_000, 500_000)),
 }
 _CURVE_NODES = 1000

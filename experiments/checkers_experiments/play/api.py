@@ -2,6 +2,7 @@
 
 from datetime import date
 from typing import Annotated
+from uuid import uuid4
 
 from pydantic import Field
 
@@ -11,14 +12,14 @@ from checkers_env.rules import Color
 from checkers_experiments.analysis.positions import move_name
 from checkers_experiments.play import analysis, records
 from checkers_experiments.play.draws import answer_offer
-from checkers_experiments.play.games import Game, Json, Name, game_json, unfinished
+from checkers_experiments.play.games import Game, Json, Name, game_json, unfinished, whole_move
 from checkers_experiments.play.lineup import Lineup
 from checkers_experiments.play.roster import Entry, Roster, Seat
 
 MAX_PDN_BYTES = 2_000_000
 
 _KINGS = {
-    "step": "kings step",
+    "step": "kings move one square",
     "fly": "kings fly",
     "fly_land_behind": "kings fly, and land right behind a capture",
 }
@@ -31,6 +32,12 @@ class Player(Settings):
 
 class AboutGame(Settings):
     game: Game
+
+
+class Attempt(AboutGame):
+    text: str
+    hand: list[int] = Field(default_factory=list, max_length=100)
+    """The squares of a move that was begun on the board, which `text` may continue."""
 
 
 class Turn(AboutGame):
@@ -51,9 +58,8 @@ class Search(Curve):
 
 
 class Download(AboutGame):
-    players: dict[Color, Player | None] = Field(default_factory=dict)
-    former_players: dict[Color, Name] = Field(default_factory=dict)
-    """Agents that began the game, on a server with other options."""
+    players: dict[Color, str] = Field(default_factory=dict)
+    """The agents' names, as text for the tags. This server need not offer them."""
     day: date | None = None
     source: Annotated[str, Field(max_length=MAX_PDN_BYTES)] | None = None
 
@@ -69,6 +75,7 @@ class Api:
         seats = self._lineup.seats.items()
         offered = list(dict.fromkeys(offered))
         return {
+            "instance": uuid4().hex,  # by which an open page notices a restart
             "variants": list(map(_variant_json, offered)),
             "agents": [_entry_json(entry, offered) for entry in entries],
             "max_pdn_bytes": MAX_PDN_BYTES,
@@ -82,6 +89,11 @@ class Api:
 
     def game(self, asked: AboutGame) -> Json:
         return game_json(asked.game)
+
+    def play(self, asked: Attempt) -> Json:
+        game = asked.game
+        move = whole_move(get_rules(game.variant), asked.hand, asked.text)
+        return game_json(Game(variant=game.variant, fen=game.fen, moves=[*game.moves, move]))
 
     def move(self, asked: Turn) -> Json:
         board = unfinished(asked.game.end())
@@ -104,10 +116,7 @@ class Api:
         return analysis.tablebase_json(self._roster, asked.game.end())
 
     def download(self, asked: Download) -> Json:
-        players = asked.players.items()
-        names = {color: str(self._seat(player, asked.game)) for color, player in players if player}
-        names = asked.former_players | names
-        return {"text": records.game_text(asked.game.end(), names, asked.source, asked.day)}
+        return {"text": records.game_text(asked.game.end(), asked.players, asked.source, asked.day)}
 
     def _seat(self, player: Player, game: Game) -> Seat:
         return self._roster.seat(player.agent, player.level, get_rules(game.variant))
@@ -115,7 +124,7 @@ class Api:
     def _network(self, asked: Curve) -> Entry:
         entry = self._seat(Player(agent=asked.network), asked.game).entry
         if not entry.analysis:
-            raise ValueError(f"{entry.name} is not a network, and only a network analyses")
+            raise ValueError(f"{entry.name} is not a network, so it cannot analyse a position")
         return entry
 
 
@@ -148,6 +157,7 @@ def _entry_json(entry: Entry, offered: list[Rules]) -> Json:
         "name": entry.name,
         "variants": playable if entry.rule_sets else None,
         "levels": [level.label for level in entry.levels],
+        "level_names": [str(Seat(entry, level)) for level in range(len(entry.levels))],
         "usual_level": entry.usual_level,
         "analysis_levels": analysis.level_labels(entry),
     }

@@ -24,18 +24,18 @@ def answer_offer(roster: Roster, seat: Seat, board: Board, color: Color) -> Answ
     if tables := roster.endgames.covering(board):
         result = next(iter(exact_moves(tables, board).values())).result
         if result == "draw":
-            return Answer(True, "the endgame tables call it a draw")
+            return Answer(True, "the endgame tables show a draw")
         if (result == "win") == (board.turn == color):
-            return Answer(False, "the endgame tables give it a win")
-        return Answer(True, "the endgame tables give it a loss")
+            return Answer(False, "the endgame tables show that it wins")
+        return Answer(True, "the endgame tables show that it loses")
     lead = _movers_lead(roster, seat, board) * (1 if board.turn == color else -1)
     if lead > 1:
-        return Answer(False, "it thinks that it stands better")
+        return Answer(False, "it thinks it is ahead")
     if lead < -1:
-        return Answer(True, "it thinks that it stands worse")
+        return Answer(True, "it thinks it is behind")
     if len(board.pieces()) > _EARLY_SHARE * 2 * board.rules.men_per_side:
-        return Answer(False, "it is early in the game")
-    return Answer(True, "it thinks that the game is level")
+        return Answer(False, "it is too early in the game")
+    return Answer(True, "it thinks the position is even")
 
 
 def _movers_lead(roster: Roster, seat: Seat, board: Board) -> float:

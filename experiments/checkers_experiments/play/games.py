@@ -4,7 +4,7 @@ The server keeps no games. Each request holds a whole one, which the engine repl
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -56,6 +56,14 @@ def unfinished(board: Board) -> Board:
     if outcome := board.outcome():
         raise ValueError(f"the game is over ({outcome})")
     return board
+
+
+def whole_move(rules: Rules, hand: Sequence[int], text: str) -> str:
+    """`text`, after the jumps in `hand` if it starts from the square that they have reached."""
+    path = list(read_path(rules.geometry, text))
+    if len(hand) < 2 or path[0] != hand[-1] or path[: len(hand)] == list(hand):
+        return text
+    return "x".join([*map(str, hand[:-1]), text])
 
 
 def game_json(game: Game) -> Json:

@@ -22,7 +22,7 @@ def line_up(
 ) -> Lineup:
     """A person has `color`, by default the side to move. With `watch`, two agents play."""
     if watch and color:
-        raise ValueError("--color is your own colour, and with --watch you do not play")
+        raise ValueError("--color sets your own colour, so it cannot be used with --watch")
     playing = roster.named[: 2 if watch else 1]
     own_rules = next((e.rule_sets[0] for e in playing if len(e.rule_sets) == 1), "american")
     rules = get_rules(variant or own_rules)

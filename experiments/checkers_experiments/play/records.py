@@ -69,8 +69,8 @@ def _error_for_the_board(game: PdnGame) -> str | None:
         return game.error
     board = game.end()
     legal = " or ".join(move_name(board.rules, move) for move in board.legal_moves()[:_MOVES_NAMED])
-    advice = f"On this board, one could play {legal}." if legal else "The game is over."
-    return f"{refusal[0]}, in the file's own squares. {advice}"
+    advice = f"Here you can play {legal}." if legal else "The game is over."
+    return f"{refusal[0]} (the file names the squares differently from this board). {advice}"
 
 
 def played_game(board: Board, players: Mapping[Color, str], day: date | None = None) -> PdnGame:

@@ -86,6 +86,7 @@ class PlayServer(uvicorn.Server):
     def _routes(self, answers: api.Api) -> list[Route]:
         questions = {
             "game": _question(self._replays, answers.game),
+            "play": _question(self._replays, answers.play),
             "move": _question(self._searches, answers.move),
             "draw": _question(self._searches, answers.draw),
             "search": _question(self._searches, answers.search),
@@ -106,7 +107,7 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         cause = os.strerror(error.errno).lower() if error.errno else error
         raise OSError(
-            f"cannot listen on port {port} ({cause}); choose another with --port (0 takes any)"
+            f"cannot listen on port {port} ({cause}); choose another with --port, or 0 for any"
         ) from None
 
 

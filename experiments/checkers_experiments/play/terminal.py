@@ -18,13 +18,13 @@ from checkers_experiments.play.roster import Roster
 from checkers_experiments.user_text import printable
 
 _HELP = """\
-Type a move, such as {example}. A capture may give only its ends.
-  moves      list the legal moves      hint    ask your opponent for a move
-  undo       take back your last move  flip    turn the board round
-  draw       offer a draw              resign  give up
-  fen, pdn   print the position, or the game
+Type a move, such as {example}. For a multi-jump, the first and last squares are enough.
+  moves      list the legal moves      hint    ask your opponent to suggest a move
+  undo       take back your last move  flip    flip the board
+  draw       offer a draw              resign  resign the game
+  fen        print the position        pdn     print the game
   save FILE  write the game to a new PDN file
-  help       show this                 quit    leave"""
+  help       show these commands       quit    exit"""
 _LIGHT, _DARK, _MOVED = "#e3c9a0", "#a9784e", "#9a9a45"
 _DISCS = {"black": "bold #ffffff on #000000", "white": "bold #000000 on #ffffff"}
 
@@ -105,7 +105,7 @@ class TerminalGame:
     def _hint(self) -> None:
         board = unfinished(self._board)
         move = self._roster.choose(self._seats[opposite(board.turn)], board)
-        self._say(f"Try {move}" if move else "It would resign here")
+        self._say(f"Try {move}" if move else "Your opponent would resign in this position")
 
     def _undo(self) -> None:
         board, outcome = self._board, self._board.outcome()
@@ -139,10 +139,10 @@ class TerminalGame:
 
     def _save(self, name: str) -> None:
         if not name:
-            raise ValueError("save needs a file's name, as in: save game.pdn")
+            raise ValueError("save needs a file name, for example: save game.pdn")
         path = user_path(name)
         if path.exists():
-            raise ValueError(f"{path} exists already; choose another name")
+            raise ValueError(f"{path} already exists; choose another name")
         write_pdn(path, played_game(self._board, self._names()))
         self._recorded = self._record()
         self._say(f"Saved to {path}")

@@ -65,3 +65,20 @@ def serving(*agents, port=0, **choices):
     finally:
         server.stop()
         thread.join()
+
+
+def warm_up(client):
+    """Compile every kernel and build the one large table that the page's tests will wait for."""
+    game = {"moves": ["11-15", "22-18"]}
+    client.ask("play", game, text="15x22")
+    client.refusal("play", game, text="8-11")
+    client.ask("pdn/write", game)
+    client.upload("open/1", b"1. 11-15 22-18 (1... 23-19) 2. 8-11 *")
+    client.ask("tablebase", {"fen": FIRST_POSITION})
+    for agent in ("alphabeta", "greedy", "random"):
+        client.ask("move", player={"agent": agent})
+    client.ask("draw", player={"agent": "random"}, color="white")
+    for network in ("champion", "pretrained"):
+        client.ask("search", network=network, level=0)
+        client.ask("search", {"fen": FIRST_POSITION}, network=network, level=0)
+        client.ask("curve", game, network=network)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from checkers_env import read_pdn
 
-PATIENCE = 600_000  # milliseconds; a first use compiles kernels, perhaps on a busy machine
+PATIENCE = 20_000  # milliseconds, for a busy machine. `warm_up` has done all the slow work.
 
 expect.set_options(timeout=PATIENCE)
 
@@ -30,20 +30,29 @@ _FORGET = """async () => {
 class Tab:
     def __init__(self, page, url):
         """`faults` gets any script's error, and any request to another address."""
-        self.page, self.faults = page, []
+        self.page, self.faults, self._servers = page, [], set()
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
-        page.on("request", lambda sent: self.url in sent.url or self.faults.append(sent.url))
+        page.on("request", self._check_address)
         self.visit(url)
+
+    def _check_address(self, request):
+        if not request.url.removeprefix("blob:").startswith(tuple(self._servers)):
+            self.faults.append(request.url)
 
     def visit(self, url):
         """Like a new tab, but without the cost of starting one."""
         self.url = url
+        self._servers.add(url)
         if self.page.url != "about:blank":
             self.page.evaluate(_FORGET)
         self.page.goto(url)
         expect(self[".piece"].first).to_be_attached()
+
+    def resize(self, width, height):
+        if self.page.viewport_size != (size := {"width": width, "height": height}):
+            self.page.set_viewport_size(size)
 
     def reload(self):
         self.page.reload()
@@ -52,6 +61,7 @@ class Tab:
     def return_to(self, words):
         self["#history"].click()
         self["#history-list .game-entry"].filter(has_text=words).click()
+        expect(self["#history-dialog"]).to_be_hidden()
 
     def __getitem__(self, selector):
         return self.page.locator(selector)
@@ -69,6 +79,10 @@ class Tab:
     def keys(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
+
+    def type_move(self, text):
+        self["#move-text"].focus()
+        self.keys("End", *text, "Enter")
 
     def targets(self):
         return set(self[".square.target"].evaluate_all("all => all.map(s => s.dataset.name)"))

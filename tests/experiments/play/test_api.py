@@ -67,6 +67,19 @@ def test_a_refusal_gives_the_engines_reason(client, game, reason):
     assert client.refusal("game", game) == reason
 
 
+@pytest.mark.parametrize(
+    ("game", "hand", "text", "move"),
+    [
+        ({"fen": "B:W14,22,23:B9"}, [9, 18], "18x27", "9x18x27"),
+        ({"fen": "B:W14,22,23:B9"}, [9, 18], "9x25", "9x18x25"),
+        ({"variant": "russian", "fen": "W:WKa1:Bc3,f4"}, [29, 15], "e5:h2", "a1xe5xh2"),
+        ({"fen": "B:W14,15,22,23:BK10"}, [10, 19, 26], "26-10", "10x19x26x17x10"),
+    ],
+)
+def test_a_typed_move_may_continue_the_one_in_hand(client, game, hand, text, move):
+    assert client.ask("play", game, hand=hand, text=text)["moves"][-1]["text"] == move
+
+
 def test_a_draw_by_rule_ends_the_game_but_a_record_may_go_on(client):
     assert client.ask("game", SHUFFLE)["outcome"]["reason"] == "the position has repeated"
     assert "game is over" in client.refusal("move", SHUFFLE, player={"agent": "random"})
@@ -82,13 +95,14 @@ def test_each_built_in_agent_moves_at_its_lowest_level(client):
 
 def test_a_level_sets_the_budget(client):
     shot = {"fen": "W:W27,28,31,32:B11,19,20"}  # 27-24 gives a man and takes two or more
+    (listed,) = (agent for agent in client.setup()["agents"] if agent["id"] == "alphabeta")
     for level, name in enumerate(
         ["alphabeta:depth=1", "alphabeta:depth=3", "alphabeta:nodes=8000"]
     ):
         player = {"agent": "alphabeta", "level": level}
         expected = load_agent(name).choose(Board.from_fen(shot["fen"]))
         assert client.ask("move", shot, player=player)["move"] == str(expected)
-        assert f'[White "{name}"]' in client.ask("pdn/write", players={"white": player})["text"]
+        assert listed["level_names"][level] == name
 
 
 def test_a_network_plays_only_its_own_rules(client):
@@ -128,12 +142,12 @@ def test_a_named_checkpoint_plays_and_analyses():
     ("fen", "color", "accepted", "why"),
     [
         (None, "white", False, "early"),
-        ("B:W21-32:B1-4", "white", False, "better"),
-        ("B:W21-32:B1-4", "black", True, "worse"),
-        ("B:W29-32:B1-4", "white", True, "level"),
-        ("B:WK32:BK1", "white", True, "tables call it a draw"),
-        ("B:WK32:BK10,K11", "black", False, "tables give it a win"),
-        ("B:WK32:BK10,K11", "white", True, "tables give it a loss"),
+        ("B:W21-32:B1-4", "white", False, "ahead"),
+        ("B:W21-32:B1-4", "black", True, "behind"),
+        ("B:W29-32:B1-4", "white", True, "even"),
+        ("B:WK32:BK1", "white", True, "tables show a draw"),
+        ("B:WK32:BK10,K11", "black", False, "show that it wins"),
+        ("B:WK32:BK10,K11", "white", True, "show that it loses"),
     ],
 )
 def test_a_draw_offer_is_judged_from_the_agents_side(client, fen, color, accepted, why):

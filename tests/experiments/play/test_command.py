@@ -33,7 +33,7 @@ def test_a_game_is_played_to_its_end_and_saved(terminal, tmp_path):
     assert "a capture is available, and must be played: 9x18x27" in shown
     assert "the jump must go on" in shown
     assert "the game is over (Black wins: White has no pieces left)" in shown
-    assert "exists already" in shown
+    assert "already exists" in shown
     game = next(read_pdn(saved))
     assert ([str(move) for move in game.moves], game.result) == (["9x18x27"], "black")
     assert (game.tags["Black"], game.tags["White"]) == ("Human", "random")
@@ -102,7 +102,7 @@ def test_the_board_names_its_squares_and_turns_round():
         (["pretrained", "--variant", "pool"], "cannot play pool"),
         (["--fen", "B:W40"], "off the board"),
         (["--port", "70000"], "--port must be"),
-        (["--watch", "--color", "black"], "with --watch you do not play"),
+        (["--watch", "--color", "black"], "cannot be used with --watch"),
     ],
 )
 def test_bad_options_are_one_line(capsys, arguments, cause):

@@ -1,4 +1,4 @@
-"""The page, used in headless Chromium as a person would use it."""
+"""The page, used in a headless browser as a person would use it."""
 
 import re
 
@@ -38,7 +38,7 @@ def test_a_multi_jump_is_played_hop_by_hop(tab):
     assert tab.targets() == {"18"}
     tab.click(18)
     assert tab.targets() == {"25", "27"}
-    expect(tab["#detail"]).to_have_text("Jump on from 18.")
+    expect(tab["#detail"]).to_have_text("Continue the jump from 18.")
     expect(tab.square(14)).to_have_accessible_name("14, empty")
     tab.click(15)
     expect(tab["#notice"]).to_contain_text("a man cannot move backward")
@@ -46,6 +46,48 @@ def test_a_multi_jump_is_played_hop_by_hop(tab):
     tab.expect_moves("9x18x27")
     expect(tab["#fen"]).to_have_value("W:W16,22:B1,11,27")
     expect(tab[".piece"]).to_have_count(5)
+
+
+def test_a_typed_move_continues_a_jump_and_never_stays_in_the_field(tab):
+    tab.new_game(fen="B:W14,22,23,29:B1,9")
+    tab.type_move("1-5")
+    expect(tab["#notice"]).to_contain_text("a capture is available")
+    expect(tab["#move-text"]).to_have_value("")
+    expect(tab["#notice"]).to_contain_text("Cannot play 1-5")
+    tab.click(9, 18)
+    with tab.holding("play"):  # so the second is typed before the first is answered
+        tab.type_move("18x27")
+        tab.type_move("29-25")
+    tab.expect_moves("9x18x27", "29-25")
+
+
+def test_a_records_own_move_is_followed_in_any_spelling(tab):
+    tab.load('[GameType "21"] [FEN "B:W14,23,29:B1,9"] 1. 9x18x27 29-25 2. 1-5 *')
+    tab.expect_moves("9x18x27", "29-25", "1-5")
+    for ply, text in enumerate(["9x27", "a1-b2"], 1):
+        tab.type_move(text)
+        expect(tab["#detail"]).to_have_text(f"After ply {ply} of 3.")
+
+
+def test_undo_steps_back_from_the_position_in_view(tab):
+    moves = ["9-13", "22-18", "10-14", "18x9"]
+    tab.load(f"{' '.join(moves)} *")
+    tab["#moves button"].nth(1).click()
+    tab.keys("u")
+    expect(tab["#detail"]).to_have_text("After ply 1 of 4.")
+    tab.keys("u")
+    expect(tab["#undo"]).to_be_disabled()
+    tab.expect_moves(*moves)
+
+
+def test_a_faulty_game_leaves_the_files_list_open(tab):
+    tab.load('[GameType "40"] 1. 21-17 *\n[GameType "21"] 1. 9-13 *')
+    tab["#games button"].first.click()
+    expect(tab["#games-dialog .notice"]).to_contain_text("Frisian")
+    tab["#games button"].last.click()
+    tab.expect_moves("9-13")
+    tab["#other-games"].click()
+    expect(tab["#games-dialog .notice"]).to_be_empty()
 
 
 def test_a_flying_king_chooses_where_to_land(tab):
@@ -76,6 +118,7 @@ def test_a_pdn_file_with_markup_is_shown_as_text(tab):
     assert tab["img[src=x]"].count() == tab["b:text-is('Ann')"].count() == 0
 
     tab.click(11, 15)  # as in the record, which therefore stays whole
+    expect(tab["#detail"]).to_have_text("After ply 1 of 2.")
     tab.expect_moves("11-15 !", "23-19")
     tab.keys("ArrowLeft", "ArrowRight")
     expect(tab.square(15)).to_have_accessible_name("15, black man")
@@ -138,7 +181,7 @@ def test_a_late_reply_goes_into_no_other_game(tab):
 def test_hasty_presses_each_apply_to_the_game_as_it_then_is(tab):
     tab.load("1. 9-13 22-18 2. 10-14 *")
     tab.expect_moves("9-13", "22-18", "10-14")
-    tab.press_at_once("undo", "undo")
+    tab.press_at_once("last", "undo", "undo")
     tab.expect_moves("9-13")
 
     tab.new_game(fen="B:W18,K32:B9,K1")
@@ -154,7 +197,7 @@ def test_hasty_presses_each_apply_to_the_game_as_it_then_is(tab):
 
 def test_undo_flip_resign_and_draw(tab):
     tab["#draw"].click()
-    expect(tab["#notice"]).to_have_text("White declines the draw: it is early in the game.")
+    expect(tab["#notice"]).to_have_text("White declines the draw: it is too early in the game.")
     expect(tab["#draw"]).to_be_disabled()
     tab.drag(11, 15)
     expect(tab["#moves button"]).to_have_count(2)
@@ -224,7 +267,6 @@ def test_an_agent_that_fails_is_reported(tab, tmp_path):
     with serving(agent, color="white") as client:
         tab.visit(client.url)
         expect(tab["#notice"]).to_contain_text("the landing square 5 is taken")
-    tab["#pause"].click()
     expect(tab["#notice"]).to_contain_text("The server does not answer")
 
 
@@ -236,7 +278,7 @@ def test_the_analysis_view(tab):
     expect(tab["#candidates tbody tr"]).to_have_count(len(legal))
     expect(tab["#candidates th:visible"]).to_have_text(["Move", "Value"])
     tab["#network"].select_option("pretrained")
-    expect(tab["#analysis-level"]).to_contain_text("256 sims")
+    expect(tab["#analysis-level"]).to_contain_text("256 simulations")
     for kind in ("policy", "visits", "exact"):
         expect(tab[f".arrows .{kind}"].first).to_be_attached()
     tab["#show-policy"].uncheck()

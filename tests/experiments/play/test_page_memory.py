@@ -1,5 +1,7 @@
 """The page loses no game, and a reload changes nothing."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -56,13 +58,75 @@ def test_a_replaced_game_can_be_returned_to_even_after_a_reload(tab, replace):
     tab.expect_moves("10-14", "24-20")
 
 
-def test_a_game_is_listed_once_and_can_be_deleted(tab):
+def test_a_game_is_listed_once_as_it_stands_and_deleted_only_off_the_board(tab):
     play_two_moves(tab)
+    tab.press_at_once("resign", "undo", "draw", "undo")
+    expect(tab["#headline"]).to_have_text("Black to move")
     tab.keys("g")
-    expect(tab["#history-list li"]).to_have_count(1)
+    expect(tab["#history-list li span:nth-child(2)"].first).to_have_text("*")
+    expect(tab["#history-list li"]).to_have_text([re.compile("10-14 24-20On the board")])
+    tab.keys("Escape")
+    tab.new_game()
+    tab.keys("g")
     tab.page.once("dialog", lambda dialog: dialog.accept())
     tab["#history-list .link"].click()
     expect(tab["#history-empty"]).to_be_visible()
+
+
+def test_games_returns_to_a_game_without_the_moves_that_were_taken_back(tab):
+    play_two_moves(tab)
+    tab.keys("u")
+    tab.expect_moves("10-14")
+    tab.new_game()
+    tab.keys("g")
+    tab["#history-list .game-entry"].first.click()
+    tab.expect_moves("10-14")
+    tab.return_to("Earlier line")
+    tab.expect_moves("10-14", "24-20")
+
+
+def test_a_game_that_another_tab_deletes_is_kept_when_it_leaves_the_board(tab):
+    play_two_moves(tab)
+    tab.page.evaluate("""async () => {
+      const { keptGames } = await import("/static/storage.js");
+      for (const key of [...keptGames.entries.keys()]) keptGames.delete(key);
+    }""")
+    tab.new_game()
+    tab.return_to("2 plies: 10-14 24-20")
+    tab.expect_moves("10-14", "24-20")
+
+
+def test_an_entry_of_an_earlier_version_opens(tab):
+    players = {"black": None, "white": {"agent": "named-0a64c618", "level": 2}}
+    record = {"id": "a", "day": "2026-01-02", "variant": "american", "fen": None, "loaded": None}
+    record |= {"moves": ["9-13"], "ending": None, "players": players}
+    record |= {"formerPlayers": {"black": "runs/a"}}
+    entry = {"key": "a 9-13 ", "record": record, "agents": {"white": "runs/b"}}
+    tab.page.evaluate(
+        "async (entry) => (await import('/static/storage.js')).keptGames.put(entry)",
+        entry | {"time": 0, "title": "Old", "score": "*"},
+    )
+    tab.return_to("Old")
+    game = tab.download()
+    assert (game.tags["Black"], game.tags["White"], len(game.moves)) == ("runs/a", "runs/b", 1)
+
+
+def test_an_open_page_follows_a_server_through_its_restarts(tab):
+    agent = "alphabeta:depth=1"
+    with serving(agent) as first:
+        tab.visit(first.url)
+    tab.click(10, 14)
+    expect(tab["#notice"]).to_contain_text("does not answer")
+    with serving("greedy", port=first.port):
+        expect(tab["#notice"]).to_have_text(
+            f"You play White, because this server does not offer {agent}."
+        )
+        tab.click(10, 14)
+        tab.expect_moves("10-14")
+        assert tab.download().tags["White"] == agent
+    with serving(agent, port=first.port):
+        expect(tab["#moves button"]).to_have_count(2)
+        expect(tab["#notice"]).to_be_empty()
 
 
 def test_a_game_outlasts_a_server_that_restarts_with_other_options(tab):
@@ -89,15 +153,16 @@ def test_a_failed_request_after_a_reload_is_sent_again(tab, question):
 
 
 def test_a_reload_while_the_agent_thinks_does_not_pause_it(tab):
-    tab.page.route("**/api/move", lambda route: route.abort(), times=1)  # as a reload does
+    tab.page.route(re.compile("/api/(move|setup)"), lambda route: route.abort())  # as a reload does
     tab.click(10, 14)
     expect(tab["#headline"]).to_have_text("Paused")
+    tab.page.unroute_all()
     tab.reload()
     expect(tab["#moves button"]).to_have_count(2)
 
 
 def test_undo_ends_the_pause_after_a_failure(tab):
-    tab.page.route("**/api/move", lambda route: route.abort(), times=1)
+    tab.page.route("**/api/move", lambda route: route.fulfill(status=500), times=1)
     tab.click(10, 14)
     expect(tab["#headline"]).to_have_text("Paused")
     tab.keys("u")

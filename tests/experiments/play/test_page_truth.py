@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from checkers_agents.networks.checkpoint import load_network, save_network
 from checkers_env import Annotation, Comment
 from tests.experiments.play.support import serving
 
@@ -18,9 +19,13 @@ def phone(open_tab, browser, width, height):
 
 
 def is_in_view(tab, selector):
-    box, screen = tab[selector].bounding_box(), tab.page.viewport_size
-    edges = ("x", "width"), ("y", "height")
-    return all(0 <= box[start] <= screen[length] - box[length] for start, length in edges)
+    """All of it is on the screen, and nothing lies over it."""
+    return tab[selector].evaluate("""node => {
+      const { left, top, right, bottom } = node.getBoundingClientRect();
+      const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+      const edges = [[x, top + 1], [x, bottom - 1], [left + 1, y], [right - 1, y]];
+      return edges.every((point) => node.contains(document.elementFromPoint(...point)));
+    }""")
 
 
 def test_no_analysis_of_another_position_is_shown(tab):
@@ -57,6 +62,41 @@ def test_the_curve_is_blank_without_a_server_and_comes_back_with_it(tab):
     with serving("greedy", port=first.port):
         expect(tab["#curve .share"]).to_be_attached()
         expect(tab["#analysis-note"]).to_be_empty()
+
+
+def test_the_analysis_is_that_of_the_weights_that_the_server_has_now(tab, tmp_path):
+    model, (network, training) = tmp_path / "model.safetensors", load_network("pretrained")
+    save_network(network, model, training)
+    with serving(model) as first:
+        tab.visit(first.url)
+        tab.keys("a")
+        expect(tab["#analysis"]).to_have_attribute("aria-busy", "false")
+        curve, note = tab["#curve .share"].get_attribute("points"), tab["#value-note"].inner_text()
+    for weights in network.parameters():
+        weights.detach().zero_()
+    save_network(network, model, training)
+    level = "0,80 0,40 300,40 300,80"
+    assert curve != level and not note.endswith("0.00")
+    with serving(model, port=first.port):
+        expect(tab["#curve .share"]).to_have_attribute("points", level)
+        expect(tab["#value-note"]).to_have_text("For White. Before search: 0.00")
+
+
+@pytest.mark.parametrize("size", [(1280, 640), (375, 553), (667, 375)])
+def test_the_tables_verdict_stays_in_view_and_explains_a_wait(tab, size):
+    tab.resize(*size)
+    tab.new_game(fen="W:WK14,K19,K23:BK4")
+    tab.keys("a")
+    expect(tab["#analysis"]).to_have_attribute("aria-busy", "false")
+    tab["#verdict"].scroll_into_view_if_needed()
+    tab["#table-moves button"].first.scroll_into_view_if_needed()
+    place = tab["#verdict"].bounding_box()
+    with tab.holding("tablebase"):
+        tab["#table-moves button"].first.click()
+        expect(tab["#verdict"]).to_contain_text("builds the tables")
+        assert tab["#verdict"].bounding_box() == place
+    expect(tab["#verdict"]).to_contain_text("White wins in")
+    assert tab["#verdict"].bounding_box() == place and is_in_view(tab, "#verdict")
 
 
 def test_a_proven_result_names_its_winner(tab):
@@ -112,7 +152,7 @@ def test_the_filter_takes_several_words_and_a_problem_says_who_moves(tab):
     expect(tab["#games li:visible"]).to_have_count(1)
     tab["#games li:visible button"].click()
     expect(tab["#headline"]).to_have_text("White to move")
-    expect(tab["#detail"]).to_have_text("The record's result: White wins.")
+    expect(tab["#detail"]).to_have_text("Recorded result: White wins.")
 
 
 @pytest.mark.parametrize(("variant", "piece"), [("russian", "king"), ("brazilian", "man")])
@@ -137,7 +177,7 @@ def test_errors_name_squares_as_the_board_does(tab):
 
 def test_a_record_from_the_other_side_is_explained_in_the_boards_terms(tab):
     tab.load('[GameType "23,W,8,8,A0,0"] 1. c3-d4 $18 f6-e5 2. a3-b4 *')
-    expect(tab["#notice"]).to_contain_text("On this board, one could play 15x22.")
+    expect(tab["#notice"]).to_contain_text("Here you can play 15x22.")
     expect(tab["#moves button"].first).to_have_attribute("title", "Black is winning")
 
 
@@ -159,13 +199,18 @@ def test_a_phone_shows_the_board_a_refusal_and_who_must_capture(open_tab, browse
     expect(tab["#new-error"]).to_be_in_viewport(ratio=1)
     tab.keys("Escape")
     tab.new_game(fen="B:W14,32:B1,9")
+    assert is_in_view(tab, "#board") and is_in_view(tab, "#status")
     tab.click(1, 5)
     expect(tab["#notice"]).to_contain_text("a capture is available")
-    assert is_in_view(tab, "#board") and is_in_view(tab, "#notice")
+    assert all(is_in_view(tab, part) for part in ("#board", "#headline", "#notice"))
+    tab.type_move("9-20")
+    expect(tab["#notice"]).not_to_contain_text("Not allowed: a capture")
+    assert is_in_view(tab, "#notice") and is_in_view(tab, "#move-text")
     assert tab[".piece.movable.must"].count() == 1
     assert tab["html"].evaluate("html => html.scrollWidth") == size[0]
 
     tab["#notice"].tap()
+    expect(tab["#detail"]).to_be_visible()
     draw = tab["#draw"]
     draw.scroll_into_view_if_needed()
     before = draw.bounding_box()

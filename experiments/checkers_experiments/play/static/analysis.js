@@ -1,5 +1,6 @@
 // The analysis view. Every value that it shows is for White, and for the position on the board.
 
+import { server } from "./api.js";
 import { drawArrows, drawCurve } from "./charts.js";
 import { byId, capital, element, fillSelect, opposite, setText } from "./dom.js";
 import { Latest } from "./latest.js";
@@ -10,14 +11,14 @@ const RESULTS = { win: 1, draw: 0, loss: -1 };
 export class AnalysisView {
   isOpen = false;
 
-  #variant = null;
+  #offeredFor = null;
   /** What was last chosen, which holds wherever it fits the rules. */
   #preferred = { network: null, level: 1 };
   #questions;
   #listed = new Map();
 
-  constructor(setup, session, board) {
-    Object.assign(this, { setup, session, board });
+  constructor(session, board) {
+    Object.assign(this, { session, board });
     const redraw = () => this.draw(this.flipped);
     const latest = (path) => [path, new Latest(path, redraw)];
     this.#questions = Object.fromEntries(["search", "curve", "tablebase"].map(latest));
@@ -26,7 +27,7 @@ export class AnalysisView {
       this.#offerLevels();
     });
     byId("analysis-level").addEventListener("change", ({ target }) => (this.#preferred.level = target.value));
-    byId("network-view").addEventListener("change", redraw);
+    byId("analysis").addEventListener("change", redraw);
     byId("curve").addEventListener("click", ({ clientX, currentTarget }) => {
       const box = currentTarget.getBoundingClientRect();
       session.goTo(Math.round(((clientX - box.left) / box.width) * session.plies));
@@ -77,7 +78,9 @@ export class AnalysisView {
     byId("value-bar").classList.toggle("flipped", flipped);
     drawCurve(byId("curve"), curve.answer?.values ?? this.#sharedValues(network), session.plies, ply);
     this.#drawSearch(search.answer, position.turn);
-    this.#drawTables(tables.answer, position.turn);
+    this.#drawTableMoves(tables.answer?.verdict, position.turn);
+    byId("verdict").classList.toggle("known", Boolean(tables.answer?.verdict));
+    setText(byId("verdict"), ended ? "The game is over." : this.#verdictText(tables));
     const opinion = search.pending ? null : valueOf(search.answer, tables.answer?.verdict, ended, position.turn);
     drawValue(opinion, search.pending);
     for (const button of byId("analysis").querySelectorAll(".link")) button.disabled = Boolean(session.hindrance);
@@ -95,17 +98,18 @@ export class AnalysisView {
 
   #chosenNetwork() {
     const { variant } = this.session.view.rules;
-    if (variant !== this.#variant) {
-      const fitting = this.setup.agents.filter((agent) => agent.analysis_levels && agent.variants?.includes(variant));
+    const wanted = `${server.setup.instance} ${variant}`;
+    if (wanted !== this.#offeredFor) {
+      const fitting = server.setup.agents.filter((agent) => agent.analysis_levels && agent.variants?.includes(variant));
       fillSelect(byId("network"), fitting.map(({ id, title }) => [id, title]), this.#preferred.network);
-      this.#variant = variant;
+      this.#offeredFor = wanted;
       this.#offerLevels();
     }
     return byId("network").value;
   }
 
   #offerLevels() {
-    const agent = this.setup.agents.find(({ id }) => id === byId("network").value);
+    const agent = server.setup.agents.find(({ id }) => id === byId("network").value);
     byId("network").title = agent?.name ?? "";
     fillSelect(byId("analysis-level"), [...(agent?.analysis_levels ?? []).entries()], this.#preferred.level);
   }
@@ -135,15 +139,21 @@ export class AnalysisView {
     for (const heading of byId("candidates").querySelectorAll(".mcts")) heading.hidden = !hasPolicy(found);
     byId("candidates").tBodies[0].replaceChildren(...rows);
     const line = (found?.line ?? []).slice(0, LINE_PLIES).flatMap((move) => [" ", element("span", {}, move)]);
-    byId("line").replaceChildren(...(line.length ? ["Expected:", ...line] : []));
+    byId("line").replaceChildren(...(line.length ? ["Best line:", ...line] : []));
   }
 
-  #drawTables(tables, turn) {
-    if (!this.#isNew("tables", tables)) return;
-    const verdict = tables?.verdict;
-    byId("verdict").parentElement.hidden = !tables;
-    byId("verdict").classList.toggle("known", Boolean(verdict));
-    setText(byId("verdict"), tables ? verdictText(tables, turn) : "");
+  #verdictText({ answer, error }) {
+    const { record, position } = this.session;
+    const { previous } = this.#questions.tablebase;
+    const reach = previous?.game.variant === record.variant ? previous.answer.reach : Infinity;
+    if (answer?.verdict) return verdictText(answer.verdict, position.turn);
+    if (!reach) return "There are no tables for these rules.";
+    if (answer || position.pieces.length > reach) return `They cover up to ${reach} pieces.`;
+    return error ? "The lookup failed." : "Looking up this position. The first lookup builds the tables.";
+  }
+
+  #drawTableMoves(verdict, turn) {
+    if (!this.#isNew("tables", verdict)) return;
     const item = (move) => {
       const result = resultText(move.result, turn) + lengthText(move.plies);
       return element("li", {}, this.#moveButton(move), element("span", {}, result));
@@ -176,8 +186,7 @@ function meter(kind, share, text) {
   return node;
 }
 
-function verdictText({ reach, verdict }, turn) {
-  if (!verdict) return reach ? `They give a verdict with ${reach} pieces or fewer.` : "There are none for these rules.";
+function verdictText(verdict, turn) {
   if (verdict.result === "draw") return "A draw with best play";
   return `${resultText(verdict.result, turn)}${lengthText(verdict.plies)}${verdict.may_be_late ? ", unless a draw by rule comes first" : ""}`;
 }

@@ -26,5 +26,23 @@ export function fillSelect(select, options, value) {
   if (options.some(([key]) => String(key) === String(value))) select.value = value;
 }
 
+/** Opens a dialog without the error of its last use. */
+export function openDialog(dialog) {
+  setText(dialog.querySelector(".notice"), "");
+  dialog.showModal();
+}
+
+/** A dialog closes only if its choice works. Otherwise it shows why, and another can be made. */
+export async function closeAfter(dialog, work) {
+  try {
+    await work;
+    dialog.close();
+  } catch (error) {
+    const notice = dialog.querySelector(".notice");
+    setText(notice, capital(error.message));
+    notice.scrollIntoView({ block: "center" });
+  }
+}
+
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const opposite = (color) => (color === "black" ? "white" : "black");

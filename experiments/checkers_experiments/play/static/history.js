@@ -1,80 +1,84 @@
 // Every game and line that has been on the board, and the dialog that returns to one.
 
-import { byId, capital, element, opposite } from "./dom.js";
+import { server } from "./api.js";
+import { byId, closeAfter, element, openDialog, opposite } from "./dom.js";
 import { noteTree } from "./notes.js";
+import { titleOf } from "./players.js";
 import { keptGames } from "./storage.js";
 
 const MOVES_NAMED = 4;
 
 export class GameHistory {
-  #kept = null;
+  #dialog = byId("history-dialog");
+  #record = null;
+  /** The entry of the game on the board, if it has one. */
+  #current = null;
 
-  /** `reopen({record, agents})` puts one on the board. */
-  constructor(setup, session, reopen) {
-    Object.assign(this, { setup, session, reopen });
+  /** `reopen(record)` puts one on the board. */
+  constructor(session, reopen) {
+    Object.assign(this, { session, reopen });
     byId("history").addEventListener("click", () => this.#open());
   }
 
-  /** A game is kept move by move, so that nothing depends on how it comes to be replaced. */
+  /**
+   * Every change is stored, so a game's newest entry is always the game as it last stood. Its older
+   * entries remain only while they hold moves that no other entry has.
+   */
   keep() {
     const { record, view } = this.session;
-    if (record === this.#kept) return;
-    this.#kept = record;
-    const { loaded, moves, ending, fen } = record;
-    if (!loaded && !moves.length && !fen) return;
+    if (record === this.#record) return;
+    this.#record = record;
+    const { id, loaded, moves, ending, fen } = record;
+    if (this.#current && this.#current.record.id !== id) keptGames.put(this.#current); // another tab may have deleted it
+    this.#current = null;
+    const older = keptGames.newestFirst().filter((entry) => entry.record.id === id);
+    if (!loaded && !moves.length && !fen && !older.length) return;
     const isInFile = loaded && !ending && noteTree(loaded).has(moves);
     const line = isInFile ? { ...record, moves: loaded.moves } : record;
-    const others = [...keptGames.entries.values()].filter((entry) => entry.record.id === line.id);
-    if (others.some((entry) => covers(entry.record, line))) return;
-    keptGames.put({
-      key: [line.id, ...line.moves, ending].join(" "),
+    this.#current = {
+      key: [id, ...line.moves].join(" "),
       record: line,
-      agents: { black: this.#agentOf("black")?.name, white: this.#agentOf("white")?.name },
       time: Date.now(),
-      title: [view.rules.first, opposite(view.rules.first)].map((color) => this.#nameOf(color)).join(" \u2013 "),
+      title: [view.rules.first, opposite(view.rules.first)].map((color) => titleOf(record, color)).join(" \u2013 "),
       score: (isInFile ? loaded.score : view.outcome?.score) ?? "*",
-    });
-    for (const entry of others) if (covers(line, entry.record)) keptGames.delete(entry.key);
-  }
-
-  #agentOf(color) {
-    return this.setup.agents.find(({ id }) => id === this.session.record.players[color]?.agent);
-  }
-
-  #nameOf(color) {
-    const { formerPlayers, loaded } = this.session.record;
-    return this.#agentOf(color)?.title ?? formerPlayers[color] ?? (loaded?.[color] || (this.session.people.length === 1 ? "You" : capital(color)));
+    };
+    keptGames.put(this.#current);
+    const others = older.filter(({ key }) => key !== this.#current.key);
+    for (const entry of others) {
+      const isSpare = [this.#current, ...others].some((kept) => kept !== entry && keptGames.entries.has(kept.key) && covers(kept.record, entry.record));
+      if (isSpare) keptGames.delete(entry.key);
+    }
   }
 
   async #open() {
     await keptGames.refresh();
     this.#list();
-    byId("history-dialog").showModal();
+    openDialog(this.#dialog);
   }
 
   #list() {
-    byId("history-list").replaceChildren(...keptGames.newestFirst().map((entry) => this.#item(entry)));
-    byId("history-empty").hidden = keptGames.entries.size > 0;
+    const entries = keptGames.newestFirst();
+    const newest = new Map(entries.toReversed().map((entry) => [entry.record.id, entry]));
+    byId("history-list").replaceChildren(...entries.map((entry) => this.#item(entry, entry !== newest.get(entry.record.id))));
+    byId("history-empty").hidden = entries.length > 0;
   }
 
-  #item({ key, record, agents, time, title, score }) {
+  #item(entry, isEarlierLine) {
+    const { key, record, time, title, score } = entry;
     const { variant, moves, loaded } = record;
-    const rules = this.setup.variants.find(({ name }) => name === variant)?.title ?? variant;
+    const rules = server.setup.variants.find(({ name }) => name === variant)?.title ?? variant;
     const last = `${moves.length > MOVES_NAMED ? "\u2026 " : ""}${moves.slice(-MOVES_NAMED).join(" ")}`;
     const length = moves.length ? `${moves.length} ${moves.length === 1 ? "ply" : "plies"}: ${last}` : record.fen;
     const when = new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     const parts = [
-      element("span", {}, title),
+      element("span", {}, isEarlierLine ? `Earlier line of ${title}` : title),
       element("span", {}, score),
       element("span", { className: "aside" }, [rules, loaded?.file?.name, when].filter(Boolean).join(", ")),
-      element("span", { className: "aside" }, length ?? ""),
+      element("span", { className: "aside" }, length ?? "No moves"),
     ];
-    const reopen = () => {
-      byId("history-dialog").close();
-      this.reopen({ record, agents }).catch((error) => this.session.say(error.message));
-    };
+    const reopen = () => closeAfter(this.#dialog, this.reopen(recordOf(entry)));
     const forget = () => {
-      if (!confirm(`Delete this game, ${title}?`)) return;
+      if (!confirm(`Delete ${isEarlierLine ? "this line of " : ""}the game ${title}?`)) return;
       keptGames.delete(key);
       this.#list();
     };
@@ -82,13 +86,24 @@ export class GameHistory {
       "li",
       {},
       element("button", { className: "quiet game-entry", onclick: reopen }, ...parts),
-      element("button", { className: "link", onclick: forget, ariaLabel: `Delete ${title}` }, "Delete"),
+      key === this.#current?.key
+        ? element("span", { className: "on-board" }, "On the board")
+        : element("button", { className: "link", onclick: forget, ariaLabel: `Delete ${title}` }, "Delete"),
     );
   }
 }
 
-/** Whether stepping through `longer` shows all of `line`. */
+/** Entries from earlier versions have the agents' names in `agents` and `formerPlayers`. */
+export function recordOf({ record: { formerPlayers, ...record }, agents }) {
+  const named = ([color, player]) => {
+    const name = agents?.[color] ?? formerPlayers?.[color];
+    return [color, name ? { ...player, name } : player];
+  };
+  return { ...record, players: Object.fromEntries(Object.entries(record.players).map(named)) };
+}
+
+/** Whether `longer` has all the moves of `line`, and does not play on past a resignation or an agreed draw. */
 function covers(longer, line) {
-  if (line.ending && (line.ending !== longer.ending || line.moves.length !== longer.moves.length)) return false;
+  if (line.ending && line.moves.length !== longer.moves.length) return false;
   return line.moves.every((move, ply) => move === longer.moves[ply]);
 }

@@ -1,11 +1,9 @@
 // One question at a time, and then only the newest, however fast the moves are stepped through.
 
-import { ask, RETRY_PAUSE } from "./api.js";
+import { ask, RETRY_PAUSE, server } from "./api.js";
 
 export class Latest {
-  /** The last {game, details, answer} that the server gave, which may be for another position. */
-  previous = null;
-
+  #previous = null;
   #wanted = null;
   #reply = null;
   #asking = null;
@@ -14,11 +12,17 @@ export class Latest {
     Object.assign(this, { path, arrived });
   }
 
+  /** The last {game, details, answer} that this server gave, which may be for another position. */
+  get previous() {
+    return this.#previous?.instance === server.setup.instance ? this.#previous : null;
+  }
+
   /** {answer} or {error} for exactly this question, or else {pending} while it is being asked. */
   get(game, details) {
-    const key = JSON.stringify([game.variant, game.fen, game.moves, details]);
+    const { instance } = server.setup; // another server may have other weights and tables
+    const key = JSON.stringify([instance, game.variant, game.fen, game.moves, details]);
     if (key === this.#reply?.key && !this.#reply.expired) return this.#reply;
-    this.#wanted = { key, game, details };
+    this.#wanted = { key, instance, game, details };
     this.#asking ??= this.#ask();
     return key === this.#reply?.key ? this.#reply : { pending: true };
   }
@@ -28,10 +32,10 @@ export class Latest {
   }
 
   async #ask() {
-    const { key, game, details } = this.#wanted;
+    const { key, instance, game, details } = this.#wanted;
     try {
       const answer = await ask(this.path, game, details);
-      this.#reply = this.previous = { key, game, details, answer };
+      this.#reply = this.#previous = { key, instance, game, details, answer };
     } catch (error) {
       const reply = (this.#reply = { key, error });
       if (!error.refused) setTimeout(() => this.#expire(reply), RETRY_PAUSE);

@@ -1,14 +1,15 @@
 // Puts the page together.
 
 import { AnalysisView } from "./analysis.js";
-import { fetchSetup, persist } from "./api.js";
+import { connect, NO_ANSWER, RETRY_PAUSE, server, wait } from "./api.js";
 import { listenToBoard } from "./board-input.js";
 import { BoardView } from "./board.js";
 import { byId, capital, setText } from "./dom.js";
-import { GameHistory } from "./history.js";
+import { GameHistory, recordOf } from "./history.js";
 import { MoveList } from "./move-list.js";
 import { NewGameDialog } from "./new-game.js";
 import { PdnFiles } from "./pdn.js";
+import { agentOf, COLORS } from "./players.js";
 import { Session } from "./session.js";
 import { drawStatus } from "./status.js";
 import { allTabs, keptFiles, keptGames, thisTab } from "./storage.js";
@@ -33,23 +34,35 @@ const KEYS = {
 
 class Page {
   flipped = false;
+  /** The game that the command line asked for when this page was loaded. */
+  #start = server.setup.start;
 
-  constructor(setup) {
+  constructor() {
     const begin = (game, options) => this.begin(game, options);
-    this.setup = setup;
     this.session = new Session((slide) => this.draw(slide));
     this.board = new BoardView(byId("board"));
     this.moves = new MoveList(this.session);
-    this.analysis = new AnalysisView(setup, this.session, this.board);
-    this.newGame = new NewGameDialog(setup, this.session, begin);
-    this.files = new PdnFiles(setup, this.session, begin);
-    this.history = new GameHistory(setup, this.session, (entry) => this.reopen(entry));
+    this.analysis = new AnalysisView(this.session, this.board);
+    this.newGame = new NewGameDialog(this.session, begin);
+    this.files = new PdnFiles(this.session, begin);
+    this.history = new GameHistory(this.session, (record) => begin(record, { onHold: true }));
     this.session.readyToMoveOn = () => this.analysis.finished();
   }
 
   async open() {
     await Promise.all([keptGames.refresh(), keptFiles.refresh()]);
-    await persist(() => this.#resume(), showFailure);
+    while (!this.session.view) {
+      await this.#resume().catch((error) => {
+        if (error.refused ?? !error.unanswered) throw error;
+        showFailure(error);
+        return wait(RETRY_PAUSE);
+      });
+    }
+    server.changed = () => {
+      for (const notice of document.querySelectorAll("dialog .notice")) setText(notice, "");
+      this.newGame.offerAgents();
+      this.session.serverChanged();
+    };
     listenToBoard(this.board, this.session);
     this.#listenToButtons();
     document.addEventListener("keydown", (event) => this.#onKey(event));
@@ -62,51 +75,37 @@ class Page {
   async begin(game, options) {
     const { session } = this;
     const day = new Date().toLocaleDateString("sv"); // which writes it as ISO does
-    const fresh = { id: crypto.randomUUID(), day, moves: [], ending: null, loaded: null, formerPlayers: {} };
+    const fresh = { id: crypto.randomUUID(), day, moves: [], ending: null, loaded: null };
     await session.start({ ...fresh, ...game }, options);
     this.flipped = (session.people.length === 1 ? session.people[0] : session.view.rules.first) === "black";
     this.draw();
-  }
-
-  /** A person takes the seat of an agent that the server no longer offers. */
-  async reopen({ record, agents }) {
-    const seats = Object.entries(record.players);
-    const gone = seats.filter(([, player]) => !this.#isOffered(player, record.variant)).map(([color]) => color);
-    const players = { ...record.players, ...Object.fromEntries(gone.map((color) => [color, null])) };
-    const formerPlayers = { ...record.formerPlayers, ...Object.fromEntries(gone.map((color) => [color, agents[color]])) };
-    await this.begin({ ...record, players, formerPlayers }, { onHold: true });
-    if (gone.length) this.session.say(`You play ${gone.map(capital).join(" and ")}: the agent is not on this server.`, "news");
   }
 
   draw(slide) {
     if (!this.session.view) return;
     this.history.keep();
     this.board.draw(this.session, this.flipped, slide);
-    drawStatus(this.setup, this.session, this.flipped);
+    drawStatus(this.session, this.flipped);
     this.files.draw();
     this.analysis.draw(this.flipped);
     this.moves.draw();
   }
 
-  #isOffered(player, variant) {
-    const agent = this.setup.agents.find(({ id }) => id === player?.agent);
-    return !player || (player.level < agent?.levels.length && (agent.variants?.includes(variant) ?? true));
-  }
-
   #remember() {
     const { record, ply, onHold } = this.session;
-    const [start, flipped, analysis] = [this.setup.start, this.flipped, this.analysis.choices];
+    const [start, flipped, analysis] = [this.#start, this.flipped, this.analysis.choices];
     thisTab.set("view", { start, record, ply, onHold, flipped, analysis });
   }
 
-  /** Goes on with this tab's game, unless the server has since been started for another. */
+  /** Continues this tab's game, unless the server has since been started for another. */
   async #resume() {
     const stored = thisTab.get("view");
-    if (!stored) return this.begin(this.setup.start);
-    const { start, record, ply, onHold, flipped, analysis } = stored;
+    if (!stored) return this.begin(this.#start);
+    const { start, ply, onHold, flipped, analysis } = stored;
+    const record = recordOf(stored);
     this.analysis.choices = analysis;
-    const isOffered = Object.values(record.players).every((player) => this.#isOffered(player, record.variant));
-    if (isOffered && JSON.stringify(start) === JSON.stringify(this.setup.start)) {
+    const isOffered = COLORS.every((color) => !record.players[color] || agentOf(record, color));
+    if (isOffered && JSON.stringify(start) === JSON.stringify(this.#start)) {
       this.flipped = flipped;
       try {
         return await this.session.start(record, { ply, onHold });
@@ -114,8 +113,8 @@ class Page {
         if (!error.refused) throw error;
       }
     }
-    await this.begin(this.setup.start);
-    if (record.moves.length) this.session.say("The server has other options now. Your last game is kept under Games.", "news");
+    await this.begin(this.#start);
+    if (record.moves.length) this.session.say("The server was restarted with other options. Your last game is kept under Games.", "news");
   }
 
   #listenToButtons() {
@@ -132,8 +131,9 @@ class Page {
       step: () => session.letAgentMove({ once: true }),
       restore: () => session.restoreRecordedGame(),
       again: () => {
-        const { variant, fen, players } = session.record;
-        this.begin({ variant, fen, players }).catch((error) => session.say(error.message));
+        const { variant, fen } = session.record;
+        const players = { black: session.playerOf("black"), white: session.playerOf("white") };
+        this.begin({ variant, fen, players }).catch((error) => session.report(error));
       },
       flip: () => {
         this.flipped = !this.flipped;
@@ -153,11 +153,12 @@ class Page {
       button.addEventListener("click", () => button.closest("dialog").close());
     }
     byId("fen").addEventListener("focus", ({ target }) => target.select());
-    byId("type-move").addEventListener("submit", async (event) => {
+    byId("type-move").addEventListener("submit", (event) => {
       event.preventDefault();
       const field = byId("move-text");
-      const typed = field.value;
-      if (typed.trim() && (await session.play(typed)) && field.value === typed) field.value = "";
+      const text = field.value.trim();
+      field.value = "";
+      if (text) session.play(text, { typed: true });
     });
   }
 
@@ -190,8 +191,10 @@ function switchScheme() {
 }
 
 document.documentElement.dataset.scheme = allTabs.get("scheme") ?? "";
+server.changed = () => setText(byId("notice"), server.isDown ? NO_ANSWER : "");
 try {
-  await new Page(await persist(fetchSetup, showFailure)).open();
+  await connect();
+  await new Page().open();
 } catch (error) {
   showFailure(error);
 }

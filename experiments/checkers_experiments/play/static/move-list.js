@@ -52,7 +52,7 @@ export class MoveList {
     });
     const score = isRecordedGame && record.loaded.result ? record.loaded.score : view.outcome?.score;
     if (score) items.push(paragraph({ kind: "score", text: score }));
-    if (isRecordedGame && record.loaded.error) items.push(paragraph({ kind: "fault", text: `The rest does not replay: ${record.loaded.error}` }));
+    if (isRecordedGame && record.loaded.error) items.push(paragraph({ kind: "fault", text: `The record has an error here: ${record.loaded.error}` }));
     if (!items.length) items.push(paragraph({ kind: "empty", text: "No moves yet" }));
     this.#root.replaceChildren(...items);
   }

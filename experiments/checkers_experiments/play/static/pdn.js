@@ -1,7 +1,7 @@
 // Loading a PDN file, choosing among its games, and downloading the game on the board.
 
-import { ask, upload } from "./api.js";
-import { byId, element, opposite, setText } from "./dom.js";
+import { ask, server, upload } from "./api.js";
+import { byId, closeAfter, element, openDialog, opposite, setText } from "./dom.js";
 import { keptFiles } from "./storage.js";
 
 const FILES_KEPT = 20;
@@ -10,9 +10,10 @@ export class PdnFiles {
   /** The file that the dialog lists: {key, name, bytes, games, more}. */
   #listed = null;
   #latest = null;
+  #dialog = byId("games-dialog");
 
-  constructor(setup, session, begin) {
-    Object.assign(this, { setup, session, begin });
+  constructor(session, begin) {
+    Object.assign(this, { session, begin });
     byId("load").addEventListener("click", () => byId("file").click());
     byId("file").addEventListener("change", ({ target }) => {
       if (target.files.length) this.#report(this.#load(target.files[0]));
@@ -41,11 +42,11 @@ export class PdnFiles {
   }
 
   #report(work) {
-    work.catch((error) => this.session.say(error.message));
+    work.catch((error) => this.session.report(error));
   }
 
   async #load(file) {
-    const limit = this.setup.max_pdn_bytes;
+    const limit = server.setup.max_pdn_bytes;
     if (file.size > limit) throw new Error(`the file is larger than the limit of ${limit / 1e6} MB.`);
     this.#latest = file;
     const bytes = await file.arrayBuffer();
@@ -62,16 +63,13 @@ export class PdnFiles {
       byId("games-filter").value = "";
       setText(byId("games-note"), `${more ? "The first " : ""}${games.length.toLocaleString("en")} games in ${name}`);
     }
-    byId("games-dialog").showModal();
+    openDialog(this.#dialog);
   }
 
   #item(file, game) {
     const players = [game.first, opposite(game.first)].map((color) => game[color] || "?").join(" \u2013 ");
     const about = [game.event, game.date, game.error].filter(Boolean).join(", ");
-    const onclick = () => {
-      byId("games-dialog").close();
-      this.#report(this.#open(file, game.number));
-    };
+    const onclick = () => closeAfter(this.#dialog, this.#open(file, game.number));
     const parts = [
       element("span", {}, `${game.number}. ${players}`),
       element("span", {}, game.score),
@@ -96,13 +94,14 @@ export class PdnFiles {
     for (const old of keptFiles.newestFirst().slice(FILES_KEPT)) keptFiles.delete(old.key);
     const players = { black: null, white: null };
     await this.begin({ id: `${key}/${number}`, variant, fen, moves, loaded, players }, { ply: 0 });
-    if (error) this.session.say(`Loaded as far as it replays: ${error}`);
+    if (error) this.session.say(`The game was loaded up to its first error: ${error}`);
   }
 
   async #download() {
     const { record } = this.session;
-    const { players, formerPlayers, day, loaded } = record;
-    const { text } = await ask("pdn/write", record, { players, former_players: formerPlayers, day, source: loaded?.source });
+    const agents = Object.entries(record.players).filter(([, player]) => player);
+    const players = Object.fromEntries(agents.map(([color, { name }]) => [color, name.toWellFormed()]));
+    const { text } = await ask("pdn/write", record, { players, day: record.day, source: record.loaded?.source });
     const href = URL.createObjectURL(new Blob([text], { type: "application/x-pdn" }));
     element("a", { href, download: "game.pdn" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,14 +1,15 @@
 // One tab's game: its record, the position in view, the move in hand and the agents' turns.
 // It knows no rules. It only follows the legal routes that the server lists for each position.
 
-import { ask, wait } from "./api.js";
+import { ask, server, wait } from "./api.js";
 import { capital, opposite } from "./dom.js";
+import { agentOf, COLORS, namedPlayers } from "./players.js";
 
 const REPLY_PAUSE = 350; // milliseconds, in which the move before can be seen
 const WATCHING_PAUSE = 700;
 
 export class Session {
-  /** {id, day, variant, fen, moves, ending, players, formerPlayers, loaded}. It is replaced, and never changed. */
+  /** {id, day, variant, fen, moves, ending, players, loaded}. It is replaced, and never changed. */
   record = null;
   /** The server's account of the record: {rules, positions, moves, outcome}. */
   view = null;
@@ -40,12 +41,18 @@ export class Session {
   get plies() { return this.view.moves.length; }
   get atEnd() { return this.ply === this.plies; }
   get turn() { return this.view.positions.at(-1).turn; }
-  get people() { return ["black", "white"].filter((color) => !this.record.players[color]); }
-  get paused() { return this.onHold || this.#failedIn === this.record; }
+  get people() { return COLORS.filter((color) => !this.playerOf(color)); }
+  get paused() { return this.onHold || server.isDown || this.#failedIn === this.record; }
   get thinking() { return this.#thinkingAbout === this.record; }
   /** An agent hears one offer in a position, since it would only give the same answer again. */
   get offered() { return this.#offeredIn === this.record; }
-  get agentToMove() { return this.view.outcome ? null : this.record.players[this.turn]; }
+  get agentToMove() { return this.view.outcome ? null : this.playerOf(this.turn); }
+
+  /** The agent that moves for `color`, as a question names it, or null if a person does. */
+  playerOf(color) {
+    const { agent, level } = this.record.players[color] ?? {};
+    return agentOf(this.record, color) ? { agent, level } : null;
+  }
 
   /** The game up to the position in view. */
   get shown() {
@@ -68,8 +75,8 @@ export class Session {
   get hindrance() {
     if (this.atEnd && this.view.outcome) return "The game is over.";
     if (!this.people.length) return "Two agents are playing this game.";
-    if (!this.atEnd && this.people.length < 2) return "Go to the last move to play on.";
-    return this.record.players[this.position.turn] ? "It is not your turn." : null;
+    if (!this.atEnd && this.people.length < 2) return "Go to the last move to continue the game.";
+    return this.playerOf(this.position.turn) ? "It is not your turn." : null;
   }
 
   /** The legal moves that begin as the one in hand does. */
@@ -78,7 +85,7 @@ export class Session {
   }
 
   get canUndo() {
-    return this.hand.length > 1 || Boolean(this.record.ending) || this.#undoTarget() >= 0;
+    return this.hand.length > 1 || (this.atEnd && Boolean(this.record.ending)) || this.#undoTarget() >= 0;
   }
 
   /** Rejects, and changes nothing, if the server refuses the record. */
@@ -87,13 +94,29 @@ export class Session {
       const view = await ask("game", record);
       this.#games += 1;
       this.onHold = onHold && Object.values(record.players).every(Boolean);
-      this.#adopt(record, view, ply);
+      this.#adopt({ ...record, players: namedPlayers(record) }, view, ply);
+      this.#announceAbsentAgents();
     });
+  }
+
+  /** What an earlier server said or failed to do no longer holds. */
+  serverChanged() {
+    this.notice = this.#failedIn = this.#offeredIn = null;
+    if (this.hindrance) this.hand = [];
+    this.#announceAbsentAgents();
+    this.letAgentMove();
+    this.#changed();
   }
 
   say(text, kind = "warning") {
     this.notice = { text: capital(text), kind };
     this.#changed();
+  }
+
+  /** A server that is down is shown for as long as it is down, and needs no notice. */
+  report(error) {
+    if (error.unanswered) this.dismissNotice();
+    else this.say(error.message);
   }
 
   dismissNotice() {
@@ -146,33 +169,38 @@ export class Session {
     if (route.path.length === path.length) this.play(route.text);
   }
 
-  /** Plays a person's move from the position in view, and tells whether it was accepted. */
-  async play(text) {
-    if (this.hindrance) return this.say(this.hindrance);
-    if (text === this.record.moves[this.ply]) {
-      this.goTo(this.ply + 1); // and the moves after it stay
-      return true;
-    }
-    const [before, { moves }] = [this.record, this.shown];
-    this.#sending = true;
-    try {
-      await this.#revise(before, { moves: [...moves, text], ending: null }, { slide: true });
-      const leftLine = before.moves.length > moves.length && before.moves[moves.length] !== this.record.moves[moves.length];
-      if (leftLine && !before.loaded) this.say("The line that you left is kept under Games.", "news");
-      return true;
-    } catch (error) {
-      this.#sending = false;
-      if (!error.refused || this.routes[0]?.path.length === this.hand.length) this.hand = [];
-      this.say(error.refused ? `Not allowed: ${error.message}.` : error.message);
-      return false;
-    } finally {
-      this.#sending = false;
-    }
+  /**
+   * Plays a person's move from the position in view. The server reads `text`, which may continue the
+   * move in hand. A `typed` move waits for those typed before it, and a refusal repeats it.
+   */
+  play(text, { typed = false } = {}) {
+    const [game, chosenIn] = [this.#games, this.position];
+    return this.#inTurn(async () => {
+      if (game !== this.#games || (!typed && chosenIn !== this.position)) return;
+      if (this.hindrance) return this.say(this.hindrance);
+      const { record, view, ply, shown, hand } = this;
+      this.#sending = true;
+      try {
+        const played = await ask("play", shown, { text, hand });
+        const slide = this.#restOf(played.moves[ply]);
+        const isNextMove = played.positions[ply + 1].fen === view.positions[ply + 1]?.fen;
+        if (isNextMove) return this.#adopt(record, view, ply + 1, slide);
+        this.#adopt({ ...record, ending: null }, played, ply + 1, slide);
+        if (ply < view.moves.length && !record.loaded) this.say("The moves that you replaced are kept under Games.", "news");
+      } catch (error) {
+        this.#sending = false;
+        if (!error.refused || this.routes[0]?.path.length === this.hand.length) this.hand = [];
+        if (error.refused) this.say(`${typed ? `Cannot play ${text}` : "Not allowed"}: ${error.message}.`);
+        else this.report(error);
+      }
+    });
   }
 
+  /** Goes back from the position in view. Only at the end of the game does it remove anything. */
   undo() {
     if (this.hand.length > 1 && !this.#sending) return this.putBack();
     return this.#change(() => {
+      if (!this.atEnd) return this.goTo(this.#undoTarget());
       if (this.record.ending) return { ending: null };
       if (this.#undoTarget() < 0) return null;
       if (!this.people.length) this.onHold = true;
@@ -192,7 +220,7 @@ export class Session {
 
   async offerDraw() {
     const [before, color] = [this.record, opposite(this.turn)];
-    const player = before.players[color];
+    const player = this.playerOf(color);
     if (!player) return this.#change(() => (this.view.outcome ? null : { ending: "draw_agreed" }));
     this.#offeredIn = before;
     this.say(`${color} is considering your offer.`, "news");
@@ -202,9 +230,9 @@ export class Session {
       const stands = accepted ? this.record.ending === "draw_agreed" : before === this.record;
       if (stands) this.say(`${color} ${accepted ? "accepts" : "declines"} the draw: ${reason}.`, "news");
     } catch (error) {
-      if (before !== this.record) return;
+      if (before !== this.record || !this.playerOf(color)) return;
       this.#offeredIn = null;
-      this.say(error.message);
+      this.report(error);
     }
   }
 
@@ -213,7 +241,7 @@ export class Session {
   }
 
   showLine(moves, ply) {
-    return this.start({ ...this.record, moves, ending: null }, { ply }).catch((error) => this.say(error.message));
+    return this.start({ ...this.record, moves, ending: null }, { ply }).catch((error) => this.report(error));
   }
 
   setPaused(paused) {
@@ -237,7 +265,7 @@ export class Session {
       if (reply.ending) await this.#revise(before, reply, { keepPly: true });
       else await this.#revise(before, { moves: [...before.moves, reply.move] }, { slide: true, keepPly: true });
     } catch (error) {
-      if (before !== this.record) return;
+      if (before !== this.record || !this.agentToMove || error.unanswered) return;
       this.#failedIn = before;
       this.say(error.message);
     } finally {
@@ -262,19 +290,25 @@ export class Session {
     return found;
   }
 
+  #announceAbsentAgents() {
+    const absent = this.people.filter((color) => this.record.players[color]);
+    const names = [...new Set(absent.map((color) => this.record.players[color].name))].join(" or ");
+    if (absent.length) this.say(`You play ${absent.map(capital).join(" and ")}, because this server does not offer ${names}.`, "news");
+  }
+
   #routesFrom(path) {
     return this.position.legal.filter((move) => path.every((at, hop) => move.path[hop] === at));
   }
 
-  /** The last earlier position in which a person was to move, or any when two agents play. */
+  /** The last position before the one in view in which a person was to move, or any when two agents play. */
   #undoTarget() {
     const mine = ({ turn }) => !this.people.length || this.people.includes(turn);
-    return this.view.positions.slice(0, -1).findLastIndex(mine);
+    return this.view.positions.slice(0, this.ply).findLastIndex(mine);
   }
 
   /**
    * A person's change, which goes through even if a move slips in before it, but not into another
-   * game. `decide` gives it when its turn has come, or null if it no longer applies.
+   * game. `decide` gives it when its turn has come, or nothing if there is none to make.
    */
   #change(decide) {
     const game = this.#games;
@@ -284,7 +318,7 @@ export class Session {
       const record = { ...this.record, ...changes };
       this.#adopt(record, await ask("game", record));
     };
-    return this.#inTurn(change).catch((error) => this.say(error.message));
+    return this.#inTurn(change).catch((error) => this.report(error));
   }
 
   /** A change that is dropped if the game is no longer `before`. */
