@@ -47,6 +47,11 @@ def client():
         yield client
 
 
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(scope="session")
 def warm_server():
     with serving("alphabeta") as client:
@@ -56,7 +61,7 @@ def warm_server():
 @pytest.fixture(
     scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 )
-def browser(request):
+def browser(request, downloads):
     variable, names = PROGRAMS[request.param]
     names = [os.environ[variable]] if os.getenv(variable) else names
     path = next(filter(None, map(shutil.which, names)), None)
@@ -69,21 +74,22 @@ def browser(request):
         pytest.skip(missing)
     request.getfixturevalue("warm_server")
     with sync_playwright() as playwright:
-        options = LAUNCH_OPTIONS[request.param]
+        options = LAUNCH_OPTIONS[request.param] | {"downloads_path": downloads}
         browser = playwright[request.param].launch(executable_path=path, **options)
         yield browser
         browser.close()
 
 
 @pytest.fixture(scope="module")
-def first_tab(browser, client):
-    return Tab(browser.new_context().new_page(), client.url)
+def first_tab(browser, client, downloads):
+    return Tab(browser.new_context().new_page(), client.url, downloads)
 
 
 @pytest.fixture
 def tab(first_tab, client):
     first_tab.faults.clear()
     first_tab.page.emulate_media(reduced_motion="reduce")
+    first_tab.page.bring_to_front()  # or Firefox gives nothing the focus
     first_tab.resize(1000, 640)
     first_tab.visit(client.url)
     with install_recorder("numba:compiler_lock") as kernels:  # taken to load one too
@@ -94,12 +100,12 @@ def tab(first_tab, client):
 
 
 @pytest.fixture
-def open_tab(first_tab, client):
+def open_tab(first_tab, client, downloads):
     """Opens more tabs, by default in the same window."""
     tabs = []
 
     def open_tab(window=first_tab.page.context):
-        tabs.append(Tab(window.new_page(), client.url))
+        tabs.append(Tab(window.new_page(), client.url, downloads))
         return tabs[-1]
 
     yield open_tab

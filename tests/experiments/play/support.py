@@ -75,10 +75,10 @@ def warm_up(client):
     client.ask("pdn/write", game)
     client.upload("open/1", b"1. 11-15 22-18 (1... 23-19) 2. 8-11 *")
     client.ask("tablebase", {"fen": FIRST_POSITION})
+    client.ask("tablebase", {"variant": "pool", "fen": "W:WKa1:Bc3"})  # a win that needs a proof
     for agent in ("alphabeta", "greedy", "random"):
         client.ask("move", player={"agent": agent})
     client.ask("draw", player={"agent": "random"}, color="white")
     for network in ("champion", "pretrained"):
         client.ask("search", network=network, level=0)
-        client.ask("search", {"fen": FIRST_POSITION}, network=network, level=0)
         client.ask("curve", game, network=network)

@@ -1,6 +1,7 @@
 """A tab that shows the page, and what a person does in it."""
 
 from contextlib import contextmanager
+from time import monotonic
 
 from playwright.sync_api import expect
 
@@ -27,10 +28,14 @@ _FORGET = """async () => {
 }"""
 
 
+def _is_complete(download):
+    return download.suffix not in (".crdownload", ".part") and download.stat().st_size > 0
+
+
 class Tab:
-    def __init__(self, page, url):
+    def __init__(self, page, url, downloads):
         """`faults` gets any script's error, and any request to another address."""
-        self.page, self.faults, self._servers = page, [], set()
+        self.page, self.faults, self._servers, self._downloads = page, [], set(), downloads
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: self.faults.append(error))
         page.on("console", lambda said: "Policy" in said.text and self.faults.append(said.text))
@@ -73,6 +78,11 @@ class Tab:
         for name in names:
             self.square(name).click(force=True)  # no waiting, since squares do not move
 
+    def tap(self, locator):
+        """Playwright's taps do nothing in a stock Firefox."""
+        is_firefox = self.page.context.browser.browser_type.name == "firefox"
+        (locator.click if is_firefox else locator.tap)()
+
     def drag(self, origin, landing):
         self.square(origin).drag_to(self.square(landing))
 
@@ -83,6 +93,10 @@ class Tab:
     def type_move(self, text):
         self["#move-text"].focus()
         self.keys("End", *text, "Enter")
+
+    def fits_the_width(self):
+        content, room = self["html"].evaluate("html => [html.scrollWidth, html.clientWidth]")
+        return content == room <= self.page.viewport_size["width"]
 
     def targets(self):
         return set(self[".square.target"].evaluate_all("all => all.map(s => s.dataset.name)"))
@@ -121,9 +135,15 @@ class Tab:
             route.continue_()
 
     def download(self):
-        with self.page.expect_download() as download:
-            self["#download"].click()
-        return next(read_pdn(download.value.path()))
+        """Read from the browser's folder, since Playwright hears of no download in Firefox."""
+        self["#download"].click()
+        deadline = monotonic() + PATIENCE / 1000
+        while not (files := [file for file in self._downloads.iterdir() if _is_complete(file)]):
+            assert monotonic() < deadline, f"no download: {self['#notice'].inner_text()}"
+            self.page.wait_for_timeout(20)
+        (game,) = read_pdn(files[0])
+        files[0].unlink()
+        return game
 
     def expect_moves(self, *moves):
         expect(self["#moves button"]).to_have_text(list(moves))

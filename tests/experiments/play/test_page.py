@@ -224,7 +224,8 @@ def test_the_keyboard_is_enough(tab):
     tab.keys("Enter")
     expect(tab["#new-error"]).to_contain_text("square 40 is off the board")
     tab.keys("Escape", "b", "Enter")
-    expect(tab[":focus"]).to_have_accessible_name("12, black man, can move")
+    expect(tab.square(12)).to_be_focused()
+    expect(tab.square(12)).to_have_accessible_name("12, black man, can move")
     tab.keys("ArrowUp", "ArrowRight", "Space")
     expect(tab["#moves button"]).to_have_count(2)
     expect(tab["#moves button"].first).to_have_text("12-16")
@@ -311,11 +312,11 @@ def test_the_analysis_view(tab):
 
 def test_it_fits_a_phone_and_takes_taps(open_tab, browser):
     tab = open_tab(browser.new_context(**PHONE, reduced_motion="reduce"))
-    tab["#analyse"].tap()
+    tab.tap(tab["#analyse"])
     for variant, move in [("international", ("32", "28")), ("turkish", ("a3", "a4"))]:
         tab.new_game(variant)
         for name in move:
-            tab.square(name).tap()
+            tab.tap(tab.square(name))
         tab.expect_moves("-".join(move))
-        assert tab["html"].evaluate("html => html.scrollWidth") == 360
+        assert tab.fits_the_width()
         assert tab["#board"].bounding_box()["width"] > 300

@@ -88,11 +88,11 @@ def test_the_tables_verdict_stays_in_view_and_explains_a_wait(tab, size):
     tab.new_game(fen="W:WK14,K19,K23:BK4")
     tab.keys("a")
     expect(tab["#analysis"]).to_have_attribute("aria-busy", "false")
-    tab["#verdict"].scroll_into_view_if_needed()
-    tab["#table-moves button"].first.scroll_into_view_if_needed()
-    place = tab["#verdict"].bounding_box()
+    tab[".tablebase"].evaluate("section => section.scrollIntoView()")
+    assert is_in_view(tab, "#table-moves li:first-child button")
+    place, move = tab["#verdict"].bounding_box(), tab["#table-moves button"].first.bounding_box()
     with tab.holding("tablebase"):
-        tab["#table-moves button"].first.click()
+        tab.page.mouse.click(move["x"] + 5, move["y"] + 5)  # a locator's click may scroll
         expect(tab["#verdict"]).to_contain_text("builds the tables")
         assert tab["#verdict"].bounding_box() == place
     expect(tab["#verdict"]).to_contain_text("White wins in")
@@ -193,7 +193,7 @@ def test_a_mirrored_board_is_played_on_its_dark_squares(tab):
 @pytest.mark.parametrize("size", [(375, 553), (667, 375)])
 def test_a_phone_shows_the_board_a_refusal_and_who_must_capture(open_tab, browser, size):
     tab = phone(open_tab, browser, *size)
-    tab["#new-game"].tap()
+    tab.tap(tab["#new-game"])
     tab["#new-fen"].fill("W:W1:B2")
     tab.keys("Enter")
     expect(tab["#new-error"]).to_be_in_viewport(ratio=1)
@@ -207,13 +207,13 @@ def test_a_phone_shows_the_board_a_refusal_and_who_must_capture(open_tab, browse
     expect(tab["#notice"]).not_to_contain_text("Not allowed: a capture")
     assert is_in_view(tab, "#notice") and is_in_view(tab, "#move-text")
     assert tab[".piece.movable.must"].count() == 1
-    assert tab["html"].evaluate("html => html.scrollWidth") == size[0]
+    assert tab.fits_the_width()
 
-    tab["#notice"].tap()
+    tab.tap(tab["#notice"])
     expect(tab["#detail"]).to_be_visible()
     draw = tab["#draw"]
     draw.scroll_into_view_if_needed()
     before = draw.bounding_box()
-    draw.tap()
+    tab.tap(draw)
     expect(tab["#again"]).to_be_visible()
     assert draw.bounding_box() == pytest.approx(before, abs=before["height"] / 4)
