@@ -86,21 +86,26 @@ def first_tab(browser, client, downloads):
 
 
 @pytest.fixture
-def tab(first_tab, client):
+def no_new_kernels():
+    with install_recorder("numba:compiler_lock") as uses:  # it is taken to load a cached one too
+        yield
+    assert not uses.buffer, "this test would time out on a cold cache; extend `warm_up`"
+
+
+@pytest.fixture
+def tab(first_tab, client, no_new_kernels):
     first_tab.faults.clear()
     first_tab.page.emulate_media(reduced_motion="reduce")
     first_tab.page.bring_to_front()  # or Firefox gives nothing the focus
     first_tab.resize(1000, 640)
     first_tab.visit(client.url)
-    with install_recorder("numba:compiler_lock") as kernels:  # taken to load one too
-        yield first_tab
+    yield first_tab
     first_tab.page.unroute_all()
     assert not first_tab.faults
-    assert not kernels.buffer, "this test would time out on a cold cache; extend `warm_up`"
 
 
 @pytest.fixture
-def open_tab(first_tab, client, downloads):
+def open_tab(first_tab, client, downloads, no_new_kernels):
     """Opens more tabs, by default in the same window."""
     tabs = []
 
