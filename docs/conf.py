@@ -15,7 +15,7 @@ add_module_names = False
 python_use_unqualified_type_names = True
 python_maximum_signature_line_length = 100
 
-# These take or give the engine's records, or are pydantic's.
+# These take or return the engine's records, or belong to pydantic.
 _NOT_PUBLIC = {"record", "from_record", "from_history", "scene", "scenes", "replay", "model_config"}
 
 

@@ -10,7 +10,8 @@ IMPORT = re.compile(r"^ *from (checkers_[\w.]+) import (\([^)]*\)|.*)", re.MULTI
 
 
 def promised():
-    section = (ROOT / "docs/architecture.md").read_text().partition("## What is public")[2]
+    page = ROOT / "docs/contributing/architecture.md"
+    section = page.read_text().partition("## What is public")[2]
     for modules, listed in re.findall(r"^\| (`checkers_.*) \| (.*) \|$", section, re.MULTILINE):
         for module in re.findall(r"[\w.]+", modules):
             names = re.findall(r"\w+", listed)
