@@ -1,10 +1,11 @@
 #!/bin/sh
 # The commands that made the networks of `pretrained`: American on one H100, the others on one H200.
-# The budgets are in time, so a repeat gives other weights.
+# The budgets are in minutes, so a repeat gives different weights.
 set -e
 
 checkers train gpu --run-dir first --minutes 5.5 --optimizer.final-share 0.35 --monitor.checks 0
 # The second run turns off `lean` and the policy temperature, which sharpens the raw policy.
+# Further training by PPO did not improve that policy.
 checkers train gpu --run-dir american --init first --seed 1 --minutes 2 --monitor.checks 0 \
     --optimizer.learning-rate 7e-4 --learner.value-weight 3 \
     --learner.search.prior-weight 1 --learner.search.lean 0
