@@ -9,6 +9,7 @@ myst_heading_anchors = 3
 default_role = "literal"  # docstrings mark code as Markdown does
 
 autodoc_default_options = {"members": True, "undoc-members": True}
+autodoc_inherit_docstrings = False  # Gymnasium's do not parse with these settings
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 add_module_names = False
