@@ -1,6 +1,6 @@
 """Files that version 1 wrote go on loading, and what it printed keeps its fields.
 
-docs/formats.md lists the formats whose fixtures lie beside their own tests.
+docs/contributing/formats.md lists the formats whose fixtures lie beside their own tests.
 """
 
 import json
