@@ -49,7 +49,7 @@ class WithMaterial(AlphaZero):
 
     def loss(self, batch: Batch, output: Output) -> dict[str, Tensor]:
         terms = super().loss(batch, output)
-        # The next position is seen from its own mover's side, which the discount's sign undoes.
+        # The next position is seen by its own mover. The sign of `discount` converts it back.
         lead = batch.discount * material_of(batch.next.observation)
         error = mse_loss(output.extras["material"], lead, reduction="none") * ~batch.terminated
         terms["material"] = self.config.material_weight * error.mean()

@@ -1,4 +1,4 @@
-"""A search of your own on Games: PUCT, with one evaluation a simulation for a whole batch.
+"""A search of your own on Games: PUCT, with one batched network call per simulation.
 
 checkers match examples/mcts.py:sims=32 alphabeta:depth=2 --pairs 16
 """
@@ -65,7 +65,7 @@ class Mcts(BatchAgent):
 
 
 def descend(root: Node) -> tuple[list[Node], Games, int]:
-    """The way to a leaf, and the game and the action that give the leaf's position."""
+    """The path to a leaf, and the game and action that lead to the leaf's position."""
     path, action = [root], 0
     while path[-1].children:
         action, child = path[-1].select()

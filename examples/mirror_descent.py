@@ -17,7 +17,7 @@ class MagneticMirrorDescent(PPO):
         magnet_weight: float = 0.05
         """Alpha: the weight of the KL divergence from the magnet, which is the uniform policy."""
         proximal_weight: float = 0.1
-        """One over eta: the weight of that from the policy before this iteration's update."""
+        """One over eta: the weight of the KL divergence from the previous iteration's policy."""
 
     def __init__(self, config: Config, setup: Setup) -> None:
         super().__init__(config, setup)

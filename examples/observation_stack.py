@@ -1,4 +1,4 @@
-"""A network with memory: an MLP that also sees what its seat saw at its last few decisions.
+"""A network with memory: an MLP that also sees its player's last few observations.
 
 checkers train ppo --network.name examples/observation_stack.py --network.options.past 3
 checkers match runs/ppo:network=examples/observation_stack.py random

@@ -2,7 +2,7 @@
 
     python examples/optuna_sweep.py ppo --trials 20 --minutes 1
 
-The best trial's score is flattered by its luck, so measure its settings again on new seeds.
+The best trial's score is biased upwards by selection, so measure its settings again on new seeds.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def objective(options: argparse.Namespace, trial: optuna.Trial) -> float:
 
     def report(_counters: Counters, _progress: float, metrics: dict[str, float]) -> bool:
         """Returning True stops the run."""
-        if SCORE not in metrics:  # only a check has one
+        if SCORE not in metrics:  # scores are logged only at periodic evaluations
             return False
         scores.append(metrics[SCORE])
         trial.report(scores[-1], step=len(scores))

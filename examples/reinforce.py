@@ -1,4 +1,4 @@
-"""A learner written from nothing: REINFORCE with a baseline and an entropy bonus.
+"""A learner written from scratch: REINFORCE with a baseline and an entropy bonus.
 
 checkers train ppo --learner.name examples/reinforce.py --minutes 1
 """
@@ -18,9 +18,9 @@ from checkers_agents.learners import (
 
 class ReinforceConfig(LearnerConfig):
     rollout: int = 8
-    """Decisions in each game for one gradient step."""
+    """Decisions per game between two gradient steps."""
     entropy_weight: float = 0.02
-    """The entropy bonus."""
+    """The weight of the entropy bonus."""
 
 
 class Reinforce(Learner):

@@ -1,7 +1,7 @@
 """Potential-based reward shaping (Ng et al., 1999), with the lead in material as the potential.
 
-The shaped rewards of a game add up to its result less its first potential, so the best moves stay
-the same. The network's values are then short of the true ones by the potential.
+The shaped rewards of a game add up to its result minus its initial potential, so the best moves
+stay the same. The network then learns the true value minus the potential.
 
     checkers train ppo --learner.name examples/reward_shaping.py
 """
@@ -25,7 +25,7 @@ class Shaped(PPO):
     class Actor(PPO.Actor):
         def step(self, chosen: Batch) -> Batch:
             played = super().step(chosen)
-            # `discount` turns the next lead to this mover's side, and is 0 once the game is over.
+            # `discount` converts the next lead to this mover's view, and is 0 if the game is over.
             ahead = self.config.discount * played.discount * lead_of(played.next)
             played.reward = played.reward + self.config.man_value * (ahead - lead_of(played))
             return played
