@@ -9,13 +9,14 @@ myst_heading_anchors = 3
 default_role = "literal"  # docstrings mark code as Markdown does
 
 autodoc_default_options = {"members": True, "undoc-members": True}
+autodoc_inherit_docstrings = False  # Gymnasium's do not parse with these settings
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 add_module_names = False
 python_use_unqualified_type_names = True
 python_maximum_signature_line_length = 100
 
-# These take or give the engine's records, or are pydantic's.
+# These take or return the engine's records, or belong to pydantic.
 _NOT_PUBLIC = {"record", "from_record", "from_history", "scene", "scenes", "replay", "model_config"}
 
 
