@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from numba.extending import is_jitted
-from numpy.typing import DTypeLike
 
 from checkers_env.devices.base import Shape
 from checkers_env.devices.crew import Crew
@@ -94,7 +93,7 @@ class Cpu:
     def __reduce__(self) -> tuple[object, ...]:
         return Cpu, (self.threads,)
 
-    def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
+    def empty(self, shape: Shape, dtype: Any) -> Array:
         if (size := _bytes_of(shape, dtype)) < _LARGE_BYTES:
             return np.empty(shape, dtype)
         # Large blocks come fresh from the system each time, and faulting their pages in would cost

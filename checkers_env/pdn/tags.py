@@ -122,7 +122,7 @@ def _rules_named(tag: str, text: str) -> Rules | None:
         return None
     if (names := _names_in(text)) & _NOT_PLAYED:
         name = repr(text[:_QUOTED_LENGTH])[1:-1]
-        what = _AS_GIVEAWAY if names & _GIVEAWAY else "a rule set that we do not play"
+        what = _AS_GIVEAWAY if names & _GIVEAWAY else "a rule set that is not supported"
         raise ValueError(f"the {tag} {name} is {what}")
     return get_rules(names.pop() + "".join(text.lower().partition(":")[1:]))
 
@@ -143,11 +143,11 @@ def _rules_of_game_type(text: str) -> Rules:
         raise ValueError(f"{quoted} is not a known rule set")
     name = _GAME_TYPES[int(parts["number"])]
     if name not in VARIANTS:
-        what = _AS_GIVEAWAY if name in _GIVEAWAY else "a rule set that we do not play"
+        what = _AS_GIVEAWAY if name in _GIVEAWAY else "a rule set that is not supported"
         raise ValueError(f"{quoted} is {name.title()}, {what}")
     rules = VARIANTS["american6" if (name, parts["width"]) == ("american", "6") else name]
     if parts["width"] and {int(parts["width"]), int(parts["height"])} != {rules.size}:
-        raise ValueError(f"{quoted} is {name.title()} on a size of board that we do not play")
+        raise ValueError(f"{quoted} is {name.title()} on a board size that is not supported")
     if parts["mirrored"] == "1" and rules.lines == "diagonal" and not rules.mirrored:
-        raise ValueError(f"{quoted} is {name.title()} on a mirrored board, which we do not play")
+        raise ValueError(f"{quoted} is {name.title()} on a mirrored board, which is not supported")
     return rules

@@ -62,7 +62,7 @@ def _train(given: CommandLine) -> None:
             raise
         command = f"checkers train --resume --run-dir {join_command([str(run_dir)])}"
         command += " --trust-code" if code_files(flatten(config.model_dump())) else ""
-        raise KeyboardInterrupt(f"The run is saved. Go on with: {command}") from None
+        raise KeyboardInterrupt(f"The run is saved. To continue it, run: {command}") from None
 
 
 def _plan(given: CommandLine, folder: "RunFolder") -> "Plan":

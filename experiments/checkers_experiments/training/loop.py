@@ -95,7 +95,7 @@ def resume(
     *,
     trust_code: bool = False,
 ) -> RunResult:
-    """Go on with a run. `changes` may set its budget, device, threads, monitor and peak rate.
+    """Continue a run. `changes` may set its budget, device, threads, monitor and peak rate.
 
     So may edits to its config.toml. A Python file that the run's settings name is run only if
     `changes` names it too, or with `trust_code`.

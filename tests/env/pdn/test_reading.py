@@ -214,7 +214,7 @@ def test_variant_overrides_the_file():
         ('[FEN "W:W18:B14"] 18x9 9-5 *', 7, "the game is over"),
         ('[FEN "W:W18,18:B1"] *', 7, "two pieces stand on square 18"),
         ('[FEN "W:W1:B5"] *', 7, "stands on its crowning row"),
-        ('[GameType "40,W,10,10,N2,0"] 32-28 *', 7, "Frisian, a rule set that we do not play"),
+        ('[GameType "40,W,10,10,N2,0"] 32-28 *', 7, "Frisian, a rule set that is not supported"),
         ('[GameType "40"] 32-28 *', 7, "Frisian"),
         ('[GameType "20"]\n[Variant "Antidraughts"] 32-28 *', 8, "Antidraughts is a giveaway"),
         ('[GameType "20,W,12,12,N2,0"] *', 7, "size of board"),
