@@ -1,7 +1,7 @@
 """The files that a run depends on, so that it is reused only while they are unchanged."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -50,6 +50,19 @@ def named_inputs(run: Run) -> dict[str, str]:
     for opponent in flat.get("opponents.agents", ()):
         names += AgentSpec.parse(opponent).inputs
     return fingerprint([*names, *sorted(code_files(flat))], variant=run.variant)
+
+
+def inputs_advice(runs: Sequence[Run]) -> list[str]:
+    """The lines of a warning, if a user's code runs and the files that it reads are unknown."""
+    if all(run.other_inputs is not None for run in runs):
+        return []
+    return [
+        "warning: the suite cannot tell which data files your own code reads, so running",
+        "it again after it has finished will retrain every run that uses your code.",
+        "To reuse those runs, add one of these lines at the top of the suite's file:",
+        '  inputs = ["data.npz"]  # the files that your code reads',
+        "  inputs = []            # if it reads none",
+    ]
 
 
 @contextmanager

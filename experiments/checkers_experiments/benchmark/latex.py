@@ -42,7 +42,7 @@ def _tables(result: SuiteResult, variant: str) -> Iterator[str]:
     panel = [row for row in summary if row not in exam + rated]
     for title, rows, column in (
         ("The rating on the ladder", rated, "measure"),
-        ("Points a game against the panel", panel, "measure"),
+        ("The score per game against the panel", panel, "measure"),
         ("The endgame exam", exam, "measure"),
         (
             "The column's score head to head",

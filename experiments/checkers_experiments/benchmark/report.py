@@ -12,6 +12,7 @@ import tomli_w
 
 from checkers_env.saving import write_atomically
 from checkers_experiments.benchmark.latex import latex_tables
+from checkers_experiments.benchmark.omissions import omissions
 from checkers_experiments.benchmark.plots import (
     draw_curves,
     draw_metrics,
@@ -106,6 +107,7 @@ def _page(result: SuiteResult, pictures: dict[str, str], release: str) -> str:
         rating=RATING,
         main_measure=main_measure(result.suite),
         fits=FITS,
+        omissions=omissions(result),
         slope_interval=slope_interval,
         search_name=result.search_name,
         panel=agent_labels(result.suite.evaluation.opponents),

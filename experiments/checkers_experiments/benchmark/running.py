@@ -21,7 +21,7 @@ from checkers_experiments.benchmark.folder import (
     mark_finished,
     prepare_folder,
 )
-from checkers_experiments.benchmark.inputs import RunInputs
+from checkers_experiments.benchmark.inputs import RunInputs, inputs_advice
 from checkers_experiments.benchmark.jobs import (
     complete_run,
     is_trained,
@@ -145,11 +145,8 @@ class _Jobs:
 
     def complete_runs(self, runs: Sequence[Run]) -> list[tuple[Run, Any]]:
         """Each finished run with its result, in the order of the plan."""
-        if any(run.other_inputs is None for run in runs):
-            self._log(
-                "The suite lists no `inputs`, so runs of your own code can be reused only until "
-                "the suite finishes."
-            )
+        for line in inputs_advice(runs):
+            self._log(line)
         with snapshot_agents(self._measures.opponents, self._out) as opponents:
             return self._with_same_inputs(self._complete_against(runs, opponents))
 

@@ -15,12 +15,12 @@ from checkers_experiments.benchmark.rows import Row, grouped
 from checkers_experiments.benchmark.statistics import mean_of_seeds
 
 FITS = {
-    "compute": "Elo for each tenfold increase in training FLOPs, on the frontier",
-    "size": "Optimal parameters grow as training FLOPs to the power",
-    "search": "Elo for each doubling of the evaluations per move",
-    "tradeoff": "At equal rating, training FLOPs go as evaluations per move to the power",
+    "compute": "Elo per tenfold increase in training FLOPs, on the frontier",
+    "size": "Exponent a in: optimal parameter count ~ (training FLOPs)^a",
+    "search": "Elo per doubling of the network evaluations per move",
+    "tradeoff": "Exponent b in: FLOPs ~ (evaluations per move)^b, at equal rating",
 }
-_LEVEL_GAP = 100  # Elo between the ratings at which training is traded for search
+LEVEL_GAP = 100  # Elo between the ratings at which training is traded for search
 _SAME_COMPUTE = math.log10(1.1)  # runs of one budget in FLOPs overshoot it by different amounts
 _SIZE_POINTS = 50  # amounts of compute at which the optimal size is sought
 
@@ -72,8 +72,8 @@ def tradeoff(points: Sequence[Row]) -> list[Row]:
     for key, own in grouped(points, "sims"):
         best = frontier(own)
         ratings = _ratings(best)
-        lowest = _LEVEL_GAP * math.ceil(ratings[0] / _LEVEL_GAP)
-        for level in range(lowest, math.floor(ratings[-1]) + 1, _LEVEL_GAP):
+        lowest = LEVEL_GAP * math.ceil(ratings[0] / LEVEL_GAP)
+        for level in range(lowest, math.floor(ratings[-1]) + 1, LEVEL_GAP):
             flops = 10 ** float(np.interp(level, ratings, _log_flops(best)))
             rows.append({"rating": level} | key | {"training_flops": flops})
     levels = grouped(sorted(rows, key=itemgetter("rating", "sims")), "rating")

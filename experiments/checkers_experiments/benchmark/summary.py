@@ -124,8 +124,8 @@ class SuiteResult:
         """
         rows = [row for row in self.aids if row["algorithm"] in (algorithms or self.algorithms)]
         nnues = [row["aids"].startswith("alpha-beta") for row in rows]
-        usual = f"{counted(sims, 'simulation')} a move" if sims else "raw policy"
-        nnue = f"{counted(sims, 'node')} a move" if sims > 1 else "depth-1 search"
+        usual = f"{counted(sims, 'simulation')} per move" if sims else "raw policy"
+        nnue = f"{counted(sims, 'node')} per move" if sims > 1 else "depth-1 search"
         if not any(nnues):
             return usual
         return nnue if all(nnues) else f"{usual} (NNUE: {nnue})"
@@ -245,11 +245,6 @@ def summarise(
     ratings = [row for run, result in finished for row in _ratings(suite, run, result)]
     points = _scaling_points(suite, ratings)
     rating_curves = _rating_curves(points)
-    if any(row["training_flops"] is None for row in ratings):
-        notes = [
-            *notes,
-            "The scaling figures leave out the runs that began before FLOPs were counted.",
-        ]
     return SuiteResult(
         suite,
         algorithms,

@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import asdict
+from textwrap import fill
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from checkers_experiments.benchmark import Suite, SuiteResult
+from checkers_experiments.benchmark.inputs import inputs_advice
+from checkers_experiments.benchmark.omissions import omissions
 from checkers_experiments.benchmark.plan import budget_name, differing_settings, plan_runs, shard_of
 from checkers_experiments.benchmark.rows import grouped, select
 from checkers_experiments.benchmark.running import check_opponents
@@ -18,13 +21,17 @@ from checkers_experiments.benchmark.summary import (
     counted,
     figure,
     interval,
-    measure_name,
     slope_interval,
     twins,
     values_by_setting,
 )
 from checkers_experiments.cli.streams import chatter_to_stderr
 from checkers_experiments.user_text import printable
+
+_MEANINGS = {
+    RATING: "Rating in Elo, where the bot random is 0",
+    PANEL: "Panel score: the mean score per game against the suite's opponents",
+}
 
 
 def list_runs(suite: Suite, shard: tuple[int, int] | None, as_json: bool) -> None:
@@ -40,6 +47,7 @@ def list_runs(suite: Suite, shard: tuple[int, int] | None, as_json: bool) -> Non
     for setting, values in values_by_setting(settings).items():
         show_lines(f"  {setting}: {', '.join(f'{value} ({who})' for value, who in values.items())}")
     show_lines(*twins(list(dict.fromkeys(run.algorithm for run in planned)), settings))
+    show_lines(*inputs_advice(runs))
     show_lines(
         *map(str, runs), f"{counted(len(runs), 'run')} of {budget_name(runs or planned)} each"
     )
@@ -51,24 +59,32 @@ def show_lines(*lines: str) -> None:
 
 
 def show_tables(result: SuiteResult) -> None:
-    for measure in (RATING, PANEL):
+    for measure in _MEANINGS:
         if select(result.summary, measure=measure):
             Console().print(_table(result, measure))
-    show_lines(*result.aids_lines())
-    for key, slopes in grouped(result.slopes, "variant", "fit"):
-        show_lines(f"{FITS[key['fit']]}, in {key['variant']}:")
-        for row in slopes:
-            estimate = f"{figure(row, 'slope')} ({slope_interval(result.suite, row)})"
-            show_lines(f"  {estimate} {result.fit_name(row)}".rstrip())
+    _show_wrapped(result.aids_lines())
+    for place, rows in grouped(result.slopes, "variant"):
+        show_lines(f"Fitted slopes in {place['variant']}, as means over seeds (95% interval):")
+        for key, slopes in grouped(rows, "fit"):
+            show_lines(f"  {key['fit']}: {FITS[key['fit']]}")
+            for row in slopes:
+                name = result.fit_name(row)
+                estimate = f"{figure(row, 'slope')} ({slope_interval(result.suite, row)})"
+                show_lines(f"    {name}: {estimate}" if name else f"    {estimate}")
+    _show_wrapped(omissions(result))
+
+
+def _show_wrapped(sentences: list[str]) -> None:
+    for sentence in sentences:
+        print(fill(printable(sentence), Console().width, subsequent_indent="  "))
 
 
 def _table(result: SuiteResult, measure: str) -> Table:
-    caption = f"{measure_name(measure)}: interquartile mean over seeds"
+    caption = f"{_MEANINGS[measure]}. Each entry is the interquartile mean over seeds"
     if any(row["low"] is not None for row in select(result.summary, measure=measure)):
         caption += " (95% interval)"
-    if result.has_few_seeds:
-        caption += ". An interval needs at least five seeds."
-    table = Table(title=Text(result.suite.title, "bold"), caption=caption)
+    caption += ". An interval needs at least five seeds." if result.has_few_seeds else "."
+    table = Table(title=Text(result.suite.title, "bold"), caption=caption, caption_justify="left")
     for heading in ("Rules", "Algorithm"):
         table.add_column(heading, overflow="fold")
     for heading in ("Seeds", *map(result.search_name, result.suite.evaluation.sims)):

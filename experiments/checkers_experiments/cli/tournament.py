@@ -84,7 +84,7 @@ def main(arguments: list[str]) -> int | None:
     else:
         console = Console()
         console.print(standings_table(tournament))
-        console.print("Each row's score against each column, in percent:")
+        console.print("\nEach row's score against each column, in percent (numbered as above):")
         fitting = max(1, console.width // _COLUMN_WIDTH - 2)
         for first in range(0, len(tournament.standings), fitting):
             console.print(cross_table(tournament, slice(first, first + fitting)))

@@ -19,7 +19,10 @@ _INDENT = " " * (_PERCENT_WIDTH + 2)
 
 @contextmanager
 def live_progress(console: Console) -> Iterator[Observer]:
-    """Print lines at each check. In between, a terminal gets a live bar, and a log file lines."""
+    """Print a line at each check, and for the last iteration however the run ends.
+
+    In between, a terminal gets a live bar, and a log file gets a line per minute.
+    """
     bar = Progress(
         BarColumn(bar_width=_BAR_WIDTH),
         TaskProgressColumn(),
@@ -29,10 +32,10 @@ def live_progress(console: Console) -> Iterator[Observer]:
         refresh_per_second=2,
         disable=not console.is_terminal,
     )
-    printed_at = -float("inf")
+    printed_at, unprinted = -float("inf"), ""
 
     def show(counters: Counters, progress: float, metrics: IterationMetrics) -> None:
-        nonlocal printed_at
+        nonlocal printed_at, unprinted
         width = min(console.width, _WIDEST)
         status = f"{_clock(counters.seconds)}  {counters.steps:>11,} steps"
         losses, check = _losses(metrics), _check(metrics)
@@ -40,15 +43,20 @@ def live_progress(console: Console) -> Iterator[Observer]:
         beside_bar = _fill([status, speed, *losses], width - _BAR_WIDTH - _PERCENT_WIDTH - 2, "")
         bar.update(task, completed=progress, description=beside_bar)
         overdue = not console.is_terminal and time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
+        unprinted = _fill([f"{progress:4.0%}  {status}", *losses], width, _INDENT)
         if check or overdue:
-            printed_at = time.monotonic()
-            console.print(_fill([f"{progress:4.0%}  {status}", *losses], width, _INDENT))
+            console.print(unprinted)
+            printed_at, unprinted = time.monotonic(), ""
         if check:
             console.print(_fill([f"{_INDENT}{metrics.played_with}:", *check], width, _INDENT, " "))
 
-    with bar:
-        task = bar.add_task("starting", total=1)
-        yield show
+    try:
+        with bar:
+            task = bar.add_task("starting", total=1)
+            yield show
+    finally:
+        if unprinted:
+            console.print(unprinted)
 
 
 def _losses(metrics: IterationMetrics) -> list[str]:

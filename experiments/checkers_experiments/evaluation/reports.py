@@ -19,15 +19,15 @@ from checkers_experiments.evaluation.results import MatchResult
 from checkers_experiments.user_text import printable
 
 _ENDINGS = {
-    "no_pieces": "with no pieces left",
-    "blocked": "with no move left",
+    "no_pieces": "by capture of all pieces",
+    "blocked": "by blocking all moves",
     "repetition": "by repetition",
-    "ply_limit": "by the ply limit",
-    "ending": "by an endgame rule",
+    "ply_limit": "by the limit on moves without progress",
+    "ending": "by an endgame draw rule",
     "resignation": "by resignation",
     "forfeit": "forfeited by an illegal move",
-    "capped": "stopped at the cap on plies",
-    "adjudicated": "adjudicated by the endgame tables",
+    "capped": "stopped as drawn at the maximum length",
+    "adjudicated": "adjudicated as drawn by the endgame tables",
 }
 
 
@@ -43,9 +43,9 @@ def match_table(match: MatchResult) -> Table:
         "B's aids": ", ".join(match.aids_b),
         "Rules": variant_name(match.rules),
         "Games": games.removesuffix("s") if match.openings == 1 else games,
-        "Wins, draws, losses": f"{match.wins}, {match.draws}, {match.losses}",
-        "Score": score_text(match),
-        "Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
+        "A's wins, draws, losses": f"{match.wins}, {match.draws}, {match.losses}",
+        "A's score": score_text(match),
+        "A's lead in Elo": _estimate(match.elo, match.elo_low, match.elo_high, "+"),
     }
     rows["Endings"] = ", ".join(f"{n} {_ENDINGS[reason]}" for reason, n in match.endings.items())
     sides = ("A", match.answers_a, match.illegal_a), ("B", match.answers_b, match.illegal_b)
@@ -60,13 +60,13 @@ def match_table(match: MatchResult) -> Table:
         rows["Sequential test"] = {
             "H0": f"H0 accepted: A's lead is less than {sprt.elo1:+g} Elo",
             "H1": f"H1 accepted: A's lead is more than {sprt.elo0:+g} Elo",
-            None: f"undecided between {sprt.elo0:+g} and {sprt.elo1:+g} Elo; allow more pairs",
+            None: f"undecided between {sprt.elo0:+g} and {sprt.elo1:+g} Elo; play more pairs",
         }[match.verdict]
         ratio, (lower, upper) = sprt.log_ratio(match.evidence), sprt.bounds
         rows["Log-likelihood ratio"] = f"{ratio:+.2f} (bounds {lower:+.2f} and {upper:+.2f})"
     table = labelled_rows(rows)
     if match.sprt:
-        table.caption = "A sequential test biases the score, the Elo and their intervals."
+        table.caption = "Stopping early biases the score, the Elo and their intervals."
     return table
 
 
@@ -93,15 +93,15 @@ def evaluation_table(evaluation: Evaluation) -> Table:
     """Format a rating and the matches behind it as a table for `rich.print`."""
     bounds = evaluation.rating_low, evaluation.rating_high
     rating = _estimate(None if None in bounds else evaluation.rating, *bounds)
-    ladder = ladder_version(evaluation.rules)
+    scale = f"In Elo on ladder version {ladder_version(evaluation.rules)}, where random is 0"
     title = Text(printable(f"{evaluation.agent}, {variant_name(evaluation.rules)}"), "bold")
     for line in agent_lines(evaluation.checkpoint, evaluation.aids, evaluation.answers):
         title.append("\n" + line, "not bold")
     table = Table(
         Column("Opponent", overflow="fold"),
-        *map(figure_column, ("Rating", "W-D-L", "Score", "95%")),
+        *map(figure_column, ("Its rating", "Agent's W-D-L", "Score", "95% interval")),
         title=title,
-        caption=Text(f"Rating {rating} on ladder {ladder}, where random is 0", "bold"),
+        caption=Text.assemble((f"Rating {rating}", "bold"), f"\n{scale}"),
     )
     for rung, match in evaluation.rungs:
         table.add_row(

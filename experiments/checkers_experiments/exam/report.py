@@ -13,10 +13,10 @@ from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.reports import agent_lines, figure_column
 
 _MARKS = {
-    "moves_kept": "Results kept (1 move)",
+    "moves_kept": "Moves that keep the result",
     "wins_converted": "Wins converted",
     "draws_held": "Draws held",
-    "value_error": "Value error",
+    "value_error": "Value error (mean absolute)",
 }
 
 
@@ -116,14 +116,16 @@ class ExamResult:
 
 def exam_table(exam: ExamResult) -> Table:
     """Format the agent's marks, beside a random player's, as a table for `rich.print`."""
-    title = f"Endgame exam {exam.version}: {variant_name(exam.rules)}, up to {exam.pieces} pieces"
-    heading = Text(title, "bold")
+    scope = f"{variant_name(exam.rules)}, up to {exam.pieces} pieces"
+    heading = Text(f"Endgame exam (version {exam.version}): {scope}", "bold")
     for line in agent_lines(exam.checkpoint, exam.aids, exam.answers):
         heading.append("\n" + line, "not bold")
     columns = [exam, exam.random] if exam.random else [exam]
     headings = map(figure_column, ("Agent", "Random")[: len(columns)])
     positions = Column("Positions", justify="right")
-    table = Table("", positions, *headings, title=heading, caption="95% intervals in brackets")
+    caption = "The opponent plays perfectly. 95% intervals are in brackets."
+    caption += " The last section has textbook endgames." * bool(exam.classics)
+    table = Table("", positions, *headings, title=heading, caption=caption)
     for name, label in _MARKS.items():
         if mark := getattr(exam, name):
             text = _error if name == "value_error" else _share

@@ -161,14 +161,17 @@ def _ask(player: Player, puzzles: tuple[Puzzle, ...]) -> tuple[tuple[str | None,
 
 def puzzle_table(result: PuzzleResult) -> Table:
     """Format the accuracy by phase and grade, beside chance, as a table for `rich.print`."""
-    name = f"Puzzles {result.version}" if result.version else "Puzzles"
+    name = f"Puzzles (version {result.version})" if result.version else "Puzzles"
     heading = Text(f"{name}: {variant_name(result.rules)}", "bold")
     for line in agent_lines(result.checkpoint, result.aids, result.answers):
         heading.append("\n" + line, "not bold")
     counts = (Column(label, justify="right") for label in ("Puzzles", "Exact"))
-    caption = "95% intervals in brackets. Puzzles that are not exact are model-labelled."
+    caption = (
+        "95% intervals are in brackets. Higher grades are harder. Exact puzzles have proven "
+        "solutions, and the others are model-labelled."
+    )
     table = Table(
-        "", *counts, *map(figure_column, ("Solved", "Chance")), title=heading, caption=caption
+        "", *counts, *map(figure_column, ("Solved", "Random play")), title=heading, caption=caption
     )
     record = result.to_dict()
     phases = {phase.title(): row for phase, row in record["by_phase"].items()}

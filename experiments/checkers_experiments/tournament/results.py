@@ -10,6 +10,7 @@ from rich.text import Text
 
 from checkers_experiments.evaluation.answers import Answers
 from checkers_experiments.evaluation.reports import agent_lines, elo_range, figure_column
+from checkers_experiments.tournament.notes import standings_notes
 from checkers_experiments.tournament.ratings import Standing
 from checkers_experiments.user_text import printable
 
@@ -86,12 +87,14 @@ class Tournament:
 def standings_table(tournament: Tournament) -> Table:
     """Format the standings as a table for `rich.print`."""
     games = sum(match["games"] for match in tournament.matches)
-    figures = map(figure_column, ("Elo", "95%", "W-D-L", "Score"))
+    figures = map(figure_column, ("Elo", "95% interval", "W-D-L", "Score"))
     title = Text(f"{tournament.variant}, {games:,} games", "bold")
     table = Table(figure_column("#"), Column("Agent", overflow="fold"), *figures, title=title)
+    own_lines, footnotes = standings_notes(tournament.standings)
+    table.caption, table.caption_justify = Text("\n".join(footnotes)), "left"
     for rank, row in enumerate(tournament.standings, 1):
         agent, is_anchor = Text(printable(row.label)), row.agent == tournament.anchor
-        for line in agent_lines(row.checkpoint, row.aids, tournament.answers(row.agent)):
+        for line in own_lines[rank] + agent_lines(None, (), tournament.answers(row.agent)):
             agent.append("\n" + line, "dim")
         table.add_row(
             str(rank),

@@ -111,7 +111,7 @@ def run_plan(
     observer: Observer | None,
     say: Callable[[str], object] = lambda line: None,
 ) -> RunResult:
-    """`say` is told the precision that the run works in, and which of the user's files are new."""
+    """`say` is told the run's precision, which of the user's files are new, and if it is over."""
     config, folder.origin = plan.config, plan.origin
     if not config.budgets:
         raise ValueError("a run needs a budget. Set minutes, steps, evaluations or flops")
@@ -136,6 +136,8 @@ def run_plan(
         say(f"Precision: {run.learner.precision}")
         signals = stack.enter_context(held_signals())  # until now there was nothing to save
         run.open_folder(stack, observer, say)
+        if run.progress >= 1:
+            say(f"The run has already spent its budget, in {run.counters.steps:,} steps")
         while run.progress < 1 and not run.iterate(lambda: bool(signals)):
             pass
         run.save()

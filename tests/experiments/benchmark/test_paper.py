@@ -63,7 +63,7 @@ def test_two_seeds_claim_no_interval_and_the_tables_name_the_aids(baseline):
     _, out, result = baseline
     text = (out / "tables.tex").read_text()
     assert "interval" not in text and r"\tiny" not in text
-    assert text.count("(2 simulations a move): search with 2 simulations") >= 3
+    assert text.count("(2 simulations per move): search with 2 simulations") >= 3
     assert all(
         row["low"] is None for rows in result.tables.values() for row in rows if "low" in row
     )

@@ -109,12 +109,24 @@ def test_code_whose_inputs_are_not_listed_goes_on_but_is_not_reused_once_finishe
 
     with pytest.raises(KeyboardInterrupt):
         run(inputs="", log=interrupt)
-    (note,) = run(inputs="").notes
+    (note,) = run(inputs="", log=(said := []).append).notes
+    assert any(line.startswith("  inputs = []") for line in said)
     assert note.endswith("scores: plain on american6, seed 0; mine on american6, seed 0.")
     assert "mine on american6, seeds 0, 1" in run(inputs="inputs = []").notes[0]
     old, (again, _, reused, *_) = models("mine"), run(inputs="").notes
     assert again.startswith("Trained again, since their code may read files that have changed")
     assert reused == PLAIN_REUSED and models("mine", "out/superseded/1") == old
+
+
+def test_the_warning_about_inputs_gives_lines_that_end_it(capsys):
+    def warnings(inputs, mine=MINE):
+        Path("suite.toml").write_text(SUITE.format(mine=mine, opponent="random", inputs=inputs))
+        assert main(["benchmark", "suite.toml", "--dry-run"]) == 0
+        return [line for line in capsys.readouterr().out.splitlines() if "inputs = " in line]
+
+    Path("data.npz").touch()
+    some, none = warnings("")
+    assert not warnings(some) and not warnings(none) and not warnings("", "learner.epochs = 1")
 
 
 def test_a_record_of_all_that_the_code_opened_needs_no_list():

@@ -12,6 +12,7 @@ from matplotlib.text import Text
 
 from checkers_agents import load_network
 from checkers_experiments.benchmark import Suite, load_suite, run_suite, scaling_plots
+from checkers_experiments.benchmark.omissions import omissions
 from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.benchmark.rows import select
 from checkers_experiments.benchmark.scaling import frontier, slopes, tradeoff
@@ -93,7 +94,9 @@ def test_the_command_reuses_the_ratings_and_shows_the_slopes(study, capsys):
     out, result = study
     assert main(["benchmark", str(out.with_name("study.toml")), f"--out={out}", "--workers=0"]) == 0
     printed = capsys.readouterr()
-    assert "Runs: 0 to do" in printed.err and "Elo for each doubling" in printed.out
+    assert "Runs: 0 to do" in printed.err and "Elo per doubling" in printed.out
+    why = "No `size` slope: it needs at least three network sizes, and the runs have 2."
+    assert why in " ".join(printed.out.split()) and why in (out / "report.html").read_text()
     assert json.loads((out / "results.json").read_text())["ratings"] == result.ratings
 
 
@@ -131,6 +134,48 @@ def test_the_fits_find_a_known_law():
     assert trade["slope"] == pytest.approx(-50 / math.log10(2) / 300) and trade["low"] is None
     at_900 = [row["training_flops"] for row in select(tradeoff(lawful()), rating=900)]
     assert at_900 == pytest.approx([10 ** ((900 - gained) / 300) for gained in (0, 100, 200)])
+
+
+def missing_from(result, sims=(0, 3, 15), **variants):
+    """The omissions of a study with these points in each rule set."""
+    measures = result.suite.evaluation.model_copy(update={"sims": sims})
+    makers = {"ratings": list, "rating_curves": list, "tradeoff": tradeoff, "slopes": slopes}
+    tables = {
+        name: [
+            {"variant": variant, "point": 2} | row
+            for variant, points in variants.items()
+            for row in make([p for p in points if p["sims"] in sims])
+        ]
+        for name, make in makers.items()
+    }
+    suite = result.suite.model_copy(update={"evaluation": measures})
+    return omissions(replace(result, suite=suite, **tables))
+
+
+def test_each_missing_figure_and_slope_has_a_reason(study):
+    def missing(**given):
+        return [line.split(":")[0] for line in missing_from(study[1], **given)]
+
+    assert missing(a=lawful()) == []
+    assert missing(sims=(0,), a=lawful()) == ["No `search` or `tradeoff` figures, tables or slopes"]
+    apart = [p | {"rating": p["rating"] + 10_000 * p["sims"]} for p in lawful()]
+    assert missing(a=lawful(), b=apart) == ["No `tradeoff` figure, table or slope in b"]
+    one_budget = [p for p in lawful() if p["sims"] or p["training_flops"] == 100]
+    assert missing(a=one_budget) == [f"No `{f}` slope for raw policy" for f in ("compute", "size")]
+    largest_wins = [p | {"rating": p["rating"] + 100 * p["parameters"]} for p in lawful()]
+    assert missing_from(study[1], a=largest_wins)[0].startswith("No `size` slope: the best size")
+
+
+def test_a_tradeoff_that_only_the_seeds_or_only_their_mean_shows_is_explained(study):
+    whole = [{"variant": "american6"} | row for row in slopes(lawful())]
+    traded = [{"variant": "american6"} | row for row in tradeoff(lawful())]
+    no_figure = omissions(replace(study[1], slopes=whole, tradeoff=[]))[-1]
+    assert no_figure.startswith("No `tradeoff` figure or table:") and "averaged" in no_figure
+    no_slope = omissions(replace(study[1], slopes=[], tradeoff=traded))[-1]
+    assert no_slope.startswith("No `tradeoff` slope:") and "any single seed" in no_slope
+    uncounted = [row | {"training_flops": None} for row in study[1].ratings]
+    (line,) = omissions(replace(study[1], ratings=uncounted, rating_curves=[]))
+    assert "no count of their FLOPs" in line
 
 
 @pytest.mark.parametrize("exponent", [0.2, 0.5, 0.8])

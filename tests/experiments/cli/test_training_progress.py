@@ -34,6 +34,28 @@ def test_a_run_shows_a_users_loss_term_and_how_the_network_played(tmp_path, monk
     assert "with its 2-simulation search.\nThe checks used its raw policy" in printed
 
 
+def test_a_run_with_no_checks_ends_with_its_final_steps(tmp_path, capsys):
+    assert main(["train", "ppo", f"--run-dir={tmp_path}", *flags(steps=768)]) == 0
+    *_, first, last, saved = capsys.readouterr().out.replace("\n      ", "  ").splitlines()
+    assert " 256 steps" in first and saved.startswith("Saved ")
+    assert last.startswith("100%") and " 768 steps" in last
+    assert main(["train", "--resume", f"--run-dir={tmp_path}"]) == 0
+    assert "already spent its budget, in 768 steps\nSaved " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+@pytest.mark.parametrize("checked", [False, True])
+def test_a_stopped_run_leaves_its_last_line_once(terminal, checked):
+    console = Console(file=io.StringIO(), force_terminal=terminal, highlight=False)
+    metrics = IterationMetrics({"charts/SPS": 1})
+    with pytest.raises(KeyboardInterrupt), live_progress(console) as show:
+        show(Counters(steps=100), 0.1, metrics)
+        metrics.played_with = "raw policy" if checked else None
+        show(Counters(steps=200), 0.2, metrics)
+        raise KeyboardInterrupt
+    assert console.file.getvalue().count(" 20%  0:00:00          200 steps\n") == 1
+
+
 def shown(metrics, width=80):
     console = Console(file=io.StringIO(), width=width, markup=False, soft_wrap=True)
     with live_progress(console) as show:

@@ -1,3 +1,4 @@
+import io
 import json
 import math
 import shutil
@@ -13,10 +14,11 @@ from PIL import Image
 from rich.console import Console
 
 from checkers_agents import load_agent
+from checkers_agents.weights.saved import CheckpointInfo
 from checkers_agents.weights.shipped import find_weights
 from checkers_experiments.cli.main import main
 from checkers_experiments.evaluation import play_match
-from checkers_experiments.tournament import play_tournament, standings_table
+from checkers_experiments.tournament import Standing, Tournament, play_tournament, standings_table
 from checkers_experiments.training import RunConfig, train
 
 FIELD = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
@@ -95,7 +97,28 @@ def test_objects_that_do_not_pickle_play_beside_names(round_robin, capsys):
     ]
     assert result.standings[0].rating == 0 and result.matches[0]["aids_b"] == ["a bot"]
     Console().print(standings_table(result))
-    assert capsys.readouterr().out.count("Aids: a bot") == 2
+    assert "Aids of #1-2: a bot" in capsys.readouterr().out
+
+
+def test_the_standings_say_once_what_checkpoints_share():
+    def standing(source, steps, finished, aids=("exposure input",), earlier=512):
+        weights = CheckpointInfo(steps, earlier, finished)
+        return Standing(f"{source}{steps}", source, steps, 0, -9, 9, 1, 0, 1, aids, weights)
+
+    rows = [standing("run", 1000 * n, n == 10) for n in (9, 10, *range(8, 0, -1))]
+    rows.append(standing("other", 7, True, ("[red]a book",), earlier=64))
+    console = Console(file=io.StringIO(), width=80)
+    console.print(standings_table(Tournament("american", 0, "run1000", tuple(rows), (), ())))
+    lines = [line.strip() for line in console.file.getvalue().splitlines()]
+    assert lines[-4:] == [
+        "The number after @ is the agent's training steps.",
+        "Weights of #1-10: also trained for 512 steps in earlier runs",
+        "Weights of #1, #3-10: saved while the run was unfinished",
+        "Aids of #1-10: exposure input",
+    ]
+    of_the_run, of_the_other = lines[4:14], " ".join(lines[14:-5])
+    assert all(row.label in line for row, line in zip(rows, of_the_run, strict=False))
+    assert all(fact in of_the_other for fact in ("other @ 7", "for 64", "Aids: [red]a book"))
 
 
 def test_a_model_that_is_replaced_meanwhile_plays_with_its_first_weights(tmp_path):
