@@ -10,8 +10,8 @@ import pytest
 from checkers_agents import load_agent
 from checkers_agents.runtime import command_lines
 from checkers_agents.runtime.command_lines import join_command, split_command
-from checkers_experiments.cli import train
 from checkers_experiments.cli.main import main
+from checkers_experiments.training import loop
 
 AGENT = """
 from checkers_agents import Random
@@ -67,6 +67,6 @@ def test_the_resume_hint_suits_windows_shells(tmp_path, as_on_windows, monkeypat
         folder.state.touch()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(train, "run_plan", stopped_after_a_save)
+    monkeypatch.setattr(loop, "run_plan", stopped_after_a_save)
     assert main(["train", "--run-dir", str(run := tmp_path / "my run")]) == 130
     assert capsys.readouterr().err.endswith(f'checkers train --resume --run-dir "{run}"\n')

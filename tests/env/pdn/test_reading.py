@@ -217,7 +217,7 @@ def test_variant_overrides_the_file():
         ('[GameType "40,W,10,10,N2,0"] 32-28 *', 7, "Frisian, a rule set that is not supported"),
         ('[GameType "40"] 32-28 *', 7, "Frisian"),
         ('[GameType "20"]\n[Variant "Antidraughts"] 32-28 *', 8, "Antidraughts is a giveaway"),
-        ('[GameType "20,W,12,12,N2,0"] *', 7, "size of board"),
+        ('[GameType "20,W,12,12,N2,0"] *', 7, "board size that is not supported"),
         ('[GameType "21,B,8,8,N1,1"] *', 7, "mirrored board"),
         ('[GameType "99"] *', 7, "not a known rule set"),
         ('[Variant "american:ply_limit=0"] *', 7, "ply_limit must be"),

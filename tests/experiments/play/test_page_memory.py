@@ -73,6 +73,27 @@ def test_a_game_is_listed_once_as_it_stands_and_deleted_only_off_the_board(tab):
     expect(tab["#history-empty"]).to_be_visible()
 
 
+def test_games_waits_for_a_change_that_the_server_has_not_answered(tab):
+    play_two_moves(tab)
+    with tab.holding("game"):
+        tab.press_at_once("draw", "history")
+        tab.page.wait_for_timeout(200)  # long enough to list the games too early
+    expect(tab["#history-list li span:nth-child(2)"].first).to_have_text("1/2-1/2")
+
+
+def test_a_game_that_is_deleted_while_the_list_is_read_stays_deleted(tab):
+    play_two_moves(tab)
+    left = tab.page.evaluate("""async () => {
+      const { keptGames } = await import("/static/storage.js");
+      await keptGames.refresh();
+      const reading = keptGames.refresh();
+      for (const key of [...keptGames.entries.keys()]) keptGames.delete(key);
+      await reading;
+      return keptGames.entries.size;
+    }""")
+    assert left == 0
+
+
 def test_games_returns_to_a_game_without_the_moves_that_were_taken_back(tab):
     play_two_moves(tab)
     tab.keys("u")

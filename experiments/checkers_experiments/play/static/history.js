@@ -51,6 +51,7 @@ export class GameHistory {
   }
 
   async #open() {
+    await this.session.settled();
     await keptGames.refresh();
     this.#list();
     openDialog(this.#dialog);

@@ -99,6 +99,11 @@ export class Session {
     });
   }
 
+  /** Resolves when every change that has been asked for is made or refused. */
+  settled() {
+    return this.#queue;
+  }
+
   /** What an earlier server said or failed to do no longer holds. */
   serverChanged() {
     this.notice = this.#failedIn = this.#offeredIn = null;

@@ -45,6 +45,7 @@ class Table {
   /** Every entry that this tab knows of, stored or not. */
   entries = new Map();
   #unsaved = new Set();
+  #deletions = 0;
 
   constructor(name) {
     this.name = name;
@@ -52,8 +53,10 @@ class Table {
 
   /** Takes in what other tabs, and this one before a reload, have stored. */
   async refresh() {
+    const deletions = this.#deletions;
     const stored = await this.#use("readonly", (store) => store.getAll()).catch(() => null);
     if (!stored) return;
+    if (deletions !== this.#deletions) return this.refresh(); // what was read would bring them back
     const unsaved = [...this.entries.values()].filter((entry) => this.#unsaved.has(entry));
     this.entries = new Map([...stored, ...unsaved].map((entry) => [entry.key, entry]));
   }
@@ -66,6 +69,7 @@ class Table {
 
   delete(key) {
     this.entries.delete(key);
+    this.#deletions += 1;
     this.#use("readwrite", (store) => store.delete(key)).catch(() => {});
   }
 
