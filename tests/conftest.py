@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 # Tests run side by side, so torch's idle threads must not spin on the other process's core.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# A shell's background job starts with Ctrl-C ignored, and several tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

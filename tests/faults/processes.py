@@ -6,7 +6,6 @@ They are forks of the test's own, since starting Python and torch anew would tak
 import multiprocessing
 import os
 import resource
-import signal
 import sys
 import time
 from contextlib import contextmanager
@@ -95,7 +94,6 @@ def _run(arguments, prepare, output):
     for descriptor in (1, 2):
         os.dup2(output, descriptor)
     sys.stdout = sys.stderr = os.fdopen(output, "w", buffering=1)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
     if prepare:
         prepare()

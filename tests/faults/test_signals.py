@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from signal import SIGINT, SIGKILL, SIGTERM, default_int_handler, raise_signal, signal
+from signal import SIGINT, SIGKILL, SIGTERM, raise_signal, signal
 
 import psutil
 import pytest
@@ -101,7 +101,7 @@ def test_a_signal_that_lands_in_a_finalizer_still_stops_the_command(number, monk
             time.sleep(0.01)
 
     monkeypatch.setattr("checkers_experiments.cli.perft.main", work)
-    with Command(["perft"], lambda: signal(SIGINT, default_int_handler)) as command:
+    with Command(["perft"]) as command:
         status, printed = command.ending()
     assert status == 128 + number and printed.startswith("Stopped by")
 

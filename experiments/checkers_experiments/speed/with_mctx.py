@@ -22,7 +22,7 @@ class SelfPlay(LudaxGames):
     def __init__(self, width: int, weights: int, simulations: int, candidates: int) -> None:
         super().__init__(GAMES, find_device("cpu"))
         self._simulations, self._candidates = simulations, candidates
-        inputs = self._env.observe(self._start, 0).size
+        inputs = self._env.observe(self._start, self._start.current_player).size
         outputs = self._start.legal_action_mask.size + 1  # the last is the value
         depth = 1 + round((weights - width * (inputs + outputs)) / width**2)
         draw = jax.nn.initializers.he_normal()
