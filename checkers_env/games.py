@@ -201,11 +201,6 @@ def observe_on(device: Device, rules: Rules, records: Buffer) -> tuple[Buffer, B
     return device.planes(cells, (count, *rules.observation_shape)), masks
 
 
-def legal_counts(masks: Array) -> Array:
-    """Count the legal actions in each mask, eight bytes at a time."""
-    return np.bitwise_count(masks.view(np.uint64)).sum(axis=1)
-
-
 def hops_on(
     device: Device,
     rules: Rules,

@@ -4,10 +4,14 @@ import numpy as np
 
 from checkers_agents.bots.base import StochasticBot
 from checkers_env import Games
-from checkers_env.devices.cpu import Cpu
+from checkers_env.engine.compiling import inlined
+from checkers_env.engine.encoding import action_of
+from checkers_env.engine.game import hops_of
+from checkers_env.engine.hops import NO_HOP, count_hops, next_hop
+from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array
+from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import sample_action
-from checkers_env.games import legal_counts, observe_on
 
 
 class Random(StochasticBot):
@@ -23,6 +27,15 @@ class Random(StochasticBot):
 
     def policy(self, games: Games) -> Array:
         """Return the probability of each action, as float32 of shape (games, actions)."""
-        # The bot's own device would keep the buffers.
-        masks = observe_on(Cpu(1), games.rules, games.records)[1]
-        return masks * (1 / legal_counts(masks)[:, None]).astype(np.float32)
+        policy = np.zeros((len(games), games.rules.num_actions), np.float32)
+        self._cpu.run(_spread_evenly, len(games), games.rules, games.records, policy)
+        return policy
+
+
+@inlined
+def _spread_evenly(index: int, rules: RuleMasks, games: Array, policy: Array) -> None:
+    position, hops = load_position(games[index]), hops_of(games[index])
+    hop, choices = next_hop(hops, NO_HOP), count_hops(hops)
+    while hop != NO_HOP:
+        policy[index, action_of(rules, position, hop)] = 1 / choices
+        hop = next_hop(hops, hop)

@@ -22,7 +22,6 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix
 from checkers_env.envs.registry import ENCODING_VERSION
 from checkers_env.envs.starts import Plies
-from checkers_env.games import legal_counts
 from checkers_env.options import whole_number
 from checkers_env.playing.player import Player
 from checkers_env.saving import file_kind, naming_failures
@@ -37,7 +36,7 @@ DEFAULT_POSITIONS, DEFAULT_TEST_SHARE, DEFAULT_PLIES = 100_000, 0.1, (2, 11)
 
 _MAX_POSITIONS = 10**10
 _POSITION_PLANES = 2 ** (8 * REPEATED) - 1  # of a cell's word; the rest tell of the draw rules
-_ROWS_ABREAST = 16
+_ROWS_ABREAST = 64
 _MOST_IDLE_BATCHES = 100  # of self-play, in which every hop was forced
 
 
@@ -204,10 +203,11 @@ def _is_record(source: AnyAgent) -> bool:
 def _with_split(rows: Rows, test_share: float) -> Rows:
     """The split follows from the key alone, so it is the same in every dataset."""
     observations = rows["observation"]
-    keys = np.empty(len(observations), np.int64)
+    keys = np.ones(len(observations), np.int64)
     _hash_positions(observations.reshape(len(keys), -1).view(np.int64), keys)
     fractions = (keys.view(np.uint64) >> np.uint64(11)) / 2.0**53
-    forced = legal_counts(rows["action_mask"]) == 1
+    mask_words = rows["action_mask"].view(np.uint64)  # eight actions at a time
+    forced = np.bitwise_count(mask_words).sum(axis=1) == 1
     return rows | {"key": keys, "test": fractions < test_share, "forced": forced}
 
 
@@ -257,12 +257,10 @@ def _count(dataset: Dataset, rows: Rows) -> None:
 
 @kernel
 def _hash_positions(cells: Array, keys: Array) -> None:
-    """Hash the mover's view, so that a position with its colours swapped has the same key."""
+    """Mix the mover's view into each key, so that swapping the colours gives the same key."""
     # Interleaved, since each hash is a serial chain.
     for first in range(0, len(cells), _ROWS_ABREAST):
-        rows = range(first, min(first + _ROWS_ABREAST, len(cells)))
-        for row in rows:
-            keys[row] = 1
+        block, hashes = cells[first : first + _ROWS_ABREAST], keys[first : first + _ROWS_ABREAST]
         for cell in range(cells.shape[1]):
-            for row in rows:
-                keys[row] = mix(keys[row] ^ cells[row, cell] & _POSITION_PLANES)
+            for row in range(len(hashes)):
+                hashes[row] = mix(hashes[row] ^ block[row, cell] & _POSITION_PLANES)
