@@ -42,6 +42,7 @@ test-pins: .venv/.installed-dev
 # selection keeps to few kernels. For other tests: make test-arm PLATFORM_TESTS=tests/env/pdn
 PLATFORM_TESTS ?= tests/platforms \
 	tests/agents/networks/test_int8_products.py \
+	tests/env/devices/test_crew.py \
 	'tests/env/envs/test_lanes.py::test_lanes_give_the_recorded_games[american]' \
 	'tests/env/rules/test_perft.py::test_published_counts[american-False-counts0]' \
 	'tests/env/rules/test_perft.py::test_published_counts[international-True-counts2]' \
