@@ -29,6 +29,7 @@ if [[ ! -e $folder/unpacked ]]; then
 fi
 install_wheels x86_64-pc-windows-msvc constraints.txt
 
-# Wine shows the machine's files as the drive Z:.
+# Wine shows the machine's files as the drive Z:. Python cannot start there if its output is a
+# file, so it writes to a pipe.
 WINEPATH=Z:$python/Library/bin PYTHONPATH=$(import_path ";" Z:) NUMBA_CACHE_DIR=Z:$folder/kernels \
-    wine "$python/python.exe" -m pytest "$@"
+    wine "$python/python.exe" -m pytest "$@" 2>&1 | cat

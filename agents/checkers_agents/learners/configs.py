@@ -48,7 +48,7 @@ class OpponentsConfig(Settings):
     past_interval: int = Field(default=50, ge=1)
     """The number of rollouts between one past copy and the next."""
     past_sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations per move for a past copy, or nodes for an NNUE. 0 plays the raw policy."""
+    """Simulations per decision for a past copy, or nodes for an NNUE. 0 plays the raw policy."""
     sampling: Literal["uniform", "pfsp"] = "uniform"
     """How an opponent is drawn from the fixed ones or from the past copies: uniformly, or by
     prioritised fictitious self-play (PFSP), which prefers those that are hard to beat."""
@@ -227,7 +227,7 @@ class MuZeroConfig(LearnerConfig):
 class NNUEConfig(LearnerConfig):
     name: str = "nnue"
     nodes: int = Field(default=60, ge=1, le=10**6)
-    """The number of nodes that the alpha-beta search visits per move in self-play."""
+    """The number of nodes that the alpha-beta search visits per decision in self-play."""
     epsilon: float = Field(default=0.04, ge=0, le=1)
     """The probability of a random action. Returns are cut at such an action."""
     settled_cut: float = Field(default=0.1, ge=0, le=1)

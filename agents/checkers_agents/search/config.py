@@ -16,7 +16,7 @@ KEYS_OF_THE_RULES = ("skip_forced", "cycles_draw")  # a learned model leaves the
 
 class SearchConfig(Settings):
     simulations: int = Field(default=16, ge=0, le=MAX_SIMULATIONS)
-    """The number of simulations per move. Forced moves are played without a search."""
+    """The number of simulations per decision. Forced moves are played without a search."""
     rule: Literal["gumbel", "puct"] = "gumbel"
     """The search rule: Gumbel AlphaZero, or classic PUCT with Dirichlet noise."""
     candidates: int = Field(default=8, ge=2, le=64)

@@ -53,7 +53,7 @@ class Measures(Settings):
     rating_pairs: int = Field(default=48, ge=1, le=10_000)
     """Pairs of games against each ladder opponent that is close in strength."""
     sims: tuple[Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)], ...] = (0, 16)
-    """Simulations per move for all algorithms, or 0 for no search. Curves use the first."""
+    """Simulations per decision for all algorithms, or 0 for no search. Curves use the first."""
     pairs: int = Field(default=32, ge=1, le=10_000)
     """Pairs of games between the final network and each opponent."""
     curve_points: int = Field(default=8, ge=0, le=1000)

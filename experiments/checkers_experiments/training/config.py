@@ -79,7 +79,7 @@ class MonitorConfig(Settings):
     """Pairs of games against each reference bot of similar strength, for an Elo rating at each
     check. 0 skips the rating."""
     sims: int = Field(default=0, ge=0, le=100_000)
-    """Simulations per move in the checks, or nodes for an NNUE. 0 plays the raw policy, with no
+    """Simulations per decision in the checks, or nodes for an NNUE. 0 plays the raw policy, with no
     search."""
     exam_positions: int = Field(default=0, ge=0, le=10_000)
     """Test the network on this many won, drawn and lost endgame positions each, at every check.
@@ -90,7 +90,7 @@ class MonitorConfig(Settings):
     """Pairs of games against each reference bot of similar strength, for the final rating that
     `checkers train` prints. 0 skips it."""
     final_sims: int | None = Field(default=None, ge=0, le=100_000)
-    """Simulations per move in the final rating. By default the network plays as it does in
+    """Simulations per decision in the final rating. By default the network plays as it does in
     `checkers match`: with a search if its learner uses one, and otherwise by its raw policy."""
     save_seconds: float = Field(default=30, ge=0)
     """The run is saved at least this often, in seconds, so that it can be resumed."""
