@@ -21,9 +21,12 @@ from checkers_env.engine.records import Array
 
 # A wait reads a counter for about ten microseconds, and then offers the core to other threads.
 _READS_PER_WAIT, _WAITS_BEFORE_SLEEP = 20_000, 32
+# Python joins the pool's threads as it exits, so a daemon thread must not keep them for ever.
+_ROUNDS_BEFORE_SLEEP = 2048
 _YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 # The rows of `counters`, each in a cache line of its own. Row _LEFT + n counts thread n's shares.
+# Writing those publishes the call, so a thread reads _RANGE and `saved` only once it has a share.
 _UNFINISHED, _FAILED, _RANGE, _LEFT = range(4)
 
 
@@ -35,6 +38,8 @@ class Crew:
         self._address = self._saved.ctypes.data
         self._counters = np.zeros((_LEFT + threads, 16), np.int64)
         self._helpers: dict[int, Future[None]] = {}
+        # Nobody waits for a helper, so one that compiled this could hold Numba's lock at a fork.
+        _help(self._saved, self._counters, 0, 0)
 
     def run(
         self, loop: Callable[..., None], span: range, threads: int, shares: int, arguments: Any
@@ -43,7 +48,9 @@ class Crew:
         loop(SAVE_CALL, self._address, *arguments)
         for thread in range(1, threads):
             if thread not in self._helpers or self._helpers[thread].done():
-                self._helpers[thread] = submit(_help, self._saved, self._counters, thread)
+                self._helpers[thread] = submit(
+                    _help, self._saved, self._counters, thread, _ROUNDS_BEFORE_SLEEP
+                )
         if not _lead(self._saved, self._counters, span.start, len(span), threads, shares):
             raise RuntimeError(f"the kernel {loop.__qualname__} failed; run it on one thread")
 
@@ -63,11 +70,12 @@ def _lead(saved: Array, counters: Array, first: int, count: int, threads: int, s
 
 
 @kernel
-def _help(saved: Array, counters: Array, thread: int) -> None:
+def _help(saved: Array, counters: Array, thread: int, rounds: int) -> None:
     waits = 0
-    while waits < _WAITS_BEFORE_SLEEP:
+    while rounds and waits < _WAITS_BEFORE_SLEEP:
         _wait_for(counters[_LEFT + thread], True)
         waits = 0 if _take_shares(saved, counters, thread) else waits + 1
+        rounds -= 1
 
 
 @inlined

@@ -23,10 +23,15 @@ if hasattr(os, "register_at_fork"):
 
 
 def submit(work: Callable[..., None], *arguments: Any) -> Future[None]:
+    """Once the main thread has ended, pools take no work, and the future is a cancelled one."""
     pool = _pool()
     try:
         return pool.submit(work, *arguments)
-    except BaseException:  # after Ctrl-C, a thread that was starting would keep Python from exiting
+    except BaseException as error:
+        if isinstance(error, RuntimeError) and "cannot schedule" in str(error):
+            (refused := Future[None]()).cancel()
+            return refused
+        # After Ctrl-C, a thread that was starting would keep Python from exiting.
         _pool.cache_clear()
         pool.shutdown(wait=False)
         raise

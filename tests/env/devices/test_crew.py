@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -50,3 +52,52 @@ def test_idle_helpers_go_back_to_sleep(monkeypatch):
     monkeypatch.setattr(crew, "submit", lambda *job: helpers.append(submit(*job)) or helpers[-1])
     run(4, np.zeros(1000))
     assert [helper.result(timeout=60) for helper in helpers] == [None] * 3
+
+
+def test_helpers_that_leave_after_their_rounds_are_replaced_and_lose_no_share(monkeypatch):
+    helpers, submit = [], crew.submit
+    monkeypatch.setattr(crew, "submit", lambda *job: helpers.append(submit(*job)) or helpers[-1])
+    monkeypatch.setattr(crew, "_ROUNDS_BEFORE_SLEEP", 1)
+    for _ in range(300):
+        run(5, visits := np.zeros(20_000))
+        assert (visits == 3).all()
+    assert len(helpers) > 4
+
+
+def output_of(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode().split()
+
+
+def test_no_helper_takes_numbas_lock_which_a_forked_child_would_wait_for_in_vain():
+    script = """
+import threading
+from numba.core import event
+from checkers_env import BatchEnv
+
+class Holders(event.Listener):
+    on_start = on_end = lambda *_: print(threading.current_thread().name)
+
+event.register("numba:compiler_lock", Holders())
+BatchEnv(16384, threads=2).reset()
+"""
+    assert set(output_of(script)) == {"MainThread"}
+
+
+def test_a_thread_plays_on_after_the_main_thread_has_ended():
+    script = """
+import threading
+from checkers_env import BatchEnv
+from checkers_env.devices.cpu import Cpu
+
+def play():
+    threading.main_thread().join()
+    print(len(env.reset().to_play))
+    Cpu(2).spread(lambda start, stop: print(start), 2)
+
+env = BatchEnv(16384, threads=2)
+env.reset()
+threading.Thread(target=play).start()
+"""
+    assert output_of(script) == ["16384", "0", "1"]
