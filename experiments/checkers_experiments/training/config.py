@@ -294,11 +294,19 @@ def unknown_setting(key: str, known: Collection[str]) -> str:
     return unknown_key("key", key, known, "`checkers train --help` lists the keys")
 
 
+class _ParsedConfig(RunConfig):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its class is made for its learner, and pickle could not find that by name."""
+        return parse_config, (self.model_dump(exclude_unset=True),)
+
+
 @cache
 def config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
     """A `RunConfig` whose `learner` table has the named learner's own keys."""
     field = learner, Field(default_factory=learner)  # a user's may have keys with no default
-    return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
+    return create_model(
+        "RunConfig", __base__=_ParsedConfig, __doc__=RunConfig.__doc__, learner=field
+    )
 
 
 def merge(*layers: Mapping[str, Any], kept: Collection[str] = ()) -> dict[str, Any]:

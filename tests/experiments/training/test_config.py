@@ -1,3 +1,6 @@
+import pickle
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -34,6 +37,22 @@ def test_every_rule_set_and_learner_has_a_preset():
 
 def test_the_configs_that_are_read_without_torch_are_the_learners_own():
     assert {name: learner.Config for name, learner in LEARNERS.items()} == LEARNER_CONFIGS
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_a_pickle_keeps_a_config_and_which_of_its_keys_were_set(preset):
+    config = load_config(preset)
+    copy = pickle.loads(pickle.dumps(config))
+    assert copy == config and copy.as_layer(only_set=True) == config.as_layer(only_set=True)
+
+
+def test_another_process_unpickles_the_config_of_a_users_learner(tmp_path):
+    mine = "from checkers_agents.learners import PPO\nclass Mine(PPO):\n"
+    mine += "    class Config(PPO.Config):\n        bonus: float = 0\n"
+    changes = {"learner.name": str(written(tmp_path, mine, "mine.py")), "learner.bonus": 2.5}
+    script = "import pickle, sys; assert pickle.load(sys.stdin.buffer).learner.bonus == 2.5"
+    sent = pickle.dumps(load_config("ppo").updated(changes))
+    assert subprocess.run([sys.executable, "-c", script], input=sent).returncode == 0
 
 
 def test_a_file_builds_on_a_preset_and_its_budget_replaces_that_one(tmp_path):
