@@ -84,6 +84,13 @@ def checked_decision(given: Any, masks: Array) -> Decision:
     return Decision(action, policy.astype(np.float32), value.astype(np.float32))
 
 
+def checked_policy(given: Any, shape: tuple[int, int]) -> Array:
+    policy = np.asarray(given, np.float32)
+    if policy.shape != shape:
+        raise ValueError(f"policy(games) must give an array of shape {shape}, not {policy.shape}")
+    return policy
+
+
 def checked_values(given: Any, count: int) -> Array:
     values = np.asarray(given, np.float64)
     if values.shape != (count,) or not np.isfinite(values).all():

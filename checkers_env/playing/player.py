@@ -30,6 +30,7 @@ from checkers_env.playing.decision import (
     checked_decision,
     checked_illegal,
     checked_move,
+    checked_policy,
     checked_values,
     one_hot,
 )
@@ -183,11 +184,17 @@ class Player:
 
     def policy(self, games: Games) -> Array:
         """(games, actions) probabilities, from a player that `tells_chances`."""
-        return np.concatenate([part for _, part in self._in_batches(self.agent.policy, games)])
+        policy = np.empty((len(games), games.rules.num_actions), np.float32)
+        for part, answer in self._in_batches(self._policy, games):
+            policy[part] = answer  # at once, since the agent may fill the same buffer again
+        return policy
 
     def values(self, games: Games) -> Array:
         """Each mover's value from -1 to 1, from a player that `gives_values`."""
-        return np.concatenate([part for _, part in self._in_batches(self._values, games)])
+        values = np.empty(len(games))
+        for part, answer in self._in_batches(self._values, games):
+            values[part] = answer
+        return values
 
     def end_games(self, ids: Iterable[int] | None = None) -> None:
         """Tell the agent that these games have ended, or by default all its open games."""
@@ -257,6 +264,9 @@ class Player:
     def _decide(self, games: Games) -> Decision:
         masks = games.observe()[1]
         return checked_decision(self.agent.decide(games), masks)
+
+    def _policy(self, games: Games) -> Array:
+        return checked_policy(self.agent.policy(games), (len(games), games.rules.num_actions))
 
     def _values(self, games: Games) -> Array:
         return checked_values(self.agent.values(games), len(games))

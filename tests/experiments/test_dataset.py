@@ -1,9 +1,11 @@
 """`checkers dataset`."""
 
 import json
+import os
 import struct
 import tracemalloc
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from itertools import pairwise
 
@@ -11,7 +13,8 @@ import numpy as np
 import pytest
 
 from checkers_agents import AgentError, AlphaBeta, Random, load_agent
-from checkers_env import Board, Games, games_to_arrays, read_pdn
+from checkers_env import RESIGN, Board, Games, games_to_arrays, read_pdn
+from checkers_env.playing.player import Player
 from checkers_experiments.cli.main import main
 from checkers_experiments.dataset import write_dataset
 
@@ -182,6 +185,59 @@ def test_an_agent_may_use_one_buffer_for_all_its_policies(written, keeps_state):
 
     rows = written(Frugal(), 9000)
     assert np.array_equal(rows["policy"] > 0, rows["action_mask"] > 0)
+
+
+def test_an_agent_that_is_asked_in_several_batches_may_use_one_buffer_too():
+    class OneByOne(Player):
+        def _batch_size(self, count):
+            return 1
+
+    class Frugal(Random):
+        chances, worth = np.empty((1, 128), np.float32), np.empty(1)
+
+        def policy(self, games):
+            self.chances[:] = super().policy(games)
+            return self.chances
+
+        def values(self, games):
+            self.worth[:] = games.to_play
+            return self.worth
+
+    player, games = OneByOne(Frugal()), Games.from_boards([Board(), Board.from_fen("W:W30:B1")])
+    assert np.array_equal(player.policy(games) > 0, games.observe()[1])
+    assert player.values(games).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("cut", [np.s_[:1], np.s_[:, :5]])
+def test_a_policy_of_another_shape_is_blamed_on_its_agent(cut, written):
+    class Faulty(Random):
+        def policy(self, games):
+            return super().policy(games)[cut]
+
+    with pytest.raises(AgentError, match=r"policy\(games\) must give an array of shape"):
+        written(Faulty(), 100)
+
+
+@pytest.mark.parametrize("samples", [False, True])
+def test_an_agent_that_resigns_at_once_gives_no_positions(samples, written):
+    class Quitter:
+        wants_forced_moves, temperature = True, samples
+        policy = staticmethod(Random().policy)
+
+        def choose_actions(self, games):
+            return np.full(len(games), RESIGN)
+
+    with pytest.raises(ValueError, match="gives no positions"):
+        written(Quitter(), 100)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes here")
+def test_a_pipe_gets_the_same_bytes_as_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.npz")
+    with ThreadPoolExecutor(1) as reader:
+        piped = reader.submit(pipe.read_bytes)
+        write_dataset("random", pipe, 500)
+    assert piped.result() == write_dataset("random", tmp_path / "file.npz", 500).path.read_bytes()
 
 
 def test_the_seed_decides_the_rows(written):

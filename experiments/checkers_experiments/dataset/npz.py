@@ -74,6 +74,12 @@ class NpzWriter(ExitStack):
 
     def save(self, file: IO[bytes], comment: str) -> None:
         self._pending.result()
+        if not file.seekable():  # in a pipe, an entry's description could not be corrected
+            with TemporaryFile(dir=self._folder) as whole:
+                self.save(whole, comment)
+                whole.seek(0)
+                shutil.copyfileobj(whole, file)
+            return
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = comment.encode()
             for name, column in self._columns.items():

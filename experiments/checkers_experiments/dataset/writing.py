@@ -38,7 +38,7 @@ DEFAULT_POSITIONS, DEFAULT_TEST_SHARE, DEFAULT_PLIES = 100_000, 0.1, (2, 11)
 _MAX_POSITIONS = 10**10
 _POSITION_PLANES = 2 ** (8 * REPEATED) - 1  # of a cell's word; the rest tell of the draw rules
 _ROWS_ABREAST = 16
-_MOST_IDLE_BATCHES = 100  # of self-play, in which every hop was forced
+_MOST_IDLE_BATCHES = 100  # of self-play that gave no rows, as when every hop was forced
 
 
 @dataclass
@@ -204,8 +204,8 @@ def _is_record(source: AnyAgent) -> bool:
 def _with_split(rows: Rows, test_share: float) -> Rows:
     """The split follows from the key alone, so it is the same in every dataset."""
     observations = rows["observation"]
-    keys = np.empty(len(observations), np.int64)
-    _hash_positions(observations.reshape(len(keys), -1).view(np.int64), keys)
+    keys, size = np.empty(len(observations), np.int64), observations.shape[1]
+    _hash_positions(observations.view(np.int64).reshape(len(keys), size**2), keys)
     fractions = (keys.view(np.uint64) >> np.uint64(11)) / 2.0**53
     forced = legal_counts(rows["action_mask"]) == 1
     return rows | {"key": keys, "test": fractions < test_share, "forced": forced}
