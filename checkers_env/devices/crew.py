@@ -6,7 +6,6 @@ waits in compiled code for the next call, and goes back to sleep only if none co
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,8 @@ class Crew:
         self._saved = np.zeros(SAVED_WORDS, np.int64)
         self._address = self._saved.ctypes.data
         self._counters = np.zeros((_LEFT + threads, 16), np.int64)
-        self._helpers: dict[int, Future[None]] = {}
+        # Not their futures: Ctrl-C in `done()` can leave a lock held, and Python then never exits.
+        self._awake: set[int] = set()
         # Nobody waits for a helper, so one that compiled this could hold Numba's lock at a fork.
         _help(self._saved, self._counters, 0, 0)
 
@@ -47,12 +47,15 @@ class Crew:
         """Call `loop(start, stop, *arguments)` over `span`, cut into `shares` for each thread."""
         loop(SAVE_CALL, self._address, *arguments)
         for thread in range(1, threads):
-            if thread not in self._helpers or self._helpers[thread].done():
-                self._helpers[thread] = submit(
-                    _help, self._saved, self._counters, thread, _ROUNDS_BEFORE_SLEEP
-                )
+            if thread not in self._awake:
+                self._awake.add(thread)
+                submit(self._help_while_needed, thread)
         if not _lead(self._saved, self._counters, span.start, len(span), threads, shares):
             raise RuntimeError(f"the kernel {loop.__qualname__} failed; run it on one thread")
+
+    def _help_while_needed(self, thread: int) -> None:
+        _help(self._saved, self._counters, thread, _ROUNDS_BEFORE_SLEEP)
+        self._awake.remove(thread)
 
 
 @kernel

@@ -64,6 +64,13 @@ def test_helpers_that_leave_after_their_rounds_are_replaced_and_lose_no_share(mo
     assert len(helpers) > 4
 
 
+def test_a_call_takes_no_lock_of_a_future_which_ctrl_c_could_leave_held(monkeypatch):
+    monkeypatch.setattr(crew, "submit", lambda *_: None)  # so there is no future to ask
+    for _ in range(2):
+        run(6, visits := np.zeros(1000))
+        assert (visits == 3).all()
+
+
 def output_of(script):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
     assert done.returncode == 0, done.stderr
