@@ -289,6 +289,8 @@ def unknown_setting(key: str, known: Collection[str]) -> str:
     for meant in (f"{key}.name", f"{key}.agents"):  # as for --learner ppo, or --opponents greedy
         if meant in known:
             return f"unknown key {key!r}; did you mean {meant!r}?"
+    if inner := next((each for each in known if each.startswith(f"{key}.")), None):
+        return f"{key!r} is a table; set one of its keys, such as {inner!r}"
     if owners := [name for name, c in LEARNER_CONFIGS.items() if key in dotted_keys(c, "learner.")]:
         return f"unknown key {key!r} for this learner; it belongs to {', '.join(owners)}"
     return unknown_key("key", key, known, "`checkers train --help` lists the keys")

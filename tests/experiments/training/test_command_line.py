@@ -68,6 +68,8 @@ def test_a_value_reads_as_it_would_in_a_file(text, changes):
         ("--lr 1", r"did you mean 'optimizer.learning_rate'\?$"),
         ("--netwrok.width 8", r"did you mean 'network.width'\?$"),
         ("--learner.clip 1", "'learner.clip' for this learner; it belongs to ppo$"),
+        ("--learner.search 1", "^'learner.search' is a table; .* 'learner.search.simulations'$"),
+        ("--optimizer adam", "^'optimizer' is a table; set one of its keys"),
         ("--network.foo 8", "^unknown key 'network.foo'; `checkers train --help` lists the keys$"),
         ("--network.wdl maybe", "^network.wdl must be true or false, not 'maybe'$"),
         ("--seed 1.5", "^seed must be a whole number, not '1.5'$"),
