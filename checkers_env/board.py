@@ -187,7 +187,12 @@ class Board:
 
     def replay(self, actions: Any) -> int:
         """Play the actions as far as they form whole legal moves. Return how many were played."""
-        records, moves = self._engine.replay(self.record, np.array(actions, np.int64))
+        given = np.asarray(actions)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise TypeError(f"actions must be a list of integers, not {actions!r:.80}")
+        if self._declared:
+            return 0
+        records, moves = self._engine.replay(self.record, given.astype(np.int64))
         if moves:
             self._records.extend(records.reshape(-1, 1))
             self._moves += moves

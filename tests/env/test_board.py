@@ -261,3 +261,17 @@ def test_a_pickle_with_another_releases_records_is_refused():
     for holder in (board, games):
         with pytest.raises(ValueError, match="from another release"):
             pickle.loads(pickle.dumps(holder))
+
+
+@pytest.mark.parametrize("actions", [93, [93.7], [[93]], ["9-13"]])
+def test_a_replay_takes_only_a_list_of_integers(actions):
+    with pytest.raises(TypeError, match="actions must be a list of integers"):
+        Board().replay(actions)
+
+
+def test_a_replay_plays_nothing_after_a_resignation():
+    board = Board()
+    actions = board.actions("9-13")
+    assert (board.replay([]), board.copy().replay(actions)) == (0, 1)
+    board.resign()
+    assert (board.replay(actions), board.moves) == (0, ())
