@@ -81,9 +81,8 @@ def _stop_signals_as_ctrl_c(received: list[signal.Signals]) -> Iterator[None]:
     def interrupt_again(dropped: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a finalizer or a C callback, and Numba has many."""
         if dropped.exc_type is KeyboardInterrupt:
-            threading.Timer(
-                0.05, signal.raise_signal, received[-1:]
-            ).start()  # once out of this hook
+            # Raised within this hook, it would be dropped again.
+            threading.Timer(0.05, signal.raise_signal, received[-1:]).start()
         else:
             previous_hook(dropped)
 
@@ -99,9 +98,8 @@ def _stop_signals_as_ctrl_c(received: list[signal.Signals]) -> Iterator[None]:
 
 def _report(error: BaseException) -> str:
     """One line for a refusal, and the traceback for users' own code. Nothing for a bug of ours."""
-    user_code = sys.modules.get(
-        "checkers_agents.runtime.user_code"
-    )  # slow to import, so only if in use
+    # It is slow to import, and if nothing has imported it, no user's file has run.
+    user_code = sys.modules.get("checkers_agents.runtime.user_code")
     trace = user_code.user_traceback(error) if user_code else ""
     if isinstance(error, ValueError | OSError | MemoryError):
         return f"{trace}error: {_cause(error)}\n"
