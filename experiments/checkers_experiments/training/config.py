@@ -289,16 +289,26 @@ def unknown_setting(key: str, known: Collection[str]) -> str:
     for meant in (f"{key}.name", f"{key}.agents"):  # as for --learner ppo, or --opponents greedy
         if meant in known:
             return f"unknown key {key!r}; did you mean {meant!r}?"
+    if inner := next((each for each in known if each.startswith(f"{key}.")), None):
+        return f"{key!r} is a table; set one of its keys, such as {inner!r}"
     if owners := [name for name, c in LEARNER_CONFIGS.items() if key in dotted_keys(c, "learner.")]:
         return f"unknown key {key!r} for this learner; it belongs to {', '.join(owners)}"
     return unknown_key("key", key, known, "`checkers train --help` lists the keys")
+
+
+class _ParsedConfig(RunConfig):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its class is made for its learner, and pickle could not find that by name."""
+        return parse_config, (self.model_dump(exclude_unset=True),)
 
 
 @cache
 def config_class(learner: type[LearnerConfig]) -> type[RunConfig]:
     """A `RunConfig` whose `learner` table has the named learner's own keys."""
     field = learner, Field(default_factory=learner)  # a user's may have keys with no default
-    return create_model("RunConfig", __base__=RunConfig, __doc__=RunConfig.__doc__, learner=field)
+    return create_model(
+        "RunConfig", __base__=_ParsedConfig, __doc__=RunConfig.__doc__, learner=field
+    )
 
 
 def merge(*layers: Mapping[str, Any], kept: Collection[str] = ()) -> dict[str, Any]:
