@@ -120,7 +120,7 @@ class Suite(Settings):
 
     @property
     def budget(self) -> dict[str, float]:
-        """The budget of algorithms that do not sweep it, such as `{"minutes": 2}`."""
+        """The budget of algorithms that do not sweep it, as a dict from its unit to its amount."""
         return {name: getattr(self, name) for name in BUDGETS if getattr(self, name)}
 
     @property
