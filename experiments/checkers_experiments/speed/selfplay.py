@@ -146,5 +146,7 @@ def _peers(plan: Plan, ours: SelfPlay, width: int, threads: int) -> Works:
         works[AMERICAN, OPENSPIEL] = openspiel.play_by_mcts(ours.network, search.simulations)
     if threads == available_cores() and (mctx := plan.peer(MCTX)):
         weights = sum(parameter.numel() for parameter in ours.network.parameters())
-        works[AMERICAN, MCTX] = mctx.SelfPlay(width, weights, search.simulations, search.candidates)
+        works[AMERICAN, MCTX] = mctx.SelfPlay(
+            ours.config.games, width, weights, search.simulations, search.candidates
+        )
     return works

@@ -10,8 +10,6 @@ from ludax.config import ACTION_DTYPE
 
 from checkers_experiments.speed.with_ludax import LudaxGames, find_device
 
-GAMES = 64  # the fastest on a CPU, of the sizes from 16 to 1,024
-
 
 class SelfPlay(LudaxGames):
     """A call searches every game and plays one move in each, as one compiled function.
@@ -19,9 +17,11 @@ class SelfPlay(LudaxGames):
     The network is an MLP of the given width, with the depth that comes nearest to `weights`.
     """
 
-    def __init__(self, width: int, weights: int, simulations: int, candidates: int) -> None:
-        super().__init__(GAMES, find_device("cpu"))
-        self._simulations, self._candidates = simulations, candidates
+    def __init__(
+        self, games: int, width: int, weights: int, simulations: int, candidates: int
+    ) -> None:
+        super().__init__(games, find_device("cpu"))
+        self._games, self._simulations, self._candidates = games, simulations, candidates
         inputs = self._env.observe(self._start, self._start.current_player).size
         outputs = self._start.legal_action_mask.size + 1  # the last is the value
         depth = 1 + round((weights - width * (inputs + outputs)) / width**2)
@@ -33,7 +33,7 @@ class SelfPlay(LudaxGames):
     def __call__(self) -> dict[str, int]:
         results = jax.block_until_ready(self._move(self.layers, self.state, self._key))
         self.state, self._key, self.policy = results
-        return {"evaluations": GAMES * (self._simulations + 1)}
+        return {"evaluations": self._games * (self._simulations + 1)}
 
     def _search_and_play(self, layers: list[Any], state: Any, key: Any) -> tuple[Any, ...]:
         key, noise = jax.random.split(key)
@@ -60,7 +60,7 @@ class SelfPlay(LudaxGames):
         return jax.vmap(self._env.step)(state, actions.astype(ACTION_DTYPE))
 
     def _evaluate(self, layers: list[Any], state: Any) -> dict[str, Any]:
-        hidden = self._observe(state).reshape(GAMES, -1).astype(jnp.float32)
+        hidden = self._observe(state).reshape(self._games, -1).astype(jnp.float32)
         for layer in layers[:-1]:
             hidden = jax.nn.relu(hidden @ layer)
         output = hidden @ layers[-1]

@@ -191,12 +191,12 @@ def test_ludax_plays_uniform_legal_actions_and_starts_again():
 def test_mctx_searches_legal_actions_with_a_network_of_the_size_asked_for():
     pytest.importorskip("ludax")
     pytest.importorskip("mctx")
-    from checkers_experiments.speed.with_mctx import GAMES, SelfPlay
+    from checkers_experiments.speed.with_mctx import SelfPlay
 
-    play = SelfPlay(128, 140_000, simulations=4, candidates=4)
+    play = SelfPlay(64, 128, 140_000, simulations=4, candidates=4)
     assert sum(layer.size for layer in play.layers) == pytest.approx(140_000, rel=0.06)
     for _ in range(12):
         legal = np.array(play.state.legal_action_mask)
-        assert play() == {"evaluations": 5 * GAMES}
+        assert play() == {"evaluations": 5 * 64}
         assert np.asarray(play.policy * legal).sum(axis=1) == pytest.approx(1, abs=1e-4)
     assert set(np.asarray(play.state.global_step_count).tolist()) == {12}
