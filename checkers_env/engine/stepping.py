@@ -21,11 +21,7 @@ from checkers_env.engine.position import load_position, position_key
 from checkers_env.engine.records import Array
 from checkers_env.engine.rng import mix, random_below
 from checkers_env.engine.rule_masks import RuleMasks
-from checkers_env.engine.vector_encoding import (
-    draw_planes_by_strips,
-    fetch_output,
-    mark_actions_of_lanes,
-)
+from checkers_env.engine.vector_encoding import draw_planes_by_strips, mark_actions_of_lanes
 
 _OPENING_ATTEMPTS = 16  # after which the start itself, known to be open, has to do
 
@@ -186,15 +182,11 @@ def fetch_ahead(games: Array, index: int) -> None:
 def step_and_observe_lanes(
     first: int, rules: RuleMasks, games: Array, buffers: tuple[Any, ...]
 ) -> None:
-    """The same for lanes. Their fetches are spread out, so that the waits hide behind the work."""
+    """The same for lanes."""
     index, step = consecutive(first), StepBuffers(*buffers)
     by_lane(fetch_ahead, games, index)
-    fetch_output(first, rules, step.cells, step.masks)
-    fetch_output(first + 1, rules, step.cells, step.masks)
     play(rules, at(games, index), at(step.hops, index))
-    fetch_output(first + 2, rules, step.cells, step.masks)
     _settle(index, rules, games, step)
-    fetch_output(first + 3, rules, step.cells, step.masks)
     observe_lanes(index, rules, games, step.cells, step.masks)
 
 

@@ -24,7 +24,7 @@ from checkers_env.engine.records import Array
 from checkers_env.engine.rule_masks import DRAW_PLANES, LOW_BITS, PIECE_PLANES, RuleMasks
 
 _CELLS = 100  # of the largest board
-_GAMES_AHEAD = 3 * LANES  # far enough for a line to arrive from main memory
+_GAMES_AHEAD = 4 * LANES  # far enough for a line to arrive from main memory
 _LINE = 64
 
 # With a piece in every plane of every cell, any observation would be a run of these words.
@@ -35,13 +35,9 @@ _FULL_CELLS = PIECE_PLANES | np.repeat(
 
 
 @inlined
-def fetch_output(index: int, rules: RuleMasks, cells: Array, masks: Array) -> None:
-    """Ask for the memory to which a later game will be written."""
-    game = index + _GAMES_AHEAD
-    for offset in range(0, 8 * rules.cell_count, _LINE):
-        prefetch(cells, game * rules.cell_count, offset)
-    for offset in range(0, _action_count(rules), _LINE):
-        prefetch(masks, game * _action_count(rules), offset)
+def _fetch_output(rows: Array, index: int, row_length: int, offset: int) -> None:
+    """Ask for a line of a later game's row. Call it beside each store: a burst would stall."""
+    prefetch(rows, (index + _GAMES_AHEAD) * row_length, offset)
 
 
 @inlined
@@ -78,6 +74,8 @@ def _draw_strip(
     """Here the lanes are cells of one game."""
     for part in range(0, rules.strip_length, LANES):
         cell, entry = rules.strip_cells[strip] + part, rules.strip_length * strip + part
+        if part % 8 == 0:
+            _fetch_output(cells, index, rules.cell_count, 8 * cell)
         own_bits = bits & load_lanes(rules.cell_masks, entry)
         words = least_bytes(own_bits, load_lanes(_FULL_CELLS, run + cell))
         store_lanes(cells, index * rules.cell_count + cell, words)
@@ -89,7 +87,7 @@ def mark_actions_of_lanes(
 ) -> None:
     """The American mask needs no branch. A word holds the four directions of two squares."""
     if not rules.has_american_actions:
-        by_lane(mark_actions, index, rules, position, hops, masks)
+        by_lane(_mark_row, index, rules, position, hops, masks)
         return
     origins = (
         _short_origins(rules, position, hops[0], 3),
@@ -106,6 +104,13 @@ def mark_actions_of_lanes(
 
 
 @inlined
+def _mark_row(index: int, rules: RuleMasks, position: Position, hops: Hops, masks: Array) -> None:
+    for offset in range(0, _action_count(rules), _LINE):
+        _fetch_output(masks, index, _action_count(rules), offset)
+    mark_actions(index, rules, position, hops, masks)
+
+
+@inlined
 def _short_origins(rules: RuleMasks, position: Position, landings: int, backward: int) -> int:
     behind = neighbours(rules, landings, backward)
     return behind & position.own | neighbours(rules, behind & position.foe, backward)
@@ -114,4 +119,6 @@ def _short_origins(rules: RuleMasks, position: Position, landings: int, backward
 @inlined
 def _mark_two_rows(rules: RuleMasks, masks: Array, index: int, rows: int, directions: int) -> None:
     words = shift_right(directions, consecutive(0) << 1) & LOW_BITS
+    if rows % 2 == 0:
+        _fetch_output(masks, index, _action_count(rules), 32 * rows)
     store_lanes(masks, index * _action_count(rules) + 32 * rows, words)
