@@ -15,12 +15,11 @@ from checkers_env.engine.game import (
     reward_of,
 )
 from checkers_env.engine.hops import NO_HOP
-from checkers_env.engine.lanes import LANES, any_lane, at, by_lane, consecutive
+from checkers_env.engine.lanes import any_lane, at, by_lane, consecutive
 from checkers_env.engine.position import load_position
 from checkers_env.engine.records import Array, Bool, dtype_of
 from checkers_env.engine.rule_masks import RuleMasks
 from checkers_env.engine.stepping import fetch_ahead, observe, observe_lanes, random_hop, restart
-from checkers_env.engine.vector_encoding import fetch_output
 
 ILLEGAL = NO_HOP - 1
 
@@ -130,8 +129,6 @@ def show(index: int, rules: RuleMasks, games: Array, episodes: Array, shown: Arr
 def show_lanes(first: int, rules: RuleMasks, games: Array, episodes: Array, shown: Arrays) -> None:
     index = consecutive(first)
     by_lane(fetch_ahead, games, index)
-    for lane in range(LANES):
-        fetch_output(first + lane, rules, shown[0], shown[1])
     observe_lanes(index, rules, games, shown[0], shown[1])
     by_lane(_settle, index, rules, games, episodes, shown)
 
