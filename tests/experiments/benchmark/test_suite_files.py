@@ -107,7 +107,7 @@ def test_an_empty_subclass_differs_from_its_baseline_only_in_name(
         f"class Mine(LEARNERS[{learner!r}]): pass"
     )
     text = f'steps = 1\nseeds = 1\nalgorithms = ["{preset}", "mine.py"]\nsettings.learner.games = 8'
-    assert dry_run(tmp_path, text, capsys)[:3] == [
+    assert dry_run(tmp_path, f"inputs = []\n{text}", capsys)[:3] == [
         "Settings that differ:",
         f"  learner.name: {learner} ({preset}), mine.py (mine.py)",
         f"{preset} on american, seed 0",
