@@ -36,6 +36,7 @@ LAUNCH_OPTIONS = {
             "browser.region.network.url": "",
             "dom.push.connection.enabled": False,
             "extensions.systemAddon.update.enabled": False,
+            "browser.download.alwaysOpenPanel": False,  # it would keep the focus from the page
         },
     },
 }
