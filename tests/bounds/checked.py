@@ -155,7 +155,8 @@ def searches():
             torch.nn.init.normal_(weight, std=0.3)
         for sims, rule in [(0, "solver"), (24, "solver"), (8, "gumbel"), (8, "puct")]:
             play_with(ModelAgent(network, sims, rule), rules)
-        shape = shape.model_copy(update={"width": (8, 17, 40)[number % 3], "blocks": number % 2})
+        gated = {"body": "gated", "width": (8, 17, 40)[number % 3], "blocks": number % 2}
+        shape = shape.model_copy(update=gated)
         search = TreeSearch(QuantizedNetwork(BuiltInNetwork(rules, shape)), 5)
         for count in (1, 17):
             search.run(Games.from_boards([Board(rules)] * count))

@@ -67,6 +67,8 @@ class Tile(NamedTuple):
 
 class QuantizedNetwork(PackedNetwork):
     def _pack(self, layers: list[Layer], exposure_logit: float) -> None:
+        if (body := self.network.config.body) != "gated":  # `forward` would read past its weights
+            raise ValueError(f"only a gated network runs in int8, and this one's body is {body}")
         (stem, *blocks, heads), width = layers, self.network.config.width
         parts = [  # a block's gates and values become two layers
             (weights[first : first + width], biases[first : first + width])

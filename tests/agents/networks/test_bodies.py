@@ -76,3 +76,8 @@ def test_the_int8_copy_agrees_with_the_network_that_it_last_saw(variant, exposur
     legal = positions.action_mask()
     assert (output.logits - second[0])[legal].std() < 0.02 * second[0][legal].std()
     assert (output.values - second[1]).abs().max() < 0.05 < (output.values - first[1]).abs().max()
+
+
+def test_only_a_gated_network_has_an_int8_copy():
+    with pytest.raises(ValueError, match="body is mlp"):
+        QuantizedNetwork(scrambled(body="mlp"))
