@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -114,6 +115,9 @@ def _connected(backend: str) -> Iterator[None]:
     may_close = backend == "gloo"  # after a failure, NCCL would wait for ranks that wait for us
     try:
         if is_ours:
+            # Imported later, as optimizers do, it keeps the group in its default arguments. The
+            # group's threads then outlive it, and can abort the process as Python exits.
+            import_module("torch.distributed.nn")
             store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
             store = distributed.PrefixStore(_new_prefix(store, rank, size), store)
             distributed.init_process_group(

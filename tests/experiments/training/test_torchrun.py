@@ -30,13 +30,15 @@ class Dies(PPO):
         return super().collect()
 """
 SCRIPT = """
-import os, sys, pytest
+import os, pathlib, sys, pytest
 from torch import distributed
 from checkers_experiments.training import train
 from tests.experiments.training.tiny import tiny
 config, folder = tiny("ppo", steps=1024), sys.argv[1]
 for name in ("first", "second"):
     assert train(config, f"{folder}/{name}").counters.iterations == 2
+    threads = [file.read_text() for file in pathlib.Path("/proc/self/task").glob("*/comm")]
+    assert "gloo" not in str(threads)  # one that is still there can abort Python's exit
 rank = int(os.environ["RANK"])
 distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
 assert train(config, f"{folder}/joined").counters.iterations == 2
