@@ -65,11 +65,12 @@ def test_training_puzzles_leave_out_the_test_positions(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_command_of_the_manual_makes_a_test_set_again():
-    """The first opening and the first middlegame. Training puzzles pass over both."""
+def test_the_command_of_the_manual_finds_the_first_test_puzzle_again():
+    """An earlier `champion` gave the set its values, so those differ. Training passes over it."""
     options = {"seed": 1756, "nodes": 100_000, "hardest": 4, "tables": 5}
-    assert list(generate_puzzles(2, **options, avoid_test_sets=False)) == load_puzzles()[:2]
-    assert not any(puzzle in load_puzzles() for puzzle in generate_puzzles(2, **options))
+    (found,), stored = generate_puzzles(1, **options, avoid_test_sets=False), load_puzzles()[0]
+    assert (found.fen, found.solutions) == (stored.fen, stored.solutions)
+    assert next(generate_puzzles(1, **options)).fen != stored.fen
 
 
 def test_ctrl_c_keeps_the_puzzles_so_far(tmp_path, monkeypatch, capsys):

@@ -11,6 +11,7 @@ from checkers_agents import load_network
 from checkers_agents.learners.ppo import PPOConfig
 from checkers_agents.learners.registry import LEARNERS
 from checkers_agents.networks.network import NetworkConfig
+from checkers_agents.runtime.hardware import cpu_has
 from checkers_env import Board
 from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.plan import differing_settings, plan_runs
@@ -112,7 +113,8 @@ def test_each_key_changes_what_is_trained_or_is_refused(preset, part, tmp_path):
         sizes |= {"network.width": 64, "learner.nodes": 8}
     given = {k: v for k, v in TINY.items() if (preset, k) != ("nnue", "network.blocks")}
     if preset == "imitation":
-        data = write_dataset("alphabeta:depth=1", tmp_path / "games.npz", 2000).path
+        valued = {"move_values": True, "tables": 0}
+        data = write_dataset("alphabeta:depth=1", tmp_path / "games.npz", 2000, **valued).path
         sizes = {"steps": 1536, "learner.batches": 4, "learner.data": str(data)}
         given = {k: v for k, v in given.items() if not k.endswith(("games", "rollout", "share"))}
     base = load_config(preset, given | sizes | flatten(PARTS.get(part, {})))
@@ -125,7 +127,9 @@ def test_each_key_changes_what_is_trained_or_is_refused(preset, part, tmp_path):
                 dropped.append(key)
         except ValueError as error:
             assert is_named(key, error), error
-    assert not dropped
+    needs_bf16 = preset not in ("quick", "nnue")  # the one has int8 too, and the other refuses
+    is_idle = needs_bf16 and not cpu_has("avx512bf16")
+    assert dropped == (["learner.low_precision"] if is_idle else [])
 
 
 @pytest.mark.parametrize(
