@@ -302,7 +302,7 @@ class _Share:
         buffer = self._hardware.buffer
         output = evaluate(self._evaluator, Positions(self._rules, self._hardware, self._leaves))
         self._launch(
-            simulate if self._hardware.all_on_gpu else simulate_cold,
+            simulate_cold if self._hardware.game_device.name == "cpu" else simulate,
             *(self._games, self.trees, self._nodes, self._edges, self._leaves),
             *(self._options, self._schedule, self._noise, self._rngs),
             *(buffer(output.head), output.by_slot, buffer(output.values)),
