@@ -39,11 +39,15 @@ class AgentSpec:
         base, options = split_options(os.fspath(name))
         if Path(base).suffix.lower() == ".py":
             return cls(base, "file", options)
-        lowered = split_options(os.fspath(name).lower())[1]
-        as_typed = dict(zip(lowered, options.values(), strict=True))
+        as_typed = {key.lower(): value for key, value in options.items()}
+        if len(as_typed) < len(options):
+            raise ValueError(f"an option is given twice in {os.fspath(name)!r}")
         if base.lower() == "hub":
             return cls("hub", "hub", as_typed)
-        options = lowered | {key: file for key, file in as_typed.items() if key in CODE_OPTIONS}
+        options = {
+            key: value.lower() if isinstance(value, str) and key not in CODE_OPTIONS else value
+            for key, value in as_typed.items()
+        }
         if base.lower() not in BUILT_IN:
             return cls(base, "checkpoint", options)
         return cls(base.lower(), "bot" if base.lower() in BOTS else "pretrained", options)
