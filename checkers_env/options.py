@@ -14,7 +14,7 @@ _WORDS: dict[str, Option] = {"true": True, "false": False, "none": None}
 _MOST_SUGGESTIONS = 3
 
 
-def split_options(text: str) -> tuple[str, dict[str, Option]]:
+def split_options(text: str, lower_keys: bool = False) -> tuple[str, dict[str, Option]]:
     """The name and the options in `text`. The name may be a path that holds colons."""
     start = _OPTIONS_START.search(text)
     if start is None:
@@ -24,6 +24,7 @@ def split_options(text: str) -> tuple[str, dict[str, Option]]:
         key, equals, value = (part.strip() for part in item.partition("="))
         if not (key and equals and value):
             raise ValueError(f"expected key=value in {text!r}, found {item!r}")
+        key = key.lower() if lower_keys else key
         if key in options:
             raise ValueError(f"{key} is given twice in {text!r}")
         options[key] = parse_value(value)

@@ -64,7 +64,7 @@ def test_descriptions_are_canonical_names(name, canonical):
         ("absent.py:depth=3", "no agent file at absent.py"),
         ("absent.safetensors:sims=0", "no checkpoint at absent.safetensors"),
         ("mcts:İthreads=1", "did you mean 'threads'"),  # in lower case, İ is two characters
-        ("mcts:sims=1,SIMS=2", "given twice"),
+        ("mcts:sims=1,SIMS=2", "sims is given twice"),
     ],
 )
 def test_bad_names_say_why(name, message):

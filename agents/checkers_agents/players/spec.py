@@ -39,9 +39,7 @@ class AgentSpec:
         base, options = split_options(os.fspath(name))
         if Path(base).suffix.lower() == ".py":
             return cls(base, "file", options)
-        as_typed = {key.lower(): value for key, value in options.items()}
-        if len(as_typed) < len(options):
-            raise ValueError(f"an option is given twice in {os.fspath(name)!r}")
+        as_typed = split_options(os.fspath(name), lower_keys=True)[1]
         if base.lower() == "hub":
             return cls("hub", "hub", as_typed)
         options = {
