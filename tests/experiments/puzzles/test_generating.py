@@ -70,7 +70,8 @@ def test_the_command_of_the_manual_finds_the_first_test_puzzle_again():
     options = {"seed": 1756, "nodes": 100_000, "hardest": 4, "tables": 5}
     (found,), stored = generate_puzzles(1, **options, avoid_test_sets=False), load_puzzles()[0]
     assert (found.fen, found.solutions) == (stored.fen, stored.solutions)
-    assert next(generate_puzzles(1, **options)).fen != stored.fen
+    held_out = {puzzle.fen for puzzle in load_puzzles()}
+    assert not any(puzzle.fen in held_out for puzzle in generate_puzzles(2, **options))
 
 
 def test_ctrl_c_keeps_the_puzzles_so_far(tmp_path, monkeypatch, capsys):
