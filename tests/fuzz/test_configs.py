@@ -13,7 +13,8 @@ from checkers_experiments.benchmark.plan import plan_runs
 from checkers_experiments.benchmark.suite import Measures, Suite
 from checkers_experiments.training import load_config
 from checkers_experiments.training.command_line import CommandLine
-from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.config import parse_config
+from checkers_experiments.training.keys import flatten
 from tests.fuzz.mutations import ODD_VALUES, confined, saved, spoiled, variant_text
 
 PRESETS = ["quick", "ppo", "dqn"]

@@ -13,7 +13,9 @@ from checkers_experiments.benchmark.plan import Run, listed_runs
 from checkers_experiments.checkpoints import SUPERSEDED
 from checkers_experiments.fingerprints import changed_files
 from checkers_experiments.locking import sole_use
-from checkers_experiments.training.config import RunConfig, differing_keys, flatten, short_name
+from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.keys import differing_keys, flatten
+from checkers_experiments.training.labels import short_name
 from checkers_experiments.training.presets import read_settings
 from checkers_experiments.training.run_folder import RunFolder
 

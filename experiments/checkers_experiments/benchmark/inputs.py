@@ -12,7 +12,7 @@ from checkers_agents.players.spec import AgentSpec
 from checkers_env.saving import write_atomically
 from checkers_experiments.benchmark.plan import Run
 from checkers_experiments.fingerprints import changed_files, fingerprint
-from checkers_experiments.training.config import OPTIONS, flatten
+from checkers_experiments.training.keys import OPTIONS, flatten
 from checkers_experiments.training.presets import code_files
 
 _FILE = "inputs.json"

@@ -29,8 +29,9 @@ from checkers_experiments.exam import take_exam
 from checkers_experiments.fingerprints import digest
 from checkers_experiments.machine import processor_name
 from checkers_experiments.training import resume, train
-from checkers_experiments.training.config import flatten, parse_config
+from checkers_experiments.training.config import parse_config
 from checkers_experiments.training.first_weights import new_network
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.monitor import trained_agent
 from checkers_experiments.training.run_folder import RunFolder
 

@@ -10,7 +10,7 @@ from checkers_experiments.benchmark.rows import Row
 from checkers_experiments.benchmark.suite import Suite
 from checkers_experiments.benchmark.summary import identity, mean_spending
 from checkers_experiments.curves.reading import RunLog, matching_metrics, metric_names, read_runs
-from checkers_experiments.training.config import spent_share
+from checkers_experiments.training.budgets import spent_share
 
 POINTS = 25
 MAX_METRICS = 24

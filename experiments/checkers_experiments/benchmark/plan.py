@@ -16,15 +16,12 @@ from checkers_experiments.benchmark.suite import MAX_RUNS, Suite
 from checkers_experiments.exam.marking import check_exam
 from checkers_experiments.fingerprints import digest, fingerprint
 from checkers_experiments.training import RunConfig, load_config
-from checkers_experiments.training.config import (
-    BUDGETS,
-    SHAPE_KEYS,
-    budget_text,
-    flatten,
-    short_name,
-)
+from checkers_experiments.training.budgets import BUDGETS, budget_text
 from checkers_experiments.training.first_weights import initial_network
 from checkers_experiments.training.idle import refuse_idle
+from checkers_experiments.training.keys import flatten
+from checkers_experiments.training.labels import short_name
+from checkers_experiments.training.layers import SHAPE_KEYS
 from checkers_experiments.training.presets import DEFAULT_PRESET, code_files, presets
 
 _MAX_ARMS, _MAX_BUDGETS = 50, 20

@@ -14,15 +14,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from checkers_env.engine.records import Array
 from checkers_experiments.benchmark.rows import Row, select
-from checkers_experiments.benchmark.summary import (
-    EXAM,
-    PANEL,
-    RATING,
-    SuiteResult,
-    measure_name,
-)
+from checkers_experiments.benchmark.summary import EXAM, PANEL, RATING, SuiteResult, measure_name
 from checkers_experiments.plotting import look, new_figure, shorten
-from checkers_experiments.training.config import BUDGETS
+from checkers_experiments.training.budgets import BUDGETS
 
 _SPENT = {
     "seconds": "Training time (seconds)",

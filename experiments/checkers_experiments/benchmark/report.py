@@ -36,7 +36,7 @@ from checkers_experiments.benchmark.summary import (
     twins,
     values_by_setting,
 )
-from checkers_experiments.training.config import agent_labels
+from checkers_experiments.training.labels import agent_labels
 
 REPORT = "report.html"
 

@@ -44,7 +44,7 @@ from checkers_experiments.cluster.snapshots import (
 from checkers_experiments.evaluation.ladder import LADDER_VERSION
 from checkers_experiments.exam import testset
 from checkers_experiments.fingerprints import changed_files
-from checkers_experiments.training.config import agent_labels
+from checkers_experiments.training.labels import agent_labels
 from checkers_experiments.training.run_folder import RunFolder
 
 _ERROR = "error.txt"

@@ -15,7 +15,8 @@ from checkers_env.limits import MAX_THREADS
 from checkers_env.options import unknown_name, whole_number
 from checkers_experiments.cluster.pools import MAX_WORKERS
 from checkers_experiments.exam.marking import MAX_POSITIONS
-from checkers_experiments.training.config import BUDGETS, flatten
+from checkers_experiments.training.budgets import BUDGETS
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.presets import agent_in_full, presets, with_full_paths
 from checkers_experiments.training.renamed_keys import current_settings
 

@@ -20,7 +20,8 @@ from checkers_experiments.benchmark.statistics import (
     probability_of_improvement,
 )
 from checkers_experiments.benchmark.suite import Suite
-from checkers_experiments.training.config import agent_labels, short_name, spent_share
+from checkers_experiments.training.budgets import spent_share
+from checkers_experiments.training.labels import agent_labels, short_name
 
 _FORMAT_VERSION = 1
 PANEL = "panel"  # the measure that is the mean score against all the opponents

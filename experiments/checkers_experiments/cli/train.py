@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from checkers_agents.runtime.command_lines import join_command
 from checkers_agents.runtime.paths import user_path
 from checkers_experiments.cli.train_help import help_text
+from checkers_experiments.training.budgets import budget_text
 from checkers_experiments.training.command_line import CommandLine
-from checkers_experiments.training.config import RunConfig, budget_text, flatten
+from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.presets import code_files, presets
 from checkers_experiments.user_text import printable
 

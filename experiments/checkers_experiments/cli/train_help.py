@@ -13,15 +13,11 @@ from checkers_agents.networks.config import NetworkConfig
 from checkers_agents.runtime.paths import full_path
 from checkers_agents.runtime.user_code import run_file
 from checkers_experiments.training.command_line import SWITCHES, flag_for
-from checkers_experiments.training.config import (
-    OPTIONS,
-    config_class,
-    layered,
-    learner_config,
-    learner_defaults,
-    short_name,
-)
+from checkers_experiments.training.config import config_class
 from checkers_experiments.training.idle import unused_keys
+from checkers_experiments.training.keys import OPTIONS
+from checkers_experiments.training.labels import short_name
+from checkers_experiments.training.layers import layered, learner_config, learner_defaults
 from checkers_experiments.training.presets import DEFAULT_PRESET, presets, read_layers
 from checkers_experiments.user_text import printable
 

@@ -14,16 +14,9 @@ from pydantic import BaseModel
 
 from checkers_agents.runtime.toml_text import parse_toml
 from checkers_env.options import parse_value
-from checkers_experiments.training.config import (
-    OPTIONS,
-    RunConfig,
-    flatten,
-    learner_config,
-    learner_defaults,
-    learner_name,
-    spell_key,
-    unknown_setting,
-)
+from checkers_experiments.training.config import RunConfig, unknown_setting
+from checkers_experiments.training.keys import OPTIONS, flatten, spell_key
+from checkers_experiments.training.layers import learner_config, learner_defaults, learner_name
 from checkers_experiments.training.presets import preset_for, read_layers
 
 _KEY = re.compile(r"--[A-Za-z][\w.-]*|[A-Za-z][\w.-]*(?==)")

@@ -19,9 +19,10 @@ from checkers_agents.runtime.evaluations import counting
 from checkers_env import get_rules
 from checkers_env.playing.time_limits import agent_time
 from checkers_experiments.training.code_copies import CodeCopies
-from checkers_experiments.training.config import RunConfig, flatten
+from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.first_weights import initial_network, new_network
 from checkers_experiments.training.interrupts import held_signals, pass_on
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.metrics import MetricsLog
 from checkers_experiments.training.monitor import (
     check_strength,

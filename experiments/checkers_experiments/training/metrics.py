@@ -19,7 +19,8 @@ from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from checkers_env.saving import append_whole, naming_failures
-from checkers_experiments.training.config import RunConfig, flatten
+from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.run_folder import RunFolder
 from checkers_experiments.training.state import Counters
 

@@ -14,7 +14,8 @@ from checkers_env.playing.player import Player, describe
 from checkers_experiments.evaluation import evaluate, play_match
 from checkers_experiments.exam import take_exam
 from checkers_experiments.exam.marking import check_exam
-from checkers_experiments.training.config import MonitorConfig, agent_labels
+from checkers_experiments.training.config import MonitorConfig
+from checkers_experiments.training.labels import agent_labels
 
 _SEARCH_BUDGETS = {  # as agents' descriptions name them
     "sims": "{}-simulation search",

@@ -9,19 +9,11 @@ from checkers_agents.players.spec import AgentSpec
 from checkers_agents.runtime.paths import full_path
 from checkers_env import read_openings
 from checkers_experiments.fingerprints import changed_files, digest, fingerprint
-from checkers_experiments.training.config import (
-    BUDGETS,
-    SHAPE_KEYS,
-    RunConfig,
-    differing_keys,
-    flatten,
-    is_same,
-    learner_name,
-    merge,
-    parse_config,
-    resolve,
-)
+from checkers_experiments.training.budgets import BUDGETS
+from checkers_experiments.training.config import RunConfig, parse_config, resolve
 from checkers_experiments.training.idle import refuse_idle
+from checkers_experiments.training.keys import differing_keys, flatten, is_same
+from checkers_experiments.training.layers import SHAPE_KEYS, learner_name, merge
 from checkers_experiments.training.presets import (
     code_files,
     load_config,

@@ -11,18 +11,16 @@ from checkers_agents.runtime.paths import full_path, user_path
 from checkers_agents.runtime.toml_text import read_toml
 from checkers_agents.weights.shipped import SHIPPED
 from checkers_env.options import unknown_name
-from checkers_experiments.training.config import (
+from checkers_experiments.training.config import RunConfig, resolve
+from checkers_experiments.training.idle import ruled_out, switched_off
+from checkers_experiments.training.keys import flatten, is_same
+from checkers_experiments.training.layers import (
     SHAPE_KEYS,
-    RunConfig,
-    flatten,
-    is_same,
     learner_config,
     learner_defaults,
     learner_name,
-    resolve,
     shape_beside_init,
 )
-from checkers_experiments.training.idle import ruled_out, switched_off
 from checkers_experiments.training.renamed_keys import current_settings
 
 DEFAULT_PRESET = "quick"

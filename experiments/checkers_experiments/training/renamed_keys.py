@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from checkers_experiments.training.config import flatten
+from checkers_experiments.training.keys import flatten
 
 _POOL_KEYS = {
     f"learner.pool_{name}": f"opponents.past_{name}" for name in ("share", "size", "interval")

@@ -20,7 +20,8 @@ from checkers_env.saving import FileInUseError, discard_drafts, write_atomically
 from checkers_experiments.checkpoints import FOLDER, checkpoint_path, kept_checkpoints
 from checkers_experiments.fingerprints import digest
 from checkers_experiments.locking import sole_use
-from checkers_experiments.training.config import RunConfig, flatten
+from checkers_experiments.training.config import RunConfig
+from checkers_experiments.training.keys import flatten
 from checkers_experiments.training.state import Origin, Snapshot
 
 _log = logging.getLogger(__name__)

@@ -13,7 +13,8 @@ from checkers_agents.learners.state import without_layout
 from checkers_agents.networks.tensor_files import read_versioned, shape_mismatch, write_tensors
 from checkers_agents.runtime.settings import Settings, explain
 from checkers_experiments.fingerprints import DIGEST_LENGTH
-from checkers_experiments.training.config import RunConfig, spent_share
+from checkers_experiments.training.budgets import spent_share
+from checkers_experiments.training.config import RunConfig
 from checkers_experiments.training.migration import (
     learner_of_format_1,
     learner_of_format_2,

@@ -17,8 +17,8 @@ from checkers_experiments.benchmark import load_suite
 from checkers_experiments.benchmark.plan import differing_settings, plan_runs
 from checkers_experiments.dataset import write_dataset
 from checkers_experiments.training import RunConfig, load_config, resume, train
-from checkers_experiments.training.config import flatten
 from checkers_experiments.training.first_weights import initial_network
+from checkers_experiments.training.keys import flatten
 from tests.experiments.training.tiny import AWKWARD, TINY, rows, tiny, weights
 
 PRESETS = [{"alphazero": "quick"}.get(name, name) for name in LEARNERS]
